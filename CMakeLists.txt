@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.18)
+project(gpusight VERSION 0.1.0 LANGUAGES C)
+
+option(GPUSIGHT_SANITIZE "Build with ASan and UBSan, and build the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+add_compile_definitions(_GNU_SOURCE GPUSIGHT_VERSION="${PROJECT_VERSION}")
+# Callbacks leave parameters unused, and a zeroed member is how a struct says "unknown".
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
+                    -fstack-protector-strong)
+add_link_options(-Wl,--as-needed -Wl,-z,relro,-z,now)
+if(GPUSIGHT_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -fno-omit-frame-pointer)
+  add_link_options(${sanitizers})
+else()
+  add_compile_definitions($<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash)
+
+function(embed name)
+  add_custom_command(OUTPUT ${name}.c DEPENDS ${ARGN} cmake/embed.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} "-DFILES=${ARGN}" -DOUTPUT=${name}.c -P ${CMAKE_SOURCE_DIR}/cmake/embed.cmake)
+endfunction()
+
+set(web ${CMAKE_SOURCE_DIR}/web)
+set(bundle ${CMAKE_BINARY_DIR}/web/app.js ${CMAKE_BINARY_DIR}/web/app.css)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
+add_custom_command(OUTPUT ${bundle} DEPENDS ${web_sources} package-lock.json VERBATIM
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+  COMMAND scripts/install node
+  COMMAND node_modules/.bin/esbuild web/src/app.tsx --bundle --minify --target=es2020 --log-level=warning
+          --outdir=${CMAKE_BINARY_DIR}/web)
+embed(web_files ${bundle} ${web}/src/index.html ${web}/src/icon.svg)
+embed(watch_script ${CMAKE_SOURCE_DIR}/src/source/ssh/watch.sh)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(core STATIC ${library_sources} web_files.c watch_script.c)
+target_include_directories(core PUBLIC src)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES m)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(gpusight ${command_sources})
+target_link_libraries(gpusight PRIVATE core)
+
+if(GPUSIGHT_SANITIZE)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

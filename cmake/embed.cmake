@@ -1,0 +1,12 @@
+# Writes a C table of embedded_file (src/base/embedded.h). Run with -DNAME= -DFILES= -DOUTPUT= -P.
+set(arrays "")
+set(rows "")
+foreach(path IN LISTS FILES)
+  get_filename_component(name "${path}" NAME)
+  string(MAKE_C_IDENTIFIER "file_${name}" symbol)
+  file(READ "${path}" hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  string(APPEND arrays "static const unsigned char ${symbol}[] = {${bytes}};\n")
+  string(APPEND rows "{\"${name}\", {(const char *)${symbol}, sizeof ${symbol}}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n${arrays}const embedded_file ${NAME}[] = {\n${rows}{0}};\n")
