@@ -1,0 +1,97 @@
+#include "base/arena.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+#ifdef __SANITIZE_ADDRESS__
+/* A block for each allocation lets the sanitizer see overruns. */
+#define SMALLEST_BLOCK 0
+#define LARGEST_BLOCK 0
+#else
+#define SMALLEST_BLOCK 1024
+#define LARGEST_BLOCK 65536
+#endif
+
+struct arena_block {
+    struct arena_block *older;
+    size_t size;
+    char bytes[];
+};
+
+void arena_free(arena *a) {
+    for (struct arena_block *block = a->newest, *older; block; block = older) {
+        older = block->older;
+        free(block);
+    }
+    *a = (arena){0};
+}
+
+static void *take(arena *a, size_t size, size_t alignment) {
+    size_t start = (a->used + alignment - 1) & ~(alignment - 1);
+    if (!a->newest || start + size > a->newest->size) {
+        size_t block_size = SMALLEST_BLOCK + a->total_bytes / 2;
+        if (block_size > LARGEST_BLOCK)
+            block_size = LARGEST_BLOCK;
+        if (block_size < size)
+            block_size = size;
+        struct arena_block *block = memory_resize(NULL, sizeof *block + block_size);
+        block->older = a->newest;
+        block->size = block_size;
+        a->newest = block;
+        a->total_bytes += block_size;
+        start = 0;
+    }
+    a->used = start + size;
+    return a->newest->bytes + start;
+}
+
+void *arena_alloc(arena *a, size_t size) {
+    return memset(take(a, size, sizeof(double)), 0, size);
+}
+
+char *arena_copy(arena *a, span bytes) {
+    char *copy = take(a, bytes.size + 1, 1);
+    if (bytes.size)
+        memcpy(copy, bytes.at, bytes.size);
+    copy[bytes.size] = '\0';
+    return copy;
+}
+
+const char *arena_string(arena *a, const char *string) {
+    return string ? arena_copy(a, span_of(string)) : NULL;
+}
+
+const char *arena_text(arena *a, span text) {
+    if (!text.size)
+        return NULL;
+    if (text_is_valid(text))
+        return arena_copy(a, text);
+    AUTO_BUFFER buffer valid = {0};
+    text_add_valid(&valid, text);
+    return arena_copy(a, buffer_span(&valid));
+}
+
+char *arena_format(arena *a, const char *format, ...) {
+    AUTO_BUFFER buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    return arena_copy(a, buffer_span(&text));
+}
+
+void *arena_grow(arena *a, void *items, size_t count, size_t *capacity, size_t item_size) {
+    if (items && count < *capacity) {
+        memset((char *)items + count * item_size, 0, item_size);
+        return items;
+    }
+    *capacity = count ? count * 2 : item_size > 32 ? 1 : 2;
+    void *grown = arena_alloc(a, *capacity * item_size);
+    return items ? memcpy(grown, items, count * item_size) : grown;
+}
+
+void arena_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *)) {
+    if (count > 1)
+        qsort(items, count, item_size, compare);
+}

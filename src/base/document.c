@@ -1,0 +1,156 @@
+#include "base/document.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+static bool explain(const yaml_parser_t *parser, span text, error *err) {
+    size_t line = parser->problem_mark.line + 1;
+    if (parser->error == YAML_READER_ERROR)
+        for (size_t i = 0; i < parser->problem_offset && i < text.size; i++)
+            line += text.at[i] == '\n';
+    const char *fix = span_has(text, "\n\t") ? "indent with spaces, not tabs"
+                                             : "check the indentation, colons, brackets and quotes";
+    if (parser->context && parser->context_mark.line + 1 != line)
+        return error_set(err, "line %zu: %s (%s from line %zu); %s", line, parser->problem, parser->context,
+                         parser->context_mark.line + 1, fix);
+    return error_set(err, "line %zu: %s; %s", line, text_or(parser->problem, "this is not YAML"), fix);
+}
+
+static void open_parser(yaml_parser_t *parser, span text) {
+    yaml_parser_initialize(parser);
+    yaml_parser_set_input_string(parser, (const unsigned char *)text.at, text.size);
+}
+
+/* libyaml slows down badly on deep nesting, so this comes before loading. */
+static bool check_shape(span text, error *err) {
+    AUTO(yaml_parser_delete) yaml_parser_t parser;
+    open_parser(&parser, text);
+    for (int depth = 0, documents = 0;;) {
+        AUTO(yaml_event_delete) yaml_event_t event = {0};
+        if (!yaml_parser_parse(&parser, &event))
+            return explain(&parser, text, err);
+        bool opens = event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        size_t line = event.start_mark.line + 1;
+        if (opens && !depth && documents++)
+            return error_set(err, "line %zu: a second document starts here; remove the --- above it", line);
+        depth += opens - (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT);
+        if (depth > MAX_NESTING)
+            return error_set(err, "line %zu: nested deeper than the limit of %d levels", line, MAX_NESTING);
+        if (event.type == YAML_STREAM_END_EVENT)
+            return true;
+    }
+}
+
+/* People write `[gpu[01-16], gpu20]`, which YAML forbids. While it is parsed, the brackets and commas of
+ * such a range are swapped for private-use characters. */
+static const char range_marks[] = "[],";
+#define STAND_IN_PREFIX "\xEE\x80"
+
+static void hide_ranges(span text, buffer *out) {
+    const char *range_end = NULL;
+    for (const char *c = text.at, *end = text.at + text.size; c < end; c++) {
+        if (*c == '[' && c > text.at && (isalnum((unsigned char)c[-1]) || strchr("-_.", c[-1]))) {
+            const char *close = c + 1;
+            while (close < end && span_only((span){close, 1}, DIGITS ",-"))
+                close++;
+            range_end = close < end && *close == ']' ? close : NULL;
+        }
+        const char *mark = range_end && c <= range_end ? strchr(range_marks, *c) : NULL;
+        if (mark)
+            buffer_format(out, STAND_IN_PREFIX "%c", 0x80 + (int)(mark - range_marks));
+        else
+            buffer_add_char(out, *c);
+    }
+}
+
+static void restore_ranges(yaml_node_t *node) {
+    yaml_char_t *value = node->data.scalar.value;
+    size_t kept = 0, size = node->data.scalar.length;
+    for (size_t i = 0; i < size; i++) {
+        bool hidden = i + 2 < size && memcmp(value + i, STAND_IN_PREFIX, 2) == 0 && value[i + 2] >= 0x80 &&
+                      value[i + 2] <= 0x82;
+        value[kept++] = hidden ? (yaml_char_t)range_marks[value[i += 2] - 0x80] : value[i];
+    }
+    value[kept] = '\0';
+    node->data.scalar.length = kept;
+}
+
+bool document_load(document *y, span text, error *err) {
+    AUTO_BUFFER buffer prepared = {0};
+    hide_ranges(text, &prepared);
+    text = buffer_span(&prepared);
+    if (!check_shape(text, err))
+        return false;
+    AUTO(yaml_parser_delete) yaml_parser_t parser;
+    open_parser(&parser, text);
+    y->loaded = yaml_parser_load(&parser, &y->tree);
+    if (!y->loaded)
+        return explain(&parser, text, err);
+    for (yaml_node_t *node = y->tree.nodes.start; node < y->tree.nodes.top; node++)
+        if (node->type == YAML_SCALAR_NODE)
+            restore_ranges(node);
+    return true;
+}
+
+void document_free(document *y) {
+    if (y->loaded)
+        yaml_document_delete(&y->tree);
+    y->loaded = false;
+}
+
+yaml_node_t *document_root(document *y) {
+    return yaml_document_get_root_node(&y->tree);
+}
+
+bool document_is_mapping(const yaml_node_t *node) {
+    return node && node->type == YAML_MAPPING_NODE;
+}
+
+bool document_pair(document *y, const yaml_node_t *mapping, size_t index, yaml_node_t **key,
+                   yaml_node_t **value) {
+    if (!document_is_mapping(mapping) ||
+        mapping->data.mapping.pairs.start + index >= mapping->data.mapping.pairs.top)
+        return false;
+    *key = yaml_document_get_node(&y->tree, mapping->data.mapping.pairs.start[index].key);
+    *value = yaml_document_get_node(&y->tree, mapping->data.mapping.pairs.start[index].value);
+    return true;
+}
+
+static yaml_node_t *own_value(document *y, const yaml_node_t *mapping, const char *wanted) {
+    yaml_node_t *key, *value;
+    for (size_t i = 0; document_pair(y, mapping, i, &key, &value); i++)
+        if (text_equal(document_text(key), wanted))
+            return value;
+    return NULL;
+}
+
+yaml_node_t *document_get(document *y, const yaml_node_t *mapping, const char *key) {
+    /* `<<: *defaults` lends another mapping's keys, and may form a loop. */
+    for (int merges = 0; mapping && merges < MAX_NESTING; merges++) {
+        yaml_node_t *value = own_value(y, mapping, key);
+        if (value)
+            return value;
+        mapping = own_value(y, mapping, "<<");
+    }
+    return NULL;
+}
+
+yaml_node_t *document_item(document *y, yaml_node_t *list, size_t index) {
+    if (!list || list->type != YAML_SEQUENCE_NODE)
+        return index == 0 && (document_text(list) || document_is_mapping(list)) ? list : NULL;
+    yaml_node_item_t *item = list->data.sequence.items.start + index;
+    return item < list->data.sequence.items.top ? yaml_document_get_node(&y->tree, *item) : NULL;
+}
+
+const char *document_text(const yaml_node_t *node) {
+    if (!node || node->type != YAML_SCALAR_NODE)
+        return NULL;
+    const char *text = (const char *)node->data.scalar.value;
+    bool null = !*text || text_equal(text, "~") || text_equal(text, "null");
+    return null && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE ? NULL : text;
+}
+
+size_t document_line(const yaml_node_t *node) {
+    return node ? node->start_mark.line + 1 : 1;
+}

@@ -1,0 +1,55 @@
+/* HTTP and HTTPS requests on the event loop. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+
+struct event_base;
+typedef struct http_client http_client;
+typedef struct http_request http_request;
+
+/* All but `url` may be NULL. The files are read for each request, since secrets rotate. */
+typedef struct {
+    const char *url;
+    const char *username, *password, *password_file;
+    const char *token, *token_file, *token_type; /* the type is Bearer unless given */
+    const char *ca_file, *cert_file, *key_file;
+    const char *proxy;
+    bool skip_verify;
+} http_endpoint;
+
+typedef enum {
+    HTTP_ANSWERED, /* with any status */
+    HTTP_UNKNOWN_HOST,
+    HTTP_UNREACHABLE,
+    HTTP_TIMED_OUT,
+    HTTP_UNTRUSTED,
+    HTTP_TLS_FAILED,
+    HTTP_BROKEN,
+    HTTP_ABANDONED, /* by the body handler */
+} http_outcome;
+
+typedef struct {
+    http_outcome outcome;
+    long status;
+    bool framed;        /* its length was stated, so a cut would have been noticed */
+    const char *detail; /* the cause of a failure */
+} http_result;
+
+typedef struct {
+    /* The next piece of the body, unpacked. Returning false abandons the request. */
+    bool (*body)(void *context, span piece);
+    /* May free the request or send it again. */
+    void (*done)(void *context, const http_result *result);
+} http_handlers;
+
+http_client *http_client_new(struct event_base *loop);
+/* Free its requests first. Accepts NULL. */
+void http_client_free(http_client *client);
+
+/* A GET that can be sent again and again over a kept connection. `endpoint` must outlive it. */
+http_request *http_request_new(http_client *client, const http_endpoint *endpoint, double timeout_seconds,
+                               const http_handlers *handlers, void *context);
+bool http_request_send(http_request *request, error *err);
+/* Cancels it if it is under way. Accepts NULL. */
+void http_request_free(http_request *request);

@@ -1,0 +1,44 @@
+#include "base/json.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+void json_release(json_t **value) {
+    json_decref(*value);
+}
+
+json_t *json_from_maybe(maybe number) {
+    if (!number.known || !isfinite(number.value))
+        return json_null();
+    bool whole = number.value == trunc(number.value) && fabs(number.value) < 9e18;
+    return whole ? json_integer((json_int_t)number.value) : json_real(number.value);
+}
+
+json_t *json_from_text(const char *text) {
+    json_t *string = text ? json_string(text) : json_null();
+    if (string)
+        return string;
+    AUTO_BUFFER buffer valid = {0};
+    text_add_valid(&valid, span_of(text));
+    return json_string(buffer_text(&valid));
+}
+
+maybe json_get_number(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? known(json_number_value(value)) : UNKNOWN;
+}
+
+const char *json_get_text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+static int add_piece(const char *piece, size_t size, void *out) {
+    buffer_add(out, (span){piece, size});
+    return 0;
+}
+
+void json_write(buffer *out, const json_t *value, size_t flags) {
+    /* 15 digits print 7 x 0.01 as 0.07. */
+    json_dump_callback(value, add_piece, out, flags | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}

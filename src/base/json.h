@@ -1,0 +1,20 @@
+/* Small additions to jansson. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "base/maybe.h"
+
+#define AUTO_JSON AUTO(json_release)
+
+void json_release(json_t **value);
+/* Null for an unknown number; no decimal point on a whole one. */
+json_t *json_from_maybe(maybe number);
+/* Null for NULL. Bytes that are not UTF-8 are replaced. */
+json_t *json_from_text(const char *text);
+maybe json_get_number(const json_t *object, const char *key);
+/* NULL unless the member is a string. */
+const char *json_get_text(const json_t *object, const char *key);
+/* Takes jansson's flags. */
+void json_write(buffer *out, const json_t *value, size_t flags);

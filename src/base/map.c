@@ -1,0 +1,54 @@
+#include "base/map.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct map_entry {
+    span key;
+    uint64_t hash; /* 0 marks a free entry */
+    const void *value;
+};
+
+uint64_t map_hash(span bytes, uint64_t seed) {
+    /* The address differs in each run, so nobody can prepare keys that collide. */
+    static const char anchor;
+    return XXH3_64bits_withSeed(bytes.at, bytes.size, seed ^ (uintptr_t)&anchor) | 1ULL << 63;
+}
+
+void map_free(map *m) {
+    free(m->entries);
+    *m = (map){0};
+}
+
+static struct map_entry *place_of(const map *m, span key, uint64_t hash) {
+    for (size_t i = hash;; i++) {
+        struct map_entry *entry = &m->entries[i & (m->capacity - 1)];
+        if (!entry->hash || (entry->hash == hash && span_equal(entry->key, key)))
+            return entry;
+    }
+}
+
+void *map_get(const map *m, span key) {
+    return m->count ? (void *)place_of(m, key, map_hash(key, 0))->value : NULL;
+}
+
+static void grow(map *m) {
+    map grown = {.count = m->count, .capacity = m->capacity ? m->capacity * 2 : 32};
+    grown.entries = memory_new(grown.capacity * sizeof *grown.entries);
+    for (size_t i = 0; i < m->capacity; i++)
+        if (m->entries[i].hash)
+            *place_of(&grown, m->entries[i].key, m->entries[i].hash) = m->entries[i];
+    free(m->entries);
+    *m = grown;
+}
+
+void map_put(map *m, span key, const void *value) {
+    if (m->count * 4 >= m->capacity * 3)
+        grow(m);
+    uint64_t hash = map_hash(key, 0);
+    struct map_entry *entry = place_of(m, key, hash);
+    m->count += !entry->hash;
+    *entry = (struct map_entry){key, hash, value};
+}

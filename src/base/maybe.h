@@ -1,0 +1,55 @@
+/* A number that may be unknown. Zeroed, it is unknown. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+    double value;
+    bool known;
+} maybe;
+
+#define UNKNOWN ((maybe){0})
+
+static inline maybe known(double value) {
+    return (maybe){value, true};
+}
+
+static inline maybe maybe_or(maybe first, maybe second) {
+    return first.known ? first : second;
+}
+
+static inline bool maybe_equal(maybe a, maybe b) {
+    return a.known == b.known && (!a.known || a.value == b.value);
+}
+
+/* False for an unknown number. */
+static inline bool maybe_above(maybe number, double limit) {
+    return number.known && number.value > limit;
+}
+
+/* A sum stays unknown until one of its terms is known. */
+static inline void maybe_add(maybe *sum, maybe term) {
+    if (term.known)
+        *sum = known(sum->value + term.value);
+}
+
+/* Unknown numbers sort last. */
+static inline int maybe_compare(maybe a, maybe b) {
+    return a.known && b.known ? (a.value > b.value) - (a.value < b.value) : b.known - a.known;
+}
+
+/* The weighted mean of the known terms. */
+typedef struct {
+    double sum, weight;
+} mean;
+
+static inline void mean_add(mean *m, maybe term, double weight) {
+    if (term.known) {
+        m->sum += term.value * weight;
+        m->weight += weight;
+    }
+}
+
+static inline maybe mean_of(mean m) {
+    return m.weight > 0 ? known(m.sum / m.weight) : UNKNOWN;
+}

@@ -1,0 +1,24 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void *memory_checked(void *block) {
+    if (!block) {
+        fputs("gpusight: out of memory\n", stderr);
+        abort();
+    }
+    return block;
+}
+
+void *memory_new(size_t size) {
+    return memory_checked(calloc(1, size ? size : 1));
+}
+
+void *memory_resize(void *block, size_t size) {
+    return memory_checked(realloc(block, size ? size : 1));
+}
+
+void memory_release(void *variable) {
+    free(*(void **)variable);
+}

@@ -1,0 +1,82 @@
+#include "base/settings.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+void settings_free(settings *s) {
+    arena_free(&s->memory);
+    *s = (settings){0};
+}
+
+bool settings_parse_switch(const char *text, bool *on) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (span_is_caseless(span_of(text), words[i])) {
+            *on = i % 2;
+            return true;
+        }
+    return false;
+}
+
+static bool parse_number(const option *o, const char *text, double *number, error *err) {
+    bool on = false;
+    long count = 0;
+    switch (o->kind) {
+    case OPTION_SWITCH:
+        if (!settings_parse_switch(text, &on))
+            return error_set(err, "'%s' is neither true nor false; write one of those", text);
+        *number = on;
+        return true;
+    case OPTION_COUNT:
+        if (!span_integer(span_of(text), &count))
+            return error_set(err, "'%s' is not a whole number; write one such as 20", text);
+        *number = (double)count;
+        return true;
+    case OPTION_DURATION:
+        return clock_parse_duration(span_of(text), number, err);
+    default:
+        return *text || error_set(err, "the value is empty; give %s", o->placeholder);
+    }
+}
+
+bool settings_add(settings *s, const option *o, const char *text, setting_origin origin, const char *place,
+                  error *err) {
+    setting added = {o, arena_string(&s->memory, text), 0, arena_string(&s->memory, place), origin};
+    if (!parse_number(o, text, &added.number, err))
+        return error_prefix(err, "%s", place);
+    const setting *earlier = settings_next(s, o->name, NULL);
+    if (earlier && earlier->origin > origin)
+        return true;
+    if (earlier && earlier->origin == FROM_CONFIG && origin == FROM_CONFIG && !o->repeats &&
+        !text_equal(earlier->text, text))
+        return error_set(err, "%s: %s has another value at %s; keep one", place, o->name, earlier->place);
+
+    size_t kept = 0;
+    EACH(value, s->values)
+        if (!text_equal(value->option->name, o->name) || (o->repeats && value->origin == origin))
+            s->values.items[kept++] = *value;
+    s->values.count = kept;
+    ARRAY_ADD(&s->memory, s->values, added);
+    return true;
+}
+
+const setting *settings_next(const settings *s, const char *name, const setting *previous) {
+    for (size_t i = previous ? (size_t)(previous - s->values.items) + 1 : 0; i < s->values.count; i++)
+        if (text_equal(s->values.items[i].option->name, name))
+            return &s->values.items[i];
+    return NULL;
+}
+
+const char *settings_text(const settings *s, const char *name) {
+    const setting *value = settings_next(s, name, NULL);
+    return value ? value->text : NULL;
+}
+
+double settings_number(const settings *s, const char *name) {
+    const setting *value = settings_next(s, name, NULL);
+    return value ? value->number : 0;
+}
+
+bool settings_on(const settings *s, const char *name) {
+    return settings_number(s, name) != 0;
+}

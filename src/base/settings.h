@@ -1,0 +1,47 @@
+/* The options that a command takes, and the values that the user gave them. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef enum { OPTION_SWITCH, OPTION_TEXT, OPTION_PATH, OPTION_DURATION, OPTION_COUNT } option_kind;
+
+/* A table of options ends with a zeroed row. */
+typedef struct {
+    const char *name;
+    option_kind kind;
+    const char *placeholder, *help;
+    const char *fallback;
+    char letter;
+    bool repeats;
+    bool names_source; /* giving it asks for something to be read */
+} option;
+
+/* A stronger origin replaces all the values of a weaker one. */
+typedef enum { FROM_DEFAULT, FROM_CONFIG, FROM_VARIABLE, FROM_FLAG } setting_origin;
+
+typedef struct {
+    const option *option;
+    const char *text;
+    double number;     /* of a switch, a duration or a count */
+    const char *place; /* for messages: "--hosts" or "hub.yml: line 3" */
+    setting_origin origin;
+} setting;
+
+typedef struct {
+    arena memory;
+    ARRAY(setting) values;
+} settings;
+
+void settings_free(settings *s);
+/* Checks `text` against the option's kind, and copies it. */
+bool settings_add(settings *s, const option *o, const char *text, setting_origin origin, const char *place,
+                  error *err);
+/* The option's next value after `previous`, or its first for NULL. NULL at the end. */
+const setting *settings_next(const settings *s, const char *name, const setting *previous);
+/* NULL, 0 and false for an option with no value. */
+const char *settings_text(const settings *s, const char *name);
+double settings_number(const settings *s, const char *name);
+bool settings_on(const settings *s, const char *name);
+/* Reads true, yes, on, 1 and their opposites. */
+bool settings_parse_switch(const char *text, bool *on);

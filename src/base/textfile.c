@@ -1,0 +1,109 @@
+#include "base/textfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define LARGEST_FILE_MIB 32
+
+static const char *encoding_of(span bytes) {
+    const unsigned char *b = (const unsigned char *)bytes.at;
+    if (bytes.size >= 4 && b[0] == 0xFF && b[1] == 0xFE && !b[2] && !b[3])
+        return "UTF-32LE";
+    if (bytes.size >= 4 && !b[0] && !b[1] && b[2] == 0xFE && b[3] == 0xFF)
+        return "UTF-32BE";
+    if (bytes.size >= 2 && ((b[0] == 0xFF && b[1] == 0xFE) || (b[0] && !b[1])))
+        return "UTF-16LE";
+    if (bytes.size >= 2 && ((b[0] == 0xFE && b[1] == 0xFF) || (!b[0] && b[1])))
+        return "UTF-16BE";
+    return text_is_valid(bytes) ? "UTF-8" : "WINDOWS-1252";
+}
+
+static bool convert(span bytes, const char *encoding, buffer *out) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return false;
+    char *in = (char *)bytes.at;
+    bool converted = true;
+    while (converted && bytes.size) {
+        char chunk[4096], *end = chunk;
+        size_t room = sizeof chunk;
+        converted = iconv(converter, &in, &bytes.size, &end, &room) != (size_t)-1 || errno == E2BIG;
+        buffer_add(out, (span){chunk, sizeof chunk - room});
+    }
+    iconv_close(converter);
+    return converted;
+}
+
+static void add_plain(buffer *out, span text) {
+    while (text.size) {
+        const char *start = text.at;
+        uint32_t c = text_next_character(&text);
+        bool invisible = c == 0xFEFF || c == 0x200B || c == 0x2060 || (c == 0x1A && !text.size);
+        if (c == '\r') {
+            span_drop_prefix(&text, "\n");
+            buffer_add_char(out, '\n');
+        } else if (c == 0xA0 || c == 0x202F || c == 0x3000) {
+            buffer_add_char(out, ' ');
+        } else if (!invisible) {
+            buffer_add(out, (span){start, (size_t)(text.at - start)});
+        }
+    }
+}
+
+bool textfile_decode(span bytes, buffer *out, error *err) {
+    AUTO_BUFFER buffer utf8 = {0};
+    if (!convert(bytes, encoding_of(bytes), &utf8) || strlen(buffer_text(&utf8)) != utf8.size)
+        return error_set(err, "this is not a text file; save it as plain text in UTF-8");
+    add_plain(out, buffer_span(&utf8));
+    return true;
+}
+
+bool textfile_read(const char *path, buffer *out, error *err) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return error_set(err, "cannot open %s: %s; check the path and its permissions", path,
+                         strerror(errno));
+    AUTO_BUFFER buffer bytes = {0};
+    char chunk[16384];
+    ssize_t size = 0;
+    while (bytes.size <= (size_t)LARGEST_FILE_MIB << 20 && (size = read(file, chunk, sizeof chunk)) > 0)
+        buffer_add(&bytes, (span){chunk, (size_t)size});
+    int cause = errno;
+    close(file);
+    if (size < 0)
+        return error_set(err, "cannot read %s: %s; give a text file", path, strerror(cause));
+    if (size > 0)
+        return error_set(err, "%s is over the limit of %d MiB; is it the right file?", path,
+                         LARGEST_FILE_MIB);
+    return textfile_decode(buffer_span(&bytes), out, err) || error_prefix(err, "%s", path);
+}
+
+bool textfile_read_secret(const char *path, buffer *out, error *err) {
+    AUTO_BUFFER buffer text = {0};
+    if (!textfile_read(path, &text, err))
+        return false;
+    span secret = span_trim(buffer_span(&text));
+    if (!secret.size)
+        return error_set(
+            err, "%s is empty; put the secret in it, such as the output of `openssl rand -hex 32`", path);
+    if (span_has(secret, "\n"))
+        return error_set(err, "%s has several lines; leave only the secret in it", path);
+    buffer_add(out, secret);
+    return true;
+}
+
+const char *textfile_resolve(arena *a, const char *file, const char *path) {
+    if (!path || !*path)
+        return NULL;
+    const char *home = getenv("HOME"), *last_slash = file ? strrchr(file, '/') : NULL;
+    if (home && span_starts(span_of(path), "~/"))
+        return arena_format(a, "%s%s", home, path + 1);
+    if (path[0] == '/' || !last_slash)
+        return arena_string(a, path);
+    return arena_format(a, "%.*s/%s", (int)(last_slash - file), file, path);
+}

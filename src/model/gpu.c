@@ -1,0 +1,109 @@
+#include "model/gpu.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+static bool model_has_word(const gpu *g, const char *word) {
+    for (span rest = span_of(g->model); span_skip_past(&rest, word);)
+        if (!rest.size || !span_only((span){rest.at, 1}, DIGITS))
+            return true;
+    return false;
+}
+
+double gpu_share(const gpu *g) {
+    if (!g->instance_id.known)
+        return 1;
+    double in_device = model_has_word(g, "A30") || model_has_word(g, "RTX PRO 6000") ? 4
+                       : model_has_word(g, "RTX PRO")                                ? 2
+                                                                                     : 7;
+    long in_slice = strtol(text_or(g->mig_profile, ""), NULL, 10); /* 3g.40gb */
+    return fmin(1, fmax(1, (double)in_slice) / in_device);
+}
+
+const char *gpu_fault(const gpu *g) {
+    if (g->lost)
+        return "off the bus";
+    if (maybe_above(gpu_get(&g->values, GPU_REMAP_FAILED), 0))
+        return "row remap failed";
+    if (maybe_above(gpu_get(&g->values, GPU_ECC_UNCORRECTED), 0))
+        return "uncorrected memory errors";
+    return NULL;
+}
+
+void gpu_fill_names(gpu *g, const gpu *other) {
+    g->vendor = text_or(g->vendor, other->vendor);
+    g->model = text_or(g->model, other->model);
+    g->pci_bus_id = text_or(g->pci_bus_id, other->pci_bus_id);
+    g->serial = text_or(g->serial, other->serial);
+    g->driver_version = text_or(g->driver_version, other->driver_version);
+    g->device_file = text_or(g->device_file, other->device_file);
+    g->mig_profile = text_or(g->mig_profile, other->mig_profile);
+    g->mig_uuid = text_or(g->mig_uuid, other->mig_uuid);
+    g->index = maybe_or(g->index, other->index);
+}
+
+static void settle_memory(gpu_values *values) {
+    maybe used = gpu_get(values, GPU_MEMORY_USED), unused = gpu_get(values, GPU_MEMORY_FREE);
+    maybe total = gpu_get(values, GPU_MEMORY_TOTAL);
+    if (!total.known && used.known && unused.known)
+        gpu_set(values, GPU_MEMORY_TOTAL,
+                used.value + unused.value + gpu_get(values, GPU_MEMORY_RESERVED).value);
+    /* A GPU on unified memory gives zeros, and no GPU holds more than it has. */
+    bool all_zero = used.known && unused.known && !gpu_get(values, GPU_MEMORY_TOTAL).known;
+    if (all_zero || (total.known && maybe_above(used, total.value)))
+        gpu_set_maybe(values, GPU_MEMORY_USED, UNKNOWN);
+    if (all_zero)
+        gpu_set_maybe(values, GPU_MEMORY_FREE, UNKNOWN);
+}
+
+static void sum_over_slices(gpu *device, gpu_field field, bool by_share) {
+    maybe sum = UNKNOWN;
+    EACH(slice, device->slices) {
+        maybe value = gpu_get(&(*slice)->values, field);
+        value.value *= by_share ? gpu_share(*slice) : 1;
+        maybe_add(&sum, value);
+    }
+    if (!gpu_get(&device->values, field).known)
+        gpu_set_maybe(&device->values, field, by_share && maybe_above(sum, 1) ? known(1) : sum);
+}
+
+void gpu_settle(gpu *device) {
+    settle_memory(&device->values);
+    if (!device->slices.count)
+        return;
+    device->mig_enabled = true;
+    uint64_t card_fields = gpu_card_fields();
+    EACH(slice, device->slices)
+        gpu_fill(&device->values, &(*slice)->values, card_fields);
+    EACH(slice, device->slices) {
+        gpu_fill_names(*slice, device);
+        gpu_fill(&(*slice)->values, &device->values, card_fields);
+        settle_memory(&(*slice)->values);
+    }
+    sum_over_slices(device, GPU_MEMORY_USED, false);
+    sum_over_slices(device, GPU_MEMORY_TOTAL, false);
+    sum_over_slices(device, GPU_UTILIZATION, true);
+}
+
+/* Domain, bus and device as one number, or -1. The function is always 0. */
+static long long bus_number(span id) {
+    long long number = 0;
+    span address, part;
+    span_next(&id, '.', &address);
+    for (int parts = 0; span_next(&address, ':', &part); parts++) {
+        char digits[9] = "";
+        if (parts > 2 || part.size >= sizeof digits || !span_only(part, HEX_DIGITS))
+            return -1;
+        memcpy(digits, part.at, part.size);
+        number = number << 8 | strtoll(digits, NULL, 16);
+        if (parts == 2 && !address.size)
+            return number;
+    }
+    return -1;
+}
+
+bool gpu_same_bus(span a, span b) {
+    return bus_number(a) >= 0 && bus_number(a) == bus_number(b);
+}

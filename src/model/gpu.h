@@ -1,0 +1,29 @@
+/* A GPU, or one MIG slice of it. */
+#pragma once
+
+#include "base/arena.h"
+#include "model/gpu_field.h"
+
+typedef struct gpu {
+    const char *uuid; /* a slice bears its device's */
+    /* Any of these may be NULL. */
+    const char *vendor, *model, *pci_bus_id, *serial, *driver_version, *device_file;
+    const char *mig_profile, *mig_uuid;
+    maybe index;
+    maybe instance_id; /* known for a slice, and only for one */
+    bool mig_enabled;
+    bool lost; /* the driver can no longer reach it */
+    gpu_values values;
+    ARRAY(struct gpu *) slices;
+} gpu;
+
+/* 1 for a device; for a slice, its part of the device's compute slices. */
+double gpu_share(const gpu *g);
+/* What is certainly wrong with it, or NULL. */
+const char *gpu_fault(const gpu *g);
+/* Takes the names that `g` lacks from `other`. */
+void gpu_fill_names(gpu *g, const gpu *other);
+/* Works out what follows from the values given: total memory, and what a device and its slices share. */
+void gpu_settle(gpu *device);
+/* True if both name one PCI device, in any of the ways that the driver writes it. */
+bool gpu_same_bus(span a, span b);

@@ -1,0 +1,118 @@
+/* The one table of GPU fields. Parsers, /metrics, the API and the metrics reference all follow it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/maybe.h"
+
+#define MIB 1048576.0
+
+typedef enum {
+    GPU_UTILIZATION,
+    GPU_MEMORY_UTILIZATION,
+    GPU_ENCODER_UTILIZATION,
+    GPU_DECODER_UTILIZATION,
+    GPU_MEMORY_USED,
+    GPU_MEMORY_FREE,
+    GPU_MEMORY_RESERVED,
+    GPU_MEMORY_TOTAL,
+    GPU_TEMPERATURE,
+    GPU_MEMORY_TEMPERATURE,
+    GPU_POWER,
+    GPU_POWER_LIMIT,
+    GPU_ENFORCED_POWER_LIMIT,
+    GPU_ENERGY,
+    GPU_SM_CLOCK,
+    GPU_MEMORY_CLOCK,
+    GPU_PERFORMANCE_STATE,
+    GPU_FAN_SPEED,
+    GPU_THROTTLE_REASONS,
+    GPU_POWER_THROTTLE_TIME,
+    GPU_THERMAL_THROTTLE_TIME,
+    GPU_XID,
+    GPU_XID_COUNT,
+    GPU_ECC_CORRECTED,
+    GPU_ECC_UNCORRECTED,
+    GPU_ECC_CORRECTED_LIFETIME,
+    GPU_ECC_UNCORRECTED_LIFETIME,
+    GPU_RETIRED_SINGLE_BIT,
+    GPU_RETIRED_DOUBLE_BIT,
+    GPU_RETIRE_PENDING,
+    GPU_REMAPPED_CORRECTABLE,
+    GPU_REMAPPED_UNCORRECTABLE,
+    GPU_REMAP_PENDING,
+    GPU_REMAP_FAILED,
+    GPU_PCIE_GENERATION,
+    GPU_PCIE_MAX_GENERATION,
+    GPU_PCIE_WIDTH,
+    GPU_PCIE_MAX_WIDTH,
+    GPU_PCIE_REPLAYS,
+    GPU_PCIE_TX,
+    GPU_PCIE_RX,
+    GPU_NVLINKS_ACTIVE,
+    GPU_NVLINKS_INACTIVE,
+    GPU_NVLINK_THROUGHPUT,
+    GPU_NVLINK_TX,
+    GPU_NVLINK_RX,
+    GPU_NVLINK_FLIT_ERRORS,
+    GPU_NVLINK_DATA_ERRORS,
+    GPU_NVLINK_REPLAYS,
+    GPU_NVLINK_RECOVERIES,
+    GPU_ENGINE_ACTIVITY,
+    GPU_SM_ACTIVITY,
+    GPU_SM_OCCUPANCY,
+    GPU_TENSOR_ACTIVITY,
+    GPU_DRAM_ACTIVITY,
+    GPU_FP64_ACTIVITY,
+    GPU_FP32_ACTIVITY,
+    GPU_FP16_ACTIVITY,
+    GPU_VGPU_LICENSED,
+    GPU_FIELD_COUNT
+} gpu_field;
+
+/* Their value times the scale is our value. */
+typedef struct {
+    const char *name;
+    double scale;
+    const char *other_name; /* an older one, on the same scale */
+} field_alias;
+
+typedef struct {
+    const char *name, *help; /* the name ends in its base unit */
+    double min, max;
+    bool counter;   /* as dcgm-exporter types it */
+    bool per_slice; /* a MIG slice has its own value; otherwise it shows its card's */
+    field_alias dcgm, dcgm_renamed, smi;
+} field_info;
+
+extern const field_info gpu_fields[GPU_FIELD_COUNT];
+
+/* Its name on /metrics: dcgm-exporter's where it has one, else ours. */
+const char *gpu_field_metric(arena *a, gpu_field field);
+
+/* Zeroed, it knows nothing. */
+typedef struct {
+    double value[GPU_FIELD_COUNT];
+    uint64_t known;
+} gpu_values;
+
+_Static_assert(GPU_FIELD_COUNT <= 64, "widen gpu_values.known");
+#define GPU_FIELD_BIT(field) (1ULL << (field))
+
+/* A value outside the field's range makes the field unknown. */
+void gpu_set(gpu_values *values, gpu_field field, double value);
+void gpu_set_maybe(gpu_values *values, gpu_field field, maybe value);
+
+static inline maybe gpu_get(const gpu_values *values, gpu_field field) {
+    return values->known & GPU_FIELD_BIT(field) ? known(values->value[field]) : UNKNOWN;
+}
+
+/* Takes from `other` those of the fields in `mask` that `values` lacks. */
+void gpu_fill(gpu_values *values, const gpu_values *other, uint64_t mask);
+/* The fields that belong to a whole card. */
+uint64_t gpu_card_fields(void);
+/* The greatest of compute, encoder and decoder utilization. */
+maybe gpu_activity(const gpu_values *values);
+
+#define BUSY_UTILIZATION 0.05

@@ -1,0 +1,84 @@
+/* What one source said at one moment, in the model's terms. */
+#pragma once
+
+#include "base/clock.h"
+#include "model/gpu.h"
+#include "model/host.h"
+#include "model/workload.h"
+
+#define MAX_GPUS_ON_A_NODE 256
+#define MAX_NODES 16384
+#define MAX_LABEL_BYTES 4096
+
+/* Of a machine's several names, the highest ranked is shown. An address joins nothing. */
+typedef enum { NAME_IS_ADDRESS, NAME_OF_CONTAINER, NAME_OF_HOST, NAME_AS_TYPED } name_rank;
+
+/* One process on one GPU or slice. */
+typedef struct {
+    const gpu *gpu;
+    long pid;
+    const char *name, *user, *genv_id; /* may be NULL */
+    maybe memory_used_bytes, utilization;
+    owner owner;
+} process;
+
+/* A scheduler's word that a workload has a GPU or slice, whether or not it uses it. */
+typedef struct {
+    const gpu *gpu;
+    owner owner;
+    maybe memory_used_bytes, utilization; /* its own part, where the source tells the parts apart */
+    bool replica;                         /* the scheduler offers this GPU several times */
+} claim;
+
+typedef struct {
+    const char *name;
+    name_rank name_rank;
+    const char *alias; /* another name that it goes by, or NULL */
+    host_values host;
+    ARRAY(gpu *) devices;
+    size_t gpus_and_slices;
+    size_t gpus_lost; /* off the bus; those seen before that are in `devices` too */
+    ARRAY(process) processes;
+    ARRAY(claim) claims;
+    bool lists_processes; /* then a GPU with none listed has none */
+    maybe genv_installed;
+    ARRAY(owner) environments; /* Genv's, with or without GPUs */
+} node_report;
+
+typedef struct {
+    arena memory; /* holds everything that the reading points to */
+    ARRAY(node_report *) nodes;
+    const char *warning; /* a fault that leaves the rest true, or NULL */
+} reading;
+
+reading *reading_new(void);
+/* Accepts NULL. */
+void reading_free(reading *r);
+node_report *reading_add_node(reading *r, const char *name, name_rank rank);
+/* These find the device or slice, or add it. NULL past MAX_GPUS_ON_A_NODE. */
+gpu *reading_device(reading *r, node_report *node, span uuid);
+gpu *reading_slice(reading *r, node_report *node, gpu *device, double instance_id);
+/* Call once, when everything has been added. */
+void reading_settle(reading *r);
+
+/* All that the hub knows of one source. */
+typedef struct {
+    const char *kind, *name;
+    /* For a source that stands for one machine; else NULL. */
+    const char *node;     /* what to call it until it answers */
+    const char *address;  /* where it is */
+    const char *endpoint; /* what tells it from others of its name or address */
+    const char *instance; /* as Prometheus would label it, if it could scrape it */
+    bool sole;            /* a machine has only one source of this kind */
+
+    bool tried, up;
+    const char *error;      /* the cause and the fix; a source that is up may have one too */
+    const reading *reading; /* the last one, however old; may be NULL */
+    moment read_at;
+    double period_seconds;
+} source_state;
+
+typedef ARRAY(const source_state *) source_list;
+
+/* False in a gap: more than three of the source's own periods with no reading. */
+bool source_is_fresh(const source_state *source, moment now);

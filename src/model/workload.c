@@ -1,0 +1,36 @@
+#include "model/workload.h"
+
+#include "base/text.h"
+
+const char *const scheduler_names[SCHEDULER_COUNT] = {
+    [SCHEDULER_SLURM] = "slurm",     [SCHEDULER_KUBERNETES] = "kubernetes",
+    [SCHEDULER_GENV] = "genv",       [SCHEDULER_CONTAINER] = "container",
+    [SCHEDULER_PROCESS] = "process", [SCHEDULER_UNATTRIBUTED] = "unattributed",
+};
+
+const char *const workload_state_names[WORKLOAD_STATE_COUNT] = {
+    [WORKLOAD_PENDING] = "pending", [WORKLOAD_RUNNING] = "running",     [WORKLOAD_SUCCEEDED] = "succeeded",
+    [WORKLOAD_FAILED] = "failed",   [WORKLOAD_CANCELLED] = "cancelled", [WORKLOAD_ENDED] = "ended",
+};
+
+const char *workload_id(arena *a, const owner *o, const char *node) {
+    switch (o->scheduler) {
+    case SCHEDULER_SLURM:
+        return arena_format(a, "slurm:%s", o->key);
+    case SCHEDULER_KUBERNETES:
+        return arena_format(a, "k8s:%s:Pod:%s", text_or(o->group, ""), o->key);
+    case SCHEDULER_UNATTRIBUTED:
+        return arena_format(a, "unattributed:%s", node);
+    default:
+        return arena_format(a, "%s:%s:%s", scheduler_names[o->scheduler], node, o->key);
+    }
+}
+
+const char *workload_default_type(scheduler s) {
+    static const char *const types[SCHEDULER_COUNT] = {
+        [SCHEDULER_SLURM] = "job",        [SCHEDULER_KUBERNETES] = "Pod",
+        [SCHEDULER_GENV] = "environment", [SCHEDULER_CONTAINER] = "container",
+        [SCHEDULER_PROCESS] = "process",  [SCHEDULER_UNATTRIBUTED] = "unattributed",
+    };
+    return types[s];
+}

@@ -1,0 +1,294 @@
+#include "source/collector.h"
+
+#include <event2/event.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/child.h"
+#include "base/log.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "source/target.h"
+
+#define WATCH_SECONDS 0.5
+#define SHORTEST_PERIOD_SECONDS 0.5
+/* Longer than the time between a source's costliest readings. */
+#define PACE_MEMORY_SECONDS 150
+
+struct source {
+    collector *collector;
+    arena memory;
+    const char *key;
+    target target;
+    source_state state;
+    void *running;
+    struct event *starter;
+    buffer error;
+    target_list found;
+    double slowest_seconds, slowest_at;
+    bool kept;
+};
+
+typedef ARRAY(source *) source_array;
+
+struct collector {
+    collector_config config;
+    source_context context;
+    target_list configured;
+    uint64_t files_loaded, files_seen; /* fingerprints */
+    struct event *watcher, *reconciler;
+    arena lists;
+    source_array sources;
+    source_list states;
+    source_state list_fault; /* listed among the sources while the targets cannot be renewed */
+    error list_error;
+    unsigned long version;
+};
+
+static void set_health(source *s, bool up, const char *message) {
+    AUTO_BUFFER buffer valid = {0};
+    text_add_valid(&valid, span_of(message));
+    /* Messages hold times and counts, so only a change of health is worth a line. */
+    bool changed = up != s->state.up || !message != !s->state.error;
+    if (s->collector->config.logs_changes &&
+        (message ? changed || !s->state.tried : changed && s->state.tried))
+        log_line("%s %s: %s", s->state.kind, s->state.name, text_or(message, "working again"));
+    buffer_truncate(&s->error, 0);
+    if (message)
+        buffer_add(&s->error, buffer_span(&valid));
+    s->state.error = message ? buffer_text(&s->error) : NULL;
+    s->state.up = up;
+    s->state.tried = true;
+    s->collector->version++;
+}
+
+void source_deliver(source *handle, reading *r, double took_seconds) {
+    moment now = clock_now();
+    if (took_seconds >= handle->slowest_seconds || now.steady - handle->slowest_at > PACE_MEMORY_SECONDS) {
+        handle->slowest_seconds = took_seconds;
+        handle->slowest_at = now.steady;
+    }
+    reading_free((reading *)handle->state.reading);
+    handle->state.reading = r;
+    handle->state.read_at = now;
+    handle->state.period_seconds = fmax(
+        fmax(handle->collector->context.interval_seconds, SHORTEST_PERIOD_SECONDS), handle->slowest_seconds);
+    set_health(handle, true, r->warning);
+}
+
+void source_fail(source *handle, const char *format, ...) {
+    AUTO_BUFFER buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&message, format, arguments);
+    va_end(arguments);
+    set_health(handle, false, buffer_text(&message));
+}
+
+void source_found(source *handle, target_list *found) {
+    target_list_free(&handle->found);
+    handle->found = *found;
+    *found = (target_list){0};
+    clock_arm(handle->collector->reconciler, 0);
+}
+
+static void on_start(evutil_socket_t fd, short what, void *context) {
+    source *s = context;
+    s->running = s->target.type->start(s, &s->collector->context, &s->target);
+}
+
+static source *add_source(collector *c, const target *wanted, double delay_seconds) {
+    source *s = memory_new(sizeof *s);
+    s->collector = c;
+    s->target = target_copy(&s->memory, wanted);
+    const target *t = &s->target;
+    s->key = target_key(&s->memory, t);
+    s->state =
+        (source_state){t->type->kind, t->name, t->node, t->address, t->endpoint, t->instance, t->type->sole};
+    s->starter = memory_checked(evtimer_new(c->context.loop, on_start, s));
+    clock_arm(s->starter, delay_seconds);
+    return s;
+}
+
+static void remove_source(source *s) {
+    if (s->running)
+        s->target.type->stop(s->running);
+    event_free(s->starter);
+    reading_free((reading *)s->state.reading);
+    target_list_free(&s->found);
+    buffer_free(&s->error);
+    arena_free(&s->memory);
+    free(s);
+}
+
+typedef struct {
+    collector *collector;
+    arena memory;
+    source_array sources;
+    map running, wanted; /* by key */
+    double delay_seconds;
+    bool too_many;
+} plan;
+
+static void want(plan *p, const target_list *list) {
+    AUTO_ARENA arena keys = {0};
+    const source_type *last_type = NULL;
+    EACH(t, list->targets) {
+        span key = span_of(target_key(&keys, t));
+        if (map_get(&p->wanted, key))
+            continue;
+        if (p->sources.count == MAX_NODES) {
+            p->too_many = true;
+            return;
+        }
+        source *s = map_get(&p->running, key);
+        if (!s || !target_equal(&s->target, t)) {
+            p->delay_seconds = t->type == last_type ? p->delay_seconds + t->type->spacing_seconds : 0;
+            last_type = t->type;
+            s = add_source(p->collector, t, p->delay_seconds);
+        }
+        s->kept = true;
+        map_put(&p->wanted, span_of(s->key), s);
+        ARRAY_ADD(&p->memory, p->sources, s);
+    }
+}
+
+/* False if some targets were left out for being past the limit. */
+static bool reconcile(collector *c) {
+    plan p = {.collector = c};
+    EACH(s, c->sources) {
+        (*s)->kept = false;
+        map_put(&p.running, span_of((*s)->key), *s);
+    }
+    want(&p, &c->configured);
+    for (size_t i = 0; i < p.sources.count; i++)
+        want(&p, &p.sources.items[i]->found);
+    map_free(&p.running);
+    map_free(&p.wanted);
+    EACH(s, c->sources)
+        if (!(*s)->kept)
+            remove_source(*s);
+    arena_free(&c->lists);
+    c->lists = p.memory;
+    c->sources = p.sources;
+
+    if (p.too_many) {
+        error_write(&c->list_error,
+                    "more targets than the limit of %d nodes on one hub; split them among hubs", MAX_NODES);
+        c->list_fault.error = c->list_error.message;
+    }
+    c->states = (source_list){0};
+    if (c->list_fault.error)
+        ARRAY_ADD(&c->lists, c->states, &c->list_fault);
+    EACH(s, c->sources)
+        ARRAY_ADD(&c->lists, c->states, &(*s)->state);
+    c->version++;
+    return !p.too_many;
+}
+
+static void on_reconcile(evutil_socket_t fd, short what, void *context) {
+    reconcile(context);
+}
+
+static uint64_t fingerprint(const string_array *files) {
+    uint64_t hash = 0;
+    EACH(path, *files) {
+        struct stat status = {0};
+        /* A pipe, such as <(sinfo ...), can be read only once. */
+        if (stat(*path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+            continue;
+        long facts[] = {(long)status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+        hash = map_hash((span){(const char *)facts, sizeof facts}, hash);
+    }
+    return hash;
+}
+
+static bool list_targets(collector *c, error *err) {
+    AUTO(target_list_free) target_list list = {0};
+    bool listed = true;
+    for (const source_type *const *type = c->config.types; listed && *type; type++)
+        listed = (*type)->list_targets(c->config.settings, &list, err);
+    if (listed) {
+        target_list earlier = c->configured;
+        c->configured = list;
+        list = earlier;
+    } else {
+        /* The mistake may be in a file that was not watched before. */
+        EACH(path, list.files) {
+            bool watched = false;
+            EACH(old, c->configured.files)
+                watched |= text_equal(*old, *path);
+            if (!watched)
+                target_list_watch(&c->configured, *path);
+        }
+    }
+    return listed;
+}
+
+static void on_watch(evutil_socket_t fd, short what, void *context) {
+    collector *c = context;
+    clock_arm(c->watcher, WATCH_SECONDS);
+    /* A file is read once it has stopped changing, so that half of it is not taken for the whole. */
+    uint64_t seen = fingerprint(&c->configured.files);
+    bool settled = seen == c->files_seen;
+    c->files_seen = seen;
+    if (!settled || seen == c->files_loaded)
+        return;
+    c->files_loaded = seen;
+    c->list_fault.error = NULL;
+    if (!list_targets(c, &c->list_error)) {
+        error_write(&c->list_error, "%s (the last good list stays in use)", c->list_error.message);
+        c->list_fault.error = c->list_error.message;
+    }
+    reconcile(c);
+    if (c->config.logs_changes && c->list_fault.error)
+        log_line("%s", c->list_fault.error);
+}
+
+collector *collector_new(struct event_base *loop, collector_config config, error *err) {
+    collector *c = memory_new(sizeof *c);
+    c->config = config;
+    c->context = (source_context){loop, http_client_new(loop), config.settings, config.interval_seconds};
+    c->list_fault = (source_state){.kind = "file", .name = "target list", .tried = true};
+    c->watcher = memory_checked(evtimer_new(loop, on_watch, c));
+    c->reconciler = memory_checked(evtimer_new(loop, on_reconcile, c));
+    if (!list_targets(c, &c->list_error) || !reconcile(c)) {
+        *err = c->list_error;
+        collector_free(c);
+        return NULL;
+    }
+    c->files_loaded = c->files_seen = fingerprint(&c->configured.files);
+    if (c->configured.files.count)
+        clock_arm(c->watcher, WATCH_SECONDS);
+    return c;
+}
+
+void collector_free(collector *c) {
+    if (!c)
+        return;
+    EACH(s, c->sources)
+        remove_source(*s);
+    child_finish_all();
+    http_client_free(c->context.http);
+    event_free(c->watcher);
+    event_free(c->reconciler);
+    target_list_free(&c->configured);
+    arena_free(&c->lists);
+    free(c);
+}
+
+source_list collector_sources(const collector *c) {
+    return c->states;
+}
+
+unsigned long collector_version(const collector *c) {
+    return c->version;
+}
+
+bool collector_all_tried(const collector *c) {
+    EACH(state, c->states)
+        if (!(*state)->tried)
+            return false;
+    return !evtimer_pending(c->reconciler, NULL);
+}

@@ -1,0 +1,23 @@
+/* Starts and stops sources to match the targets, and keeps each one's last reading and health. */
+#pragma once
+
+#include "source/source.h"
+
+typedef struct collector collector;
+
+typedef struct {
+    const source_type *const *types;
+    const settings *settings; /* must outlive the collector */
+    double interval_seconds;
+    bool logs_changes;
+} collector_config;
+
+/* NULL if the settings or a file that they name are wrong. */
+collector *collector_new(struct event_base *loop, collector_config config, error *err);
+/* Accepts NULL. */
+void collector_free(collector *c);
+/* Borrowed until the event loop runs again. */
+source_list collector_sources(const collector *c);
+/* Changes whenever a source does. */
+unsigned long collector_version(const collector *c);
+bool collector_all_tried(const collector *c);

@@ -1,0 +1,15 @@
+/* Lists of hosts as people type them, on a command line or in a file. */
+#pragma once
+
+#include "source/source.h"
+
+/* Takes one entry, its ranges expanded. */
+typedef bool hostlist_visitor(void *context, span entry, error *err);
+
+/* Entries are parted by blanks or commas. Comments, quotes and MPI's `slots=8` are skipped,
+ * and `gpu[01-16,20]` is expanded. */
+bool hostlist_line(span line, hostlist_visitor *visit, void *context, error *err);
+/* The same for each line; an error names the line. */
+bool hostlist_text(span text, hostlist_visitor *visit, void *context, error *err);
+/* The same for each value of an option; an error names where it was set. */
+bool hostlist_option(const settings *s, const char *name, hostlist_visitor *visit, void *context, error *err);

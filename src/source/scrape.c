@@ -1,0 +1,188 @@
+/* Exporters read over HTTP. */
+#include <errno.h>
+#include <event2/event.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/address.h"
+#include "base/text.h"
+#include "base/textfile.h"
+#include "source/hostlist.h"
+#include "source/scrape/freeze.h"
+#include "source/scrape/reply.h"
+#include "source/scrape/targets.h"
+
+#define TIMEOUT_SECONDS 9
+
+static const option options[] = {
+    {"scrape", OPTION_TEXT, "LIST",
+     "Scrape these exporters: gpu1,gpu2:9400,https://user:password@gpu3/metrics", .repeats = true,
+     .names_source = true},
+    {"scrape-file", OPTION_PATH, "FILE",
+     "Scrape those in a list, a file_sd file or a prometheus.yml; read again when it changes",
+     .repeats = true, .names_source = true},
+    {"scrape-token-file", OPTION_PATH, "FILE", "Send exporters the bearer token in this file"},
+    {"scrape-ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for exporters on HTTPS"},
+    {"scrape-insecure", OPTION_SWITCH, NULL, "Do not check exporters' certificates"},
+    {0}};
+
+typedef struct {
+    source *handle;
+    const target *target;
+    double interval_seconds, due_at, sent_at;
+    struct event *timer;
+    http_request *request;
+    reply *reply;
+    error refusal;
+    freeze_watch freeze;
+} scraper;
+
+static bool list_targets(const settings *s, target_list *list, error *err) {
+    scrape_defaults defaults = {list,
+                                {.token_file = settings_text(s, "scrape-token-file"),
+                                 .ca_file = settings_text(s, "scrape-ca-file"),
+                                 .skip_verify = settings_on(s, "scrape-insecure")},
+                                "http",
+                                "/metrics",
+                                EXPORTER_PORT};
+    AUTO_BUFFER buffer token = {0};
+    if (defaults.http.token_file && !textfile_read_secret(defaults.http.token_file, &token, err))
+        return error_prefix(err, "--scrape-token-file");
+    if (defaults.http.ca_file && access(defaults.http.ca_file, R_OK) != 0)
+        return error_set(err, "cannot open %s: %s; give --scrape-ca-file a readable file",
+                         defaults.http.ca_file, strerror(errno));
+    if (!hostlist_option(s, "scrape", scrape_add_target, &defaults, err))
+        return false;
+    for (const setting *file = NULL; (file = settings_next(s, "scrape-file", file));)
+        if (!scrape_add_file(&defaults, file->text, err))
+            return false;
+    return true;
+}
+
+/* A container's id, or the name of the exporter's own pod. */
+static bool names_a_container(span name) {
+    return (name.size == 12 && span_only(name, HEX_DIGITS)) || span_has(name, "dcgm-exporter");
+}
+
+static void name_node(reading *r, node_report *node, const target *t) {
+    const char *dialled = t->port == EXPORTER_PORT && text_equal(t->node, t->address) ? t->address : NULL;
+    if (dialled && (address_is_numeric(dialled) || address_is_loopback(dialled) || r->nodes.count > 1))
+        dialled = NULL;
+    dialled = arena_string(&r->memory, dialled);
+    if (node->name && names_a_container(span_of(node->name)))
+        node->name_rank = NAME_OF_CONTAINER;
+    if (dialled && (!node->name || node->name_rank == NAME_OF_CONTAINER)) {
+        node->name = dialled;
+        node->name_rank = NAME_OF_HOST;
+    } else if (node->name) {
+        node->alias = dialled;
+    } else {
+        node->name = arena_string(&r->memory, text_or(t->node, t->endpoint));
+        node->name_rank = NAME_IS_ADDRESS;
+    }
+}
+
+static bool check_result(const scraper *s, const http_result *result, error *err) {
+    static const char *const advice[] = {
+        [HTTP_UNKNOWN_HOST] = "unknown host: the name does not resolve; check its spelling",
+        [HTTP_UNREACHABLE] =
+            "cannot connect: refused or unreachable; check the port, and that the exporter is running",
+        [HTTP_TIMED_OUT] = "the scrape timed out; check that the host is on, that no firewall is in the way, "
+                           "and the exporter's log",
+        [HTTP_UNTRUSTED] = "the certificate is not trusted; give its authority with --scrape-ca-file, and "
+                           "use the name that it is for",
+        [HTTP_TLS_FAILED] =
+            "TLS failed; if the exporter has no TLS, write http://, and otherwise check the certificates",
+        [HTTP_BROKEN] =
+            "the reply was cut short or is not HTTP; check the port, the scheme and the exporter's log"};
+    if (result->status == 401 || result->status == 403)
+        return error_set(err,
+                         "HTTP %ld: the exporter wants other credentials; give user:password@ in its URL, or "
+                         "--scrape-token-file",
+                         result->status);
+    if (result->status >= 400 || (result->outcome == HTTP_ANSWERED && result->status != 200))
+        return error_set(err, "HTTP %ld; %s", result->status,
+                         result->status == 404   ? "check the path (dcgm-exporter answers on /metrics)"
+                         : result->status == 400 ? "if the exporter has TLS, write https://"
+                                                 : "see the log of the exporter, or of the proxy before it");
+    if (result->outcome == HTTP_ABANDONED)
+        return error_set(err, "%s", s->refusal.message);
+    return result->outcome == HTTP_ANSWERED ||
+           error_set(err, "%s (%s)", advice[result->outcome], result->detail);
+}
+
+static bool check_reading(scraper *s, const reading *r, error *err) {
+    if (!r->nodes.count && !s->target->may_lack_gpus)
+        return error_set(err, "the reply has no GPU metrics; check that this is dcgm-exporter's port, and "
+                              "that it sees the GPUs");
+    double frozen_seconds = freeze_seconds(&s->freeze, r, clock_now().steady);
+    return frozen_seconds == 0 || error_set(err,
+                                            "the exporter is frozen: its values are stale, unchanged for "
+                                            "%.0f s; restart it and its DCGM host engine",
+                                            frozen_seconds);
+}
+
+/* Keeps to its own phase, so that a fleet's scrapes stay spread out. */
+static void schedule(scraper *s) {
+    double now = clock_now().steady;
+    s->due_at += s->interval_seconds * fmax(1, floor((now - s->due_at) / s->interval_seconds));
+    clock_arm(s->timer, s->due_at - now);
+}
+
+static void on_done(void *context, const http_result *result) {
+    scraper *s = context;
+    error err;
+    reading *r = NULL;
+    if (!s->reply)
+        s->reply = reply_new();
+    if (check_result(s, result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
+        check_reading(s, r, &err)) {
+        EACH(node, r->nodes)
+            name_node(r, *node, s->target);
+        source_deliver(s->handle, r, clock_now().steady - s->sent_at);
+    } else {
+        reading_free(r);
+        source_fail(s->handle, "%s", err.message);
+    }
+    reply_free(s->reply);
+    s->reply = NULL;
+    schedule(s);
+}
+
+static bool on_body(void *context, span piece) {
+    scraper *s = context;
+    if (!s->reply)
+        s->reply = reply_new();
+    return reply_feed(s->reply, piece, &s->refusal);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *context) {
+    scraper *s = context;
+    error err;
+    s->sent_at = clock_now().steady;
+    if (!http_request_send(s->request, &err)) {
+        source_fail(s->handle, "%s", err.message);
+        schedule(s);
+    }
+}
+
+static void *start(source *handle, const source_context *context, const target *t) {
+    static const http_handlers handlers = {on_body, on_done};
+    scraper *s = memory_new(sizeof *s);
+    *s = (scraper){handle, t, context->interval_seconds, clock_now().steady};
+    s->timer = memory_checked(evtimer_new(context->loop, on_timer, s));
+    s->request = http_request_new(context->http, &t->http, TIMEOUT_SECONDS, &handlers, s);
+    clock_arm(s->timer, 0);
+    return s;
+}
+
+static void stop(void *state) {
+    scraper *s = state;
+    http_request_free(s->request);
+    event_free(s->timer);
+    reply_free(s->reply);
+    free(s);
+}
+
+const source_type scrape_source = {"scrape", options, 0.0025, false, list_targets, start, stop};

@@ -1,0 +1,283 @@
+/* This is the hub's hot path. An exporter repeats the same few label sets, in the same order, for every
+ * family. So each set is parsed once into a row, and a sample costs two memcmp calls and one number. */
+#include "source/scrape/dcgm.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define MOST_CLAIMS_ON_A_GPU 256
+
+/* DCGM 4.6 gives a percentage under the name that exporter 4.9 gives a ratio. These tell them apart. */
+enum { SAW_BASE_UNITS = 1, SAW_OLD_UNITS = 2, SAW_FRACTION = 4, SAW_OVER_ONE = 8 };
+
+typedef struct dcgm_family {
+    span name;
+    gpu_field field;
+    double scale;
+    unsigned unit_sign;
+    bool ambiguous;
+} dcgm_family;
+
+/* A GPU or a slice. */
+typedef struct dcgm_unit {
+    node_report *node;
+    gpu *gpu;
+    uint64_t seen, from_own_row; /* a row with no pod speaks for the whole GPU */
+    maybe ambiguous_utilization;
+    ARRAY(struct dcgm_part *) parts;
+} dcgm_unit;
+
+/* What the rows with one pod's or job's labels say of a unit. */
+typedef struct dcgm_part {
+    dcgm_unit *unit;
+    claim claim;
+    maybe ambiguous_utilization;
+} dcgm_part;
+
+typedef struct dcgm_row {
+    span labels;
+    dcgm_unit *unit; /* NULL if it is not about a GPU */
+    dcgm_part *part;
+    struct dcgm_row *followed_by;
+} dcgm_row;
+
+static void index_families(map *by_name) {
+    static dcgm_family families[GPU_FIELD_COUNT * 4];
+    static arena names;
+    for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++) {
+        const field_info *info = &gpu_fields[field];
+        bool rescaled = field != GPU_UTILIZATION && info->dcgm_renamed.name && info->dcgm.scale != 1;
+        dcgm_family *own = &families[(size_t)field * 4];
+        own[0] =
+            (dcgm_family){span_of(info->dcgm.name), field, info->dcgm.scale, rescaled ? SAW_OLD_UNITS : 0};
+        own[1] = (dcgm_family){span_of(info->dcgm.other_name), field, info->dcgm.scale};
+        own[2] = (dcgm_family){span_of(info->dcgm_renamed.name), field, 1, rescaled ? SAW_BASE_UNITS : 0,
+                               field == GPU_UTILIZATION};
+        own[3] = (dcgm_family){span_of(info->dcgm.name ? NULL : gpu_field_metric(&names, field)), field, 1};
+        for (size_t i = 0; i < 4; i++)
+            if (own[i].name.size)
+                map_put(by_name, own[i].name, &own[i]);
+    }
+}
+
+static const dcgm_family *find_family(span name) {
+    static map by_name;
+    if (!by_name.count)
+        index_families(&by_name);
+    return map_get(&by_name, name);
+}
+
+/* DCGM writes `<<<NULL>>>` and the like for text that it lacks. */
+static span label_value(const label_set *labels, const char *name, const char *other_name) {
+    span value = exposition_find(labels, name);
+    if (!value.size && other_name)
+        value = exposition_find(labels, other_name);
+    return span_starts(value, "<<<") ? span_of("") : value;
+}
+
+static void learn(dcgm_parser *p, const char **kept, span value) {
+    if (!*kept)
+        *kept = exposition_text(&p->reading->memory, value);
+}
+
+static node_report *node_of(dcgm_parser *p, span host) {
+    node_report *node = map_get(&p->nodes_by_host, host);
+    if (!node && p->reading->nodes.count < MAX_NODES) {
+        node = reading_add_node(p->reading, NULL, NAME_OF_HOST);
+        learn(p, &node->name, host);
+        map_put(&p->nodes_by_host, host, node);
+    }
+    return node;
+}
+
+static gpu *describe_device(dcgm_parser *p, node_report *node, span uuid, const label_set *labels) {
+    gpu *device = reading_device(p->reading, node, uuid);
+    long index = 0;
+    if (!device)
+        return NULL;
+    device->vendor = "nvidia";
+    if (span_integer(exposition_find(labels, "gpu"), &index))
+        device->index = known((double)index);
+    learn(p, &device->model, label_value(labels, "modelName", "model_name"));
+    learn(p, &device->pci_bus_id, label_value(labels, "pci_bus_id", NULL));
+    learn(p, &device->device_file, label_value(labels, "device", NULL));
+    learn(p, &device->serial, label_value(labels, "DCGM_FI_DEV_SERIAL", "DCGM_FI_DEV_BOARD_SERIAL"));
+    learn(p, &device->driver_version,
+          label_value(labels, "DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION"));
+    return device;
+}
+
+static bool find_unit(dcgm_parser *p, const label_set *labels, span uuid, dcgm_unit **found, error *err) {
+    node_report *node = node_of(p, label_value(labels, "Hostname", "hostname"));
+    if (!node)
+        return error_set(err, "the reply has more hosts than the limit of %d nodes", MAX_NODES);
+    long instance = 0;
+    gpu *g = describe_device(p, node, uuid, labels);
+    if (g && span_integer(exposition_find(labels, "GPU_I_ID"), &instance) &&
+        (g = reading_slice(p->reading, node, g, (double)instance)))
+        learn(p, &g->mig_profile, label_value(labels, "GPU_I_PROFILE", NULL));
+    if (!g)
+        return error_set(err, "the reply has more GPUs and slices than the limit of %d on one node",
+                         MAX_GPUS_ON_A_NODE);
+    *found = map_get(&p->units_by_key, (span){(const char *)&g, sizeof(gpu *)});
+    if (!*found) {
+        *found = ARENA_NEW(&p->scratch, dcgm_unit);
+        **found = (dcgm_unit){node, g};
+        map_put(&p->units_by_key, (span){(const char *)&(*found)->gpu, sizeof(gpu *)}, *found);
+        ARRAY_ADD(&p->scratch, p->units, *found);
+    }
+    return true;
+}
+
+static bool find_part(dcgm_parser *p, const label_set *labels, dcgm_row *row, error *err) {
+    arena *kept = &p->reading->memory;
+    span pod = label_value(labels, "pod", "pod_name"), job = label_value(labels, "hpc_job", NULL);
+    if (!pod.size && !job.size)
+        return true;
+    owner o = {job.size ? SCHEDULER_SLURM : SCHEDULER_KUBERNETES,
+               exposition_text(kept, job.size ? job : pod)};
+    if (!job.size) {
+        o.group = exposition_text(kept, label_value(labels, "namespace", "pod_namespace"));
+        o.container = exposition_text(kept, label_value(labels, "container", "container_name"));
+        o.pod_uid = exposition_text(kept, label_value(labels, "pod_uid", NULL));
+    }
+    EACH(part, row->unit->parts) {
+        const owner *other = &(*part)->claim.owner;
+        if (other->scheduler == o.scheduler && text_equal(other->key, o.key) &&
+            text_equal(other->group, o.group))
+            row->part = *part;
+    }
+    if (row->part)
+        return true;
+    if (row->unit->parts.count == MOST_CLAIMS_ON_A_GPU)
+        return error_set(err, "the reply has more pods or jobs on one GPU than the limit of %d",
+                         MOST_CLAIMS_ON_A_GPU);
+    row->part = ARENA_NEW(&p->scratch, dcgm_part);
+    *row->part =
+        (dcgm_part){row->unit, {row->unit->gpu, o, .replica = exposition_find(labels, "vgpu").size > 0}};
+    ARRAY_ADD(&p->scratch, row->unit->parts, row->part);
+    return true;
+}
+
+static bool parse_row(dcgm_parser *p, dcgm_row *row, error *err) {
+    label_set labels;
+    if (!exposition_labels(row->labels, &labels)) {
+        p->garbled++;
+        return true;
+    }
+    if (labels.longest > MAX_LABEL_BYTES)
+        return error_set(err, LABEL_LIMIT_MESSAGE);
+    span uuid = label_value(&labels, "UUID", "uuid");
+    if (!uuid.size || exposition_find(&labels, "nvlink").size || exposition_find(&labels, "nvswitch").size ||
+        exposition_find(&labels, "cpu").size)
+        return true;
+    return find_unit(p, &labels, span_of(arena_text(&p->scratch, uuid)), &row->unit, err) &&
+           find_part(p, &labels, row, err);
+}
+
+static bool find_row(dcgm_parser *p, span labels, error *err) {
+    dcgm_row *row = p->last_row ? p->last_row->followed_by : NULL;
+    if (!row || !span_equal(row->labels, labels))
+        row = map_get(&p->rows_by_labels, labels);
+    bool parsed = true;
+    if (!row) {
+        row = ARENA_NEW(&p->scratch, dcgm_row);
+        row->labels = (span){arena_copy(&p->scratch, labels), labels.size};
+        map_put(&p->rows_by_labels, row->labels, row);
+        parsed = parse_row(p, row, err);
+    }
+    if (p->last_row)
+        p->last_row->followed_by = row;
+    p->last_row = row;
+    return parsed;
+}
+
+/* DCGM's marks for no value. A counter may really pass the first, so they are matched exactly. */
+static bool is_blank(double value) {
+    return (value >= 2147483632.0 && value <= 2147483635.0) ||
+           (value >= 140737488355328.0 && value <= 140737488355331.0) || value == 9223372036854775792.0;
+}
+
+static void store_part(dcgm_part *part, const dcgm_family *family, double value) {
+    maybe scaled = value >= 0 ? known(value * family->scale) : UNKNOWN;
+    if (family->ambiguous)
+        part->ambiguous_utilization = scaled;
+    else if (family->field == GPU_UTILIZATION)
+        part->claim.utilization = scaled;
+    else if (family->field == GPU_MEMORY_USED && scaled.value <= gpu_fields[GPU_MEMORY_USED].max)
+        part->claim.memory_used_bytes = scaled;
+}
+
+static void store(dcgm_parser *p, const dcgm_family *family, const dcgm_row *row, double value) {
+    dcgm_unit *unit = row->unit;
+    uint64_t bit = GPU_FIELD_BIT(family->field);
+    p->unit_signs |= family->unit_sign;
+    if (family->ambiguous && value <= 100)
+        p->unit_signs |= (value != trunc(value) ? SAW_FRACTION : 0) | (value > 1 ? SAW_OVER_ONE : 0);
+    if (row->part)
+        store_part(row->part, family, value);
+    /* The first row counts, unless the GPU's own row follows its pods'. Xids have a row for each code. */
+    bool first = !((row->part ? unit->seen : unit->from_own_row) & bit);
+    if (!first && !(family->field == GPU_XID && value > 0))
+        return;
+    unit->seen |= bit;
+    unit->from_own_row |= row->part ? 0 : bit;
+    if (family->field == GPU_UTILIZATION)
+        unit->ambiguous_utilization = family->ambiguous ? known(value) : UNKNOWN;
+    gpu_set(&unit->gpu->values, family->field, value * family->scale);
+}
+
+bool dcgm_read(dcgm_parser *p, const sample_line *sample, error *err) {
+    if (!p->last_family || !span_equal(p->last_family->name, sample->name))
+        p->last_family = find_family(sample->name);
+    /* A family that we have no field for still shows that the GPU is there, and who holds it. */
+    if (!p->last_family && !span_starts(sample->name, "DCGM_"))
+        return true;
+    if (!find_row(p, sample->labels, err))
+        return false;
+    double value = 0;
+    if (p->last_family && p->last_row->unit)
+        store(p, p->last_family, p->last_row,
+              span_number(sample->value, &value) && !is_blank(value) ? value : NAN);
+    return true;
+}
+
+static void finish_parts(dcgm_parser *p, const dcgm_unit *unit, double ambiguous_scale) {
+    EACH(part, unit->parts) {
+        claim c = (*part)->claim;
+        if ((*part)->ambiguous_utilization.known)
+            c.utilization = known((*part)->ambiguous_utilization.value * ambiguous_scale);
+        /* With no row for the GPU itself, each pod's row only repeats the whole. A pod's is a sum over its
+         * processes, and can be a little over 1. */
+        if (!(unit->from_own_row & GPU_FIELD_BIT(GPU_UTILIZATION)) || c.utilization.value > 8)
+            c.utilization = UNKNOWN;
+        if (!(unit->from_own_row & GPU_FIELD_BIT(GPU_MEMORY_USED)))
+            c.memory_used_bytes = UNKNOWN;
+        ARRAY_ADD(&p->reading->memory, unit->node->claims, c);
+    }
+}
+
+void dcgm_finish(dcgm_parser *p) {
+    bool percent =
+        !(p->unit_signs & (SAW_BASE_UNITS | SAW_FRACTION)) && p->unit_signs & (SAW_OLD_UNITS | SAW_OVER_ONE);
+    EACH(each, p->units) {
+        const dcgm_unit *unit = *each;
+        gpu_values *values = &unit->gpu->values;
+        if (percent && unit->ambiguous_utilization.known)
+            gpu_set(values, GPU_UTILIZATION, unit->ambiguous_utilization.value / 100);
+        /* MIG has no utilization, whatever is sent, and some counter sets leave it out. */
+        bool in_mig = unit->gpu->instance_id.known || unit->gpu->slices.count;
+        if (in_mig || !(unit->seen & GPU_FIELD_BIT(GPU_UTILIZATION)))
+            gpu_set_maybe(values, GPU_UTILIZATION, gpu_get(values, GPU_ENGINE_ACTIVITY));
+        finish_parts(p, unit, percent ? 0.01 : 1);
+    }
+    reading_settle(p->reading);
+}
+
+void dcgm_free(dcgm_parser *p) {
+    map_free(&p->rows_by_labels);
+    map_free(&p->nodes_by_host);
+    map_free(&p->units_by_key);
+    arena_free(&p->scratch);
+}

@@ -1,0 +1,28 @@
+/* dcgm-exporter's samples, from 2.x on, in the model's terms. */
+#pragma once
+
+#include "base/map.h"
+#include "model/reading.h"
+#include "source/scrape/exposition.h"
+
+#define LABEL_LIMIT_MESSAGE                                                                                  \
+    "a label or name in the reply is over the limit of 4 KiB; shorten it at the exporter"
+
+/* Zeroed but for `reading`, it is ready. */
+typedef struct {
+    reading *reading;
+    size_t garbled;
+
+    arena scratch;
+    map rows_by_labels, nodes_by_host, units_by_key;
+    struct dcgm_row *last_row;
+    const struct dcgm_family *last_family;
+    ARRAY(struct dcgm_unit *) units;
+    unsigned unit_signs;
+} dcgm_parser;
+
+/* Skips samples that are not about a GPU. False past a limit. */
+bool dcgm_read(dcgm_parser *p, const sample_line *sample, error *err);
+void dcgm_finish(dcgm_parser *p);
+/* Leaves the reading alone. */
+void dcgm_free(dcgm_parser *p);

@@ -1,0 +1,30 @@
+/* The Prometheus text format, a line at a time, with no allocation. */
+#pragma once
+
+#include "base/arena.h"
+
+#define MOST_LABELS 256
+
+typedef struct {
+    span name, labels, value; /* `labels` is what stands between the braces */
+} sample_line;
+
+/* False for a line that is not a sample. Comments and blank lines give an empty name. */
+bool exposition_split(span line, sample_line *out);
+
+typedef struct {
+    span name, value; /* the value is still escaped */
+} label;
+
+typedef struct {
+    label items[MOST_LABELS];
+    size_t count;
+    size_t longest; /* of the names and values */
+} label_set;
+
+/* Also reads values that are not escaped, as dcgm-exporter writes them. */
+bool exposition_labels(span text, label_set *out);
+/* Empty if there is no such label. */
+span exposition_find(const label_set *labels, const char *name);
+/* The value unescaped and made valid UTF-8; NULL if it is empty. */
+const char *exposition_text(arena *a, span value);

@@ -1,0 +1,86 @@
+#include "source/scrape/reply.h"
+
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "source/scrape/dcgm.h"
+
+#define LONGEST_LINE_BYTES (1 << 20)
+
+struct reply {
+    buffer partial;
+    size_t bytes, samples, garbled;
+    dcgm_parser dcgm;
+};
+
+reply *reply_new(void) {
+    reply *r = memory_new(sizeof *r);
+    r->dcgm.reading = reading_new();
+    return r;
+}
+
+void reply_free(reply *r) {
+    if (!r)
+        return;
+    buffer_free(&r->partial);
+    reading_free(r->dcgm.reading);
+    dcgm_free(&r->dcgm);
+    free(r);
+}
+
+static bool read_line(reply *r, span line, error *err) {
+    sample_line sample;
+    if (!r->samples)
+        span_drop_prefix(&line, "\xEF\xBB\xBF");
+    if (!exposition_split(line, &sample)) {
+        r->garbled++;
+        return true;
+    }
+    if (sample.name.size > MAX_LABEL_BYTES)
+        return error_set(err, LABEL_LIMIT_MESSAGE);
+    r->samples += sample.name.size > 0;
+    return !sample.name.size || dcgm_read(&r->dcgm, &sample, err);
+}
+
+bool reply_feed(reply *r, span piece, error *err) {
+    r->bytes += piece.size;
+    if (r->bytes > (size_t)LARGEST_REPLY_MIB << 20)
+        return error_set(err, "the reply is over the limit of %d MiB; have the exporter send fewer metrics",
+                         LARGEST_REPLY_MIB);
+    for (span line; buffer_next_line(&r->partial, &piece, &line); buffer_truncate(&r->partial, 0))
+        if (!read_line(r, line, err))
+            return false;
+    return r->partial.size <= LONGEST_LINE_BYTES ||
+           error_set(
+               err,
+               "a line of the reply is over 1 MiB, far past the limit of 4 KiB for a label and no part of a "
+               "reply within the limit of %d MiB; check that this is an exporter",
+               LARGEST_REPLY_MIB);
+}
+
+static bool check_end(reply *r, bool framed, error *err) {
+    size_t garbled = r->garbled;
+    if (r->partial.size && !read_line(r, buffer_span(&r->partial), err))
+        return false;
+    if (r->garbled > r->samples)
+        return error_set(err,
+                         "the reply is not Prometheus metrics; check the port and the path (dcgm-exporter "
+                         "answers on :9400/metrics)");
+    if (r->partial.size && (!framed || r->garbled > garbled))
+        return error_set(err, "the reply was cut short; check the exporter's log and any proxy in between");
+    return true;
+}
+
+reading *reply_finish(reply *r, bool framed, error *err) {
+    if (!check_end(r, framed, err))
+        return NULL;
+    reading *finished = r->dcgm.reading;
+    dcgm_finish(&r->dcgm);
+    r->dcgm.reading = NULL;
+    if (r->garbled + r->dcgm.garbled)
+        finished->warning = arena_format(&finished->memory,
+                                         "%zu of the reply's lines are not valid metrics and were "
+                                         "skipped; check the exporter's counters file and labels",
+                                         r->garbled + r->dcgm.garbled);
+    return finished;
+}

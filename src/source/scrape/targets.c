@@ -1,0 +1,88 @@
+#include "source/scrape/targets.h"
+
+#include <event2/http.h>
+#include <stdlib.h>
+
+#include "base/address.h"
+#include "base/text.h"
+
+static const char *percent_decoded(arena *a, span text) {
+    AUTO_FREE char *decoded = memory_checked(evhttp_uridecode(arena_copy(a, text), 0, NULL));
+    return arena_string(a, decoded);
+}
+
+static const char *without_secrets(arena *a, span path) {
+    static const char *const signs[] = {"token", "key", "secret", "pass", "auth", "sig"};
+    AUTO_BUFFER buffer shown = {0};
+    span piece, name;
+    span_next(&path, '?', &piece);
+    buffer_add(&shown, piece);
+    for (char mark = '?'; span_next(&path, '&', &piece); mark = '&') {
+        span value = piece;
+        span_next(&value, '=', &name);
+        bool secret = false;
+        for (size_t i = 0; i < COUNT_OF(signs); i++)
+            secret |= strcasestr(arena_copy(a, name), signs[i]) != NULL;
+        buffer_add_char(&shown, mark);
+        buffer_add(&shown, secret ? name : piece);
+        buffer_add_text(&shown, secret ? "=..." : "");
+    }
+    return text_or(arena_text(a, buffer_span(&shown)), "");
+}
+
+static bool take_scheme(span *rest, const char **scheme, error *err) {
+    span after = *rest, written;
+    if (!span_skip_past(&after, "://"))
+        return true;
+    span_next(rest, ':', &written);
+    *rest = after;
+    *scheme = span_is_caseless(written, "https")  ? "https"
+              : span_is_caseless(written, "http") ? "http"
+                                                  : NULL;
+    return *scheme ||
+           error_set(err, "'%.*s://' cannot be scraped; write http:// or https://", SPAN_SHOWN(written));
+}
+
+bool scrape_add_target(void *context, span entry, error *err) {
+    const scrape_defaults *defaults = context;
+    AUTO_ARENA arena a = {0};
+    target t = {&scrape_source, .http = defaults->http};
+    const char *scheme = NULL;
+    if (!take_scheme(&entry, &scheme, err))
+        return false;
+    span authority = entry, user;
+    authority.size = strcspn(arena_copy(&a, entry), "/?");
+    span path = span_from(entry, authority.size), host = span_after_last(authority, "@");
+    if (host.size == authority.size && span_has(authority, ":") && span_has(path, "@") &&
+        !span_only(span_after_last(authority, ":"), DIGITS))
+        return error_set(err, "the password in a URL has a / or ? in it; write those as %%2F and %%3F");
+    if (host.size < authority.size) {
+        span password = {authority.at, authority.size - host.size - 1};
+        span_next(&password, ':', &user);
+        t.http.username = percent_decoded(&a, user);
+        t.http.password = percent_decoded(&a, password);
+    }
+    address where;
+    if (!address_parse(&a, host, &where, err))
+        return false;
+
+    int port = where.port ? where.port : scheme ? 0 : defaults->port;
+    scheme = text_or(scheme, defaults->scheme);
+    bool secure = text_equal(scheme, "https");
+    t.port = port ? port : secure ? 443 : 80;
+    if (!path.size || span_is(path, "/"))
+        path = span_of(defaults->path);
+    const char *host_and_port = address_format(&a, where.host, t.port),
+               *shown_path = without_secrets(&a, path);
+    bool usual_path = span_is(path, "/metrics");
+    t.http.url = arena_format(&a, "%s://%s%s", scheme, host_and_port, arena_copy(&a, path));
+    t.address = where.host;
+    t.endpoint = t.instance =
+        usual_path ? host_and_port : arena_format(&a, "%s%s", host_and_port, shown_path);
+    t.name = secure ? arena_format(&a, "https://%s", t.endpoint) : t.endpoint;
+    t.may_lack_gpus = defaults->mixed && t.port != EXPORTER_PORT;
+    /* On another port or path, the host may be a proxy for many nodes. */
+    if (!t.may_lack_gpus)
+        t.node = usual_path && t.port == EXPORTER_PORT ? where.host : t.endpoint;
+    return target_list_add(defaults->list, &t, err);
+}

@@ -1,0 +1,22 @@
+/* Exporters to scrape, from a list, a file_sd file or a prometheus.yml. */
+#pragma once
+
+#include "source/source.h"
+
+#define EXPORTER_PORT 9400
+
+extern const source_type scrape_source;
+
+/* What an entry takes on where it does not say otherwise. */
+typedef struct {
+    target_list *list;
+    http_endpoint http;
+    const char *scheme, *path; /* the path may have a query */
+    int port;                  /* 0 for the scheme's own */
+    bool mixed;                /* not all of these targets need be GPU exporters */
+} scrape_defaults;
+
+/* A hostlist_visitor: adds `host`, `host:port` or a URL, with a scrape_defaults for its context. */
+bool scrape_add_target(void *defaults, span entry, error *err);
+/* Tells the three kinds of file apart by their content. */
+bool scrape_add_file(const scrape_defaults *defaults, const char *path, error *err);

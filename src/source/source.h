@@ -1,0 +1,62 @@
+/* What every source is. To add one, write a source_type and add it to source_types. */
+#pragma once
+
+#include "base/http_client.h"
+#include "base/settings.h"
+#include "model/reading.h"
+
+typedef struct source_type source_type;
+/* The collector's handle on one running source. */
+typedef struct source source;
+
+/* One thing to read. Two targets of one type and name are the same target. */
+typedef struct {
+    const source_type *type;
+    const char *name;                                 /* shown to people, so never holding a secret */
+    const char *node, *address, *endpoint, *instance; /* see source_state */
+    const char *user, *config_file;
+    http_endpoint http;
+    int port;
+    bool may_lack_gpus; /* it came from a list that has other exporters too */
+} target;
+
+typedef struct {
+    arena memory;
+    ARRAY(target) targets;
+    string_array files; /* the list is made again when one of these changes */
+} target_list;
+
+/* Copies `t`. Fails past the limit on nodes. */
+bool target_list_add(target_list *list, const target *t, error *err);
+void target_list_watch(target_list *list, const char *path);
+void target_list_free(target_list *list);
+
+typedef struct {
+    struct event_base *loop;
+    http_client *http;
+    const settings *settings;
+    double interval_seconds;
+} source_context;
+
+struct source_type {
+    const char *kind;
+    const option *options;
+    double spacing_seconds; /* between starts, so that a fleet is not read all at once */
+    bool sole;              /* see source_state */
+    /* Adds what the settings ask for, if anything. */
+    bool (*list_targets)(const settings *s, target_list *list, error *err);
+    /* Never blocks. Its arguments outlive the state that it returns. */
+    void *(*start)(source *handle, const source_context *context, const target *t);
+    /* Frees the state. Nothing is reported afterwards. */
+    void (*stop)(void *state);
+};
+
+/* Ends with NULL. Where two sources know one value, the earlier type's is used. */
+extern const source_type *const source_types[];
+
+/* Takes `r`. A source that takes longer than the interval sets its own pace. */
+void source_deliver(source *handle, reading *r, double took_seconds);
+/* Give the cause and the fix. The last reading stays until it is too old. */
+void source_fail(source *handle, const char *format, ...) PRINTF(2, 3);
+/* Takes the contents of `found`: targets to read in place of those that this source found before. */
+void source_found(source *handle, target_list *found);

@@ -1,0 +1,103 @@
+/* Hosts read through the user's own ssh. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/address.h"
+#include "base/text.h"
+#include "base/textfile.h"
+#include "source/hostlist.h"
+#include "source/ssh/session.h"
+
+extern const source_type ssh_source;
+
+static const option options[] = {
+    {"hosts", OPTION_TEXT, "LIST", "Watch these hosts over SSH: gpu1,me@gpu2:2222,gpu[03-16]", .letter = 'H',
+     .repeats = true, .names_source = true},
+    {"hostfile", OPTION_PATH, "FILE", "Watch the hosts in this file; read again when it changes",
+     .repeats = true, .names_source = true},
+    {"username", OPTION_TEXT, "USER", "Log in as this user where a host names none", .letter = 'l'},
+    {"ssh-config", OPTION_PATH, "FILE", "Give ssh this config file in place of its own"},
+    {0}};
+
+typedef struct {
+    target_list *list;
+    const char *user, *config_file;
+} lister;
+
+static bool add_host(void *context, span entry, error *err) {
+    lister *l = context;
+    AUTO_ARENA arena scratch = {0};
+    address where;
+    span_drop_prefix(&entry, "ssh://");
+    if (!address_parse(&scratch, entry, &where, err))
+        return false;
+    /* Named without the user, so that a host listed under two users is still watched once. */
+    const char *name = address_format(&scratch, where.host, where.port);
+    return target_list_add(l->list,
+                           &(target){&ssh_source, name, .node = where.host, .address = where.host,
+                                     .endpoint = name, .user = text_or(where.user, l->user),
+                                     .config_file = l->config_file, .port = where.port},
+                           err);
+}
+
+static bool add_hostfile(lister *l, const char *path, error *err) {
+    AUTO_BUFFER buffer text = {0};
+    size_t before = l->list->targets.count;
+    target_list_watch(l->list, path);
+    if (!textfile_read(path, &text, err))
+        return false;
+    if (!hostlist_text(buffer_span(&text), add_host, l, err))
+        return error_prefix(err, "%s", path);
+    return l->list->targets.count > before ||
+           error_set(err, "%s lists no host; write one on each line", path);
+}
+
+static bool list_targets(const settings *s, target_list *list, error *err) {
+    lister l = {list, settings_text(s, "username"), settings_text(s, "ssh-config")};
+    if (l.user && (!span_only(span_of(l.user), LETTERS DIGITS "._-@") || l.user[0] == '-'))
+        return error_set(err, "--username: '%s' is not a user name; use letters, digits, dots and dashes",
+                         l.user);
+    if (l.config_file && !text_equal(l.config_file, "none") && access(l.config_file, R_OK) != 0)
+        return error_set(err, "cannot open %s: %s; give --ssh-config a readable file", l.config_file,
+                         strerror(errno));
+    size_t before = list->targets.count;
+    if (!hostlist_option(s, "hosts", add_host, &l, err))
+        return false;
+    if (settings_text(s, "hosts") && list->targets.count == before)
+        return error_set(err, "--hosts names no host; write it as -H gpu1,gpu2");
+    for (const setting *file = NULL; (file = settings_next(s, "hostfile", file));)
+        if (!add_hostfile(&l, file->text, err))
+            return false;
+    return true;
+}
+
+static void *start(source *handle, const source_context *context, const target *t) {
+    static const char *const fixed[] = {
+        "ssh", "-T", "-a", "-x",
+        /* Never a prompt, and no waiting on a dead link. */
+        "-oBatchMode=yes", "-oConnectTimeout=10", "-oServerAliveInterval=5", "-oServerAliveCountMax=3",
+        /* What a config sets up for a person's own logins would get in the way here. */
+        "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no", "-oControlMaster=no",
+        /* A quieter ssh would not say why it failed. */
+        "-oLogLevel=INFO"};
+    AUTO_ARENA arena a = {0};
+    string_array argv = {0};
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        ARRAY_ADD(&a, argv, fixed[i]);
+    const char *const chosen[][2] = {{"-F", t->config_file},
+                                     {"-l", t->user},
+                                     {"-p", t->port ? arena_format(&a, "%d", t->port) : NULL},
+                                     {"--", t->address}};
+    for (size_t i = 0; i < COUNT_OF(chosen); i++)
+        for (size_t word = 0; word < 2 && chosen[i][1]; word++)
+            ARRAY_ADD(&a, argv, chosen[i][word]);
+    ARRAY_ADD(&a, argv, "exec sh"); /* the same in every login shell */
+    ARRAY_ADD(&a, argv, NULL);
+    /* BatchMode does not reach the ssh that a jump host needs, which could then open a password dialog. */
+    setenv("SSH_ASKPASS_REQUIRE", "never", 0);
+    return session_start(handle, context, t, argv.items);
+}
+
+/* Logins are spaced out, since a jump host refuses more than ten at a time. */
+const source_type ssh_source = {"ssh", options, 0.05, true, list_targets, start, session_stop};
