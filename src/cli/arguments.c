@@ -1,0 +1,165 @@
+#include "cli/arguments.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/document.h"
+#include "base/text.h"
+#include "base/textfile.h"
+
+typedef struct {
+    const command *command;
+    option_list options;
+    settings *settings;
+    arena *memory;
+} reader;
+
+static const char *nearest_option(option_list options, span name) {
+    suggestion near = {name};
+    EACH(o, options)
+        text_suggest(&near, (*o)->name);
+    return near.nearest;
+}
+
+static bool refuse_flag(const reader *r, const char *word, error *err) {
+    span rest = span_of(word), flag;
+    span_next(&rest, '=', &flag); /* the value may be a secret */
+    span name = flag;
+    while (span_drop_prefix(&name, "-"))
+        continue;
+    const char *nearest = nearest_option(r->options, name);
+    if (nearest)
+        return error_set(err, "unknown flag %.*s; did you mean --%s?", SPAN_SHOWN(flag), nearest);
+    return error_set(err, "unknown flag %.*s; `gpusight %s --help` lists them", SPAN_SHOWN(flag),
+                     r->command->name);
+}
+
+/* `--name`, `--name=value`, `-x` or `-xvalue`. */
+static const option *find_flag(const reader *r, const char *word, const char **attached) {
+    if (word[1] == '-') {
+        const char *sign = strchr(word, '=');
+        *attached = sign ? sign + 1 : NULL;
+        return option_find(r->options, (span){word + 2, strcspn(word + 2, "=")});
+    }
+    /* `-listen` is a long flag with a dash missing, not `-l isten`. */
+    if (option_find(r->options, (span){word + 1, strcspn(word + 1, "=")}))
+        return NULL;
+    EACH(o, r->options)
+        if (word[1] && (*o)->letter == word[1]) {
+            *attached = word[2] ? word + 2 + (word[2] == '=') : NULL;
+            return *o;
+        }
+    return NULL;
+}
+
+static bool read_flags(const reader *r, char *const words[], error *err) {
+    while (*words) {
+        const char *word = *words++, *value = NULL;
+        if (word[0] != '-')
+            return error_set(err, "unexpected '%s'; join a list with commas, or see `gpusight %s --help`",
+                             strchr(word, '@') ? "...@..." : word, r->command->name);
+        const option *o = find_flag(r, word, &value);
+        if (!o)
+            return refuse_flag(r, word, err);
+        if (!value && o->kind == OPTION_SWITCH)
+            value = "true";
+        if (!value && (!*words || span_starts(span_of(*words), "--")))
+            return error_set(err, "%s needs a value; write it as %s %s", word, word, o->placeholder);
+        value = value ? value : *words++;
+        if (o->kind == OPTION_PATH)
+            value = text_or(textfile_resolve(r->memory, NULL, value), "");
+        if (!settings_add(r->settings, o, value, FROM_FLAG, arena_format(r->memory, "--%s", o->name), err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_variables_and_defaults(const reader *r, error *err) {
+    EACH(each, r->options) {
+        const option *o = *each;
+        char *name = arena_format(r->memory, "GPUSIGHT_%s", o->name);
+        for (char *c = name; *c; c++)
+            *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
+        const char *value = getenv(name);
+        if (o->fallback && !settings_add(r->settings, o, o->fallback, FROM_DEFAULT, "the default", err))
+            return false;
+        if (value && *value && !settings_add(r->settings, o, value, FROM_VARIABLE, name, err))
+            return false;
+    }
+    return true;
+}
+
+static const char *flag_spelling(arena *a, const char *key) {
+    span name = span_of(key);
+    span_drop_prefix(&name, "--");
+    char *spelt = arena_copy(a, name);
+    for (char *c = spelt; *c; c++)
+        *c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
+    return spelt;
+}
+
+/* One file can serve every command, so a key is wrong only if no command has it. */
+static bool check_foreign_key(const reader *r, const char *key, error *err) {
+    option_list all = {0};
+    for (const command *const *c = commands; *c; c++) {
+        option_list own = command_options(r->memory, *c);
+        EACH(o, own)
+            ARRAY_ADD(r->memory, all, *o);
+    }
+    if (option_find(all, span_of(key)))
+        return true;
+    const char *nearest = nearest_option(all, span_of(key));
+    if (nearest)
+        return error_set(err, "unknown key '%s'; did you mean '%s'?", key, nearest);
+    return error_set(err, "unknown key '%s'; the keys are the long flags of `gpusight %s --help`", key,
+                     r->command->name);
+}
+
+static bool read_entry(const reader *r, document *y, const char *path, const yaml_node_t *key,
+                       yaml_node_t *values, error *err) {
+    const char *name = flag_spelling(r->memory, document_text(key));
+    const option *o = option_find(r->options, span_of(name));
+    if (!o)
+        return check_foreign_key(r, name, err) || error_prefix(err, "%s: line %zu", path, document_line(key));
+    yaml_node_t *value;
+    EACH_ITEM(value, y, values) {
+        const char *place = arena_format(r->memory, "%s: line %zu", path, document_line(value)),
+                   *text = document_text(value);
+        if (!text && value->type == YAML_SCALAR_NODE)
+            continue;
+        if (!text || (value_index && !o->repeats))
+            return error_set(err, "%s: %s takes %s; write it as `%s: %s`", place, name,
+                             o->repeats ? "text or a list of it" : "one value", name,
+                             text_or(o->placeholder, "true"));
+        if (o->kind == OPTION_PATH)
+            text = text_or(textfile_resolve(r->memory, path, text), "");
+        if (!settings_add(r->settings, o, text, FROM_CONFIG, place, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_config(const reader *r, const char *path, error *err) {
+    AUTO_BUFFER buffer text = {0};
+    AUTO_DOCUMENT document y = {0};
+    if (!textfile_read(path, &text, err))
+        return false;
+    if (!document_load(&y, buffer_span(&text), err))
+        return error_prefix(err, "%s", path);
+    yaml_node_t *root = document_root(&y), *key, *value;
+    if (document_item(&y, root, 0) && !document_is_mapping(root))
+        return error_set(err, "%s: line %zu: a config is lines of `key: value`, with a space after the colon",
+                         path, document_line(root));
+    for (size_t i = 0; document_pair(&y, root, i, &key, &value); i++)
+        if (!read_entry(r, &y, path, key, value, err))
+            return false;
+    return true;
+}
+
+bool arguments_read(const command *c, char *const words[], settings *s, error *err) {
+    AUTO_ARENA arena a = {0};
+    reader r = {c, command_options(&a, c), s, &a};
+    if (!read_flags(&r, words, err) || !read_variables_and_defaults(&r, err))
+        return false;
+    return !settings_text(s, "config") || read_config(&r, settings_text(s, "config"), err);
+}

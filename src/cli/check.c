@@ -1,0 +1,32 @@
+#include <stdio.h>
+
+#include "cli/client.h"
+#include "cli/hub.h"
+#include "cli/watch.h"
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_WATCH watch w = {0};
+    AUTO_JSON json_t *list = NULL;
+    if (!client_check_output(s, err) || !watch_open(&w, s, true, err) ||
+        !hub_check_serving(w.loop.events, s, err))
+        return EXIT_USAGE;
+    if (!watch_try_each_source(&w, err))
+        return EXIT_FAILED;
+    const fleet *f = watch_picture(&w);
+    if (client_ask_fleet(f, "sources?limit=1000000000", &list, err) != EXIT_OK)
+        return EXIT_FAILED;
+    client_print_list(s, "sources", list);
+    size_t working = 0;
+    EACH(each, f->sources)
+        working += !(*each)->error;
+    if (!settings_on(s, "json") && !settings_on(s, "csv"))
+        printf("\nSources working: %zu of %zu. Nodes up: %zu. GPUs: %zu.\n", working, f->sources.count,
+               f->nodes_up, f->totals.gpus);
+    return working && working == f->sources.count ? EXIT_OK : EXIT_FAILED;
+}
+
+const command check_command = {"check",
+                               "Try each source once, and say what fails and how to fix it",
+                               {output_options, hub_options},
+                               true,
+                               run};

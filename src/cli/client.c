@@ -1,0 +1,134 @@
+#include "cli/client.h"
+
+#include <event2/http.h>
+
+#include "base/http_client.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/loop.h"
+#include "serve/api.h"
+#include "serve/resources.h"
+#include "term/csv.h"
+#include "term/views.h"
+
+#define TIMEOUT_SECONDS 60
+#define LARGEST_ANSWER_BYTES (1 << 30)
+
+const option client_options[] = {
+    {"hub", OPTION_TEXT, "URL", "Ask this hub", "http://127.0.0.1:9480"},
+    {"token-file", OPTION_PATH, "FILE", "The hub's token"},
+    {"ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for the hub"},
+    {0}};
+
+const option output_options[] = {{"json", OPTION_SWITCH, NULL, "Print the API's JSON"},
+                                 {"csv", OPTION_SWITCH, NULL, "Print every field as CSV"},
+                                 {0}};
+
+static int read_answer(long status, span body, json_t **answer, error *err) {
+    AUTO_JSON json_t *parsed = json_loadb(body.at, body.size, 0, NULL);
+    if (status == 200 && json_is_object(parsed)) {
+        *answer = json_incref(parsed);
+        return EXIT_OK;
+    }
+    if (json_get_text(parsed, "error"))
+        error_write(err, "%s", json_get_text(parsed, "error"));
+    else
+        error_write(err, "the answer (HTTP %ld) is not a gpusight hub's; check the address given to --hub",
+                    status);
+    return status == 400 && parsed ? EXIT_USAGE : EXIT_FAILED;
+}
+
+int client_ask_fleet(const fleet *f, const char *route, json_t **answer, error *err) {
+    AUTO_BUFFER buffer body = {0};
+    int status = api_answer(f, span_of(route), &body);
+    return read_answer(status, buffer_span(&body), answer, err);
+}
+
+typedef struct {
+    loop loop;
+    buffer body;
+    http_result result;
+    error failure;
+} call;
+
+static bool on_body(void *context, span piece) {
+    call *c = context;
+    buffer_add(&c->body, piece);
+    return c->body.size < LARGEST_ANSWER_BYTES;
+}
+
+static void on_done(void *context, const http_result *result) {
+    call *c = context;
+    c->result = *result;
+    error_write(&c->failure, "%s", result->detail);
+    event_base_loopbreak(c->loop.events);
+}
+
+static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
+    static const http_handlers handlers = {on_body, on_done};
+    loop_open(&c->loop);
+    http_client *client = http_client_new(c->loop.events);
+    http_request *request = http_request_new(client, endpoint, TIMEOUT_SECONDS, &handlers, c);
+    bool sent = http_request_send(request, err);
+    if (sent)
+        event_base_dispatch(c->loop.events);
+    bool interrupted = c->loop.interrupted;
+    http_request_free(request);
+    http_client_free(client);
+    loop_close(&c->loop);
+    if (!sent || interrupted)
+        return sent && error_set(err, "interrupted");
+    return c->result.outcome == HTTP_ANSWERED ||
+           error_set(err, "cannot reach the hub: %s; %s", c->failure.message,
+                     c->result.outcome == HTTP_UNTRUSTED ? "give its certificate's authority with --ca-file"
+                                                         : "start one with `gpusight hub`, give its address "
+                                                           "with --hub, or read hosts directly with -H");
+}
+
+int client_ask_hub(const settings *s, const char *route, json_t **answer, error *err) {
+    AUTO_ARENA arena a = {0};
+    span hub = span_of(settings_text(s, "hub"));
+    span_drop_suffix(&hub, "/");
+    const char *base = arena_copy(&a, hub);
+    if (!span_has(hub, "://"))
+        base = arena_format(&a, "http://%s%s", base, strpbrk(base, ":/") ? "" : ":9480");
+    call c = {0};
+    http_endpoint endpoint = {arena_format(&a, "%s" API_ROOT "%s", base, route),
+                              .token_file = settings_text(s, "token-file"),
+                              .ca_file = settings_text(s, "ca-file")};
+    int status = fetch(&c, &endpoint, err) ? read_answer(c.result.status, buffer_span(&c.body), answer, err)
+                                           : EXIT_FAILED;
+    buffer_free(&c.body);
+    return status;
+}
+
+void client_add_parameter(buffer *route, const char *name, const char *value) {
+    AUTO_FREE char *encoded = memory_checked(evhttp_uriencode(value, -1, 0));
+    buffer_format(route, "%c%s=%s", strchr(buffer_text(route), '?') ? '&' : '?', name, encoded);
+}
+
+bool client_check_output(const settings *s, error *err) {
+    return !(settings_on(s, "json") && settings_on(s, "csv")) ||
+           error_set(err, "--json and --csv cannot both be printed; give one");
+}
+
+void client_print_list(const settings *s, const char *subject, const json_t *list) {
+    AUTO_BUFFER buffer out = {0};
+    AUTO_ARENA arena a = {0};
+    screen terminal = screen_of(stdout);
+    if (settings_on(s, "json")) {
+        json_write(&out, list, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+        buffer_add_char(&out, '\n');
+    } else if (settings_on(s, "csv")) {
+        string_array fields = {0};
+        column_list columns = resource_find(span_of(subject))->columns(&a);
+        EACH(c, columns)
+            ARRAY_ADD(&a, fields, c->name);
+        csv_write(fields, json_object_get(list, "items"), &out);
+        if (json_is_true(json_object_get(list, "demo")))
+            log_line(DEMO_NOTICE);
+    } else {
+        view_write(subject, list, clock_now().at, &terminal, &out);
+    }
+    fputs(buffer_text(&out), stdout);
+}

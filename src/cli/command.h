@@ -1,0 +1,23 @@
+/* The commands. Each is one file, and one line in main.c. */
+#pragma once
+
+#include "base/settings.h"
+
+enum { EXIT_OK, EXIT_FAILED, EXIT_USAGE };
+
+typedef struct command {
+    const char *name, *summary;
+    const option *options[5]; /* tables; the unused are NULL */
+    bool reads_sources;       /* then it takes every source's options too */
+    /* Gives the exit status; `err` is printed if it was set. */
+    int (*run)(const struct command *self, settings *s, error *err);
+    const char *subject; /* tells apart commands that share a `run` */
+} command;
+
+/* Ends with NULL. */
+extern const command *const commands[];
+
+typedef ARRAY(const option *) option_list;
+option_list command_options(arena *a, const command *c);
+/* NULL if there is none of that name. */
+const option *option_find(option_list options, span name);

@@ -1,0 +1,89 @@
+/* nodes, gpus, processes, jobs and sources. */
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/watch.h"
+
+#define FILTER(name, help)                                                                                   \
+    { name, OPTION_TEXT, "NAME", help, .repeats = true }
+#define BY_NODE FILTER("node", "Show only what is on this node")
+#define BY_USER FILTER("user", "Show only this user's")
+
+static const option node_filters[] = {FILTER("status", "Show only nodes that are up, or down"), {0}};
+static const option gpu_filters[] = {
+    BY_NODE, FILTER("state", "Show only those busy, idle, free, unavailable or unknown"), {0}};
+static const option process_filters[] = {BY_NODE, BY_USER, {0}};
+static const option job_filters[] = {BY_NODE,
+                                     BY_USER,
+                                     FILTER("group", "Show only this namespace's or account's"),
+                                     FILTER("state", "Show only those in this state, such as running"),
+                                     {0}};
+static const option source_filters[] = {FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
+
+static const option paging[] = {
+    {"sort", OPTION_TEXT, "FIELD", "Sort by this field of --json; -FIELD puts the largest first"},
+    {"limit", OPTION_COUNT, "N", "Show no more than this many"},
+    {0}};
+
+static void write_route(const command *self, const settings *s, buffer *route) {
+    buffer_add_text(route, self->subject);
+    client_add_parameter(route, "limit", text_or(settings_text(s, "limit"), "1000000000"));
+    if (settings_text(s, "sort"))
+        client_add_parameter(route, "sort", settings_text(s, "sort"));
+    for (const option *filter = self->options[0]; filter->name; filter++)
+        for (const setting *value = NULL; (value = settings_next(s, filter->name, value));)
+            client_add_parameter(route, filter->name, value->text);
+}
+
+/* The rest is still worth printing, so it is a failure only if nothing could be read. */
+static int report_failures(const fleet *f) {
+    size_t up = 0;
+    EACH(each, f->sources) {
+        up += (*each)->up;
+        if ((*each)->error)
+            log_line("%s %s: %s", (*each)->kind, (*each)->name, (*each)->error);
+    }
+    return up || !f->sources.count ? EXIT_OK : EXIT_FAILED;
+}
+
+static int ask_sources(const command *self, settings *s, const char *route, json_t **list, error *err) {
+    AUTO_WATCH watch w = {0};
+    if (!watch_open(&w, s, true, err))
+        return EXIT_USAGE;
+    if (!watch_try_each_source(&w, err))
+        return EXIT_FAILED;
+    const fleet *f = watch_picture(&w);
+    int status = client_ask_fleet(f, route, list, err);
+    return status != EXIT_OK || text_equal(self->subject, "sources") ? status : report_failures(f);
+}
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_BUFFER buffer route = {0};
+    AUTO_JSON json_t *list = NULL;
+    int hub_origin = (int)settings_next(s, "hub", NULL)->origin, source_origin = watch_source_origin(s);
+    if (hub_origin == FROM_FLAG && source_origin == FROM_FLAG) {
+        error_write(err,
+                    "--hub asks a running hub, and a source's flag reads without one; give one or the other");
+        return EXIT_USAGE;
+    }
+    if (!client_check_output(s, err))
+        return EXIT_USAGE;
+    write_route(self, s, &route);
+    int status = source_origin > hub_origin ? ask_sources(self, s, buffer_text(&route), &list, err)
+                                            : client_ask_hub(s, buffer_text(&route), &list, err);
+    if (list)
+        client_print_list(s, self->subject, list);
+    return status;
+}
+
+#define LISTING(name, summary, filters, resource)                                                            \
+    { name, summary, {filters, paging, output_options, client_options}, true, run, resource }
+
+const command nodes_command = LISTING("nodes", "List the nodes", node_filters, "nodes");
+const command gpus_command = LISTING("gpus", "List every GPU and who holds it", gpu_filters, "gpus");
+const command processes_command =
+    LISTING("processes", "List the processes on GPUs", process_filters, "processes");
+const command jobs_command =
+    LISTING("jobs", "List the jobs, pods, containers and programs that hold GPUs", job_filters, "workloads");
+const command sources_command =
+    LISTING("sources", "List what is read, and why any of it fails", source_filters, "sources");

@@ -1,0 +1,102 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+
+extern const command hub_command, nodes_command, gpus_command, processes_command, jobs_command,
+    sources_command, check_command;
+
+const command *const commands[] = {&hub_command,  &nodes_command,   &gpus_command,  &processes_command,
+                                   &jobs_command, &sources_command, &check_command, NULL};
+
+static void print_overview(FILE *out) {
+    fputs("gpusight shows who holds each GPU, how well it is used, and which one is sick.\n\n"
+          "Usage: gpusight COMMAND [FLAGS]\n\n",
+          out);
+    for (const command *const *c = commands; *c; c++)
+        fprintf(out, "  %-11s%s\n", (*c)->name, (*c)->summary);
+    fputs("\nTo start:\n"
+          "  gpusight hub -H gpu1,gpu2             watch two hosts over SSH\n"
+          "  gpusight hub --scrape-file nodes.txt  watch dcgm-exporters\n"
+          "  gpusight hub --demo                   look around a simulated fleet\n\n"
+          "`gpusight COMMAND --help` lists a command's flags.\n",
+          out);
+}
+
+static void print_help(const command *c) {
+    AUTO_ARENA arena a = {0};
+    option_list options = command_options(&a, c);
+    printf("Usage: gpusight %s [FLAGS]\n%s.\n\n", c->name, c->summary);
+    EACH(each, options) {
+        const option *o = *each;
+        printf("  %-4s%-26s %s%s\n", o->letter ? arena_format(&a, "-%c,", o->letter) : "",
+               arena_format(&a, "--%s %s", o->name, text_or(o->placeholder, "")), o->help,
+               o->fallback ? arena_format(&a, " (default %s)", o->fallback) : "");
+    }
+    puts("\nEach long flag is also a key of the config file, and a variable: --token-file is "
+         "GPUSIGHT_TOKEN_FILE.");
+}
+
+static bool asks_for_help(const char *word) {
+    return text_equal(word, "--help") || text_equal(word, "-h");
+}
+
+static const command *find_command(const char *name) {
+    suggestion near = {span_of(name)};
+    for (const command *const *c = commands; *c; c++) {
+        if (text_equal((*c)->name, name))
+            return *c;
+        text_suggest(&near, (*c)->name);
+    }
+    if (near.nearest)
+        log_line("unknown command '%s'; did you mean '%s'?", name, near.nearest);
+    else
+        log_line("unknown command '%s'; the command comes first, and `gpusight --help` lists them", name);
+    return NULL;
+}
+
+static int run(const command *c, char *const words[]) {
+    for (char *const *word = words; *word; word++)
+        if (asks_for_help(*word)) {
+            print_help(c);
+            return EXIT_OK;
+        }
+    AUTO(settings_free) settings s = {0};
+    error err = {0};
+    int status = arguments_read(c, words, &s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
+    if (status != EXIT_OK && err.message[0])
+        log_line("%s", err.message);
+    return status;
+}
+
+static int dispatch(int argc, char *argv[]) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (text_equal(argv[1], "--version") || text_equal(argv[1], "version")) {
+        puts("gpusight " GPUSIGHT_VERSION);
+        return EXIT_OK;
+    }
+    bool help = asks_for_help(argv[1]) || text_equal(argv[1], "help");
+    if (help && argc == 2) {
+        print_overview(stdout);
+        return EXIT_OK;
+    }
+    const command *c = find_command(argv[help ? 2 : 1]);
+    return c ? run(c, help ? (char *const[]){"--help", NULL} : argv + 2) : EXIT_USAGE;
+}
+
+int main(int argc, char *argv[]) {
+    signal(SIGPIPE, SIG_IGN);
+    int status = dispatch(argc, argv);
+    /* A reader that has had enough, such as `head`, is no failure. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == EXIT_OK) {
+        log_line("cannot write the output: %s", strerror(errno));
+        return EXIT_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,209 @@
+/* Who holds each GPU, and which part of it is theirs. */
+#include <math.h>
+
+#include "base/text.h"
+#include "fleet/steps.h"
+
+#define UNEXPLAINED_BYTES (512 * MIB)
+/* Less than any CUDA context takes. Some idle GPUs report full utilization with nothing in memory. */
+#define NO_CONTEXT_BYTES (64 * MIB)
+
+typedef struct {
+    fleet *fleet;
+    map by_id; /* to a fleet_workload */
+} finder;
+
+static void learn(arena *a, const char **kept, const char *told) {
+    if (!*kept)
+        *kept = arena_string(a, told);
+}
+
+static fleet_workload *workload_of(finder *search, const owner *o, const fleet_node *node) {
+    fleet *f = search->fleet;
+    arena *a = &f->workload_memory;
+    const char *id = workload_id(&f->memory, o, node->name);
+    fleet_workload *w = map_get(&search->by_id, span_of(id));
+    if (!w) {
+        w = ARENA_NEW(a, fleet_workload);
+        *w = (fleet_workload){.id = arena_string(a, id),
+                              .type = workload_default_type(o->scheduler),
+                              .scheduler = o->scheduler,
+                              .state = WORKLOAD_RUNNING,
+                              .last_seen = f->now};
+        map_put(&search->by_id, span_of(w->id), w);
+        ARRAY_ADD(a, f->workloads, w);
+    }
+    learn(a, &w->name, text_or(o->name, o->key));
+    learn(a, &w->user, o->user);
+    learn(a, &w->group, o->group);
+    if (maybe_compare(o->started_at, w->started_at) < 0)
+        w->started_at = o->started_at;
+    w->gpus_requested = maybe_or(w->gpus_requested, o->gpus_requested);
+    w->memory_requested_bytes = maybe_or(w->memory_requested_bytes, o->memory_requested_bytes);
+    /* Nodes are taken one at a time, so a repeat can only be the last. */
+    if (!w->nodes.count || !text_equal(w->nodes.items[w->nodes.count - 1], node->name))
+        ARRAY_ADD(a, w->nodes, arena_string(a, node->name));
+    return w;
+}
+
+static hold *hold_of(finder *search, fleet_gpu *g, const owner *o) {
+    fleet_workload *w = workload_of(search, o, g->node);
+    EACH(held, g->holds)
+        if (held->workload == w)
+            return held;
+    ARRAY_ADD(&search->fleet->memory, w->gpus, g);
+    hold *held = ARRAY_PUSH(&search->fleet->memory, g->holds);
+    held->workload = w;
+    return held;
+}
+
+static void add_claim(finder *search, fleet_gpu *g, const claim *c) {
+    hold *held = hold_of(search, g, &c->owner);
+    held->claim = held->claim ? held->claim : c;
+}
+
+/* A process whose owner the host would not name belongs to its pod, or else to the GPU's only claimant. */
+static owner surer_owner(const fleet_gpu *g, const process *p) {
+    const claim *found = NULL;
+    size_t fitting = 0;
+    EACH(held, g->holds) {
+        const claim *c = held->claim;
+        bool other_pod =
+            c && p->owner.pod_uid && c->owner.pod_uid && !text_equal(p->owner.pod_uid, c->owner.pod_uid);
+        if (c && !other_pod &&
+            (p->owner.scheduler == SCHEDULER_PROCESS || p->owner.scheduler == c->owner.scheduler)) {
+            found = c;
+            fitting++;
+        }
+    }
+    if (!p->owner.unsure || fitting != 1)
+        return p->owner;
+    owner surer = found->owner;
+    surer.user = text_or(surer.user, p->owner.user);
+    return surer;
+}
+
+static void add_process(finder *search, fleet_gpu *g, const process *p) {
+    fleet *f = search->fleet;
+    fleet_process *listed = ARENA_NEW(&f->memory, fleet_process);
+    *listed = (fleet_process){*p, g, g->node_name, g->gpu.uuid, NULL, g->gpu.index, g->gpu.instance_id};
+    ARRAY_ADD(&f->memory, f->processes, listed);
+    if (p->owner.scheduler == SCHEDULER_NONE) {
+        /* One that will not say how much it uses may be using all of it. */
+        maybe_add(&g->daemon_memory_bytes, maybe_or(p->memory_used_bytes, known(INFINITY)));
+        return;
+    }
+    owner o = surer_owner(g, p);
+    hold *held = hold_of(search, g, &o);
+    listed->workload_id = held->workload->id;
+    maybe_add(&held->memory_used_bytes, p->memory_used_bytes);
+    maybe_add(&held->utilization, p->utilization);
+}
+
+static void add_claims_and_processes(finder *search, const fleet_node *node) {
+    const node_report *lister = NULL;
+    fleet_gpu *g = NULL;
+    EACH(t, node->testimonies) {
+        if (!t->fresh)
+            continue;
+        if (!lister || t->report->processes.count > lister->processes.count)
+            lister = t->report;
+        EACH(c, t->report->claims)
+            if ((g = fleet_find_gpu(node, c->gpu)) && !g->slices.count)
+                add_claim(search, g, c);
+    }
+    if (lister)
+        EACH(p, lister->processes)
+            if ((g = fleet_find_gpu(node, p->gpu)))
+                add_process(search, g, p);
+}
+
+static bool used_by_someone_unnamed(const fleet_gpu *g) {
+    maybe used = gpu_get(&g->gpu.values, GPU_MEMORY_USED), activity = gpu_activity(&g->gpu.values);
+    if (used.known && used.value - g->daemon_memory_bytes.value > UNEXPLAINED_BYTES)
+        return true;
+    return !g->processes_listed && activity.known && activity.value >= BUSY_UTILIZATION &&
+           (!used.known || used.value > NO_CONTEXT_BYTES);
+}
+
+/* Holders split a GPU by what they were allocated, else by memory held, else evenly. */
+static double weight_of(const fleet_gpu *g, const hold *held) {
+    bool all_allocated = true, all_sized = true, all_measured = true;
+    double measured = 0;
+    EACH(other, g->holds) {
+        all_allocated &= other->claim != NULL;
+        all_sized &= other->claim && maybe_above(other->claim->owner.memory_requested_bytes, 0);
+        all_measured &= other->memory_used_bytes.known;
+        measured += other->memory_used_bytes.value;
+    }
+    if (all_sized && held->claim)
+        return held->claim->owner.memory_requested_bytes.value;
+    return !all_allocated && all_measured && measured > 0 ? held->memory_used_bytes.value : 1;
+}
+
+static void divide(fleet_gpu *g) {
+    bool alone = g->holds.count == 1;
+    maybe whole_utilization = gpu_get(&g->gpu.values, GPU_UTILIZATION);
+    EACH(held, g->holds) {
+        if (held->claim) {
+            held->memory_used_bytes = maybe_or(held->memory_used_bytes, held->claim->memory_used_bytes);
+            held->utilization = maybe_or(held->utilization, held->claim->utilization);
+        }
+        if (alone)
+            held->memory_used_bytes =
+                maybe_or(held->memory_used_bytes, gpu_get(&g->gpu.values, GPU_MEMORY_USED));
+        held->utilization = alone ? maybe_or(whole_utilization, held->utilization)
+                                  : maybe_or(held->utilization, whole_utilization);
+        held->utilization.value = fmin(held->utilization.value, 1);
+    }
+    double weights = 0;
+    EACH(held, g->holds)
+        weights += held->share = weight_of(g, held);
+    EACH(held, g->holds)
+        held->share *= gpu_share(&g->gpu) / weights;
+}
+
+static void settle_holds(finder *search, fleet_gpu *g) {
+    if (!g->holds.count && used_by_someone_unnamed(g))
+        hold_of(search, g, &(owner){.scheduler = SCHEDULER_UNATTRIBUTED, .key = "unattributed"});
+    divide(g);
+}
+
+static void sum_up_workload(fleet *f, fleet_workload *w) {
+    mean utilization = {0};
+    w->gpus_allocated = known((double)w->gpus.count);
+    EACH(g, w->gpus)
+        EACH(held, (*g)->holds) {
+            if (held->workload != w)
+                continue;
+            maybe_add(&w->gpu_share, known(held->share));
+            maybe_add(&w->memory_used_bytes, held->memory_used_bytes);
+            mean_add(&utilization, held->utilization, gpu_share(&(*g)->gpu));
+            const char *who = text_or(w->user, w->group);
+            ARRAY_ADD(&f->memory, (*g)->workload_ids, w->id);
+            ARRAY_ADD(&f->memory, (*g)->holders,
+                      w->scheduler == SCHEDULER_SLURM && text_equal(w->name, w->id + strlen("slurm:"))
+                          ? arena_format(&f->memory, "%s%sjob %s", text_or(who, ""), who ? "/" : "", w->name)
+                      : who ? arena_format(&f->memory, "%s/%s", who, w->name)
+                            : w->name);
+        }
+    w->utilization = mean_of(utilization);
+}
+
+void fleet_find_holders(fleet *f) {
+    finder search = {.fleet = f};
+    EACH(node, f->nodes) {
+        add_claims_and_processes(&search, *node);
+        EACH(device, (*node)->devices) {
+            EACH(slice, (*device)->slices)
+                settle_holds(&search, *slice);
+            if ((*device)->slices.count)
+                divide(*device);
+            else
+                settle_holds(&search, *device);
+        }
+    }
+    map_free(&search.by_id);
+    EACH(w, f->workloads)
+        sum_up_workload(f, *w);
+}

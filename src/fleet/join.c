@@ -1,0 +1,284 @@
+/* One machine has several names and may be seen by several sources; two machines may share a name. */
+#include <ctype.h>
+
+#include "base/address.h"
+#include "base/text.h"
+#include "fleet/steps.h"
+
+typedef ARRAY(fleet_node *) node_list;
+
+typedef struct {
+    fleet *fleet;
+    arena scratch;
+    map by_uuid;       /* to a fleet_gpu */
+    map by_short_name; /* to a node_list */
+} joiner;
+
+static span short_name(const char *name) {
+    span rest = span_of(name), first;
+    span_next(&rest, '.', &first);
+    return first;
+}
+
+/* The names by which a report can join another; NULL where it has none. */
+static const char *joining_name(const node_report *report, int which) {
+    const char *name = which ? report->alias : report->name_rank == NAME_IS_ADDRESS ? NULL : report->name;
+    return name && !span_is_caseless(short_name(name), "localhost") ? name : NULL;
+}
+
+static node_list *namesakes(joiner *j, const char *name) {
+    char *key = arena_copy(&j->scratch, short_name(name));
+    for (char *c = key; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    node_list *list = map_get(&j->by_short_name, span_of(key));
+    if (!list)
+        map_put(&j->by_short_name, span_of(key), list = ARENA_NEW(&j->scratch, node_list));
+    return list;
+}
+
+typedef enum { FITS_NOT, FITS_SHORTENED, FITS_EXACTLY } fit;
+
+static fit name_fit(const fleet_node *node, const char *name) {
+    fit best = FITS_NOT;
+    EACH(t, node->testimonies)
+        for (int which = 0; which < 2; which++) {
+            const char *own = joining_name(t->report, which);
+            if (own && span_is_caseless(span_of(own), name))
+                return FITS_EXACTLY;
+            if (own && (span_is_caseless(short_name(own), name) || span_is_caseless(short_name(name), own)))
+                best = FITS_SHORTENED;
+        }
+    return best;
+}
+
+static bool is_another_machine(const fleet_node *node, const testimony *t) {
+    EACH(other, node->testimonies)
+        if (t->source->sole && text_equal(other->source->kind, t->source->kind))
+            return true;
+    /* They share no UUID, so a GPU with the same number is another GPU. */
+    EACH(own, node->devices)
+        EACH(reported, t->report->devices)
+            if (maybe_equal((*own)->gpu.index, (*reported)->index))
+                return true;
+    return false;
+}
+
+static fleet_node *find_by_name(joiner *j, const testimony *t, fit wanted) {
+    for (int which = 0; which < 2; which++) {
+        const char *name = joining_name(t->report, which);
+        const node_list *candidates = name ? namesakes(j, name) : &(node_list){0};
+        fleet_node *found = NULL;
+        size_t fitting = 0;
+        /* A name that many machines bear tells nothing, and would be slow to go through. */
+        for (size_t i = 0; i < candidates->count && candidates->count <= 64; i++)
+            if (name_fit(candidates->items[i], name) == wanted &&
+                !is_another_machine(candidates->items[i], t)) {
+                found = candidates->items[i];
+                fitting++;
+            }
+        if (fitting == 1)
+            return found;
+    }
+    return NULL;
+}
+
+static fleet_node *find_by_uuid(const joiner *j, const testimony *t) {
+    fleet_node *node = NULL;
+    size_t shared = 0;
+    EACH(device, t->report->devices) {
+        const fleet_gpu *seen = map_get(&j->by_uuid, span_of((*device)->uuid));
+        if (seen && (!node || node == seen->node)) {
+            node = seen->node;
+            shared++;
+        }
+    }
+    /* An old reading may list a card that has since moved to another machine. */
+    return t->fresh || shared * 2 > t->report->devices.count ? node : NULL;
+}
+
+static fleet_gpu *find_slice(const fleet_gpu *device, const gpu *reported) {
+    EACH(slice, device->slices)
+        if (maybe_equal((*slice)->gpu.instance_id, reported->instance_id))
+            return *slice;
+    return NULL;
+}
+
+fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported) {
+    EACH(device, node->devices)
+        if (text_equal((*device)->gpu.uuid, reported->uuid))
+            return reported->instance_id.known ? find_slice(*device, reported) : *device;
+    return NULL;
+}
+
+static fleet_gpu *new_gpu(fleet *f, fleet_node *node, const gpu *reported) {
+    fleet_gpu *g = ARENA_NEW(&f->memory, fleet_gpu);
+    g->node = node;
+    g->gpu.uuid = reported->uuid;
+    g->gpu.instance_id = reported->instance_id;
+    return g;
+}
+
+static void merge_gpu(fleet_gpu *g, const gpu *reported, const testimony *t) {
+    gpu_fill_names(&g->gpu, reported);
+    gpu_fill(&g->gpu.values, &reported->values, t->fresh ? ~0ULL : GPU_FIELD_BIT(GPU_MEMORY_TOTAL));
+    if (t->fresh || !g->fresh)
+        g->gpu.mig_enabled |= reported->mig_enabled;
+    g->fresh |= t->fresh;
+    g->gpu.lost |= t->fresh && reported->lost;
+    g->processes_listed |= t->fresh && t->report->lists_processes;
+    /* Another source may go on repeating a lost GPU's last values. */
+    if (g->gpu.lost)
+        g->gpu.values.known &= GPU_FIELD_BIT(GPU_MEMORY_TOTAL);
+}
+
+static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const testimony *t) {
+    fleet *f = j->fleet;
+    fleet_gpu *device = map_get(&j->by_uuid, span_of(reported->uuid));
+    if (!device) {
+        device = new_gpu(f, node, reported);
+        ARRAY_ADD(&f->memory, node->devices, device);
+        map_put(&j->by_uuid, span_of(reported->uuid), device);
+    }
+    if (device->fresh && !t->fresh)
+        return;
+    merge_gpu(device, reported, t);
+    EACH(each, reported->slices) {
+        fleet_gpu *slice = find_slice(device, *each);
+        if (!slice) {
+            slice = new_gpu(f, node, *each);
+            ARRAY_ADD(&f->memory, device->slices, slice);
+        }
+        merge_gpu(slice, *each, t);
+    }
+}
+
+static void hear(joiner *j, testimony t) {
+    fleet *f = j->fleet;
+    fleet_node *node = find_by_uuid(j, &t);
+    for (fit wanted = FITS_EXACTLY; !node && wanted != FITS_NOT; wanted--)
+        node = find_by_name(j, &t, wanted);
+    if (!node) {
+        node = ARENA_NEW(&f->memory, fleet_node);
+        ARRAY_ADD(&f->memory, f->nodes, node);
+    }
+    for (int which = 0; which < 2; which++) {
+        const char *name = joining_name(t.report, which);
+        node_list *list = name ? namesakes(j, name) : NULL;
+        bool listed = false;
+        for (size_t i = 0; list && i < list->count && i <= 64; i++)
+            listed |= list->items[i] == node;
+        if (list && !listed)
+            ARRAY_ADD(&j->scratch, *list, node);
+    }
+    ARRAY_ADD(&f->memory, node->testimonies, t);
+    EACH(device, t.report->devices)
+        merge_device(j, node, *device, &t);
+}
+
+static void hear_readings(joiner *j, bool with_gpus, bool fresh) {
+    EACH(source, j->fleet->sources)
+        if ((*source)->reading && source_is_fresh(*source, j->fleet->now) == fresh)
+            EACH(report, (*source)->reading->nodes)
+                if (((*report)->devices.count > 0) == with_gpus)
+                    hear(j, (testimony){*source, *report, fresh});
+}
+
+/* A host that has never answered is a node too, and it is down. */
+static void hear_silence(joiner *j) {
+    EACH(each, j->fleet->sources) {
+        const source_state *source = *each;
+        if (source->reading || !source->tried || !source->node)
+            continue;
+        node_report *report = ARENA_NEW(&j->fleet->memory, node_report);
+        report->name = source->node;
+        bool only_an_address = address_is_numeric(source->node) || strpbrk(source->node, ":/");
+        report->name_rank = only_an_address ? NAME_IS_ADDRESS
+                            : source->sole  ? NAME_AS_TYPED
+                                            : NAME_OF_CONTAINER;
+        hear(j, (testimony){source, report, false});
+    }
+}
+
+static void describe(fleet_node *node) {
+    const node_report *namer = NULL;
+    node->status = NODE_DOWN;
+    EACH(t, node->testimonies) {
+        if (!namer || t->report->name_rank > namer->name_rank) {
+            namer = t->report;
+            node->name = namer->name;
+        }
+        node->address = text_or(node->address, t->source->address);
+        if (t->source->reading && t->source->reading->nodes.count == 1)
+            node->instance = text_or(node->instance, t->source->instance);
+        node->error = text_or(node->error, t->source->error);
+        if (t->fresh)
+            node->status = NODE_UP;
+        for (host_field field = 0; t->fresh && field < HOST_FIELD_COUNT; field++)
+            node->host.value[field] = maybe_or(node->host.value[field], t->report->host.value[field]);
+    }
+}
+
+static void tell_namesakes_apart(fleet *f) {
+    AUTO_MAP map last_of_name = {0};
+    AUTO_MAP map contested = {0};
+    EACH(node, f->nodes) {
+        if (map_get(&last_of_name, span_of((*node)->name)))
+            map_put(&contested, span_of((*node)->name), *node);
+        map_put(&last_of_name, span_of((*node)->name), *node);
+    }
+    EACH(each, f->nodes) {
+        fleet_node *node = *each;
+        const source_state *source = node->testimonies.items[0].source;
+        const char *endpoint = text_or(source->endpoint, source->name);
+        if (map_get(&contested, span_of(node->name)))
+            node->name = text_equal(node->name, source->address)
+                             ? endpoint
+                             : arena_format(&f->memory, "%s@%s", node->name, endpoint);
+        node->instance = text_or(node->instance, node->name);
+    }
+}
+
+static int by_name(const void *a, const void *b) {
+    return text_compare((*(fleet_node *const *)a)->name, (*(fleet_node *const *)b)->name);
+}
+
+static int by_position(const void *a, const void *b) {
+    const gpu *first = &(*(fleet_gpu *const *)a)->gpu, *second = &(*(fleet_gpu *const *)b)->gpu;
+    int order = maybe_compare(first->index, second->index);
+    order = order ? order : text_compare(first->uuid, second->uuid);
+    return order ? order : maybe_compare(first->instance_id, second->instance_id);
+}
+
+static void list_gpus(fleet *f, fleet_node *node) {
+    ARRAY_SORT(node->devices, by_position);
+    EACH(device, node->devices) {
+        (*device)->node_name = node->name;
+        ARRAY_SORT((*device)->slices, by_position);
+        EACH(slice, (*device)->slices) {
+            (*slice)->node_name = node->name;
+            ARRAY_ADD(&f->memory, f->gpus, *slice);
+        }
+        if (!(*device)->slices.count)
+            ARRAY_ADD(&f->memory, f->gpus, *device);
+    }
+}
+
+void fleet_join(fleet *f) {
+    joiner j = {.fleet = f};
+    /* The surest come first, so that the less sure have something to join. */
+    hear_readings(&j, true, true);
+    hear_readings(&j, true, false);
+    hear_readings(&j, false, true);
+    hear_readings(&j, false, false);
+    hear_silence(&j);
+    map_free(&j.by_uuid);
+    map_free(&j.by_short_name);
+    arena_free(&j.scratch);
+
+    EACH(node, f->nodes)
+        describe(*node);
+    tell_namesakes_apart(f);
+    ARRAY_SORT(f->nodes, by_name);
+    EACH(node, f->nodes)
+        list_gpus(f, *node);
+}

@@ -1,0 +1,156 @@
+#include "serve/listing.h"
+
+#include <stdlib.h>
+
+#include "base/settings.h"
+#include "base/text.h"
+
+#define DEFAULT_LIMIT 1000
+
+/* An item passes if it has any of the values. */
+typedef struct {
+    const column *column;
+    ARRAY(cell) values;
+} filter;
+
+typedef struct {
+    arena memory;
+    column_list columns, shown;
+    ARRAY(filter) filters;
+    const column *sort;
+    bool descending;
+    long limit, offset;
+} request;
+
+static bool find_column(const request *r, span name, const column **found, error *err) {
+    suggestion near = {name};
+    EACH(c, r->columns) {
+        span singular = span_of(c->name); /* so that ?node= works on a list of nodes */
+        if (span_is(name, c->name) ||
+            (c->kind == COLUMN_TEXTS && span_drop_suffix(&singular, "s") && span_equal(name, singular))) {
+            *found = c;
+            return true;
+        }
+        text_suggest(&near, c->name);
+    }
+    static const char *const keywords[] = {"limit", "offset", "sort", "fields"};
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        text_suggest(&near, keywords[i]);
+    if (near.nearest)
+        return error_set(err, "no field is named '%.*s'; did you mean '%s'?", SPAN_SHOWN(name), near.nearest);
+    return error_set(err, "no field is named '%.*s'; use one that the items have", SPAN_SHOWN(name));
+}
+
+/* An empty value asks for the items where the field is null. */
+static bool parse_cell(const column *c, const char *text, cell *value, error *err) {
+    bool on = false;
+    if (column_is_text(c) || c->kind == COLUMN_TEXTS) {
+        value->text = *text ? text : NULL;
+    } else if (c->kind == COLUMN_FLAG) {
+        if (!settings_parse_switch(text, &on))
+            return error_set(err, "%s is true or false, not '%s'", c->name, text);
+        value->number = known(on);
+    } else if (*text && !(value->number.known = span_number(span_of(text), &value->number.value))) {
+        return error_set(err, "%s is a number, not '%s'", c->name, text);
+    }
+    return true;
+}
+
+static bool add_filter(request *r, const parameter *p, error *err) {
+    const column *c = NULL;
+    cell value = {0};
+    if (!find_column(r, span_of(p->name), &c, err) || !parse_cell(c, p->value, &value, err))
+        return false;
+    filter *found = NULL;
+    EACH(f, r->filters)
+        found = f->column == c ? f : found;
+    found = found ? found : ARRAY_PUSH(&r->memory, r->filters);
+    found->column = c;
+    ARRAY_ADD(&r->memory, found->values, value);
+    return true;
+}
+
+static bool read_parameter(request *r, const parameter *p, error *err) {
+    span value = span_of(p->value);
+    if (text_equal(p->name, "limit") || text_equal(p->name, "offset"))
+        return span_integer(value, text_equal(p->name, "limit") ? &r->limit : &r->offset) ||
+               error_set(err, "%s is a whole number from 0 up, not '%s'", p->name, p->value);
+    if (text_equal(p->name, "sort")) {
+        r->descending = span_drop_prefix(&value, "-");
+        return find_column(r, value, &r->sort, err);
+    }
+    if (!text_equal(p->name, "fields"))
+        return add_filter(r, p, err);
+    for (span name; span_next(&value, ',', &name) && r->shown.count < r->columns.count;) {
+        const column *c = NULL;
+        if (!find_column(r, name, &c, err))
+            return false;
+        ARRAY_ADD(&r->memory, r->shown, *c);
+    }
+    return true;
+}
+
+static bool passes(const filter *f, const void *item) {
+    cell own = column_cell(f->column, item);
+    EACH(wanted, f->values) {
+        EACH(text, own.texts)
+            if (text_equal(*text, wanted->text))
+                return true;
+        if (!own.texts.count && text_equal(own.text, wanted->text) && maybe_equal(own.number, wanted->number))
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    const void *item;
+    const char *text;
+    maybe number;
+    size_t position;
+} row;
+
+static int compare_rows(const void *a, const void *b, void *context) {
+    const row *first = a, *second = b;
+    int order = text_compare(first->text, second->text);
+    order = order ? order : maybe_compare(first->number, second->number);
+    /* What is unknown comes last in either direction. */
+    bool both_known = (first->text && second->text) || (first->number.known && second->number.known);
+    if (both_known && ((const request *)context)->descending)
+        order = -order;
+    return order ? order : (first->position > second->position) - (first->position < second->position);
+}
+
+static void write_page(request *r, item_list items, buffer *out) {
+    AUTO_FREE row *rows = memory_new(items.count * sizeof *rows);
+    size_t total = 0;
+    for (size_t i = 0; i < items.count; i++) {
+        bool wanted = true;
+        EACH(f, r->filters)
+            wanted = wanted && passes(f, items.items[i]);
+        cell key = r->sort ? column_cell(r->sort, items.items[i]) : (cell){0};
+        if (wanted)
+            rows[total++] =
+                (row){items.items[i], key.texts.count ? key.texts.items[0] : key.text, key.number, i};
+    }
+    if (r->sort)
+        qsort_r(rows, total, sizeof *rows, compare_rows, r);
+
+    buffer_add_text(out, "\"items\":[");
+    for (size_t i = (size_t)r->offset; i < total && i < (size_t)(r->offset + r->limit); i++) {
+        AUTO_JSON json_t *object = columns_to_json(r->shown.count ? r->shown : r->columns, rows[i].item);
+        buffer_add_text(out, i > (size_t)r->offset ? "," : "");
+        json_write(out, object, JSON_COMPACT);
+    }
+    buffer_format(out, "],\"total\":%zu", total);
+}
+
+bool listing_write(column_list columns, item_list items, parameter_list parameters, buffer *out, error *err) {
+    request r = {.columns = columns, .limit = DEFAULT_LIMIT};
+    bool valid = true;
+    EACH(p, parameters)
+        valid = valid && read_parameter(&r, p, err);
+    if (valid)
+        write_page(&r, items, out);
+    arena_free(&r.memory);
+    return valid;
+}

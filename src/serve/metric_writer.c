@@ -1,0 +1,92 @@
+#include "serve/metric_writer.h"
+
+#include <math.h>
+
+void metric_writer_free(metric_writer *w) {
+    buffer_free(&w->labels);
+}
+
+void metric_family(metric_writer *w, const char *name, const char *type, const char *help) {
+    *w = (metric_writer){w->out, w->labels, name, type, help};
+}
+
+static void add_escaped(buffer *out, const char *text, const char *special) {
+    while (*text) {
+        size_t plain = strcspn(text, special);
+        buffer_add(out, (span){text, plain});
+        text += plain;
+        if (*text) {
+            buffer_add_text(out, *text == '\n' ? "\\n" : *text == '"' ? "\\\"" : "\\\\");
+            text++;
+        }
+    }
+}
+
+static void add_number(buffer *out, double value) {
+    if (value < 0 || value >= 1e18 || value != trunc(value)) {
+        buffer_format(out, "%.15g", value);
+        return;
+    }
+    /* Most values are whole, and printf is many times slower. */
+    char digits[20], *end = digits + sizeof digits, *start = end;
+    unsigned long long rest = (unsigned long long)value;
+    do
+        *--start = (char)('0' + rest % 10);
+    while (rest /= 10);
+    buffer_add(out, (span){start, (size_t)(end - start)});
+}
+
+static void open_label(buffer *labels, const char *name) {
+    if (labels->size)
+        buffer_add_char(labels, ',');
+    buffer_add_text(labels, name);
+    buffer_add_text(labels, "=\"");
+}
+
+void metric_label(metric_writer *w, const char *name, const char *value) {
+    if (!value)
+        return;
+    open_label(&w->labels, name);
+    add_escaped(&w->labels, value, "\\\n\"");
+    buffer_add_char(&w->labels, '"');
+}
+
+void metric_number_label(metric_writer *w, const char *name, maybe value) {
+    if (!value.known)
+        return;
+    open_label(&w->labels, name);
+    add_number(&w->labels, value.value);
+    buffer_add_char(&w->labels, '"');
+}
+
+static void announce(metric_writer *w) {
+    const char *const parts[] = {"\n# TYPE ", w->name, " ", w->type, "\n"};
+    buffer_add_text(w->out, "# HELP ");
+    buffer_add_text(w->out, w->name);
+    buffer_add_char(w->out, ' ');
+    add_escaped(w->out, w->help, "\\\n");
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buffer_add_text(w->out, parts[i]);
+    w->announced = true;
+}
+
+void metric_labelled_sample(metric_writer *w, span labels, maybe value) {
+    if (!value.known)
+        return;
+    if (!w->announced)
+        announce(w);
+    buffer_add_text(w->out, w->name);
+    if (labels.size) {
+        buffer_add_char(w->out, '{');
+        buffer_add(w->out, labels);
+        buffer_add_char(w->out, '}');
+    }
+    buffer_add_char(w->out, ' ');
+    add_number(w->out, value.value);
+    buffer_add_char(w->out, '\n');
+}
+
+void metric_sample(metric_writer *w, maybe value) {
+    metric_labelled_sample(w, buffer_span(&w->labels), value);
+    buffer_truncate(&w->labels, 0);
+}

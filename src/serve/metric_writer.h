@@ -1,0 +1,26 @@
+/* Writes the Prometheus text format. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/maybe.h"
+
+/* Zeroed but for `out`, it is ready. */
+typedef struct {
+    buffer *out;
+    buffer labels; /* of the next sample */
+    const char *name, *type, *help;
+    bool announced;
+} metric_writer;
+
+#define AUTO_WRITER AUTO(metric_writer_free)
+void metric_writer_free(metric_writer *w);
+
+/* A family with no samples leaves no trace. The text is borrowed until the next family. */
+void metric_family(metric_writer *w, const char *name, const char *type, const char *help);
+/* A NULL or unknown value gives no label. */
+void metric_label(metric_writer *w, const char *name, const char *value);
+void metric_number_label(metric_writer *w, const char *name, maybe value);
+/* Uses up the labels. An unknown value gives no sample. */
+void metric_sample(metric_writer *w, maybe value);
+/* The same with labels that metric_label wrote earlier. */
+void metric_labelled_sample(metric_writer *w, span labels, maybe value);

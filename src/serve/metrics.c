@@ -1,0 +1,120 @@
+#include "serve/metrics.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+static void write_hub(metric_writer *w, const fleet *f) {
+    metric_family(w, "gpusight_build_info", "gauge", "1, with this hub's version");
+    metric_label(w, "version", GPUSIGHT_VERSION);
+    metric_sample(w, known(1));
+    metric_family(w, "gpusight_demo", "gauge", "1 if every other value is simulated");
+    metric_sample(w, known(f->demo));
+    metric_family(w, "gpusight_gpus", "gauge", "Devices by state");
+    for (gpu_state state = 0; state < GPU_STATE_COUNT; state++) {
+        metric_label(w, "state", gpu_state_names[state]);
+        metric_sample(w, known((double)f->totals.by_state[state]));
+    }
+    metric_family(w, "gpusight_workloads", "gauge", "Workloads by state");
+    for (workload_state state = 0; state < WORKLOAD_STATE_COUNT; state++) {
+        metric_label(w, "state", workload_state_names[state]);
+        metric_sample(w, known((double)f->workloads_by_state[state]));
+    }
+}
+
+static void source_sample(metric_writer *w, const source_state *source, maybe value) {
+    metric_label(w, "kind", source->kind);
+    metric_label(w, "source", source->name);
+    metric_sample(w, value);
+}
+
+static void write_sources(metric_writer *w, const fleet *f) {
+    metric_family(w, "gpusight_source_up", "gauge", "1 if the last try to read a source worked");
+    EACH(source, f->sources)
+        source_sample(w, *source, (*source)->tried ? known((*source)->up) : UNKNOWN);
+    metric_family(w, "gpusight_source_last_seen_timestamp_seconds", "gauge",
+                  "When a source last gave a reading");
+    EACH(source, f->sources)
+        source_sample(w, *source, (*source)->reading ? known((*source)->read_at.at) : UNKNOWN);
+}
+
+static void node_sample(metric_writer *w, const fleet_node *node, maybe value) {
+    metric_label(w, "node", node->name);
+    metric_label(w, "instance", node->instance);
+    metric_sample(w, value);
+}
+
+static void write_nodes(metric_writer *w, arena *a, const fleet *f) {
+    metric_family(w, "gpusight_node_up", "gauge", "1 if a node has a fresh reading");
+    EACH(node, f->nodes)
+        node_sample(w, *node, known((*node)->status != NODE_DOWN));
+    metric_family(w, "gpusight_node_healthy", "gauge", "1 if nothing is known to be wrong with a node");
+    EACH(node, f->nodes)
+        node_sample(w, *node, known((*node)->healthy));
+    for (host_field field = 0; field < HOST_FIELD_COUNT; field++) {
+        metric_family(w, arena_format(a, "gpusight_node_%s", host_fields[field].name), "gauge",
+                      host_fields[field].help);
+        EACH(node, f->nodes)
+            node_sample(w, *node, (*node)->host.value[field]);
+    }
+}
+
+static void write_workloads(metric_writer *w, const fleet *f) {
+    static const struct {
+        const char *name, *help;
+        size_t offset;
+    } families[] = {{"gpusight_workload_gpus",
+                     "Devices that a workload holds; a slice or a shared GPU counts by its share",
+                     offsetof(fleet_workload, gpu_share)},
+                    {"gpusight_workload_memory_used_bytes", "GPU memory that a workload uses",
+                     offsetof(fleet_workload, memory_used_bytes)},
+                    {"gpusight_workload_utilization_ratio", "Mean utilization of a workload's GPUs",
+                     offsetof(fleet_workload, utilization)}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i].name, "gauge", families[i].help);
+        EACH(each, f->workloads) {
+            const fleet_workload *workload = *each;
+            metric_label(w, "workload", workload->id);
+            metric_label(w, "scheduler", scheduler_names[workload->scheduler]);
+            metric_label(w, "name", workload->name);
+            metric_label(w, "user", workload->user);
+            metric_label(w, "group", workload->group);
+            metric_sample(w, workload->gpus.count
+                                 ? *(const maybe *)((const char *)workload + families[i].offset)
+                                 : UNKNOWN);
+        }
+    }
+}
+
+static void write_held_by(metric_writer *w, arena *a, const fleet *f, const char *label) {
+    AUTO_MAP map sums = {0};
+    string_array keys = {0};
+    EACH(workload, f->workloads) {
+        const char *key = text_equal(label, "user") ? (*workload)->user : (*workload)->group;
+        if (!key || !(*workload)->gpus.count)
+            continue;
+        if (!map_get(&sums, span_of(key))) {
+            map_put(&sums, span_of(key), ARENA_NEW(a, maybe));
+            ARRAY_ADD(a, keys, key);
+        }
+        maybe_add(map_get(&sums, span_of(key)), (*workload)->gpu_share);
+    }
+    metric_family(w, arena_format(a, "gpusight_%s_gpus", label), "gauge",
+                  arena_format(a, "Devices held, by %s", label));
+    EACH(key, keys) {
+        metric_label(w, label, *key);
+        metric_sample(w, *(maybe *)map_get(&sums, span_of(*key)));
+    }
+}
+
+void metrics_write(const fleet *f, buffer *out) {
+    AUTO_WRITER metric_writer w = {out};
+    AUTO_ARENA arena a = {0};
+    write_hub(&w, f);
+    write_sources(&w, f);
+    write_nodes(&w, &a, f);
+    write_workloads(&w, f);
+    write_held_by(&w, &a, f, "user");
+    write_held_by(&w, &a, f, "group");
+    metrics_write_gpus(&w, f);
+    metrics_write_genv(&w, f);
+}

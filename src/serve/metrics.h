@@ -1,0 +1,11 @@
+/* The hub's /metrics. */
+#pragma once
+
+#include "fleet/fleet.h"
+#include "serve/metric_writer.h"
+
+void metrics_write(const fleet *f, buffer *out);
+
+/* Its parts. */
+void metrics_write_gpus(metric_writer *w, const fleet *f);
+void metrics_write_genv(metric_writer *w, const fleet *f);

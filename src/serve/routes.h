@@ -1,0 +1,16 @@
+/* What the hub answers at each path. */
+#pragma once
+
+#include "fleet/fleet.h"
+#include "serve/server.h"
+
+typedef struct {
+    /* The present picture; asked for only by a route that needs it. */
+    const fleet *(*picture)(void *context);
+    void *context;
+} hub_routes;
+
+/* A server_config's `answer`, with a hub_routes for its context. */
+int routes_answer(void *routes, exchange *e);
+
+#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"

@@ -1,0 +1,267 @@
+#include "serve/server.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/keyvalq_struct.h>
+#include <event2/listener.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/address.h"
+#include "base/text.h"
+#include "base/textfile.h"
+#include "serve/api.h"
+#include "serve/tls.h"
+
+#define IDLE_SECONDS 120
+#define LARGEST_HEADERS_BYTES 65536
+#define LARGEST_BODY_BYTES 65536
+#define WORTH_COMPRESSING_BYTES 2048
+
+struct server {
+    server_config config;
+    struct event_base *loop;
+    struct evhttp *http;
+    arena memory;
+    const char *host, *url; /* no host means every address */
+    long port;
+    struct addrinfo *address;
+    bool on_loopback;
+    buffer token;
+    tls *tls;
+};
+
+static const char *header(struct evhttp_request *request, const char *name) {
+    return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+/* A page elsewhere can point its own name at 127.0.0.1 and so read a server that trusts loopback. */
+static bool is_own_host(const server *s, const char *host_header) {
+    AUTO_ARENA arena a = {0};
+    address asked;
+    error ignored;
+    if (!host_header || !s->on_loopback || s->token.size)
+        return true;
+    if (!address_parse(&a, span_of(host_header), &asked, &ignored) || asked.user)
+        return false;
+    EACH(allowed, s->config.other_hosts)
+        if (span_is_caseless(span_of(asked.host), *allowed))
+            return true;
+    return address_is_loopback(asked.host) || span_is_caseless(span_of(asked.host), s->host);
+}
+
+static bool has_token(const server *s, const char *authorization) {
+    span given = span_of(authorization);
+    return !s->token.size || (span_is_caseless(span_word(&given), "Bearer") &&
+                              tls_secrets_equal(given, buffer_span(&s->token)));
+}
+
+static bool is_near(struct evhttp_request *request) {
+    char *peer = NULL;
+    ev_uint16_t port = 0;
+    evhttp_connection_get_peer(evhttp_request_get_connection(request), &peer, &port);
+    return peer && address_is_loopback(peer);
+}
+
+static bool wants_gzip(struct evhttp_request *request) {
+    span rest = span_of(header(request, "Accept-Encoding")), item, coding;
+    while (span_next(&rest, ',', &item)) {
+        double quality = 1;
+        span_next(&item, ';', &coding);
+        if (span_skip_past(&item, "q="))
+            span_number(span_trim(item), &quality);
+        if (span_is_caseless(span_trim(coding), "gzip"))
+            return quality > 0;
+    }
+    return false;
+}
+
+static void compress_body(buffer *body) {
+    z_stream stream = {.next_in = (Bytef *)body->data, .avail_in = (uInt)body->size};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+        memory_checked(NULL);
+    buffer packed = {0};
+    do {
+        char chunk[16384];
+        stream.next_out = (Bytef *)chunk;
+        stream.avail_out = sizeof chunk;
+        deflate(&stream, Z_FINISH);
+        buffer_add(&packed, (span){chunk, sizeof chunk - stream.avail_out});
+    } while (stream.avail_out == 0);
+    deflateEnd(&stream);
+    buffer_free(body);
+    *body = packed;
+}
+
+static void free_sent(const void *data, size_t size, void *block) {
+    free(block);
+}
+
+static void send_reply(struct evhttp_request *request, int status, exchange *e) {
+    const char *const fixed[][2] = {
+        {"Content-Type", text_or(e->type, "application/json")},
+        {"Cache-Control", "no-cache"},
+        {"Vary", "Accept-Encoding"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Referrer-Policy", "no-referrer"},
+        {"Content-Security-Policy",
+         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+        {"WWW-Authenticate", status == 401 ? "Bearer" : NULL},
+        {"Allow", status == 405 ? "GET, HEAD" : NULL}};
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        if (fixed[i][1])
+            evhttp_add_header(headers, fixed[i][0], fixed[i][1]);
+    /* On loopback, compressing costs more than it saves. */
+    if (e->body.size >= WORTH_COMPRESSING_BYTES && wants_gzip(request) && !is_near(request)) {
+        compress_body(&e->body);
+        evhttp_add_header(headers, "Content-Encoding", "gzip");
+    }
+    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD || !e->body.size)
+        buffer_free(&e->body);
+    else
+        evbuffer_add_reference(evhttp_request_get_output_buffer(request), e->body.data, e->body.size,
+                               free_sent, e->body.data);
+    evhttp_send_reply(request, status, NULL, NULL);
+}
+
+static void on_request(struct evhttp_request *request, void *context) {
+    server *s = context;
+    exchange e = {.target = span_of(evhttp_request_get_uri(request)),
+                  .authorized = has_token(s, header(request, "Authorization"))};
+    span rest = e.target;
+    span_next(&rest, '?', &e.path);
+    int status = 0;
+    if (!is_own_host(s, header(request, "Host")))
+        status = api_error(
+            &e.body, 403,
+            "this Host is refused on loopback; use %s, or start with --allow-host or --token-file", s->url);
+    else if (!(evhttp_request_get_command(request) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
+        status = api_error(&e.body, 405, "only GET and HEAD are answered here");
+    else
+        status = s->config.answer(s->config.context, &e);
+    send_reply(request, status, &e);
+}
+
+static bool parse_listen(server *s, error *err) {
+    span text = span_trim(span_of(s->config.listen)), port = span_after_last(text, ":");
+    span host = {text.at, text.size - port.size};
+    if (!span_drop_suffix(&host, ":") || !span_integer(port, &s->port) || s->port > 65535)
+        return error_set(
+            err,
+            "--listen: '%s' is not an address and a port; write it as 127.0.0.1:9480, or :9480 for "
+            "every address",
+            s->config.listen);
+    if (span_drop_prefix(&host, "["))
+        span_drop_suffix(&host, "]");
+    s->host = arena_text(&s->memory, host);
+    int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const char *every_address = probe >= 0 ? "::" : "0.0.0.0";
+    close(probe);
+    /* Of localhost's two addresses, clients are surest to try this one. */
+    const char *name = text_equal(s->host, "localhost") ? "127.0.0.1" : text_or(s->host, every_address);
+    int failure = getaddrinfo(name, arena_copy(&s->memory, port),
+                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &s->address);
+    char numeric[NI_MAXHOST] = "";
+    if (failure)
+        return error_set(err, "--listen: cannot resolve '%s': %s; give an address of this machine", name,
+                         gai_strerror(failure));
+    getnameinfo(s->address->ai_addr, s->address->ai_addrlen, numeric, sizeof numeric, NULL, 0,
+                NI_NUMERICHOST);
+    s->on_loopback = address_is_loopback(numeric);
+    return true;
+}
+
+static bool prepare(server *s, error *err) {
+    const server_config *config = &s->config;
+    if (!parse_listen(s, err))
+        return false;
+    if (config->token_file && !textfile_read_secret(config->token_file, &s->token, err))
+        return error_prefix(err, "--token-file");
+    if (!s->on_loopback && !config->token_file && !config->open_to_all)
+        return error_set(err,
+                         "%s can be reached from other machines; give --token-file FILE, or --no-auth to let "
+                         "anyone there read it",
+                         config->listen);
+    if (!config->tls_cert != !config->tls_key)
+        return error_set(err, "TLS needs both --tls-cert and --tls-key; give the other too");
+    return !config->tls_cert || (s->tls = tls_new(config->tls_cert, config->tls_key, err));
+}
+
+server *server_new(struct event_base *loop, const server_config *config, error *err) {
+    server *s = memory_new(sizeof *s);
+    *s = (server){*config, loop};
+    if (prepare(s, err))
+        return s;
+    server_free(s);
+    return NULL;
+}
+
+static int bind_socket(const struct addrinfo *where) {
+    int fd = socket(where->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), yes = 1, no = 0;
+    if (fd < 0)
+        return -1;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes); /* connections inherit it */
+    if (where->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
+    if (bind(fd, where->ai_addr, where->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+static int bound_port(int fd) {
+    struct sockaddr_in6 bound = {0}; /* IPv4 has its port in the same place */
+    socklen_t size = sizeof bound;
+    getsockname(fd, (struct sockaddr *)&bound, &size);
+    return ntohs(bound.sin6_port);
+}
+
+bool server_listen(server *s, error *err) {
+    int fd = bind_socket(s->address);
+    if (fd < 0)
+        return error_set(err, "cannot listen on %s: %s; %s", s->config.listen, strerror(errno),
+                         errno == EADDRINUSE
+                             ? "stop what uses that port, or choose another with --listen"
+                             : "give --listen an address of this machine and a port above 1023");
+    bool everywhere = !s->host || text_equal(s->host, "0.0.0.0") || text_equal(s->host, "::");
+    s->url = arena_format(&s->memory, "%s://%s/", s->tls ? "https" : "http",
+                          address_format(&s->memory, everywhere ? "127.0.0.1" : s->host, bound_port(fd)));
+    s->http = memory_checked(evhttp_new(s->loop));
+    evhttp_set_gencb(s->http, on_request, s);
+    evhttp_set_timeout(s->http, IDLE_SECONDS);
+    evhttp_set_max_headers_size(s->http, LARGEST_HEADERS_BYTES);
+    evhttp_set_max_body_size(s->http, LARGEST_BODY_BYTES);
+    evhttp_set_allowed_methods(s->http, 0xFFFF); /* so that refusing one is ours, and in JSON */
+    if (s->tls)
+        evhttp_set_bevcb(s->http, tls_accept, s->tls);
+    unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC;
+    evhttp_bind_listener(s->http, memory_checked(evconnlistener_new(s->loop, NULL, NULL, flags, 0, fd)));
+    return true;
+}
+
+const char *server_url(const server *s) {
+    return s->url;
+}
+
+void server_free(server *s) {
+    if (!s)
+        return;
+    if (s->http)
+        evhttp_free(s->http);
+    if (s->address)
+        freeaddrinfo(s->address);
+    tls_free(s->tls);
+    buffer_free(&s->token);
+    arena_free(&s->memory);
+    free(s);
+}

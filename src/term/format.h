@@ -1,0 +1,14 @@
+/* Numbers as people read them. Each gives NULL for an unknown number. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/maybe.h"
+
+const char *format_percent(arena *a, maybe ratio);
+/* `unit` follows a whole number directly. */
+const char *format_whole(arena *a, maybe number, const char *unit);
+const char *format_bytes(arena *a, maybe bytes);
+/* `68.4/79.6 GiB`; NULL only if both are unknown. */
+const char *format_bytes_of(arena *a, maybe used, maybe total);
+/* `45s`, `3h12m`, `2d5h`. */
+const char *format_duration(arena *a, maybe seconds);

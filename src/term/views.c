@@ -1,0 +1,214 @@
+#include "term/views.h"
+
+#include "base/text.h"
+#include "term/format.h"
+
+typedef struct {
+    arena *memory;
+    const json_t *item;
+    const char *field;
+    double now;
+} place;
+
+static maybe number_at(const place *p, const char *field) {
+    return json_get_number(p->item, field);
+}
+
+static table_cell text(const place *p) {
+    return (table_cell){json_get_text(p->item, p->field)};
+}
+
+static table_cell whole(const place *p) {
+    return (table_cell){format_whole(p->memory, number_at(p, p->field), "")};
+}
+
+static table_cell percent(const place *p) {
+    return (table_cell){format_percent(p->memory, number_at(p, p->field))};
+}
+
+static table_cell bytes(const place *p) {
+    return (table_cell){format_bytes(p->memory, number_at(p, p->field))};
+}
+
+static table_cell memory(const place *p) {
+    return (table_cell){
+        format_bytes_of(p->memory, number_at(p, "memory_used_bytes"), number_at(p, "memory_total_bytes"))};
+}
+
+static table_cell host_memory(const place *p) {
+    return (table_cell){format_bytes_of(p->memory, number_at(p, "host_memory_used_bytes"),
+                                        number_at(p, "host_memory_total_bytes"))};
+}
+
+static table_cell celsius(const place *p) {
+    return (table_cell){format_whole(p->memory, number_at(p, p->field), "°C")};
+}
+
+static table_cell watts(const place *p) {
+    return (table_cell){format_whole(p->memory, number_at(p, p->field), " W")};
+}
+
+static table_cell texts(const place *p) {
+    AUTO_BUFFER buffer joined = {0};
+    const json_t *all = json_object_get(p->item, p->field);
+    size_t count = json_array_size(all), shown = count > 4 ? 3 : count;
+    for (size_t i = 0; i < shown; i++)
+        buffer_format(&joined, "%s%s", i ? ", " : "", text_or(json_string_value(json_array_get(all, i)), ""));
+    if (shown < count)
+        buffer_format(&joined, " and %zu more", count - shown);
+    return (table_cell){arena_text(p->memory, buffer_span(&joined))};
+}
+
+static table_cell state(const place *p) {
+    static const struct {
+        const char *name;
+        colour colour;
+    } colours[] = {{"busy", BLUE},     {"idle", YELLOW}, {"free", GREEN}, {"unavailable", RED},
+                   {"unknown", FAINT}, {"up", GREEN},    {"down", RED},   {"failed", RED},
+                   {"running", BLUE},  {"ended", FAINT}};
+    table_cell cell = text(p);
+    for (size_t i = 0; i < COUNT_OF(colours); i++)
+        if (text_equal(cell.text, colours[i].name))
+            cell.colour = colours[i].colour;
+    if (json_is_true(json_object_get(p->item, "stale")))
+        return (table_cell){"running?", FAINT};
+    if (json_is_false(json_object_get(p->item, "healthy")) && text_equal(cell.text, "up"))
+        return (table_cell){"up, sick", RED};
+    return cell;
+}
+
+static table_cell model(const place *p) {
+    span name = span_of(json_get_text(p->item, "model"));
+    const char *profile = json_get_text(p->item, "mig_profile");
+    span_drop_prefix(&name, "NVIDIA ");
+    span_drop_prefix(&name, "GeForce ");
+    const char *shown = arena_text(p->memory, name);
+    return (table_cell){profile && shown ? arena_format(p->memory, "%s %s", shown, profile)
+                                         : text_or(shown, profile)};
+}
+
+/* `3`, or `3:2` for GPU instance 2 of GPU 3. */
+static table_cell position(const place *p) {
+    const char *index = whole(p).text,
+               *instance = format_whole(p->memory, number_at(p, "gpu_instance_id"), "");
+    return (table_cell){index && instance ? arena_format(p->memory, "%s:%s", index, instance) : index};
+}
+
+static table_cell holders(const place *p) {
+    const char *fault = json_get_text(p->item, "fault"), *names = texts(p).text;
+    if (!fault)
+        return (table_cell){names};
+    return (table_cell){arena_format(p->memory, "%s%s(%s)", text_or(names, ""), names ? " " : "", fault),
+                        RED};
+}
+
+static table_cell age(const place *p) {
+    maybe start = number_at(p, p->field), end = maybe_or(number_at(p, "ended_at"), known(p->now));
+    return (table_cell){format_duration(p->memory, start.known ? known(end.value - start.value) : UNKNOWN)};
+}
+
+static table_cell health(const place *p) {
+    bool failing = json_get_text(p->item, "error");
+    if (json_is_true(json_object_get(p->item, "up")))
+        return failing ? (table_cell){"warning", YELLOW} : (table_cell){"up", GREEN};
+    return failing ? (table_cell){"down", RED} : (table_cell){"starting", FAINT};
+}
+
+typedef struct {
+    const char *title, *field;
+    table_cell (*cell)(const place *p);
+    bool right_aligned;
+} view_column;
+
+static const struct {
+    const char *resource, *when_empty;
+    view_column columns[12];
+} views[] = {
+    {"nodes",
+     "No nodes.",
+     {{"NODE", "name", text},
+      {"STATUS", "status", state},
+      {"MODE", "gpu_mode", text},
+      {"GPUS", "gpus", whole, true},
+      {"HELD", "gpus_allocated", whole, true},
+      {"FREE", "gpus_free", whole, true},
+      {"UTIL", "utilization", percent, true},
+      {"GPU MEMORY", NULL, memory, true},
+      {"POWER", "power_watts", watts, true},
+      {"CPU", "cpu_utilization", percent, true},
+      {"HOST MEMORY", NULL, host_memory, true}}},
+    {"gpus",
+     "No GPUs.",
+     {{"NODE", "node", text},
+      {"GPU", "index", position, true},
+      {"MODEL", NULL, model},
+      {"STATE", "state", state},
+      {"UTIL", "utilization", percent, true},
+      {"MEMORY", NULL, memory, true},
+      {"TEMP", "temperature_celsius", celsius, true},
+      {"POWER", "power_watts", watts, true},
+      {"HELD BY", "holders", holders}}},
+    {"processes",
+     "No processes. dcgm-exporter lists none; hosts watched with -H do.",
+     {{"NODE", "node", text},
+      {"GPU", "gpu_index", position, true},
+      {"PID", "pid", whole, true},
+      {"USER", "user", text},
+      {"MEMORY", "memory_used_bytes", bytes, true},
+      {"NAME", "name", text},
+      {"WORKLOAD", "workload", text}}},
+    {"workloads",
+     "No jobs.",
+     {{"ID", "id", text},
+      {"NAME", "name", text},
+      {"USER", "user", text},
+      {"GROUP", "group", text},
+      {"STATE", "state", state},
+      {"GPUS", "gpus_allocated", whole, true},
+      {"UTIL", "utilization", percent, true},
+      {"MEMORY", "memory_used_bytes", bytes, true},
+      {"TIME", "started_at", age, true},
+      {"NODES", "nodes", texts}}},
+    {"sources",
+     "No sources.",
+     {{"KIND", "kind", text},
+      {"NAME", "name", text},
+      {"STATUS", NULL, health},
+      {"LAST READ", "last_seen_at", age, true},
+      {"CAUSE AND FIX", "error", text}}},
+};
+
+static void write_items(const view_column columns[], const json_t *items, double now, const screen *s,
+                        buffer *out) {
+    AUTO(table_free) table t = {0};
+    for (; columns[t.width].title; t.width++)
+        table_add(&t, (table_cell){columns[t.width].title, BOLD, columns[t.width].right_aligned});
+    const json_t *item = NULL;
+    size_t row = 0;
+    json_array_foreach(items, row, item)
+        for (size_t i = 0; i < t.width; i++) {
+            table_cell cell = columns[i].cell(&(place){&t.memory, item, columns[i].field, now});
+            cell.right_aligned = columns[i].right_aligned;
+            table_add(&t, cell);
+        }
+    table_write(&t, s, out);
+}
+
+void view_write(const char *resource, const json_t *list, double now, const screen *s, buffer *out) {
+    const json_t *items = json_object_get(list, "items");
+    if (json_is_true(json_object_get(list, "demo"))) {
+        screen_add(s, YELLOW, DEMO_NOTICE, out);
+        buffer_add_char(out, '\n');
+    }
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        if (!text_equal(views[i].resource, resource))
+            continue;
+        if (json_array_size(items))
+            write_items(views[i].columns, items, now, s, out);
+        else
+            buffer_format(out, "%s\n", views[i].when_empty);
+    }
+    double left_out = json_get_number(list, "total").value - (double)json_array_size(items);
+    if (left_out > 0)
+        buffer_format(out, "and %.0f more\n", left_out);
+}

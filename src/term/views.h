@@ -1,0 +1,10 @@
+/* The API's lists as tables. */
+#pragma once
+
+#include "base/json.h"
+#include "term/table.h"
+
+#define DEMO_NOTICE "SIMULATED DATA: this is the demo fleet, not real GPUs"
+
+/* `list` is the API's answer for `resource`. */
+void view_write(const char *resource, const json_t *list, double now, const screen *s, buffer *out);
