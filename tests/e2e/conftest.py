@@ -1,0 +1,93 @@
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.base import LABS, free_port  # noqa: E402
+from support.exporter import Exporter  # noqa: E402
+from support.hub import Hub  # noqa: E402
+from support.sshd import Site  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("GPUSIGHT_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as stack:
+        yield stack.callback
+
+
+@pytest.fixture
+def spawn(cleanup):
+    """Starts a program in a session of its own, which ends with the test."""
+
+    def end(process):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def start(*command, **options):
+        process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
+        cleanup(end, process)
+        return process
+
+    return start
+
+
+@pytest.fixture
+def start_hub(tmp_path, cleanup):
+    def start(*arguments, **options):
+        hub = Hub(tmp_path, *arguments, **options)
+        cleanup(hub.stop)
+        return hub
+
+    return start
+
+
+@pytest.fixture
+def site(tmp_path, cleanup):
+    made = Site(tmp_path)
+    cleanup(lambda: [host.stop() for host in made.hosts])
+    return made
+
+
+@pytest.fixture
+def exporter(cleanup):
+    def start(*arguments, **options):
+        made = Exporter(*arguments, **options)
+        cleanup(made.stop)
+        return made
+
+    return start
+
+
+@pytest.fixture
+def lab_fleet(tmp_path, spawn):
+    """Starts tests/labs/fleet, and gives its targets file."""
+
+    def start(nodes):
+        targets = tmp_path / "fleet.txt"
+        lab = spawn(
+            sys.executable,
+            LABS / "fleet",
+            "--nodes",
+            nodes,
+            "--port",
+            free_port(),
+            "--targets",
+            targets,
+            stdout=subprocess.PIPE,
+        )
+        assert lab.stdout.readline() == b"ready\n"
+        return targets
+
+    return start

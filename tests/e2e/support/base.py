@@ -1,0 +1,105 @@
+"""Paths, ports and waiting."""
+
+import fcntl
+import os
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+BINARY = str(ROOT / os.environ.get("GPUSIGHT_BINARY", "build/gpusight"))
+LABS = ROOT / "tests/labs"
+DATA = ROOT.parent / "shared/data"
+MIB = 2**20
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the recordings in ../shared/data are not here")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount over /proc or change user")
+
+
+def tool(name):
+    """A program that scripts/install unpacked, else one on the PATH."""
+    found = shutil.which(
+        name, path=f"{ROOT}/build/tools/usr/bin:{ROOT}/build/tools/usr/sbin:{os.environ['PATH']}"
+    )
+    assert found, f"{name} is missing; run `scripts/install test`"
+    return found
+
+
+_port_locks = []
+
+
+def free_port():
+    """One below the ephemeral range, which no parallel test is given too."""
+    folder = ROOT / "build/ports"
+    folder.mkdir(exist_ok=True)
+    for port in range(21000, 30000):
+        lock = open(folder / str(port), "w")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            lock.close()
+            continue
+        _port_locks.append(lock)
+        return port
+    raise AssertionError("no port is free")
+
+
+def eventually(check, seconds=30):
+    """The first true result of `check`. Its failed assertions count as not yet."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            result = check()
+            assert result, f"still {result!r} after {seconds} s"
+            return result
+        except (AssertionError, LookupError, OSError):
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
+
+
+def wait_for_port(port):
+    eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() or True)
+
+
+def gpusight(*arguments, env=None, **options):
+    done = subprocess.run(
+        [BINARY, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=90,
+        env=os.environ | (env or {}),
+        **options,
+    )
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done
+
+
+def processes_with(variable):
+    """The living processes that have NAME=VALUE in their environment."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if variable.encode() in (folder / "environ").read_bytes().split(b"\0"):
+                found.append(int(folder.name))
+        except OSError:
+            pass
+    return found
+
+
+def pick(item, *fields):
+    return tuple(item[field] for field in fields)
+
+
+def holds(item, **expected):
+    """Asserts that an item has these values, whatever else it has."""
+    assert {key: item[key] for key in expected} == {
+        key: pytest.approx(value) if isinstance(value, float) else value for key, value in expected.items()
+    }
+    return True

@@ -1,0 +1,97 @@
+"""A running hub."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import urllib.error
+import urllib.request
+
+from .base import BINARY, eventually
+
+
+def fetch(url, headers=None, method="GET", context=None):
+    opener = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
+    )
+    try:
+        reply = opener.open(urllib.request.Request(url, headers=headers or {}, method=method), timeout=30)
+    except urllib.error.HTTPError as refusal:
+        reply = refusal
+    with reply:
+        return reply.status, reply.headers, reply.read().decode()
+
+
+def samples(text):
+    """Prometheus text as (name, labels, value)."""
+    for line in text.splitlines():
+        if not line.startswith("#"):
+            name, labels, value = re.fullmatch(r"([\w:]+)(?:\{(.*)\})? (\S+)", line).groups()
+            pairs = re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels or "")
+            yield name, {key: json.loads(f'"{text}"', strict=False) for key, text in pairs}, float(value)
+
+
+class Server:
+    """A gpusight command that prints its address and serves until it is stopped."""
+
+    def __init__(self, folder, arguments, env=None):
+        self.log_path = folder / f"server-{len(list(folder.glob('server-*.log')))}.log"
+        with open(self.log_path, "w") as log:
+            self.process = subprocess.Popen(
+                [BINARY, *map(str, arguments)],
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"XDG_STATE_HOME": str(self.log_path) + ".state"} | (env or {}),
+            )
+        eventually(lambda: self.process.poll() is not None or re.search(r"https?://\S+/", self.log))
+        assert self.process.poll() is None, self.log
+        self.url = re.search(r"(https?://[^/\s]+)/", self.log)[1]
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def text(self, path):
+        status, _, body = fetch(self.url + path)
+        assert status == 200, body
+        return body
+
+    def metric(self, name, **labels):
+        """The values of the series that have these labels."""
+        return [
+            value
+            for own, all_labels, value in samples(self.text("/metrics"))
+            if own == name and labels.items() <= all_labels.items()
+        ]
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process.poll() is None:
+            self.process.send_signal(how)
+        status = self.process.wait(timeout=20)
+        assert status == 0 or status == -signal.SIGKILL, self.log
+
+
+class Hub(Server):
+    def __init__(self, folder, *arguments, env=None, interval="300ms"):
+        super().__init__(folder, ["hub", "--listen", "127.0.0.1:0", "--interval", interval, *arguments], env)
+
+    def get(self, route):
+        return json.loads(self.text(f"/api/v1/{route}"))
+
+    def items(self, route):
+        return self.get(route)["items"]
+
+    def wait(self, route, count):
+        def listed():
+            items = self.items(route)
+            assert len(items) == count, (items, self.items("sources"))
+            return [items]
+
+        return eventually(listed)[0]
+
+    def source_error(self, name, seconds=30):
+        return eventually(lambda: self.items(f"sources?name={name}")[0]["error"], seconds)
+
+    def wait_until_up(self, name, seconds=60):
+        eventually(lambda: self.items(f"sources?name={name}&up=true&error="), seconds)

@@ -1,0 +1,21 @@
+/* Readings made from exporter text. */
+#pragma once
+
+#include "check.h"
+
+#include "source/scrape/reply.h"
+
+#define DEV "DCGM_FI_DEV_"
+#define ON(labels) "{gpu=\"0\",UUID=\"GPU-0\",Hostname=\"a\"" labels "} "
+#define POD(name) ",namespace=\"n\",pod=\"" name "\""
+#define SLICE(id, profile) ",GPU_I_ID=\"" id "\",GPU_I_PROFILE=\"" profile "\""
+
+static inline reading *scraped(const char *text) {
+    error err = {0};
+    reply *r = reply_new();
+    reading *made = reply_feed(r, span_of(text), &err) ? reply_finish(r, true, &err) : NULL;
+    reply_free(r);
+    if (!made)
+        fail_msg("%s", err.message);
+    return memory_checked(made);
+}
