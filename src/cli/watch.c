@@ -9,7 +9,7 @@
 int watch_source_origin(const settings *s) {
     int strongest = -1;
     EACH(value, s->values)
-        if (value->option->names_source && (value->option->kind != OPTION_SWITCH || value->number) &&
+        if (value->option->names_source && (value->option->kind != OPTION_SWITCH || value->number != 0) &&
             (int)value->origin > strongest)
             strongest = (int)value->origin;
     return strongest;

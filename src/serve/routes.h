@@ -11,6 +11,6 @@ typedef struct {
 } hub_routes;
 
 /* A server_config's `answer`, with a hub_routes for its context. */
-int routes_answer(void *routes, exchange *e);
+int routes_answer(void *context, exchange *e);
 
 #define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"

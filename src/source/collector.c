@@ -144,7 +144,8 @@ static void want(plan *p, const target_list *list) {
         }
         source *s = map_get(&p->running, key);
         if (!s || !target_equal(&s->target, t)) {
-            p->delay_seconds = t->type == last_type ? p->delay_seconds + t->type->spacing_seconds : 0;
+            p->delay_seconds =
+                last_type && t->type == last_type ? p->delay_seconds + t->type->spacing_seconds : 0;
             last_type = t->type;
             s = add_source(p->collector, t, p->delay_seconds);
         }

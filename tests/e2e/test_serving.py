@@ -17,8 +17,8 @@ CONTRACT = {
     "gpus": "uuid node index vendor model pci_bus_id serial mig_profile gpu_instance_id state utilization "
     "memory_used_bytes memory_total_bytes temperature_celsius power_watts workloads",
     "processes": "node pid name user gpu memory_used_bytes workload",
-    "workloads": "id scheduler name type user group state gpus_requested gpus_allocated memory_requested_bytes "
-    "memory_used_bytes utilization nodes started_at ended_at",
+    "workloads": "id scheduler name type user group state gpus_requested gpus_allocated "
+    "memory_requested_bytes memory_used_bytes utilization nodes started_at ended_at",
     "sources": "kind name up error last_seen_at",
 }
 

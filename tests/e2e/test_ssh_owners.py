@@ -59,7 +59,7 @@ def test_a_watcher_without_root_still_names_users_and_jobs(site, spawn):
         .read_text()
         .replace(
             'exec sh "$@"',
-            f"""
+            """
         mount -t tmpfs none /mnt
         nvidia-smi -q >/mnt/report
         printf '%s\\n' '#!/bin/sh' 'case $1 in --help*) echo \\"uuid\\";; -q) cat /mnt/report;;' \

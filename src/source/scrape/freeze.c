@@ -25,7 +25,7 @@ double freeze_seconds(freeze_watch *watch, const reading *r, double now_steady) 
 
     double still_seconds = now_steady - watch->changed_at;
     if (fingerprint != watch->fingerprint) {
-        if (watch->fingerprint && (energy_joules > watch->energy_joules || !energy_joules)) {
+        if (watch->fingerprint && (energy_joules > watch->energy_joules || energy_joules == 0)) {
             watch->refresh_seconds[1] = watch->refresh_seconds[0];
             watch->refresh_seconds[0] = still_seconds;
         }
@@ -37,7 +37,7 @@ double freeze_seconds(freeze_watch *watch, const reading *r, double now_steady) 
     /* The shorter of two, so that one freeze is not learnt as the exporter's pace. */
     double refresh = fmin(watch->refresh_seconds[0], watch->refresh_seconds[1]);
     double limit = fmax(3 * (refresh > 0 ? refresh : DEFAULT_REFRESH_SECONDS), SHORTEST_FREEZE_SECONDS);
-    if (!energy_joules)
+    if (energy_joules == 0)
         limit = lively >= 2 ? fmax(limit, FREEZE_WITHOUT_ENERGY_SECONDS) : INFINITY;
     return still_seconds > limit ? still_seconds : 0;
 }

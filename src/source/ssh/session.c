@@ -60,7 +60,7 @@ static void hang_up(session *s, const char *why) {
 static void ask(session *s) {
     AUTO_BUFFER buffer command = {0};
     s->asked_at = clock_now().steady;
-    s->in_detail = !s->detailed_at || s->asked_at - s->detailed_at >= DETAIL_SECONDS;
+    s->in_detail = s->detailed_at == 0 || s->asked_at - s->detailed_at >= DETAIL_SECONDS;
     if (s->knows_fields)
         sample_command(&s->host, s->in_detail, &command);
     else

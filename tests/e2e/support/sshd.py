@@ -43,7 +43,8 @@ class Host:
         write_script(
             self.folder / "login",
             f"""
-            export {self.marker} HOME={self.folder}/home TMPDIR={self.folder}/home GENV_TMPDIR={self.folder}/genv
+            export {self.marker} HOME={self.folder}/home TMPDIR={self.folder}/home
+            export GENV_TMPDIR={self.folder}/genv
             export PATH={self.bin}:/usr/bin:/bin
             cd; {login}
             exec {shell} -c "$SSH_ORIGINAL_COMMAND" """,
@@ -136,5 +137,6 @@ class Site:
             self.extra_config
             + "".join(f"Host {host.name}\n HostName 127.0.0.1\n Port {host.port}\n" for host in self.hosts)
             + f"Host *\n IdentityFile {self.folder}/user_key\n IdentitiesOnly yes\n IdentityAgent none\n"
-            + f" UserKnownHostsFile {self.folder}/known_hosts\n GlobalKnownHostsFile /dev/null\n UpdateHostKeys no\n"
+            + f" UserKnownHostsFile {self.folder}/known_hosts\n"
+            + " GlobalKnownHostsFile /dev/null\n UpdateHostKeys no\n"
         )
