@@ -26,7 +26,9 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash)
+                  libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash libprotobuf-c)
+find_package(Threads REQUIRED)
+find_program(PROTOC_C protoc-c REQUIRED)
 
 function(embed name)
   add_custom_command(OUTPUT ${name}.c DEPENDS ${ARGN} cmake/embed.cmake VERBATIM
@@ -44,11 +46,21 @@ add_custom_command(OUTPUT ${bundle} DEPENDS ${web_sources} package-lock.json VER
 embed(web_files ${bundle} ${web}/src/index.html ${web}/src/icon.svg)
 embed(watch_script ${CMAKE_SOURCE_DIR}/src/source/ssh/watch.sh)
 
+file(GLOB_RECURSE message_files CONFIGURE_DEPENDS src/*.proto)
+foreach(path IN LISTS message_files)
+  get_filename_component(name ${path} NAME_WE)
+  get_filename_component(folder ${path} DIRECTORY)
+  add_custom_command(OUTPUT ${name}.pb-c.c ${name}.pb-c.h DEPENDS ${path} VERBATIM
+    COMMAND ${PROTOC_C} --c_out=. -I${folder} ${path})
+  list(APPEND message_sources ${name}.pb-c.c)
+endforeach()
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-add_library(core STATIC ${library_sources} web_files.c watch_script.c)
+add_library(core STATIC ${library_sources} ${message_sources} web_files.c watch_script.c)
+target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 target_include_directories(core PUBLIC src)
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES m)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(gpusight ${command_sources})

@@ -207,6 +207,13 @@ void child_stop(child *c) {
     clock_arm(c->deadline, GRACE_SECONDS);
 }
 
+size_t child_count_lingering(void) {
+    size_t count = 0;
+    for (const child *c = LIST_FIRST(&children); c; c = LIST_NEXT(c, link))
+        count += !c->handlers;
+    return count;
+}
+
 void child_finish_all(void) {
     double deadline = clock_now().steady + GRACE_SECONDS;
     for (reap(-1, 0, NULL); !LIST_EMPTY(&children) && clock_now().steady < deadline; reap(-1, 0, NULL))

@@ -20,7 +20,7 @@ struct http_request {
     const http_handlers *handlers;
     void *context;
     CURL *curl;
-    struct curl_slist *headers;
+    struct curl_slist *own_headers, *headers; /* the second are those sent, with the token */
     bool under_way, abandoned;
     char detail[CURL_ERROR_SIZE];
 };
@@ -164,8 +164,23 @@ http_request *http_request_new(http_client *client, const http_endpoint *endpoin
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
     curl_easy_setopt(curl, CURLOPT_PRIVATE, request);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, request->detail);
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path);
+    if (endpoint->plain_http2) {
+        curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+        curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L); /* curl 7.88 fails on a kept one */
+    }
     set_tls(curl, endpoint);
     return request;
+}
+
+void http_request_header(http_request *request, const char *line) {
+    request->own_headers = memory_checked(curl_slist_append(request->own_headers, line));
+}
+
+void http_request_body(http_request *request, span body) {
+    curl_easy_setopt(request->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+    curl_easy_setopt(request->curl, CURLOPT_COPYPOSTFIELDS, body.size ? body.at : "");
+    http_request_header(request, "Expect:");
 }
 
 static bool add_secret(buffer *out, const char *given, const char *file, error *err) {
@@ -187,16 +202,19 @@ static bool set_credentials(http_request *request, error *err) {
             return false;
         if (strpbrk(buffer_text(&secret), "\r\n"))
             return error_set(err, "the token has a line break in it; put it on one line");
-        curl_slist_free_all(request->headers);
-        request->headers = curl_slist_append(NULL, buffer_text(&secret));
-        curl_easy_setopt(request->curl, CURLOPT_HTTPHEADER, request->headers);
+        request->headers = curl_slist_append(request->headers, buffer_text(&secret));
     }
     return true;
 }
 
 bool http_request_send(http_request *request, error *err) {
+    curl_slist_free_all(request->headers);
+    request->headers = NULL;
+    for (const struct curl_slist *own = request->own_headers; own; own = own->next)
+        request->headers = curl_slist_append(request->headers, own->data);
     if (!set_credentials(request, err))
         return false;
+    curl_easy_setopt(request->curl, CURLOPT_HTTPHEADER, request->headers);
     request->abandoned = false;
     CURLMcode code = curl_multi_add_handle(request->client->multi, request->curl);
     if (code != CURLM_OK)
@@ -211,6 +229,7 @@ void http_request_free(http_request *request) {
     if (request->under_way)
         curl_multi_remove_handle(request->client->multi, request->curl);
     curl_easy_cleanup(request->curl);
+    curl_slist_free_all(request->own_headers);
     curl_slist_free_all(request->headers);
     free(request);
 }

@@ -16,6 +16,8 @@ typedef struct {
     const char *ca_file, *cert_file, *key_file;
     const char *proxy;
     bool skip_verify;
+    const char *socket_path; /* a Unix socket to use in place of the URL's host */
+    bool plain_http2;
 } http_endpoint;
 
 typedef enum {
@@ -50,6 +52,10 @@ void http_client_free(http_client *client);
 /* A GET that can be sent again and again over a kept connection. `endpoint` must outlive it. */
 http_request *http_request_new(http_client *client, const http_endpoint *endpoint, double timeout_seconds,
                                const http_handlers *handlers, void *context);
+/* `line` is `Name: value`. */
+void http_request_header(http_request *request, const char *line);
+/* Makes it a POST. `body` is copied. */
+void http_request_body(http_request *request, span body);
 bool http_request_send(http_request *request, error *err);
 /* Cancels it if it is under way. Accepts NULL. */
 void http_request_free(http_request *request);

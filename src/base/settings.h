@@ -10,11 +10,12 @@ typedef enum { OPTION_SWITCH, OPTION_TEXT, OPTION_PATH, OPTION_DURATION, OPTION_
 typedef struct {
     const char *name;
     option_kind kind;
-    const char *placeholder, *help;
+    const char *placeholder, *help; /* one with no help is not listed */
     const char *fallback;
     char letter;
     bool repeats;
-    bool names_source; /* giving it asks for something to be read */
+    bool names_source;    /* giving it asks for something to be read */
+    const char *variable; /* another program's name for it, weaker than ours */
 } option;
 
 /* A stronger origin replaces all the values of a weaker one. */

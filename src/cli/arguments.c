@@ -81,9 +81,12 @@ static bool read_variables_and_defaults(const reader *r, error *err) {
         for (char *c = name; *c; c++)
             *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
         const char *value = getenv(name);
+        const char *origin = name;
+        if (!value && o->variable)
+            value = getenv(origin = o->variable);
         if (o->fallback && !settings_add(r->settings, o, o->fallback, FROM_DEFAULT, "the default", err))
             return false;
-        if (value && *value && !settings_add(r->settings, o, value, FROM_VARIABLE, name, err))
+        if (value && *value && !settings_add(r->settings, o, value, FROM_VARIABLE, origin, err))
             return false;
     }
     return true;

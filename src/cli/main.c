@@ -1,16 +1,19 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "probe/nvml/message.h"
 
-extern const command hub_command, nodes_command, gpus_command, processes_command, jobs_command,
+extern const command hub_command, agent_command, nodes_command, gpus_command, processes_command, jobs_command,
     sources_command, check_command;
 
-const command *const commands[] = {&hub_command,  &nodes_command,   &gpus_command,  &processes_command,
-                                   &jobs_command, &sources_command, &check_command, NULL};
+const command *const commands[] = {&hub_command,     &agent_command,     &nodes_command,
+                                   &gpus_command,    &processes_command, &jobs_command,
+                                   &sources_command, &check_command,     NULL};
 
 static void print_overview(FILE *out) {
     fputs("gpusight shows who holds each GPU, how well it is used, and which one is sick.\n\n"
@@ -32,6 +35,8 @@ static void print_help(const command *c) {
     printf("Usage: gpusight %s [FLAGS]\n%s.\n\n", c->name, c->summary);
     EACH(each, options) {
         const option *o = *each;
+        if (!o->help)
+            continue;
         printf("  %-4s%-26s %s%s\n", o->letter ? arena_format(&a, "-%c,", o->letter) : "",
                arena_format(&a, "--%s %s", o->name, text_or(o->placeholder, "")), o->help,
                o->fallback ? arena_format(&a, " (default %s)", o->fallback) : "");
@@ -81,6 +86,8 @@ static int dispatch(int argc, char *argv[]) {
         puts("gpusight " GPUSIGHT_VERSION);
         return EXIT_OK;
     }
+    if (argc == 3 && text_equal(argv[1], NVML_READER_COMMAND))
+        return nvml_reader_main(strtod(argv[2], NULL));
     bool help = asks_for_help(argv[1]) || text_equal(argv[1], "help");
     if (help && argc == 2) {
         print_overview(stdout);

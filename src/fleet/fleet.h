@@ -28,6 +28,7 @@ typedef struct {
     /* Of the present only. */
     ARRAY(fleet_gpu *) gpus;
     maybe gpus_allocated, gpu_share, memory_used_bytes, utilization;
+    maybe cpu_cores, host_memory_bytes;
 } fleet_workload;
 
 /* One workload's hold on one GPU or slice. */
@@ -35,7 +36,8 @@ typedef struct {
     fleet_workload *workload;
     const claim *claim;                   /* NULL if only its processes tell of it */
     maybe memory_used_bytes, utilization; /* its own where known, else the GPU's */
-    double share;                         /* of a whole device */
+    maybe video_utilization;
+    double share; /* of a whole device */
 } hold;
 
 struct fleet_gpu {

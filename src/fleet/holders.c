@@ -98,6 +98,18 @@ static void add_process(finder *search, fleet_gpu *g, const process *p) {
     listed->workload_id = held->workload->id;
     maybe_add(&held->memory_used_bytes, p->memory_used_bytes);
     maybe_add(&held->utilization, p->utilization);
+    maybe_add(&held->video_utilization, p->video_utilization);
+}
+
+static void add_usages(finder *search, const fleet_node *node, const node_report *report) {
+    EACH(usage, report->usages) {
+        fleet_workload *w =
+            map_get(&search->by_id, span_of(workload_id(&search->fleet->memory, &usage->owner, node->name)));
+        if (w) {
+            maybe_add(&w->cpu_cores, usage->cpu_cores);
+            maybe_add(&w->host_memory_bytes, usage->memory_bytes);
+        }
+    }
 }
 
 static void add_claims_and_processes(finder *search, const fleet_node *node) {
@@ -106,16 +118,19 @@ static void add_claims_and_processes(finder *search, const fleet_node *node) {
     EACH(t, node->testimonies) {
         if (!t->fresh)
             continue;
-        if (!lister || t->report->processes.count > lister->processes.count)
+        if (!lister || t->report->processes.count + t->report->usages.count >
+                           lister->processes.count + lister->usages.count)
             lister = t->report;
         EACH(c, t->report->claims)
             if ((g = fleet_find_gpu(node, c->gpu)) && !g->slices.count)
                 add_claim(search, g, c);
     }
-    if (lister)
-        EACH(p, lister->processes)
-            if ((g = fleet_find_gpu(node, p->gpu)))
-                add_process(search, g, p);
+    if (!lister)
+        return;
+    EACH(p, lister->processes)
+        if ((g = fleet_find_gpu(node, p->gpu)))
+            add_process(search, g, p);
+    add_usages(search, node, lister);
 }
 
 static bool used_by_someone_unnamed(const fleet_gpu *g) {

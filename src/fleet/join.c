@@ -119,13 +119,16 @@ static fleet_gpu *new_gpu(fleet *f, fleet_node *node, const gpu *reported) {
 }
 
 static void merge_gpu(fleet_gpu *g, const gpu *reported, const testimony *t) {
+    bool fresh = t->fresh && !reported->unread;
     gpu_fill_names(&g->gpu, reported);
-    gpu_fill(&g->gpu.values, &reported->values, t->fresh ? ~0ULL : GPU_FIELD_BIT(GPU_MEMORY_TOTAL));
-    if (t->fresh || !g->fresh)
+    gpu_fill(&g->gpu.values, &reported->values, fresh ? ALL_GPU_FIELDS : GPU_FIELD_BIT(GPU_MEMORY_TOTAL));
+    if (fresh || !g->fresh)
         g->gpu.mig_enabled |= reported->mig_enabled;
-    g->fresh |= t->fresh;
+    g->fresh |= fresh;
+    if (fresh && !g->gpu.xids.count)
+        g->gpu.xids = reported->xids;
     g->gpu.lost |= t->fresh && reported->lost;
-    g->processes_listed |= t->fresh && t->report->lists_processes;
+    g->processes_listed |= fresh && t->report->lists_processes;
     /* Another source may go on repeating a lost GPU's last values. */
     if (g->gpu.lost)
         g->gpu.values.known &= GPU_FIELD_BIT(GPU_MEMORY_TOTAL);
@@ -139,7 +142,7 @@ static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const
         ARRAY_ADD(&f->memory, node->devices, device);
         map_put(&j->by_uuid, span_of(reported->uuid), device);
     }
-    if (device->fresh && !t->fresh)
+    if (device->fresh && (!t->fresh || reported->unread))
         return;
     merge_gpu(device, reported, t);
     EACH(each, reported->slices) {
@@ -152,11 +155,27 @@ static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const
     }
 }
 
+/* For a host's figures that come with no name at all. With two nodes at the address, it is a proxy's. */
+static fleet_node *find_only_node_at(const joiner *j, const char *where) {
+    fleet_node *found = NULL;
+    EACH(node, j->fleet->nodes)
+        if (text_equal((*node)->testimonies.items[0].source->address, where)) {
+            if (found)
+                return NULL;
+            found = *node;
+        }
+    return found;
+}
+
 static void hear(joiner *j, testimony t) {
     fleet *f = j->fleet;
     fleet_node *node = find_by_uuid(j, &t);
     for (fit wanted = FITS_EXACTLY; !node && wanted != FITS_NOT; wanted--)
         node = find_by_name(j, &t, wanted);
+    if (!node && !t.report->devices.count && t.report->series.count && t.report->name_rank == NAME_IS_ADDRESS)
+        node = find_only_node_at(j, t.source->address);
+    if (!node && t.report->only_joins)
+        return;
     if (!node) {
         node = ARENA_NEW(&f->memory, fleet_node);
         ARRAY_ADD(&f->memory, f->nodes, node);

@@ -41,6 +41,7 @@ void gpu_fill_names(gpu *g, const gpu *other) {
     g->device_file = text_or(g->device_file, other->device_file);
     g->mig_profile = text_or(g->mig_profile, other->mig_profile);
     g->mig_uuid = text_or(g->mig_uuid, other->mig_uuid);
+    g->vbios = text_or(g->vbios, other->vbios);
     g->index = maybe_or(g->index, other->index);
 }
 
@@ -74,7 +75,7 @@ void gpu_settle(gpu *device) {
     if (!device->slices.count)
         return;
     device->mig_enabled = true;
-    uint64_t card_fields = gpu_card_fields();
+    field_mask card_fields = gpu_card_fields();
     EACH(slice, device->slices)
         gpu_fill(&device->values, &(*slice)->values, card_fields);
     EACH(slice, device->slices) {

@@ -4,15 +4,23 @@
 #include "base/arena.h"
 #include "model/gpu_field.h"
 
+typedef struct {
+    int code;
+    double count;
+} xid_tally;
+
 typedef struct gpu {
     const char *uuid; /* a slice bears its device's */
     /* Any of these may be NULL. */
     const char *vendor, *model, *pci_bus_id, *serial, *driver_version, *device_file;
-    const char *mig_profile, *mig_uuid;
+    const char *mig_profile, *mig_uuid, *vbios;
+    string_array other_mig_uuids; /* of a slice's further compute instances */
     maybe index;
     maybe instance_id; /* known for a slice, and only for one */
     bool mig_enabled;
-    bool lost; /* the driver can no longer reach it */
+    bool lost;             /* the driver can no longer reach it */
+    bool unread;           /* it is known to be there, but the driver does not answer for it */
+    ARRAY(xid_tally) xids; /* where the source counts them by code */
     gpu_values values;
     ARRAY(struct gpu *) slices;
 } gpu;

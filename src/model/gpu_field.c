@@ -82,6 +82,14 @@ const field_info gpu_fields[GPU_FIELD_COUNT] = {
         .counter = true, .dcgm = {DEV "THERMAL_VIOLATION", 1e-9, "dcgm_thermal_violation"},
         .dcgm_renamed = {DEV "GPU_THERMAL_THROTTLE_SECONDS_TOTAL", 1},
         .smi = {"clocks_event_reasons_counters.sw_thermal_slowdown", 1e-6}},
+    [GPU_SYNC_BOOST_THROTTLE_TIME] = {"sync_boost_throttle_seconds", "Time slowed to match other GPUs", .max = 1e9,
+        .counter = true, .dcgm = {DEV "SYNC_BOOST_VIOLATION", 1e-9, "dcgm_sync_boost_violation"}},
+    [GPU_BOARD_THROTTLE_TIME] = {"board_throttle_seconds", "Time slowed by the board's limit", .max = 1e9,
+        .counter = true, .dcgm = {DEV "BOARD_LIMIT_VIOLATION", 1e-9, "dcgm_board_limit_violation"}},
+    [GPU_LOW_USE_THROTTLE_TIME] = {"low_use_throttle_seconds", "Time slowed for lack of work", .max = 1e9,
+        .counter = true, .dcgm = {DEV "LOW_UTIL_VIOLATION", 1e-9, "dcgm_low_util_violation"}},
+    [GPU_RELIABILITY_THROTTLE_TIME] = {"reliability_throttle_seconds", "Time slowed by the voltage limit", .max = 1e9,
+        .counter = true, .dcgm = {DEV "RELIABILITY_VIOLATION", 1e-9, "dcgm_reliability_violation"}},
 
     [GPU_XID] = {"xid", "The last Xid error's code, or 0", .max = 999,
         .dcgm = {DEV "XID_ERRORS", 1, "dcgm_xid_errors"}, .dcgm_renamed = {DEV "XID_ERROR", 1}},
@@ -134,6 +142,10 @@ const field_info gpu_fields[GPU_FIELD_COUNT] = {
         .dcgm = {PROF "PCIE_TX_BYTES", 1, "dcgm_fi_prof_pcie_tx_bytes"}},
     [GPU_PCIE_RX] = {"pcie_rx_bytes_per_second", "Data received over PCIe", RATE,
         .dcgm = {PROF "PCIE_RX_BYTES", 1, "dcgm_fi_prof_pcie_rx_bytes"}},
+    [GPU_PCIE_TX_SAMPLED] = {"pcie_tx_sampled_bytes_per_second", "Data sent over PCIe, on any GPU", RATE,
+        .dcgm = {DEV "PCIE_TX_THROUGHPUT", 1024, "dcgm_pcie_tx_throughput"}},
+    [GPU_PCIE_RX_SAMPLED] = {"pcie_rx_sampled_bytes_per_second", "Data received over PCIe, on any GPU", RATE,
+        .dcgm = {DEV "PCIE_RX_THROUGHPUT", 1024, "dcgm_pcie_rx_throughput"}},
 
     [GPU_NVLINKS_ACTIVE] = {"nvlinks_active", "NVLinks that are up", .max = 256},
     [GPU_NVLINKS_INACTIVE] = {"nvlinks_inactive", "NVLinks that are down or not connected", .max = 256},
@@ -181,10 +193,13 @@ const field_info gpu_fields[GPU_FIELD_COUNT] = {
 };
 /* clang-format on */
 
+const char *gpu_field_own_metric(arena *a, gpu_field field) {
+    return arena_format(a, "gpusight_gpu_%s%s", gpu_fields[field].name,
+                        gpu_fields[field].counter ? "_total" : "");
+}
+
 const char *gpu_field_metric(arena *a, gpu_field field) {
-    const field_info *info = &gpu_fields[field];
-    return info->dcgm.name ? info->dcgm.name
-                           : arena_format(a, "gpusight_gpu_%s%s", info->name, info->counter ? "_total" : "");
+    return gpu_fields[field].dcgm.name ? gpu_fields[field].dcgm.name : gpu_field_own_metric(a, field);
 }
 
 void gpu_set(gpu_values *values, gpu_field field, double value) {
@@ -197,16 +212,16 @@ void gpu_set_maybe(gpu_values *values, gpu_field field, maybe value) {
     gpu_set(values, field, value.known ? value.value : NAN);
 }
 
-void gpu_fill(gpu_values *values, const gpu_values *other, uint64_t mask) {
-    uint64_t taken = other->known & ~values->known & mask;
+void gpu_fill(gpu_values *values, const gpu_values *other, field_mask mask) {
+    field_mask taken = other->known & ~values->known & mask;
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++)
         if (taken & GPU_FIELD_BIT(field))
             values->value[field] = other->value[field];
     values->known |= taken;
 }
 
-uint64_t gpu_card_fields(void) {
-    uint64_t mask = 0;
+field_mask gpu_card_fields(void) {
+    field_mask mask = 0;
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++)
         mask |= gpu_fields[field].per_slice ? 0 : GPU_FIELD_BIT(field);
     return mask;

@@ -30,6 +30,10 @@ typedef enum {
     GPU_THROTTLE_REASONS,
     GPU_POWER_THROTTLE_TIME,
     GPU_THERMAL_THROTTLE_TIME,
+    GPU_SYNC_BOOST_THROTTLE_TIME,
+    GPU_BOARD_THROTTLE_TIME,
+    GPU_LOW_USE_THROTTLE_TIME,
+    GPU_RELIABILITY_THROTTLE_TIME,
     GPU_XID,
     GPU_XID_COUNT,
     GPU_ECC_CORRECTED,
@@ -50,6 +54,8 @@ typedef enum {
     GPU_PCIE_REPLAYS,
     GPU_PCIE_TX,
     GPU_PCIE_RX,
+    GPU_PCIE_TX_SAMPLED,
+    GPU_PCIE_RX_SAMPLED,
     GPU_NVLINKS_ACTIVE,
     GPU_NVLINKS_INACTIVE,
     GPU_NVLINK_THROUGHPUT,
@@ -90,15 +96,20 @@ extern const field_info gpu_fields[GPU_FIELD_COUNT];
 
 /* Its name on /metrics: dcgm-exporter's where it has one, else ours. */
 const char *gpu_field_metric(arena *a, gpu_field field);
+const char *gpu_field_own_metric(arena *a, gpu_field field);
+
+/* A bit for each field. */
+typedef unsigned __int128 field_mask __attribute__((aligned(8)));
 
 /* Zeroed, it knows nothing. */
 typedef struct {
     double value[GPU_FIELD_COUNT];
-    uint64_t known;
+    field_mask known;
 } gpu_values;
 
-_Static_assert(GPU_FIELD_COUNT <= 64, "widen gpu_values.known");
-#define GPU_FIELD_BIT(field) (1ULL << (field))
+_Static_assert(GPU_FIELD_COUNT <= 128, "widen field_mask");
+#define GPU_FIELD_BIT(field) ((field_mask)1 << (field))
+#define ALL_GPU_FIELDS (~(field_mask)0)
 
 /* A value outside the field's range makes the field unknown. */
 void gpu_set(gpu_values *values, gpu_field field, double value);
@@ -109,9 +120,9 @@ static inline maybe gpu_get(const gpu_values *values, gpu_field field) {
 }
 
 /* Takes from `other` those of the fields in `mask` that `values` lacks. */
-void gpu_fill(gpu_values *values, const gpu_values *other, uint64_t mask);
+void gpu_fill(gpu_values *values, const gpu_values *other, field_mask mask);
 /* The fields that belong to a whole card. */
-uint64_t gpu_card_fields(void);
+field_mask gpu_card_fields(void);
 /* The greatest of compute, encoder and decoder utilization. */
 maybe gpu_activity(const gpu_values *values);
 

@@ -20,6 +20,7 @@ typedef struct {
     const char *name, *user, *genv_id; /* may be NULL */
     maybe memory_used_bytes, utilization;
     owner owner;
+    maybe video_utilization;
 } process;
 
 /* A scheduler's word that a workload has a GPU or slice, whether or not it uses it. */
@@ -28,7 +29,19 @@ typedef struct {
     owner owner;
     maybe memory_used_bytes, utilization; /* its own part, where the source tells the parts apart */
     bool replica;                         /* the scheduler offers this GPU several times */
+    const char *replica_id;
 } claim;
+
+/* What a workload takes of its node, apart from the GPUs. */
+typedef struct {
+    owner owner;
+    maybe cpu_cores, memory_bytes;
+} host_usage;
+
+/* Something that a node's agent cannot read. */
+typedef struct {
+    const char *cause, *message; /* a word for programs; the cause and the fix for people */
+} node_fault;
 
 typedef struct {
     const char *name;
@@ -43,6 +56,11 @@ typedef struct {
     bool lists_processes; /* then a GPU with none listed has none */
     maybe genv_installed;
     ARRAY(owner) environments; /* Genv's, with or without GPUs */
+    ARRAY(host_usage) usages;
+    ARRAY(node_fault) faults;
+    ARRAY(host_series) series;
+    ARRAY(fabric_port) ports;
+    bool only_joins; /* it may be a machine with no GPU, so it makes no node of its own */
 } node_report;
 
 typedef struct {

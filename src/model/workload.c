@@ -13,6 +13,18 @@ const char *const workload_state_names[WORKLOAD_STATE_COUNT] = {
     [WORKLOAD_FAILED] = "failed",   [WORKLOAD_CANCELLED] = "cancelled", [WORKLOAD_ENDED] = "ended",
 };
 
+owner owner_copy(arena *a, const owner *o) {
+    owner copy = *o;
+    const char **texts[] = {&copy.key, &copy.name, &copy.user, &copy.group, &copy.pod_uid, &copy.container};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_text(a, span_of(*texts[i]));
+    return copy;
+}
+
+bool owner_same(const owner *a, const owner *b) {
+    return a->scheduler == b->scheduler && text_equal(a->key, b->key) && text_equal(a->group, b->group);
+}
+
 const char *workload_id(arena *a, const owner *o, const char *node) {
     switch (o->scheduler) {
     case SCHEDULER_SLURM:

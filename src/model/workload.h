@@ -38,6 +38,9 @@ typedef struct {
     bool unsure; /* the host would not say more, so a scheduler's word on that GPU is better */
 } owner;
 
+owner owner_copy(arena *a, const owner *o);
+/* True if both are one workload on one node. */
+bool owner_same(const owner *a, const owner *b);
 const char *workload_id(arena *a, const owner *o, const char *node);
 /* What `type` is until a scheduler says more. */
 const char *workload_default_type(scheduler s);

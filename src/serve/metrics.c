@@ -58,6 +58,31 @@ static void write_nodes(metric_writer *w, arena *a, const fleet *f) {
     }
 }
 
+/* Of several sources on one node, the first that has a family gives it. */
+static void write_host_family(metric_writer *w, const host_family *family, const fleet_node *node) {
+    bool given = false;
+    EACH(t, node->testimonies) {
+        if (given || !t->fresh)
+            continue;
+        EACH(series, t->report->series)
+            if (series->family == family) {
+                buffer_add_text(&w->labels, series->labels);
+                metric_label(w, "instance", node->instance);
+                metric_sample(w, known(series->value));
+                given = true;
+            }
+    }
+}
+
+static void write_hosts(metric_writer *w, const fleet *f) {
+    for (const host_family *family = host_families; family->name; family++) {
+        metric_family(w, family->name, family->counter ? "counter" : "gauge",
+                      "As the node's exporter gives it");
+        EACH(node, f->nodes)
+            write_host_family(w, family, *node);
+    }
+}
+
 static void write_workloads(metric_writer *w, const fleet *f) {
     static const struct {
         const char *name, *help;
@@ -68,7 +93,11 @@ static void write_workloads(metric_writer *w, const fleet *f) {
                     {"gpusight_workload_memory_used_bytes", "GPU memory that a workload uses",
                      offsetof(fleet_workload, memory_used_bytes)},
                     {"gpusight_workload_utilization_ratio", "Mean utilization of a workload's GPUs",
-                     offsetof(fleet_workload, utilization)}};
+                     offsetof(fleet_workload, utilization)},
+                    {"gpusight_workload_cpu_cores", "CPUs that a workload keeps busy",
+                     offsetof(fleet_workload, cpu_cores)},
+                    {"gpusight_workload_host_memory_bytes", "Host memory that a workload uses",
+                     offsetof(fleet_workload, host_memory_bytes)}};
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         metric_family(w, families[i].name, "gauge", families[i].help);
         EACH(each, f->workloads) {
@@ -112,6 +141,7 @@ void metrics_write(const fleet *f, buffer *out) {
     write_hub(&w, f);
     write_sources(&w, f);
     write_nodes(&w, &a, f);
+    write_hosts(&w, f);
     write_workloads(&w, f);
     write_held_by(&w, &a, f, "user");
     write_held_by(&w, &a, f, "group");

@@ -1,8 +1,8 @@
 /* The hub's /metrics. */
 #pragma once
 
+#include "base/metric_writer.h"
 #include "fleet/fleet.h"
-#include "serve/metric_writer.h"
 
 void metrics_write(const fleet *f, buffer *out);
 

@@ -117,6 +117,8 @@ static column_list workload_columns(arena *a) {
         NUMBER("memory_requested_bytes", memory_requested_bytes),
         NUMBER("memory_used_bytes", memory_used_bytes),
         NUMBER("utilization", utilization),
+        NUMBER("cpu_cores", cpu_cores),
+        NUMBER("host_memory_bytes", host_memory_bytes),
         TEXTS("nodes", nodes),
         NUMBER("started_at", started_at),
         NUMBER("ended_at", ended_at),

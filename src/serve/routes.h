@@ -12,5 +12,3 @@ typedef struct {
 
 /* A server_config's `answer`, with a hub_routes for its context. */
 int routes_answer(void *context, exchange *e);
-
-#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"

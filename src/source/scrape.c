@@ -36,6 +36,7 @@ typedef struct {
     reply *reply;
     error refusal;
     freeze_watch freeze;
+    host_counters counters;
 } scraper;
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
@@ -66,7 +67,10 @@ static bool names_a_container(span name) {
 }
 
 static void name_node(reading *r, node_report *node, const target *t) {
-    const char *dialled = t->port == EXPORTER_PORT && text_equal(t->node, t->address) ? t->address : NULL;
+    bool host_only = !node->devices.count && !node->faults.count;
+    node->only_joins = host_only && t->may_lack_gpus;
+    const char *dialled =
+        host_only || (t->port == EXPORTER_PORT && text_equal(t->node, t->address)) ? t->address : NULL;
     if (dialled && (address_is_numeric(dialled) || address_is_loopback(dialled) || r->nodes.count > 1))
         dialled = NULL;
     dialled = arena_string(&r->memory, dialled);
@@ -135,7 +139,7 @@ static void on_done(void *context, const http_result *result) {
     error err;
     reading *r = NULL;
     if (!s->reply)
-        s->reply = reply_new();
+        s->reply = reply_new(&s->counters);
     if (check_result(s, result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
         check_reading(s, r, &err)) {
         EACH(node, r->nodes)
@@ -153,7 +157,7 @@ static void on_done(void *context, const http_result *result) {
 static bool on_body(void *context, span piece) {
     scraper *s = context;
     if (!s->reply)
-        s->reply = reply_new();
+        s->reply = reply_new(&s->counters);
     return reply_feed(s->reply, piece, &s->refusal);
 }
 

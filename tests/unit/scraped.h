@@ -12,7 +12,7 @@
 
 static inline reading *scraped(const char *text) {
     error err = {0};
-    reply *r = reply_new();
+    reply *r = reply_new(NULL);
     reading *made = reply_feed(r, span_of(text), &err) ? reply_finish(r, true, &err) : NULL;
     reply_free(r);
     if (!made)

@@ -88,7 +88,7 @@ TEST(a_reply_reads_the_same_however_it_is_cut_into_pieces) {
     reading *whole = scraped(buffer_text(&text));
     uint64_t seed = 4;
     for (int round = 0; round < 50; round++) {
-        reply *r = reply_new();
+        reply *r = reply_new(NULL);
         for (span rest = buffer_span(&text); rest.size;) {
             size_t size = 1 + random_below(&seed, rest.size < 200 ? rest.size : 200);
             assert_true(reply_feed(r, (span){rest.at, size}, &(error){0}));

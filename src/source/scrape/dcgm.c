@@ -23,7 +23,7 @@ typedef struct dcgm_family {
 typedef struct dcgm_unit {
     node_report *node;
     gpu *gpu;
-    uint64_t seen, from_own_row; /* a row with no pod speaks for the whole GPU */
+    field_mask seen, from_own_row; /* a row with no pod speaks for the whole GPU */
     maybe ambiguous_utilization;
     ARRAY(struct dcgm_part *) parts;
 } dcgm_unit;
@@ -54,7 +54,7 @@ static void index_families(map *by_name) {
         own[1] = (dcgm_family){span_of(info->dcgm.other_name), field, info->dcgm.scale};
         own[2] = (dcgm_family){span_of(info->dcgm_renamed.name), field, 1, rescaled ? SAW_BASE_UNITS : 0,
                                field == GPU_UTILIZATION};
-        own[3] = (dcgm_family){span_of(info->dcgm.name ? NULL : gpu_field_metric(&names, field)), field, 1};
+        own[3] = (dcgm_family){span_of(gpu_field_own_metric(&names, field)), field, 1};
         for (size_t i = 0; i < 4; i++)
             if (own[i].name.size)
                 map_put(by_name, own[i].name, &own[i]);
@@ -81,7 +81,7 @@ static void learn(dcgm_parser *p, const char **kept, span value) {
         *kept = exposition_text(&p->reading->memory, value);
 }
 
-static node_report *node_of(dcgm_parser *p, span host) {
+node_report *dcgm_node(dcgm_parser *p, span host) {
     node_report *node = map_get(&p->nodes_by_host, host);
     if (!node && p->reading->nodes.count < MAX_NODES) {
         node = reading_add_node(p->reading, NULL, NAME_OF_HOST);
@@ -109,7 +109,7 @@ static gpu *describe_device(dcgm_parser *p, node_report *node, span uuid, const 
 }
 
 static bool find_unit(dcgm_parser *p, const label_set *labels, span uuid, dcgm_unit **found, error *err) {
-    node_report *node = node_of(p, label_value(labels, "Hostname", "hostname"));
+    node_report *node = dcgm_node(p, label_value(labels, "Hostname", "hostname"));
     if (!node)
         return error_set(err, "the reply has more hosts than the limit of %d nodes", MAX_NODES);
     long instance = 0;
@@ -157,6 +157,15 @@ static bool find_part(dcgm_parser *p, const label_set *labels, dcgm_row *row, er
     *row->part =
         (dcgm_part){row->unit, {row->unit->gpu, o, .replica = exposition_find(labels, "vgpu").size > 0}};
     ARRAY_ADD(&p->scratch, row->unit->parts, row->part);
+    return true;
+}
+
+bool dcgm_gpu(dcgm_parser *p, const label_set *labels, node_report **node, gpu **found, error *err) {
+    dcgm_unit *unit = NULL;
+    if (!find_unit(p, labels, span_of(arena_text(&p->scratch, exposition_find(labels, "UUID"))), &unit, err))
+        return false;
+    *node = unit->node;
+    *found = unit->gpu;
     return true;
 }
 
@@ -211,7 +220,7 @@ static void store_part(dcgm_part *part, const dcgm_family *family, double value)
 
 static void store(dcgm_parser *p, const dcgm_family *family, const dcgm_row *row, double value) {
     dcgm_unit *unit = row->unit;
-    uint64_t bit = GPU_FIELD_BIT(family->field);
+    field_mask bit = GPU_FIELD_BIT(family->field);
     p->unit_signs |= family->unit_sign;
     if (family->ambiguous && value <= 100)
         p->unit_signs |= (value != trunc(value) ? SAW_FRACTION : 0) | (value > 1 ? SAW_OVER_ONE : 0);

@@ -23,6 +23,10 @@ typedef struct {
 
 /* Skips samples that are not about a GPU. False past a limit. */
 bool dcgm_read(dcgm_parser *p, const sample_line *sample, error *err);
+/* These find or add what a sample's labels name. NULL or false past a limit. `host` must outlive the parser.
+ */
+node_report *dcgm_node(dcgm_parser *p, span host);
+bool dcgm_gpu(dcgm_parser *p, const label_set *labels, node_report **node, gpu **found, error *err);
 void dcgm_finish(dcgm_parser *p);
 /* Leaves the reading alone. */
 void dcgm_free(dcgm_parser *p);

@@ -17,7 +17,7 @@ double freeze_seconds(freeze_watch *watch, const reading *r, double now_steady) 
         EACH(device, (*node)->devices) {
             const gpu_values *values = &(*device)->values;
             /* A sum, since the order of the GPUs can change. */
-            fingerprint += map_hash((span){(const char *)values, sizeof *values}, 0);
+            fingerprint += map_hash((span){(const char *)values->value, sizeof values->value}, 0);
             energy_joules += gpu_get(values, GPU_ENERGY).value;
             if (maybe_above(gpu_get(values, GPU_POWER), 0))
                 lively += maybe_above(gpu_activity(values), BUSY_UTILIZATION) ? 2 : 1;

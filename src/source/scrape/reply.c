@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "source/scrape/agent.h"
 #include "source/scrape/dcgm.h"
 
 #define LONGEST_LINE_BYTES (1 << 20)
@@ -11,11 +12,15 @@ struct reply {
     buffer partial;
     size_t bytes, samples, garbled;
     dcgm_parser dcgm;
+    agent_parser agent;
+    host_parser host;
 };
 
-reply *reply_new(void) {
+reply *reply_new(host_counters *earlier) {
     reply *r = memory_new(sizeof *r);
     r->dcgm.reading = reading_new();
+    r->agent.gpus = &r->dcgm;
+    r->host = (host_parser){r->dcgm.reading, earlier};
     return r;
 }
 
@@ -25,6 +30,8 @@ void reply_free(reply *r) {
     buffer_free(&r->partial);
     reading_free(r->dcgm.reading);
     dcgm_free(&r->dcgm);
+    agent_parser_free(&r->agent);
+    host_parser_free(&r->host);
     free(r);
 }
 
@@ -39,6 +46,10 @@ static bool read_line(reply *r, span line, error *err) {
     if (sample.name.size > MAX_LABEL_BYTES)
         return error_set(err, LABEL_LIMIT_MESSAGE);
     r->samples += sample.name.size > 0;
+    if (sample.name.size && sample.name.at[0] == 'n')
+        host_read(&r->host, &sample);
+    if (sample.name.size && sample.name.at[0] == 'g' && !agent_read(&r->agent, &sample, err))
+        return false;
     return !sample.name.size || dcgm_read(&r->dcgm, &sample, err);
 }
 
@@ -76,6 +87,8 @@ reading *reply_finish(reply *r, bool framed, error *err) {
         return NULL;
     reading *finished = r->dcgm.reading;
     dcgm_finish(&r->dcgm);
+    agent_finish(&r->agent);
+    host_finish(&r->host, clock_now().steady);
     r->dcgm.reading = NULL;
     if (r->garbled + r->dcgm.garbled)
         finished->warning = arena_format(&finished->memory,

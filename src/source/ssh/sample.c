@@ -10,7 +10,7 @@
 #define MOST_NAMES 1024
 
 /* Read only in detail, or only from the journal; in between, the last values stand. */
-static const uint64_t seldom_read =
+static const field_mask seldom_read =
     GPU_FIELD_BIT(GPU_PCIE_REPLAYS) | GPU_FIELD_BIT(GPU_NVLINKS_ACTIVE) |
     GPU_FIELD_BIT(GPU_NVLINKS_INACTIVE) | GPU_FIELD_BIT(GPU_REMAPPED_CORRECTABLE) |
     GPU_FIELD_BIT(GPU_REMAPPED_UNCORRECTABLE) | GPU_FIELD_BIT(GPU_REMAP_PENDING) |

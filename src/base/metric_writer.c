@@ -1,4 +1,4 @@
-#include "serve/metric_writer.h"
+#include "base/metric_writer.h"
 
 #include <math.h>
 

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/maybe.h"
 
+#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
 /* Zeroed but for `out`, it is ready. */
 typedef struct {
     buffer *out;

@@ -1,0 +1,141 @@
+/* InfiniBand and EFA ports, from sysfs. */
+#include "base/sysfile.h"
+#include "base/text.h"
+#include "probe/host/host.h"
+
+typedef struct {
+    const char *device, *number, *folder;
+    bool is_efa;
+} port;
+
+typedef struct {
+    const char *name, *file;
+    double scale; /* data is counted in words of four bytes */
+} port_file;
+
+static const port_file infiniband[] = {
+    {"state_id", "state", 1},
+    {"physical_state_id", "phys_state", 1},
+    {"rate_bytes_per_second", "rate", 1e9 / 8},
+    {"excessive_buffer_overrun_errors_total", "counters/excessive_buffer_overrun_errors", 1},
+    {"link_downed_total", "counters/link_downed", 1},
+    {"link_error_recovery_total", "counters/link_error_recovery", 1},
+    {"local_link_integrity_errors_total", "counters/local_link_integrity_errors", 1},
+    {"multicast_packets_received_total", "counters/multicast_rcv_packets", 1},
+    {"multicast_packets_transmitted_total", "counters/multicast_xmit_packets", 1},
+    {"port_constraint_errors_received_total", "counters/port_rcv_constraint_errors", 1},
+    {"port_constraint_errors_transmitted_total", "counters/port_xmit_constraint_errors", 1},
+    {"port_data_received_bytes_total", "counters/port_rcv_data", 4},
+    {"port_data_transmitted_bytes_total", "counters/port_xmit_data", 4},
+    {"port_discards_received_total", "counters/port_rcv_discards", 1},
+    {"port_discards_transmitted_total", "counters/port_xmit_discards", 1},
+    {"port_errors_received_total", "counters/port_rcv_errors", 1},
+    {"port_packets_received_total", "counters/port_rcv_packets", 1},
+    {"port_packets_transmitted_total", "counters/port_xmit_packets", 1},
+    {"port_receive_remote_physical_errors_total", "counters/port_rcv_remote_physical_errors", 1},
+    {"port_receive_switch_relay_errors_total", "counters/port_rcv_switch_relay_errors", 1},
+    {"port_transmit_wait_total", "counters/port_xmit_wait", 1},
+    {"symbol_error_total", "counters/symbol_error", 1},
+    {"unicast_packets_received_total", "counters/unicast_rcv_packets", 1},
+    {"unicast_packets_transmitted_total", "counters/unicast_xmit_packets", 1},
+    {"vl15_dropped_total", "counters/VL15_dropped", 1},
+    {"legacy_data_received_bytes_total", "counters_ext/port_rcv_data_64", 4},
+    {"legacy_data_transmitted_bytes_total", "counters_ext/port_xmit_data_64", 4},
+    {"legacy_multicast_packets_received_total", "counters_ext/port_multicast_rcv_packets", 1},
+    {"legacy_multicast_packets_transmitted_total", "counters_ext/port_multicast_xmit_packets", 1},
+    {"legacy_packets_received_total", "counters_ext/port_rcv_packets_64", 1},
+    {"legacy_packets_transmitted_total", "counters_ext/port_xmit_packets_64", 1},
+    {"legacy_unicast_packets_received_total", "counters_ext/port_unicast_rcv_packets", 1},
+    {"legacy_unicast_packets_transmitted_total", "counters_ext/port_unicast_xmit_packets", 1}};
+
+static const char *const efa[] = {"lifespan",
+                                  "rdma_read_bytes",
+                                  "rdma_read_resp_bytes",
+                                  "rdma_read_wr_err",
+                                  "rdma_read_wrs",
+                                  "rdma_write_bytes",
+                                  "rdma_write_recv_bytes",
+                                  "rdma_write_wr_err",
+                                  "rdma_write_wrs",
+                                  "recv_bytes",
+                                  "recv_wrs",
+                                  "rx_bytes",
+                                  "rx_drops",
+                                  "rx_pkts",
+                                  "send_bytes",
+                                  "send_wrs",
+                                  "tx_bytes",
+                                  "tx_pkts"};
+
+typedef struct {
+    metric_writer *w;
+    const char *root;
+    arena memory;
+    buffer text;
+    string_array devices;
+    ARRAY(port) ports;
+} fabric;
+
+static void write_ports(fabric *f, const char *file, double scale, bool efa_only) {
+    EACH(p, f->ports) {
+        if (efa_only && !p->is_efa)
+            continue;
+        sysfile_read(&f->text, "%s/%s", p->folder, file);
+        maybe value = sysfile_number(buffer_span(&f->text));
+        metric_label(f->w, "device", p->device);
+        metric_label(f->w, "port", p->number);
+        metric_sample(f->w, (maybe){value.value * scale, value.known});
+    }
+}
+
+static void write_devices(fabric *f) {
+    static const char *const labels[][2] = {
+        {"board_id", "board_id"}, {"firmware_version", "fw_ver"}, {"hca_type", "hca_type"}};
+    metric_family(f->w, "node_infiniband_info", "gauge", "1, with a device's board and firmware");
+    EACH(device, f->devices) {
+        metric_label(f->w, "device", *device);
+        for (size_t i = 0; i < COUNT_OF(labels); i++) {
+            sysfile_read(&f->text, "%s/%s/%s", f->root, *device, labels[i][1]);
+            metric_label(f->w, labels[i][0],
+                         text_or(arena_text(&f->memory, span_trim(buffer_span(&f->text))), ""));
+        }
+        metric_sample(f->w, known(1));
+    }
+    metric_family(f->w, "node_amazonefa_info", "gauge", "1 for each RDMA device");
+    EACH(device, f->devices) {
+        metric_label(f->w, "device", *device);
+        metric_sample(f->w, known(1));
+    }
+}
+
+void host_write_fabric(metric_writer *w, machine_paths paths) {
+    fabric f = {w};
+    arena *a = &f.memory;
+    f.root = arena_format(a, "%s/class/infiniband", paths.sysfs);
+    f.devices = sysfile_list(a, "%s", f.root);
+    EACH(device, f.devices) {
+        string_array numbers = sysfile_list(a, "%s/%s/ports", f.root, *device);
+        EACH(number, numbers) {
+            const char *folder = arena_format(a, "%s/%s/ports/%s", f.root, *device, *number);
+            ARRAY_ADD(a, f.ports,
+                      ((port){*device, *number, folder,
+                              sysfile_read(&f.text, "%s/hw_counters/rx_bytes", folder) ||
+                                  sysfile_read(&f.text, "%s/hw_counters/tx_bytes", folder)}));
+        }
+    }
+    write_devices(&f);
+    for (size_t i = 0; f.ports.count && i < COUNT_OF(infiniband); i++) {
+        metric_family(w, arena_format(a, "node_infiniband_%s", infiniband[i].name),
+                      strchr(infiniband[i].file, '/') ? "counter" : "gauge",
+                      arena_format(a, "A port's %s", infiniband[i].file));
+        write_ports(&f, infiniband[i].file, infiniband[i].scale, false);
+    }
+    for (size_t i = 0; f.ports.count && i < COUNT_OF(efa); i++) {
+        const char *file = arena_format(a, "hw_counters/%s", efa[i]);
+        metric_family(w, arena_format(a, "node_amazonefa_%s", efa[i]), "counter",
+                      arena_format(a, "A port's %s", file));
+        write_ports(&f, file, 1, true);
+    }
+    buffer_free(&f.text);
+    arena_free(a);
+}

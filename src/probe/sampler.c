@@ -1,0 +1,139 @@
+#include "probe/sampler.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/errand.h"
+#include "base/text.h"
+#include "probe/driver.h"
+#include "probe/kubelet.h"
+
+#define CENSUS_PATIENCE_SECONDS 4
+
+struct sampler {
+    struct event_base *loop;
+    sampler_config config;
+    driver *driver;
+    kubelet *kubelet;
+    census *census;
+    errand *naming;
+    struct event *overdue;
+    reading *draft, *latest; /* the draft is the errand's until it ends */
+    bool heard_driver, heard_kubelet, superseded, census_stuck;
+};
+
+static reading *new_draft(const sampler *s) {
+    reading *r = reading_new();
+    node_report *node = reading_add_node(r, s->config.node_name, NAME_OF_HOST);
+    driver_report(s->driver, r, node);
+    if (s->kubelet)
+        kubelet_report(s->kubelet, r, node);
+    reading_settle(r);
+    return r;
+}
+
+static void publish(sampler *s, reading *r) {
+    reading_free(s->latest);
+    s->latest = r;
+    s->config.sampled(s->config.context);
+}
+
+/* The GPUs' values are still true. Processes are left out, since with no owners they would look like new
+ * workloads. */
+static void publish_without_owners(sampler *s) {
+    reading *r = new_draft(s);
+    node_report *node = r->nodes.items[0];
+    node->processes.count = 0;
+    node->lists_processes = false;
+    ARRAY_ADD(&r->memory, node->faults,
+              ((node_fault){"owners_stuck", "looking up the owners of processes does not finish; check NSS "
+                                            "(LDAP or SSSD) and any dead mounts"}));
+    publish(s, r);
+}
+
+static void on_overdue(evutil_socket_t fd, short what, void *context) {
+    sampler *s = context;
+    s->census_stuck = true;
+    publish_without_owners(s);
+}
+
+static void name_owners(void *context) {
+    sampler *s = context;
+    census_take(s->census, s->draft, s->draft->nodes.items[0]);
+}
+
+static void on_driver(void *context);
+
+static void on_named(void *context) {
+    sampler *s = context;
+    s->naming = NULL;
+    event_del(s->overdue);
+    if (s->census_stuck)
+        reading_free(s->draft);
+    else
+        publish(s, s->draft);
+    s->draft = NULL;
+    if (s->census_stuck || s->superseded)
+        on_driver(s);
+}
+
+static void on_driver(void *context) {
+    sampler *s = context;
+    s->heard_driver = true;
+    s->superseded = s->naming != NULL;
+    if (s->kubelet && !s->heard_kubelet)
+        return;
+    if (!s->naming) {
+        s->census_stuck = false;
+        s->draft = new_draft(s);
+        s->naming = errand_start(s->loop, name_owners, on_named, s);
+        if (s->naming) {
+            clock_arm(s->overdue, CENSUS_PATIENCE_SECONDS);
+            return;
+        }
+        reading_free(s->draft);
+        s->draft = NULL;
+    }
+    if (!s->naming || s->census_stuck)
+        publish_without_owners(s);
+}
+
+static void on_kubelet(void *context) {
+    sampler *s = context;
+    bool first = !s->heard_kubelet;
+    s->heard_kubelet = true;
+    if (first && s->heard_driver)
+        on_driver(s);
+}
+
+sampler *sampler_start(struct event_base *loop, sampler_config config) {
+    sampler *s = memory_new(sizeof *s);
+    *s = (sampler){loop, config, driver_start(loop, config.interval_seconds, on_driver, s),
+                   .census = census_new(config.paths)};
+    s->overdue = memory_checked(evtimer_new(loop, on_overdue, s));
+    if (config.kubelet_socket)
+        s->kubelet = kubelet_start(loop, config.kubelet_socket, config.interval_seconds, on_kubelet, s);
+    return s;
+}
+
+void sampler_stop(sampler *s) {
+    if (!s)
+        return;
+    driver_stop(s->driver);
+    kubelet_stop(s->kubelet);
+    event_free(s->overdue);
+    reading_free(s->latest);
+    if (!errand_abandon(s->naming))
+        return;
+    reading_free(s->draft);
+    census_free(s->census);
+    free(s);
+}
+
+void sampler_release_driver(sampler *s, bool released) {
+    driver_release(s->driver, released);
+}
+
+const node_report *sampler_latest(const sampler *s) {
+    return s->latest ? s->latest->nodes.items[0] : NULL;
+}

@@ -1,0 +1,201 @@
+#include "source/scrape/agent.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define MOST_XID_CODES 64
+#define MOST_FAULTS 16
+
+typedef struct told_owner {
+    node_report *node;
+    host_usage usage;
+    bool is_environment;
+} told_owner;
+
+/* A process, or with no pid a claim. Its owner's figures may come later in the reply. */
+typedef struct told_use {
+    node_report *node;
+    told_owner *owner;
+    process process;
+    bool replica;
+} told_use;
+
+typedef struct {
+    agent_parser *parser;
+    span text;
+    label_set labels;
+    double value;
+    node_report *node;
+    gpu *gpu; /* NULL if the labels name none */
+} told;
+
+static const char *text_of(const told *t, const char *name) {
+    return exposition_text(&t->parser->gpus->reading->memory, exposition_find(&t->labels, name));
+}
+
+static told_owner *owner_of(const told *t) {
+    agent_parser *p = t->parser;
+    arena *scratch = &p->gpus->scratch;
+    span id = exposition_find(&t->labels, "workload");
+    span key = span_of(arena_format(scratch, "%p %.*s", (void *)t->node, (int)id.size, id.at));
+    told_owner *found = map_get(&p->owners, key);
+    if (found)
+        return found;
+    found = ARENA_NEW(scratch, told_owner);
+    owner o = {SCHEDULER_NONE,
+               text_of(t, "workload_key"),
+               text_of(t, "workload_name"),
+               text_of(t, "workload_user"),
+               text_of(t, "group"),
+               text_of(t, "pod_uid"),
+               text_of(t, "container"),
+               .unsure = exposition_find(&t->labels, "unsure").size > 0};
+    for (scheduler s = SCHEDULER_NONE + 1; s < SCHEDULER_COUNT && o.key; s++)
+        o.scheduler = span_is(exposition_find(&t->labels, "scheduler"), scheduler_names[s]) ? s : o.scheduler;
+    *found = (told_owner){t->node, {o}};
+    map_put(&p->owners, key, found);
+    ARRAY_ADD(scratch, p->owner_list, found);
+    return found;
+}
+
+static told_use *use_of(const told *t) {
+    agent_parser *p = t->parser;
+    told_use *use = map_get(&p->processes, t->text);
+    if (use)
+        return use;
+    use = ARENA_NEW(&p->gpus->scratch, told_use);
+    *use = (told_use){t->node,
+                      owner_of(t),
+                      {t->gpu, 0, text_of(t, "process"), text_of(t, "user"), text_of(t, "genv_environment")},
+                      exposition_find(&t->labels, "replica").size > 0};
+    span_integer(exposition_find(&t->labels, "pid"), &use->process.pid);
+    map_put(&p->processes, t->text, use);
+    ARRAY_ADD(&p->gpus->scratch, p->uses, use);
+    return use;
+}
+
+static void read_node(const told *t, span name) {
+    if (span_is(name, "processes_listed"))
+        t->node->lists_processes = t->value > 0;
+    else if (span_is(name, "genv_installed"))
+        t->node->genv_installed = known(t->value > 0);
+    else if (span_is(name, "gpus_lost"))
+        t->node->gpus_lost = (size_t)fmin(t->value, MAX_GPUS_ON_A_NODE);
+    else if (span_is(name, "fault") && t->value > 0 && t->node->faults.count < MOST_FAULTS)
+        ARRAY_ADD(&t->parser->gpus->reading->memory, t->node->faults,
+                  ((node_fault){text_or(text_of(t, "cause"), "unknown"),
+                                text_or(text_of(t, "message"), "the agent has a fault; see its log")}));
+}
+
+static void read_gpu(const told *t, span name) {
+    gpu *g = t->gpu;
+    long code = 0;
+    if (span_is(name, "info")) {
+        gpu_fill_names(g, &(gpu){.serial = text_of(t, "serial"),
+                                 .driver_version = text_of(t, "driver_version"),
+                                 .mig_uuid = text_of(t, "mig_uuid")});
+        g->mig_enabled |= span_is(exposition_find(&t->labels, "mig_mode"), "on");
+    } else if (span_is(name, "up")) {
+        g->lost = span_is(exposition_find(&t->labels, "cause"), "lost");
+        g->unread = t->value == 0 && !g->lost;
+    } else if (span_is(name, "claim_info")) {
+        use_of(t);
+    } else if (span_is(name, "xid_errors_total") && span_integer(exposition_find(&t->labels, "xid"), &code) &&
+               code <= 999 && g->xids.count < MOST_XID_CODES) {
+        ARRAY_ADD(&t->parser->gpus->reading->memory, g->xids, ((xid_tally){(int)code, t->value}));
+    }
+}
+
+static void read_process(const told *t, span name) {
+    process *p = &use_of(t)->process;
+    if (span_is(name, "memory_used_bytes") && t->value <= gpu_fields[GPU_MEMORY_USED].max)
+        p->memory_used_bytes = known(t->value);
+    else if (span_is(name, "utilization_ratio") && t->value <= 1)
+        p->utilization = known(t->value);
+    else if (span_is(name, "video_utilization_ratio") && t->value <= 1)
+        p->video_utilization = known(t->value);
+}
+
+static void read_workload(const told *t, span name) {
+    told_owner *o = owner_of(t);
+    const struct {
+        const char *name;
+        maybe *kept;
+    } figures[] = {{"start_time_seconds", &o->usage.owner.started_at},
+                   {"gpus_requested", &o->usage.owner.gpus_requested},
+                   {"memory_requested_bytes", &o->usage.owner.memory_requested_bytes},
+                   {"cpu_cores", &o->usage.cpu_cores},
+                   {"host_memory_bytes", &o->usage.memory_bytes}};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (span_is(name, figures[i].name))
+            *figures[i].kept = known(t->value);
+    o->is_environment |= span_is(name, "genv_info");
+}
+
+bool agent_read(agent_parser *p, const sample_line *sample, error *err) {
+    static const struct {
+        const char *prefix;
+        void (*read)(const told *t, span name);
+        bool of_a_gpu;
+    } parts[] = {{"gpusight_agent_", read_node},
+                 {"gpusight_gpu_", read_gpu, true},
+                 {"gpusight_process_", read_process, true},
+                 {"gpusight_workload_", read_workload}};
+    span name = sample->name;
+    size_t part = 0;
+    while (part < COUNT_OF(parts) && !span_drop_prefix(&name, parts[part].prefix))
+        part++;
+    if (part == COUNT_OF(parts))
+        return true;
+    told t = {p, {arena_copy(&p->gpus->scratch, sample->labels), sample->labels.size}};
+    if (!exposition_labels(t.text, &t.labels) || !span_number(sample->value, &t.value) ||
+        !(t.value >= 0 && t.value < 1e18))
+        return true;
+    if (t.labels.longest > MAX_LABEL_BYTES)
+        return error_set(err, LABEL_LIMIT_MESSAGE);
+    span host = exposition_find(&t.labels, "Hostname");
+    if (parts[part].of_a_gpu && exposition_find(&t.labels, "UUID").size) {
+        if (!dcgm_gpu(p->gpus, &t.labels, &t.node, &t.gpu, err))
+            return false;
+    } else if (part == 0 || (!parts[part].of_a_gpu && exposition_find(&t.labels, "workload_key").size)) {
+        t.node = dcgm_node(p->gpus, host.size ? host : exposition_find(&t.labels, "hostname"));
+    }
+    if (t.node)
+        parts[part].read(&t, name);
+    return true;
+}
+
+void agent_finish(agent_parser *p) {
+    reading *r = p->gpus->reading;
+    EACH(each, p->uses) {
+        told_use *use = *each;
+        use->process.owner = use->owner->usage.owner;
+        if (use->process.pid) {
+            ARRAY_ADD(&r->memory, use->node->processes, use->process);
+            continue;
+        }
+        claim *same = NULL;
+        EACH(c, use->node->claims)
+            same = c->gpu == use->process.gpu && owner_same(&c->owner, &use->process.owner) ? c : same;
+        if (use->process.owner.scheduler != SCHEDULER_NONE)
+            *(same ? same : ARRAY_PUSH(&r->memory, use->node->claims)) =
+                (claim){use->process.gpu, use->process.owner, .replica = use->replica};
+    }
+    EACH(each, p->owner_list) {
+        const told_owner *o = *each;
+        if (o->usage.owner.scheduler == SCHEDULER_NONE)
+            continue;
+        if (o->usage.cpu_cores.known || o->usage.memory_bytes.known)
+            ARRAY_ADD(&r->memory, o->node->usages, o->usage);
+        if (o->is_environment)
+            ARRAY_ADD(&r->memory, o->node->environments, o->usage.owner);
+    }
+    if (r->nodes.count == 1 && r->nodes.items[0]->faults.count)
+        r->warning = r->nodes.items[0]->faults.items[0].message;
+}
+
+void agent_parser_free(agent_parser *p) {
+    map_free(&p->owners);
+    map_free(&p->processes);
+}
