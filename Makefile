@@ -1,5 +1,5 @@
 # A thin layer over CMake. Each target installs what it lacks.
-.PHONY: build sanitized run test test-long lint format clean
+.PHONY: build sanitized run test test-long lint format bench hardware-bundle hardware-check clean
 
 PYTEST = /usr/bin/python3 -m pytest -q -rs -n 4
 
@@ -35,6 +35,20 @@ lint: sanitized
 format:
 	@scripts/install lint
 	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
+
+# make bench [ONLY=agent]
+bench: build
+	@scripts/install test
+	/usr/bin/python3 bench $(ONLY)
+
+hardware-bundle: build
+	@scripts/install bundle
+	tests/hardware/bundle build/hardware
+
+# A machine that was given the bundle needs nothing else.
+hardware-check:
+	@if test -e build/build.ninja || ! test -e build/hardware/check; then $(MAKE) hardware-bundle; fi
+	build/hardware/check
 
 clean:
 	rm -rf build node_modules

@@ -13,7 +13,7 @@ void buffer_truncate(buffer *b, size_t size) {
         b->data[b->size = size] = '\0';
 }
 
-static char *make_room(buffer *b, size_t more) {
+char *buffer_reserve(buffer *b, size_t more) {
     size_t needed = b->size + more + 1;
     if (!b->data || needed > b->capacity) {
         b->capacity = needed + needed / 2 + 64;
@@ -23,7 +23,7 @@ static char *make_room(buffer *b, size_t more) {
 }
 
 void buffer_add(buffer *b, span piece) {
-    char *end = make_room(b, piece.size);
+    char *end = buffer_reserve(b, piece.size);
     if (piece.size)
         memcpy(end, piece.at, piece.size);
     end[piece.size] = '\0';
@@ -41,11 +41,11 @@ void buffer_add_char(buffer *b, char c) {
 void buffer_vformat(buffer *b, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    char *end = make_room(b, 0);
+    char *end = buffer_reserve(b, 0);
     int written = vsnprintf(end, b->capacity - b->size, format, arguments);
     size_t size = written > 0 ? (size_t)written : 0;
     if (size >= b->capacity - b->size)
-        vsnprintf(make_room(b, size), size + 1, format, again);
+        vsnprintf(buffer_reserve(b, size), size + 1, format, again);
     va_end(again);
     b->size += size;
 }

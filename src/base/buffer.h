@@ -15,6 +15,8 @@ typedef struct {
 
 void buffer_free(buffer *b);
 void buffer_truncate(buffer *b, size_t size);
+/* Makes room for `more` bytes and a terminator, and gives where they would go. */
+char *buffer_reserve(buffer *b, size_t more);
 void buffer_add(buffer *b, span piece);
 void buffer_add_text(buffer *b, const char *text);
 void buffer_add_char(buffer *b, char c);

@@ -23,16 +23,24 @@ static void add_escaped(buffer *out, const char *text, const char *special) {
 }
 
 static void add_number(buffer *out, double value) {
-    if (value < 0 || value >= 1e18 || value != trunc(value)) {
+    /* Values have few places, and printf is many times slower. */
+    int places = value == trunc(value) ? 0 : 6;
+    double scaled = places ? round(value * 1e6) : value;
+    if (!(value >= 0 && scaled < (places ? 1e15 : 1e18)) ||
+        fabs(scaled - value * (places ? 1e6 : 1)) > scaled * 4e-16) {
         buffer_format(out, "%.15g", value);
         return;
     }
-    /* Most values are whole, and printf is many times slower. */
-    char digits[20], *end = digits + sizeof digits, *start = end;
-    unsigned long long rest = (unsigned long long)value;
-    do
+    char digits[24], *end = digits + sizeof digits, *start = end;
+    unsigned long long rest = (unsigned long long)scaled;
+    for (; places && rest % 10 == 0; places--)
+        rest /= 10;
+    do {
         *--start = (char)('0' + rest % 10);
-    while (rest /= 10);
+        rest /= 10;
+        if (--places == 0)
+            *--start = '.';
+    } while (rest || places >= 0);
     buffer_add(out, (span){start, (size_t)(end - start)});
 }
 
@@ -68,6 +76,7 @@ static void announce(metric_writer *w) {
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         buffer_add_text(w->out, parts[i]);
     w->announced = true;
+    w->name_size = strlen(w->name);
 }
 
 void metric_labelled_sample(metric_writer *w, span labels, maybe value) {
@@ -75,13 +84,14 @@ void metric_labelled_sample(metric_writer *w, span labels, maybe value) {
         return;
     if (!w->announced)
         announce(w);
-    buffer_add_text(w->out, w->name);
+    char *at = mempcpy(buffer_reserve(w->out, w->name_size + labels.size + 3), w->name, w->name_size);
     if (labels.size) {
-        buffer_add_char(w->out, '{');
-        buffer_add(w->out, labels);
-        buffer_add_char(w->out, '}');
+        *at++ = '{';
+        at = mempcpy(at, labels.at, labels.size);
+        *at++ = '}';
     }
-    buffer_add_char(w->out, ' ');
+    *at++ = ' ';
+    w->out->size = (size_t)(at - w->out->data);
     add_number(w->out, value.value);
     buffer_add_char(w->out, '\n');
 }

@@ -12,6 +12,7 @@ typedef struct {
     buffer labels; /* of the next sample */
     const char *name, *type, *help;
     bool announced;
+    size_t name_size;
 } metric_writer;
 
 #define AUTO_WRITER AUTO(metric_writer_free)

@@ -41,6 +41,7 @@ typedef struct {
     machine_paths paths;
     const char *name;
     bool streams;
+    size_t page_bytes; /* of the last scrape */
     sampler *sampler;
     filesystems *filesystems; /* NULL with --no-host */
     server *server;
@@ -74,7 +75,10 @@ static int answer(void *context, exchange *e) {
         return api_error(&e->body, 401,
                          "this agent needs its token; send it as `Authorization: Bearer TOKEN`");
     e->type = METRICS_TYPE;
-    write_page(context, &e->body);
+    agent *a = context;
+    buffer_reserve(&e->body, a->page_bytes);
+    write_page(a, &e->body);
+    a->page_bytes = e->body.size;
     return 200;
 }
 
@@ -157,7 +161,9 @@ static void close_agent(agent *a) {
 static int run(const command *self, settings *s, error *err) {
     AUTO(close_agent) agent a = {0};
     sampler_config config;
-    mallopt(M_ARENA_MAX, 1); /* else each errand's thread keeps a heap */
+    mallopt(M_ARENA_MAX, 1);            /* else each errand's thread keeps a heap */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20); /* else each scrape maps, faults in and unmaps its page */
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
     loop_open(&a.loop);
     if (!configure(&a, s, &config, err))
         return EXIT_USAGE;

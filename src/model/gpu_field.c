@@ -214,10 +214,9 @@ void gpu_set_maybe(gpu_values *values, gpu_field field, maybe value) {
 
 void gpu_fill(gpu_values *values, const gpu_values *other, field_mask mask) {
     field_mask taken = other->known & ~values->known & mask;
-    for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++)
-        if (taken & GPU_FIELD_BIT(field))
-            values->value[field] = other->value[field];
     values->known |= taken;
+    for (gpu_field field; (field = gpu_take_field(&taken)) < GPU_FIELD_COUNT;)
+        values->value[field] = other->value[field];
 }
 
 field_mask gpu_card_fields(void) {

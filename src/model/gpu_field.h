@@ -111,6 +111,13 @@ _Static_assert(GPU_FIELD_COUNT <= 128, "widen field_mask");
 #define GPU_FIELD_BIT(field) ((field_mask)1 << (field))
 #define ALL_GPU_FIELDS (~(field_mask)0)
 
+/* Takes the first field out of a mask; GPU_FIELD_COUNT once it is empty. */
+static inline gpu_field gpu_take_field(field_mask *mask) {
+    uint64_t low = (uint64_t)*mask, high = (uint64_t)(*mask >> 64);
+    *mask &= *mask - 1;
+    return (gpu_field)(low ? __builtin_ctzll(low) : high ? 64 + __builtin_ctzll(high) : GPU_FIELD_COUNT);
+}
+
 /* A value outside the field's range makes the field unknown. */
 void gpu_set(gpu_values *values, gpu_field field, double value);
 void gpu_set_maybe(gpu_values *values, gpu_field field, maybe value);

@@ -204,3 +204,25 @@ void census_take(census *c, reading *r, node_report *node) {
     genv_report(&genv, r, node);
     usage_measure(&c->usage, c->paths, r, node);
 }
+
+bool census_repeat(const node_report *earlier, reading *r, node_report *node) {
+    arena *a = &r->memory;
+    bool same = earlier->processes.count == node->processes.count;
+    for (size_t i = 0; same && i < node->processes.count; i++)
+        same = node->processes.items[i].pid == earlier->processes.items[i].pid;
+    if (!same || earlier->environments.count)
+        return false;
+    for (size_t i = 0; i < node->processes.count; i++) {
+        process *p = &node->processes.items[i];
+        const process *named = &earlier->processes.items[i];
+        *p = (process){p->gpu,         p->pid,         named->name,
+                       named->user,    named->genv_id, p->memory_used_bytes,
+                       p->utilization, named->owner,   p->video_utilization};
+        take_own_copies(a, p);
+    }
+    EACH(usage, earlier->usages)
+        ARRAY_ADD(a, node->usages,
+                  ((host_usage){owner_copy(a, &usage->owner), usage->cpu_cores, usage->memory_bytes}));
+    node->genv_installed = earlier->genv_installed;
+    return true;
+}

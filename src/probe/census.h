@@ -15,3 +15,6 @@ census *census_new(machine_paths paths);
 void census_free(census *c);
 /* Fills in the node's processes, and adds Genv's environments and each workload's use of the host. */
 void census_take(census *c, reading *r, node_report *node);
+/* Gives the node the owners of an earlier census, without blocking. False if its processes are not the same.
+ */
+bool census_repeat(const node_report *earlier, reading *r, node_report *node);

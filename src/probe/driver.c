@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "probe/nvml/roster.h"
 
+#define WATCHDOG_SECONDS 1.2
 #define RETRY_SECONDS 2
 #define LONGEST_RETRY_SECONDS 10
 #define FIRST_PATIENCE_SECONDS 5
@@ -47,8 +48,15 @@ struct driver {
     double started_at, retry_at, retry_seconds, troubled_at, patience_seconds;
 };
 
+static void check_reader(driver *d, double now);
+
 static void on_round(evutil_socket_t fd, short what, void *context) {
     driver *d = context;
+    /* While samples come, the watchdog need not wake. */
+    if (d->ready) {
+        check_reader(d, clock_now().steady);
+        clock_arm(d->watchdog, WATCHDOG_SECONDS);
+    }
     event_del(d->round);
     d->heard = 0;
     d->changed(d->context);
@@ -183,7 +191,7 @@ static void check_reader(driver *d, double now) {
 static void on_watchdog(evutil_socket_t fd, short what, void *context) {
     driver *d = context;
     double now = clock_now().steady;
-    clock_arm(d->watchdog, 1);
+    clock_arm(d->watchdog, WATCHDOG_SECONDS);
     if (d->reader)
         check_reader(d, now);
     if (!d->reader && d->fault != &released_fault && now >= d->retry_at)

@@ -8,6 +8,8 @@
 #include "probe/driver.h"
 #include "probe/kubelet.h"
 
+/* While the same pids stay on the GPUs, their owners are checked once in so many samples. */
+#define SAMPLES_TO_A_CENSUS 5
 #define CENSUS_PATIENCE_SECONDS 4
 
 struct sampler {
@@ -20,6 +22,7 @@ struct sampler {
     struct event *overdue;
     reading *draft, *latest; /* the draft is the errand's until it ends */
     bool heard_driver, heard_kubelet, superseded, census_stuck;
+    int repeats_left;
 };
 
 static reading *new_draft(const sampler *s) {
@@ -45,6 +48,7 @@ static void publish_without_owners(sampler *s) {
     node_report *node = r->nodes.items[0];
     node->processes.count = 0;
     node->lists_processes = false;
+    s->repeats_left = 0;
     ARRAY_ADD(&r->memory, node->faults,
               ((node_fault){"owners_stuck", "looking up the owners of processes does not finish; check NSS "
                                             "(LDAP or SSSD) and any dead mounts"}));
@@ -86,6 +90,13 @@ static void on_driver(void *context) {
     if (!s->naming) {
         s->census_stuck = false;
         s->draft = new_draft(s);
+        if (s->repeats_left-- > 0 && census_repeat(sampler_latest(s), s->draft, s->draft->nodes.items[0])) {
+            reading *repeated = s->draft;
+            s->draft = NULL;
+            publish(s, repeated);
+            return;
+        }
+        s->repeats_left = s->config.interval_seconds <= 1 ? SAMPLES_TO_A_CENSUS - 1 : 0;
         s->naming = errand_start(s->loop, name_owners, on_named, s);
         if (s->naming) {
             clock_arm(s->overdue, CENSUS_PATIENCE_SECONDS);

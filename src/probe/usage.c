@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "probe/procfs.h"
 
-/* Finding a tree's members means reading every process, so it is done seldom. */
-#define MEASURE_SECONDS 10
+/* Finding a tree's members means reading many files, so it is done seldom. */
+#define MEASURE_SECONDS 20
 #define SOONEST_SECONDS 1
 #define DEEPEST_TREE 64
 
@@ -90,19 +90,46 @@ typedef struct {
     arena memory;
     ARRAY(procfs_stat *) all;
     map by_pid;
+    bool complete;
 } process_table;
+
+static bool add_process(const char *procfs, process_table *t, span pid_text, buffer *text) {
+    procfs_stat *stat = ARENA_NEW(&t->memory, procfs_stat);
+    long pid = 0;
+    if (!span_integer(pid_text, &pid) || map_get(&t->by_pid, (span){(const char *)&pid, sizeof pid}) ||
+        !procfs_read_stat(procfs, pid, stat, text))
+        return false;
+    ARRAY_ADD(&t->memory, t->all, stat);
+    map_put(&t->by_pid, (span){(const char *)&stat->pid, sizeof(long)}, stat);
+    return true;
+}
+
+/* False on a kernel that does not list a thread's children. */
+static bool read_descendants(const char *procfs, process_table *t, const entry *e) {
+    AUTO_BUFFER buffer text = {0};
+    AUTO_BUFFER buffer children = {0};
+    size_t next = t->all.count;
+    bool listed = false;
+    EACH(pid, e->pids)
+        add_process(procfs, t, span_of(arena_format(&t->memory, "%ld", *pid)), &text);
+    for (; next < t->all.count; next++) {
+        long pid = t->all.items[next]->pid;
+        string_array threads = sysfile_list(&t->memory, "%s/%ld/task", procfs, pid);
+        EACH(thread, threads) {
+            listed |= sysfile_read(&children, "%s/%ld/task/%s/children", procfs, pid, *thread);
+            for (span rest = buffer_span(&children); span_trim(rest).size;)
+                add_process(procfs, t, span_word(&rest), &text);
+        }
+    }
+    return listed;
+}
 
 static void read_every_process(const char *procfs, process_table *t) {
     AUTO_BUFFER buffer text = {0};
     string_array names = sysfile_list(&t->memory, "%s", procfs);
-    EACH(name, names) {
-        long pid = 0;
-        procfs_stat *stat = ARENA_NEW(&t->memory, procfs_stat);
-        if (span_integer(span_of(*name), &pid) && procfs_read_stat(procfs, pid, stat, &text)) {
-            ARRAY_ADD(&t->memory, t->all, stat);
-            map_put(&t->by_pid, (span){(const char *)&stat->pid, sizeof(long)}, stat);
-        }
-    }
+    EACH(name, names)
+        add_process(procfs, t, span_of(*name), &text);
+    t->complete = true;
 }
 
 static bool descends_from(const process_table *t, const procfs_stat *p, const entry *e) {
@@ -150,7 +177,7 @@ static void measure(usage_meter *m, machine_paths paths, const node_report *node
         const entry *earlier = find(m, &e->usage.owner);
         read_cgroups(paths, e);
         if (!e->cpu_seconds.known || !e->usage.memory_bytes.known) {
-            if (!table.all.count)
+            if (!table.complete && !read_descendants(paths.procfs, &table, e))
                 read_every_process(paths.procfs, &table);
             sum_tree(&table, e);
         }

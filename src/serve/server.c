@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
@@ -128,6 +129,9 @@ static void send_reply(struct evhttp_request *request, int status, exchange *e) 
     else
         evbuffer_add_reference(evhttp_request_get_output_buffer(request), e->body.data, e->body.size,
                                free_sent, e->body.data);
+    /* By default a reply goes out 16 KiB at a time, each with a turn of the loop. */
+    bufferevent_set_max_single_write(
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)), 1 << 20);
     evhttp_send_reply(request, status, NULL, NULL);
 }
 

@@ -10,7 +10,8 @@ pytest.register_assert_rewrite("support")
 
 from support.base import LABS, free_port  # noqa: E402
 from support.exporter import Exporter  # noqa: E402
-from support.hub import Hub  # noqa: E402
+from support.hub import Hub, Server  # noqa: E402
+from support.nvml import Driver  # noqa: E402
 from support.sshd import Site  # noqa: E402
 
 
@@ -49,6 +50,22 @@ def start_hub(tmp_path, cleanup):
         hub = Hub(tmp_path, *arguments, **options)
         cleanup(hub.stop)
         return hub
+
+    return start
+
+
+@pytest.fixture
+def driver(tmp_path):
+    return lambda gpus, **options: Driver(tmp_path, gpus, **options)
+
+
+@pytest.fixture
+def start_agent(tmp_path, cleanup):
+    def start(driver, *flags, host=False):
+        usual = ["-a", "127.0.0.1:0", "-c", "200", "--node-name", "n1", f"--no-host={not host}"]
+        agent = Server(tmp_path, ["agent", *usual, *flags], driver.env)
+        cleanup(agent.stop)
+        return agent
 
     return start
 

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "probe/host/host.h"
 
-#define REFRESH_SECONDS 5
+#define REFRESH_SECONDS 10
 #define DEAD_AFTER_SECONDS 1
 #define MOST_MOUNTS 1024
 

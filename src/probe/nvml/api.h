@@ -5,6 +5,7 @@
 enum {
     NV_SUCCESS = 0,
     NV_ERROR_UNINITIALIZED = 1,
+    NV_ERROR_NOT_SUPPORTED = 3,
     NV_ERROR_NO_PERMISSION = 4,
     NV_ERROR_NOT_FOUND = 6,
     NV_ERROR_INSUFFICIENT_SIZE = 7,
@@ -234,11 +235,11 @@ typedef struct {
     CALL(DeviceGetGpuInstanceId, (nvDevice_t, unsigned *)) \
     CALL(DeviceGetAttributes_v2, (nvDevice_t, nvDeviceAttributes_t *)) \
     CALL(DeviceGetComputeRunningProcesses_v2, (nvDevice_t, unsigned *, nvProcessInfo_v2_t *)) \
-    TWIN(DeviceGetComputeRunningProcesses_v2, DeviceGetComputeRunningProcesses_v3) \
+    CALL(DeviceGetComputeRunningProcesses_v3, (nvDevice_t, unsigned *, nvProcessInfo_v2_t *)) \
     CALL(DeviceGetGraphicsRunningProcesses_v2, (nvDevice_t, unsigned *, nvProcessInfo_v2_t *)) \
-    TWIN(DeviceGetGraphicsRunningProcesses_v2, DeviceGetGraphicsRunningProcesses_v3) \
+    CALL(DeviceGetGraphicsRunningProcesses_v3, (nvDevice_t, unsigned *, nvProcessInfo_v2_t *)) \
     CALL(DeviceGetMPSComputeRunningProcesses_v2, (nvDevice_t, unsigned *, nvProcessInfo_v2_t *)) \
-    TWIN(DeviceGetMPSComputeRunningProcesses_v2, DeviceGetMPSComputeRunningProcesses_v3) \
+    CALL(DeviceGetMPSComputeRunningProcesses_v3, (nvDevice_t, unsigned *, nvProcessInfo_v2_t *)) \
     CALL(DeviceGetComputeRunningProcesses, (nvDevice_t, unsigned *, nvProcessInfo_v1_t *)) \
     CALL(DeviceGetGraphicsRunningProcesses, (nvDevice_t, unsigned *, nvProcessInfo_v1_t *)) \
     CALL(DeviceGetMPSComputeRunningProcesses, (nvDevice_t, unsigned *, nvProcessInfo_v1_t *)) \

@@ -1,4 +1,4 @@
-/* Reading one GPU. Each has a thread of its own, so that a call that hangs on it stops no other. */
+/* Reading one GPU. */
 #pragma once
 
 #include "probe/nvml/library.h"
@@ -23,8 +23,10 @@ typedef struct {
     device_record record;
     unit_record identity;
     bool has_gpm;
-    maybe licensed, nvlink_kib[2];
-    double license_read_at, nvlink_read_at;
+    unsigned samples;
+    gpu_values slow;
+    maybe nvlink_kib[2];
+    double nvlink_read_at;
     gpm_history *gpm[MOST_UNITS];
 
     arena memory; /* of one sample */

@@ -5,7 +5,8 @@
 #include "base/clock.h"
 #include "probe/nvml/device.h"
 
-#define LICENSE_SECONDS 30
+/* For what seldom changes and takes many calls. */
+#define SAMPLES_TO_A_SLOW_READ 5
 
 /* Floored to MiB, as DCGM has it. */
 static void set_memory(gpu_values *values, gpu_field field, unsigned long long bytes) {
@@ -179,15 +180,19 @@ static void read_older_calls(nvDevice_t handle, gpu_values *values) {
             gpu_set(values, remaps[i], rows[i]);
 }
 
-static void read_links(const nvml_device *d, gpu_values *values) {
-    unsigned counts[2] = {0}, active = 0, kilobytes = 0;
+static void read_nvlinks(nvDevice_t handle, gpu_values *values) {
+    unsigned counts[2] = {0}, active = 0;
     for (unsigned link = 0; link < NV_NVLINK_MAX_LINKS; link++)
-        if (NVML_OK(DeviceGetNvLinkState, d->handle, link, &active))
+        if (NVML_OK(DeviceGetNvLinkState, handle, link, &active))
             counts[active != 0]++;
     if (counts[0] + counts[1]) {
         gpu_set(values, GPU_NVLINKS_INACTIVE, counts[0]);
         gpu_set(values, GPU_NVLINKS_ACTIVE, counts[1]);
     }
+}
+
+static void read_pcie_traffic(const nvml_device *d, gpu_values *values) {
+    unsigned kilobytes = 0;
     static const unsigned ways[][3] = {{GPU_PCIE_TX_SAMPLED, GPU_PCIE_TX, NV_PCIE_UTIL_TX_BYTES},
                                        {GPU_PCIE_RX_SAMPLED, GPU_PCIE_RX, NV_PCIE_UTIL_RX_BYTES}};
     /* The call watches the bus for 20 ms, so it is made only where there is nothing better. */
@@ -214,10 +219,11 @@ void nvml_read_card(nvml_device *d, gpu_values *values) {
     read_plain_calls(d->handle, values);
     read_field_values(d, values);
     read_older_calls(d->handle, values);
-    read_links(d, values);
-    if (d->license_read_at == 0 || clock_now().steady - d->license_read_at > LICENSE_SECONDS) {
-        d->licensed = read_license(d->handle);
-        d->license_read_at = clock_now().steady;
+    read_pcie_traffic(d, values);
+    if (d->samples++ % SAMPLES_TO_A_SLOW_READ == 0 || d->interval_seconds > 1) {
+        d->slow = (gpu_values){0};
+        read_nvlinks(d->handle, &d->slow);
+        gpu_set_maybe(&d->slow, GPU_VGPU_LICENSED, read_license(d->handle));
     }
-    gpu_set_maybe(values, GPU_VGPU_LICENSED, d->licensed);
+    gpu_fill(values, &d->slow, ALL_GPU_FIELDS);
 }

@@ -6,10 +6,11 @@
 #include "probe/nvml/device.h"
 
 #define MOST_PROCESSES 8192
-#define TRIES 4
+#define TRIES 6
 
 typedef struct {
     nvReturn_t (*current)(nvDevice_t, unsigned *, nvProcessInfo_v2_t *);
+    nvReturn_t (*next)(nvDevice_t, unsigned *, nvProcessInfo_v2_t *);
     nvReturn_t (*old)(nvDevice_t, unsigned *, nvProcessInfo_v1_t *);
 } process_calls;
 
@@ -27,6 +28,8 @@ static void add_process(nvml_device *d, size_t unit, unsigned pid, unsigned long
 
 static bool read_list(nvml_device *d, nvDevice_t handle, size_t unit, process_calls calls) {
     unsigned room = 32;
+    if (!calls.current)
+        calls = (process_calls){calls.next, NULL, calls.old};
     for (int tries = 0; tries < TRIES && room <= MOST_PROCESSES && (calls.current || calls.old); tries++) {
         /* Twice the room, for the drivers that write longer entries than they should. */
         AUTO_FREE void *entries = memory_new(sizeof(nvProcessInfo_v2_t) * 2 * room);
@@ -38,8 +41,8 @@ static bool read_list(nvml_device *d, nvDevice_t handle, size_t unit, process_ca
         for (unsigned i = 0; status == NV_SUCCESS && i < count && i < room; i++)
             add_process(d, unit, calls.current ? current[i].pid : old[i].pid,
                         calls.current ? current[i].usedGpuMemory : old[i].usedGpuMemory);
-        if (status == NV_ERROR_FUNCTION_NOT_FOUND && calls.current)
-            calls.current = NULL;
+        if ((status == NV_ERROR_FUNCTION_NOT_FOUND || status == NV_ERROR_NOT_SUPPORTED) && calls.current)
+            calls = (process_calls){calls.next, NULL, calls.old};
         else if (status != NV_ERROR_INSUFFICIENT_SIZE)
             return status == NV_SUCCESS;
         room = 2 * (count > room ? count : room);
@@ -47,16 +50,16 @@ static bool read_list(nvml_device *d, nvDevice_t handle, size_t unit, process_ca
     return false;
 }
 
+#define LIST(kind)                                                                                           \
+    (process_calls) {                                                                                        \
+        nvml.DeviceGet##kind##RunningProcesses_v2, nvml.DeviceGet##kind##RunningProcesses_v3,                \
+            nvml.DeviceGet##kind##RunningProcesses                                                           \
+    }
+
 bool nvml_read_processes(nvml_device *d, nvDevice_t handle, size_t unit) {
-    bool listed = read_list(
-        d, handle, unit,
-        (process_calls){nvml.DeviceGetComputeRunningProcesses_v2, nvml.DeviceGetComputeRunningProcesses});
-    read_list(
-        d, handle, unit,
-        (process_calls){nvml.DeviceGetGraphicsRunningProcesses_v2, nvml.DeviceGetGraphicsRunningProcesses});
-    read_list(d, handle, unit,
-              (process_calls){nvml.DeviceGetMPSComputeRunningProcesses_v2,
-                              nvml.DeviceGetMPSComputeRunningProcesses});
+    bool listed = read_list(d, handle, unit, LIST(Compute));
+    read_list(d, handle, unit, LIST(Graphics));
+    read_list(d, handle, unit, LIST(MPSCompute));
     return listed;
 }
 

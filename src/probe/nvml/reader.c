@@ -7,39 +7,55 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "model/reading.h"
 #include "probe/nvml/device.h"
 
 /* Rates need two samples, over 100 ms apart. */
 #define PRIMING_SECONDS 0.15
-#define EVENT_WAIT_MILLISECONDS 2000
+#define EVENT_WAIT_MILLISECONDS 1000
+#define SLOW_SWEEP_SECONDS 0.6
 
 typedef struct {
     nvml_device device;
+    pthread_mutex_t turn;
     _Atomic(nvDevice_t) watched; /* its handle, once its Xids are asked for */
 } worker;
 
 static int channel;
 static worker *workers;
 static nvEventSet_t events;
+static unsigned worker_count;
 static double started_at;
+/* One thread sweeps every GPU, which is cheapest. Once a sweep is slow, each GPU gets a thread of its own. */
+static _Atomic double sweep_begun_at;
+static atomic_bool split;
 
-static void tell(message_head head, const span parts[], size_t count) {
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    struct iovec pieces[4] = {{&head, sizeof head}};
-    for (size_t i = 0; i < count; i++) {
-        pieces[i + 1] = (struct iovec){(void *)parts[i].at, parts[i].size};
+static void add_message(buffer *out, message_head head, const span parts[], size_t count) {
+    for (size_t i = 0; i < count; i++)
         head.size += (unsigned)parts[i].size;
-    }
+    buffer_add(out, (span){(const char *)&head, sizeof head});
+    for (size_t i = 0; i < count; i++)
+        buffer_add(out, parts[i]);
+}
+
+static void send_messages(buffer *out) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&turn);
-    if (writev(channel, pieces, (int)count + 1) != (ssize_t)(sizeof head + head.size))
+    if (write(channel, out->data, out->size) != (ssize_t)out->size)
         _exit(1);
     pthread_mutex_unlock(&turn);
+    buffer_truncate(out, 0);
+}
+
+static void tell(message_head head, const span parts[], size_t count) {
+    AUTO_BUFFER buffer out = {0};
+    add_message(&out, head, parts, count);
+    send_messages(&out);
 }
 
 /* Ending is the surest way to let go of a driver that is being replaced. */
@@ -50,13 +66,17 @@ static _Noreturn void give_up(nvReturn_t status) {
 
 static void sleep_until(double steady) {
     double seconds = fmax(0, steady - clock_now().steady);
+    if (seconds == 0)
+        return;
     struct timespec left = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
 }
 
-static void sample(worker *w) {
+/* With no `out`, it only primes the rates. */
+static void sample(worker *w, buffer *out) {
     nvml_device *d = &w->device;
+    pthread_mutex_lock(&w->turn);
     nvReturn_t status = nvml_device_read(d);
     if (status != NV_SUCCESS)
         give_up(status);
@@ -65,28 +85,61 @@ static void sample(worker *w) {
         d->record.watches_xids =
             NVML_OK(DeviceRegisterEvents, d->handle, nvEventTypeXidCriticalError, events);
     }
+    const span parts[] = {{(const char *)&d->record, sizeof d->record},
+                          {(const char *)d->units.items, d->units.count * sizeof(unit_record)},
+                          {(const char *)d->processes.items, d->processes.count * sizeof(process_record)}};
+    if (out)
+        add_message(out, (message_head){MESSAGE_DEVICE, d->index}, parts, COUNT_OF(parts));
+    pthread_mutex_unlock(&w->turn);
 }
 
-static void *watch_device(void *context) {
+/* Every GPU keeps the same beat, so that one sample of the node is of one moment. */
+static void sleep_until_next_beat(double interval_seconds) {
+    sleep_until(started_at +
+                (floor((clock_now().steady - started_at) / interval_seconds) + 1) * interval_seconds);
+}
+
+static _Noreturn void *watch_one(void *context) {
     worker *w = context;
-    nvml_device *d = &w->device;
-    sample(w);
+    for (buffer out = {0};; sleep_until_next_beat(w->device.interval_seconds)) {
+        sample(w, &out);
+        send_messages(&out);
+    }
+}
+
+static void start_thread(void *(*run)(void *), void *context) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, context) != 0)
+        give_up(NV_ERROR_UNKNOWN);
+}
+
+static void split_if_slow(void) {
+    double begun_at = sweep_begun_at;
+    if (begun_at > 0 && clock_now().steady - begun_at > SLOW_SWEEP_SECONDS && !atomic_exchange(&split, true))
+        for (unsigned i = 0; i < worker_count; i++)
+            start_thread(watch_one, &workers[i]);
+}
+
+static void sweep(buffer *out) {
+    sweep_begun_at = clock_now().steady;
+    for (unsigned i = 0; i < worker_count && !split; i++)
+        sample(&workers[i], out);
+    split_if_slow();
+    sweep_begun_at = 0;
+}
+
+static void *watch_all(void *context) {
+    AUTO_BUFFER buffer out = {0};
+    sweep(NULL);
     sleep_until(clock_now().steady + PRIMING_SECONDS);
-    for (;;) {
-        sample(w);
-        const span parts[] = {
-            {(const char *)&d->record, sizeof d->record},
-            {(const char *)d->units.items, d->units.count * sizeof(unit_record)},
-            {(const char *)d->processes.items, d->processes.count * sizeof(process_record)}};
-        tell((message_head){MESSAGE_DEVICE, d->index}, parts, COUNT_OF(parts));
-        /* Every GPU keeps the same beat, so that one sample of the node is of one moment. */
-        double beats = floor((clock_now().steady - started_at) / d->interval_seconds) + 1;
-        sleep_until(started_at + beats * d->interval_seconds);
+    for (sweep(&out); !split; sweep(&out)) {
+        send_messages(&out);
+        sleep_until_next_beat(workers[0].device.interval_seconds);
     }
     return NULL;
 }
 
-static void wait_for_xid(unsigned count) {
+static void wait_for_xid(void) {
     nvEventData_t event = {0};
     double asked_at = clock_now().steady;
     if (!events || !NVML_OK(EventSetWait_v2, events, &event, EVENT_WAIT_MILLISECONDS)) {
@@ -94,7 +147,7 @@ static void wait_for_xid(unsigned count) {
         sleep_until(asked_at + 0.25);
         return;
     }
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < worker_count; i++)
         if (workers[i].watched == event.device && event.eventType == nvEventTypeXidCriticalError)
             tell((message_head){MESSAGE_XID, i, (unsigned)fmin((double)event.eventData, 999)}, NULL, 0);
 }
@@ -127,13 +180,13 @@ int nvml_reader_main(double interval_seconds) {
 
     started_at = clock_now().steady + PRIMING_SECONDS;
     workers = memory_new(count * sizeof *workers);
-    for (unsigned i = 0; i < count; i++) {
-        pthread_t thread;
-        workers[i].device = (nvml_device){i, interval_seconds};
-        if (pthread_create(&thread, NULL, watch_device, &workers[i]) != 0)
-            give_up(NV_ERROR_UNKNOWN);
-    }
-    while (count_devices() == count)
-        wait_for_xid(count);
+    for (; worker_count < count; worker_count++)
+        workers[worker_count] = (worker){{worker_count, interval_seconds}, PTHREAD_MUTEX_INITIALIZER};
+    if (count)
+        start_thread(watch_all, NULL);
+    do {
+        wait_for_xid();
+        split_if_slow();
+    } while (count_devices() == count);
     _exit(0); /* the parent starts another, for the new set of GPUs */
 }

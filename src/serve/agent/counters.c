@@ -28,12 +28,12 @@ void counters_default(counter_set *set) {
     }
 }
 
-static bool find_field(span name, counter *found, suggestion *near) {
+static bool find_field(span name, bool exactly, counter *found, suggestion *near) {
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++) {
         const field_info *info = &gpu_fields[field];
         const char *const names[] = {info->dcgm.name, info->dcgm.other_name, info->dcgm_renamed.name};
         for (size_t i = 0; i < COUNT_OF(names); i++) {
-            if (names[i] && span_is_caseless(name, names[i])) {
+            if (names[i] && (exactly ? span_is(name, names[i]) : span_is_caseless(name, names[i]))) {
                 *found = (counter){names[i], info->counter ? "counter" : "gauge", info->help, field,
                                    i == 2 ? 1 : info->dcgm.scale};
                 return true;
@@ -94,7 +94,7 @@ static bool read_line(counter_set *set, map *seen, const char *place, span line,
         }
     counter c;
     suggestion near = {name};
-    if (!find_field(name, &c, &near)) {
+    if (!find_field(name, true, &c, &near) && !find_field(name, false, &c, &near)) {
         log_line("%s: warning: %.*s is left out, since NVML does not give it%s", place, SPAN_SHOWN(name),
                  near.nearest && near.distance <= 2
                      ? arena_format(&set->memory, "; did you mean %s?", near.nearest)

@@ -29,6 +29,17 @@ def tool(name):
     return found
 
 
+def conda_prefix(name):
+    """Where scripts/install put a program of conda-forge's. Without it the test skips, but never in CI."""
+    prefix = ROOT / "build/conda" / name
+    if not (prefix / ".installed").exists():
+        assert not os.environ.get(
+            "CI"
+        ), f"{prefix} is missing; install micromamba, then run `scripts/install test`"
+        pytest.skip("needs conda-forge's programs; install micromamba, then run `scripts/install test`")
+    return prefix
+
+
 _port_locks = []
 
 

@@ -1,0 +1,41 @@
+# Reads the fields, nvidia-smi's answers from before and after, and a CSV of GPUs from each source.
+FNR == 1 { file++; source = FILENAME; sub(/.*\//, "", source) }
+{ sub(/\r$/, "") }
+file == 1 { ours[$1] = $2; scale[$1] = $3; slack[$1] = $4; order[++fields] = $1; next }
+file == 2 {
+    split($0, cell, ", ")
+    key = cell[2] SUBSEP cell[1]
+    if (!(key in before)) before[key] = cell[3]
+    after[key] = cell[3]
+    gpus[cell[2]]
+    next
+}
+FNR == 1 { split($0, heading, ","); for (i in heading) column[heading[i]] = i; sources[source]; next }
+{
+    split($0, cell, ",")
+    seen[source, cell[1]]
+    for (i = 1; i <= fields; i++)
+        if ((cell[1], order[i]) in before && !(cell[column["mig_profile"]] != "" && order[i] ~ /^(memory|utilization)\./))
+            compare(cell[1], order[i], cell[column[ours[order[i]]]])
+}
+
+function compare(uuid, field, got,    a, b, agrees) {
+    a = before[uuid, field]; b = after[uuid, field]
+    if (a ~ /^(\[.*\]|N\/A|)$/) agrees = got == ""
+    else if (scale[field] == "") agrees = got == a
+    else if (got != "") {
+        got /= scale[field]
+        agrees = got >= (a + 0 < b + 0 ? a : b) - slack[field] - 1e-6 && got <= (a + 0 > b + 0 ? a : b) + slack[field] + 1e-6
+    }
+    compared++
+    if (!agrees) {
+        differences++
+        printf "%s %s: nvidia-smi gives %s, %s gives %s\n", uuid, field, a, source, got == "" ? "nothing" : got
+    }
+}
+
+END {
+    for (source in sources) for (uuid in gpus) if (!((source, uuid) in seen)) { differences++; print uuid ": missing from " source }
+    printf "%d values compared, %d differ.\n", compared, differences
+    exit differences || !compared
+}
