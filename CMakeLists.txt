@@ -26,7 +26,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash libprotobuf-c)
+                  libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash libprotobuf-c
+                  sqlite3>=3.38 libzstd expat)
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -45,6 +46,8 @@ add_custom_command(OUTPUT ${bundle} DEPENDS ${web_sources} package-lock.json VER
           --outdir=${CMAKE_BINARY_DIR}/web)
 embed(web_files ${bundle} ${web}/src/index.html ${web}/src/icon.svg)
 embed(watch_script ${CMAKE_SOURCE_DIR}/src/source/ssh/watch.sh)
+file(GLOB migration_files CONFIGURE_DEPENDS src/store/migrations/*.sql)
+embed(migrations ${migration_files})
 
 file(GLOB_RECURSE message_files CONFIGURE_DEPENDS src/*.proto)
 foreach(path IN LISTS message_files)
@@ -57,7 +60,7 @@ endforeach()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-add_library(core STATIC ${library_sources} ${message_sources} web_files.c watch_script.c)
+add_library(core STATIC ${library_sources} ${message_sources} web_files.c watch_script.c migrations.c)
 target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)

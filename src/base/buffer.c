@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -75,4 +76,26 @@ bool buffer_next_line(buffer *partial, span *chunk, span *line) {
     buffer_add(partial, *line);
     *line = buffer_span(partial);
     return finished;
+}
+
+void buffer_add_number(buffer *out, double value) {
+    /* Values have few places, and printf is many times slower. */
+    int places = value == trunc(value) ? 0 : 6;
+    double scaled = places ? round(value * 1e6) : value;
+    if (!(value >= 0 && scaled < (places ? 1e15 : 1e18)) ||
+        fabs(scaled - value * (places ? 1e6 : 1)) > scaled * 4e-16) {
+        buffer_format(out, "%.15g", value);
+        return;
+    }
+    char digits[24], *end = digits + sizeof digits, *start = end;
+    unsigned long long rest = (unsigned long long)scaled;
+    for (; places && rest % 10 == 0; places--)
+        rest /= 10;
+    do {
+        *--start = (char)('0' + rest % 10);
+        rest /= 10;
+        if (--places == 0)
+            *--start = '.';
+    } while (rest || places >= 0);
+    buffer_add(out, (span){start, (size_t)(end - start)});
 }

@@ -20,6 +20,8 @@ char *buffer_reserve(buffer *b, size_t more);
 void buffer_add(buffer *b, span piece);
 void buffer_add_text(buffer *b, const char *text);
 void buffer_add_char(buffer *b, char c);
+/* To 15 digits, as JSON and Prometheus both read it. */
+void buffer_add_number(buffer *out, double value);
 void buffer_format(buffer *b, const char *format, ...) PRINTF(2, 3);
 void buffer_vformat(buffer *b, const char *format, va_list arguments) PRINTF(2, 0);
 /* Terminated, never NULL; borrowed until the buffer changes. */

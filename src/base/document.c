@@ -154,3 +154,21 @@ const char *document_text(const yaml_node_t *node) {
 size_t document_line(const yaml_node_t *node) {
     return node ? node->start_mark.line + 1 : 1;
 }
+
+/* Aliases can make a small document a vast or endless tree. */
+static json_t *to_json(document *y, yaml_node_t *node, int depth,
+                       long *budget) { /* NOLINT(misc-no-recursion) */
+    yaml_node_t *key, *value;
+    if (!node || node->type == YAML_SCALAR_NODE || depth > MAX_NESTING || --*budget < 0)
+        return json_from_text(document_text(node));
+    json_t *made = document_is_mapping(node) ? json_object() : json_array();
+    for (size_t i = 0; document_pair(y, node, i, &key, &value); i++)
+        json_object_set_new(made, text_or(document_text(key), ""), to_json(y, value, depth + 1, budget));
+    for (size_t i = 0; json_is_array(made) && (value = document_item(y, node, i)); i++)
+        json_array_append_new(made, to_json(y, value, depth + 1, budget));
+    return made;
+}
+
+json_t *document_to_json(document *y, yaml_node_t *node) {
+    return to_json(y, node, 0, &(long){20000});
+}

@@ -4,7 +4,7 @@
 #include <yaml.h>
 
 #include "base/error.h"
-#include "base/span.h"
+#include "base/json.h"
 
 #define MAX_NESTING 64
 
@@ -29,6 +29,8 @@ bool document_pair(document *y, const yaml_node_t *mapping, size_t index, yaml_n
 const char *document_text(const yaml_node_t *node);
 bool document_is_mapping(const yaml_node_t *node);
 size_t document_line(const yaml_node_t *node);
+/* Every scalar becomes text or null. The caller frees it. */
+json_t *document_to_json(document *y, yaml_node_t *node);
 
 #define EACH_ITEM(item, y, list)                                                                             \
     for (size_t item##_index = 0; ((item) = document_item(y, list, item##_index)); item##_index++)

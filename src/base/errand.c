@@ -27,7 +27,7 @@ static void *run(void *context) {
     return NULL;
 }
 
-static void release(errand *e) {
+void errand_wait(errand *e) {
     pthread_join(e->thread, NULL);
     event_free(e->rung);
     close(e->bell);
@@ -36,7 +36,7 @@ static void release(errand *e) {
 
 static void on_rung(evutil_socket_t fd, short what, void *context) {
     errand finished = *(errand *)context;
-    release(context);
+    errand_wait(context);
     finished.done(finished.context);
 }
 
@@ -66,7 +66,7 @@ bool errand_abandon(errand *e) {
     if (!e)
         return true;
     if (poll(&(struct pollfd){e->bell, POLLIN}, 1, patience) == 1) {
-        release(e);
+        errand_wait(e);
         return true;
     }
     patience = 0;

@@ -12,3 +12,5 @@ errand *errand_start(struct event_base *loop, void (*work)(void *context), void 
 /* `done` will not run. Waits a moment; if the work still goes on, gives false, and the context must then
  * never be freed. Accepts NULL. */
 bool errand_abandon(errand *e);
+/* Waits for the work to end; `done` will not run. */
+void errand_wait(errand *e);

@@ -117,6 +117,10 @@ http_client *http_client_new(struct event_base *loop) {
     return client;
 }
 
+struct event_base *http_client_loop(const http_client *client) {
+    return client->loop;
+}
+
 void http_client_free(http_client *client) {
     if (!client)
         return;
@@ -131,6 +135,11 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context) {
     return request->abandoned ? CURL_WRITEFUNC_ERROR : size;
 }
 
+static void set_pem(CURL *curl, CURLoption option, const char *pem) {
+    if (pem)
+        curl_easy_setopt(curl, option, (&(struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
+}
+
 static void set_tls(CURL *curl, const http_endpoint *endpoint) {
     const char *ca_file =
         text_or(endpoint->ca_file, text_or(getenv("CURL_CA_BUNDLE"), getenv("SSL_CERT_FILE")));
@@ -138,6 +147,9 @@ static void set_tls(CURL *curl, const http_endpoint *endpoint) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, endpoint->cert_file);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, endpoint->key_file);
+    set_pem(curl, CURLOPT_CAINFO_BLOB, endpoint->ca_pem);
+    set_pem(curl, CURLOPT_SSLCERT_BLOB, endpoint->cert_pem);
+    set_pem(curl, CURLOPT_SSLKEY_BLOB, endpoint->key_pem);
     curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""); /* never prompt */
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, endpoint->skip_verify ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, endpoint->skip_verify ? 0L : 2L);
@@ -153,7 +165,11 @@ http_request *http_request_new(http_client *client, const http_endpoint *endpoin
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 3L);
     /* A site's http_proxy is for the Internet, and rarely reaches a cluster's nodes. */
-    curl_easy_setopt(curl, CURLOPT_PROXY, text_or(endpoint->proxy, ""));
+    bool leaves = endpoint->on_the_internet && span_starts(span_of(endpoint->url), "https://") &&
+                  !strstr(endpoint->url, "//127.") && !strstr(endpoint->url, "//localhost");
+    curl_easy_setopt(curl, CURLOPT_PROXY, text_or(endpoint->proxy, leaves ? NULL : ""));
+    if (endpoint->signed_for)
+        curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, endpoint->signed_for);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "gpusight/" GPUSIGHT_VERSION);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_seconds * 1000));
@@ -180,7 +196,11 @@ void http_request_header(http_request *request, const char *line) {
 void http_request_body(http_request *request, span body) {
     curl_easy_setopt(request->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
     curl_easy_setopt(request->curl, CURLOPT_COPYPOSTFIELDS, body.size ? body.at : "");
-    http_request_header(request, "Expect:");
+}
+
+void http_request_method(http_request *request, const char *method) {
+    curl_easy_setopt(request->curl, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(request->curl, CURLOPT_FOLLOWLOCATION, 0L);
 }
 
 static bool add_secret(buffer *out, const char *given, const char *file, error *err) {
@@ -197,7 +217,8 @@ static bool set_credentials(http_request *request, error *err) {
         curl_easy_setopt(request->curl, CURLOPT_USERNAME, endpoint->username);
         curl_easy_setopt(request->curl, CURLOPT_PASSWORD, buffer_text(&secret));
     } else if (endpoint->token || endpoint->token_file) {
-        buffer_format(&secret, "Authorization: %s ", text_or(endpoint->token_type, "Bearer"));
+        const char *type = text_or(endpoint->token_type, "Bearer");
+        buffer_format(&secret, "Authorization: %s%s", type, *type ? " " : "");
         if (!add_secret(&secret, endpoint->token, endpoint->token_file, err))
             return false;
         if (strpbrk(buffer_text(&secret), "\r\n"))

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/span.h"
 
+#define FORM_TYPE "Content-Type: application/x-www-form-urlencoded"
+
 struct event_base;
 typedef struct http_client http_client;
 typedef struct http_request http_request;
@@ -12,12 +14,15 @@ typedef struct http_request http_request;
 typedef struct {
     const char *url;
     const char *username, *password, *password_file;
-    const char *token, *token_file, *token_type; /* the type is Bearer unless given */
+    const char *token, *token_file, *token_type; /* the type is Bearer unless given, and may be empty */
     const char *ca_file, *cert_file, *key_file;
     const char *proxy;
     bool skip_verify;
     const char *socket_path; /* a Unix socket to use in place of the URL's host */
     bool plain_http2;
+    bool on_the_internet;                    /* then https_proxy applies */
+    const char *ca_pem, *cert_pem, *key_pem; /* in place of files */
+    const char *signed_for; /* aws:amz:REGION:SERVICE; the username and password are then AWS's keys */
 } http_endpoint;
 
 typedef enum {
@@ -46,16 +51,20 @@ typedef struct {
 } http_handlers;
 
 http_client *http_client_new(struct event_base *loop);
+struct event_base *http_client_loop(const http_client *client);
 /* Free its requests first. Accepts NULL. */
 void http_client_free(http_client *client);
 
-/* A GET that can be sent again and again over a kept connection. `endpoint` must outlive it. */
+/* A GET that can be sent again and again over a kept connection. `endpoint` must last until it is last sent.
+ */
 http_request *http_request_new(http_client *client, const http_endpoint *endpoint, double timeout_seconds,
                                const http_handlers *handlers, void *context);
 /* `line` is `Name: value`. */
 void http_request_header(http_request *request, const char *line);
 /* Makes it a POST. `body` is copied. */
 void http_request_body(http_request *request, span body);
+/* NULL leaves it as it is. Either way, redirects are no longer followed. */
+void http_request_method(http_request *request, const char *method);
 bool http_request_send(http_request *request, error *err);
 /* Cancels it if it is under way. Accepts NULL. */
 void http_request_free(http_request *request);

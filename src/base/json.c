@@ -24,6 +24,27 @@ json_t *json_from_text(const char *text) {
     return json_string(buffer_text(&valid));
 }
 
+json_t *json_from_texts(string_array texts) {
+    json_t *list = json_array();
+    EACH(text, texts)
+        json_array_append_new(list, json_from_text(*text));
+    return list;
+}
+
+void json_set_known(json_t *object, const char *key, json_t *value) {
+    if (value && !json_is_null(value))
+        json_object_set_new(object, key, value);
+}
+
+string_array json_get_texts(arena *a, const json_t *object, const char *key) {
+    string_array texts = {0};
+    const json_t *list = json_object_get(object, key);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_is_string(json_array_get(list, i)))
+            ARRAY_ADD(a, texts, arena_string(a, json_string_value(json_array_get(list, i))));
+    return texts;
+}
+
 maybe json_get_number(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? known(json_number_value(value)) : UNKNOWN;

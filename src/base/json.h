@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/maybe.h"
 
@@ -13,6 +14,10 @@ void json_release(json_t **value);
 json_t *json_from_maybe(maybe number);
 /* Null for NULL. Bytes that are not UTF-8 are replaced. */
 json_t *json_from_text(const char *text);
+json_t *json_from_texts(string_array texts);
+/* Takes `value`, and sets it unless it is NULL or null. */
+void json_set_known(json_t *object, const char *key, json_t *value);
+string_array json_get_texts(arena *a, const json_t *object, const char *key);
 maybe json_get_number(const json_t *object, const char *key);
 /* NULL unless the member is a string. */
 const char *json_get_text(const json_t *object, const char *key);

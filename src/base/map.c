@@ -17,6 +17,10 @@ uint64_t map_hash(span bytes, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes.at, bytes.size, seed ^ (uintptr_t)&anchor) | 1ULL << 63;
 }
 
+uint64_t map_stable_hash(span bytes, uint64_t seed) {
+    return XXH3_64bits_withSeed(bytes.at, bytes.size, seed);
+}
+
 void map_free(map *m) {
     free(m->entries);
     *m = (map){0};

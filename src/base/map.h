@@ -20,3 +20,5 @@ void *map_get(const map *m, span key);
 void map_put(map *m, span key, const void *value);
 /* Not stable between runs. */
 uint64_t map_hash(span bytes, uint64_t seed);
+/* The same in every run and release. */
+uint64_t map_stable_hash(span bytes, uint64_t seed);

@@ -1,7 +1,5 @@
 #include "base/metric_writer.h"
 
-#include <math.h>
-
 void metric_writer_free(metric_writer *w) {
     buffer_free(&w->labels);
 }
@@ -20,28 +18,6 @@ static void add_escaped(buffer *out, const char *text, const char *special) {
             text++;
         }
     }
-}
-
-static void add_number(buffer *out, double value) {
-    /* Values have few places, and printf is many times slower. */
-    int places = value == trunc(value) ? 0 : 6;
-    double scaled = places ? round(value * 1e6) : value;
-    if (!(value >= 0 && scaled < (places ? 1e15 : 1e18)) ||
-        fabs(scaled - value * (places ? 1e6 : 1)) > scaled * 4e-16) {
-        buffer_format(out, "%.15g", value);
-        return;
-    }
-    char digits[24], *end = digits + sizeof digits, *start = end;
-    unsigned long long rest = (unsigned long long)scaled;
-    for (; places && rest % 10 == 0; places--)
-        rest /= 10;
-    do {
-        *--start = (char)('0' + rest % 10);
-        rest /= 10;
-        if (--places == 0)
-            *--start = '.';
-    } while (rest || places >= 0);
-    buffer_add(out, (span){start, (size_t)(end - start)});
 }
 
 static void open_label(buffer *labels, const char *name) {
@@ -63,7 +39,7 @@ void metric_number_label(metric_writer *w, const char *name, maybe value) {
     if (!value.known)
         return;
     open_label(&w->labels, name);
-    add_number(&w->labels, value.value);
+    buffer_add_number(&w->labels, value.value);
     buffer_add_char(&w->labels, '"');
 }
 
@@ -92,7 +68,7 @@ void metric_labelled_sample(metric_writer *w, span labels, maybe value) {
     }
     *at++ = ' ';
     w->out->size = (size_t)(at - w->out->data);
-    add_number(w->out, value.value);
+    buffer_add_number(w->out, value.value);
     buffer_add_char(w->out, '\n');
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *fallback;
     char letter;
     bool repeats;
+    bool takes_pairs;     /* NAME=VALUE, which a config may write as a mapping */
     bool names_source;    /* giving it asks for something to be read */
     const char *variable; /* another program's name for it, weaker than ours */
 } option;

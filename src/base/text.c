@@ -100,3 +100,10 @@ void text_suggest(suggestion *s, const char *candidate) {
         s->distance = distance;
     }
 }
+
+size_t text_choice(const char *text, const char *const choices[], size_t count, size_t otherwise) {
+    for (size_t i = 0; text && i < count; i++)
+        if (text_equal(text, choices[i]))
+            return i;
+    return otherwise;
+}

@@ -23,6 +23,9 @@ static inline const char *text_or(const char *text, const char *otherwise) {
     return text ? text : otherwise;
 }
 
+/* The place of `text` among the choices, or `otherwise`. */
+size_t text_choice(const char *text, const char *const choices[], size_t count, size_t otherwise);
+
 /* Finds the known word nearest to a misspelt one. */
 typedef struct {
     span typed;

@@ -55,6 +55,12 @@ static const option *find_flag(const reader *r, const char *word, const char **a
 static bool read_flags(const reader *r, char *const words[], error *err) {
     while (*words) {
         const char *word = *words++, *value = NULL;
+        static const option operand = {OPERAND, OPTION_TEXT, "a value"};
+        if (word[0] != '-' && r->command->operand && !settings_text(r->settings, OPERAND)) {
+            if (!settings_add(r->settings, &operand, word, FROM_FLAG, r->command->operand, err))
+                return false;
+            continue;
+        }
         if (word[0] != '-')
             return error_set(err, "unexpected '%s'; join a list with commas, or see `gpusight %s --help`",
                              strchr(word, '@') ? "...@..." : word, r->command->name);
@@ -118,6 +124,24 @@ static bool check_foreign_key(const reader *r, const char *key, error *err) {
                      r->command->name);
 }
 
+/* `H100: 3.5` is `H100=3.5`, and `vision: [a, b]` is `vision=a,b`. */
+static bool read_pairs(const reader *r, document *y, const option *o, const yaml_node_t *pairs,
+                       const char *place, error *err) {
+    yaml_node_t *key, *values, *value;
+    if (!o->takes_pairs)
+        return error_set(err, "%s: %s takes text or a list of it; write it as `%s: %s`", place, o->name,
+                         o->name, o->placeholder);
+    for (size_t i = 0; document_pair(y, pairs, i, &key, &values); i++) {
+        AUTO_BUFFER buffer text = {0};
+        buffer_format(&text, "%s=", text_or(document_text(key), ""));
+        EACH_ITEM(value, y, values)
+            buffer_format(&text, "%s%s", value_index ? "," : "", text_or(document_text(value), ""));
+        if (!settings_add(r->settings, o, buffer_text(&text), FROM_CONFIG, place, err))
+            return false;
+    }
+    return true;
+}
+
 static bool read_entry(const reader *r, document *y, const char *path, const yaml_node_t *key,
                        yaml_node_t *values, error *err) {
     const char *name = flag_spelling(r->memory, document_text(key));
@@ -128,6 +152,11 @@ static bool read_entry(const reader *r, document *y, const char *path, const yam
     EACH_ITEM(value, y, values) {
         const char *place = arena_format(r->memory, "%s: line %zu", path, document_line(value)),
                    *text = document_text(value);
+        if (o->repeats && document_is_mapping(value)) {
+            if (!read_pairs(r, y, o, value, place, err))
+                return false;
+            continue;
+        }
         if (!text && value->type == YAML_SCALAR_NODE)
             continue;
         if (!text || (value_index && !o->repeats))
@@ -164,5 +193,7 @@ bool arguments_read(const command *c, char *const words[], settings *s, error *e
     reader r = {c, command_options(&a, c), s, &a};
     if (!read_flags(&r, words, err) || !read_variables_and_defaults(&r, err))
         return false;
+    if (c->operand && !settings_text(s, OPERAND))
+        return error_set(err, "%s is missing; write `gpusight %s %s`", c->operand, c->name, c->operand);
     return !settings_text(s, "config") || read_config(&r, settings_text(s, "config"), err);
 }

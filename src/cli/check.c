@@ -1,19 +1,22 @@
 #include <stdio.h>
 
+#include "cli/books.h"
 #include "cli/client.h"
 #include "cli/hub.h"
 #include "cli/watch.h"
 
 static int run(const command *self, settings *s, error *err) {
-    AUTO_WATCH watch w = {0};
+    AUTO_CLIENT client c = {s};
+    watch *w = &c.watch;
+    store_config keeping;
     AUTO_JSON json_t *list = NULL;
-    if (!client_check_output(s, err) || !watch_open(&w, s, true, err) ||
-        !hub_check_serving(w.loop.events, s, err))
+    if (!client_check_output(s, err) || !books_read_store(s, &keeping, err) || !watch_open(w, s, true, err) ||
+        !hub_check_serving(w->loop.events, s, err))
         return EXIT_USAGE;
-    if (!watch_try_each_source(&w, err))
+    if (!watch_try_each_source(w, err))
         return EXIT_FAILED;
-    const fleet *f = watch_picture(&w);
-    if (client_ask_fleet(f, "sources?limit=1000000000", &list, err) != EXIT_OK)
+    const fleet *f = watch_picture(w);
+    if (client_ask(&c, "sources?limit=1000000000", &list, err) != EXIT_OK)
         return EXIT_FAILED;
     client_print_list(s, "sources", list);
     size_t working = 0;
@@ -27,6 +30,6 @@ static int run(const command *self, settings *s, error *err) {
 
 const command check_command = {"check",
                                "Try each source once, and say what fails and how to fix it",
-                               {output_options, hub_options},
+                               {output_options, hub_options, store_options, billing_options},
                                true,
                                run};

@@ -1,11 +1,13 @@
 #include "cli/client.h"
 
-#include <event2/http.h>
+#include <math.h>
 
 #include "base/http_client.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "cli/loop.h"
+#include "cli/replay.h"
 #include "serve/api.h"
 #include "serve/resources.h"
 #include "term/csv.h"
@@ -38,10 +40,13 @@ static int read_answer(long status, span body, json_t **answer, error *err) {
     return status == 400 && parsed ? EXIT_USAGE : EXIT_FAILED;
 }
 
-int client_ask_fleet(const fleet *f, const char *route, json_t **answer, error *err) {
-    AUTO_BUFFER buffer body = {0};
-    int status = api_answer(f, span_of(route), &body);
-    return read_answer(status, buffer_span(&body), answer, err);
+static int ask_watch(watch *w, const char *route, json_t **answer, error *err) {
+    exchange e = {0};
+    int status = api_answer(&w->view, span_of(route), &e);
+    status = e.later ? e.later(e.later_context, &e.body) : status;
+    status = read_answer(status, buffer_span(&e.body), answer, err);
+    buffer_free(&e.body);
+    return status;
 }
 
 typedef struct {
@@ -67,14 +72,14 @@ static void on_done(void *context, const http_result *result) {
 static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
     static const http_handlers handlers = {on_body, on_done};
     loop_open(&c->loop);
-    http_client *client = http_client_new(c->loop.events);
-    http_request *request = http_request_new(client, endpoint, TIMEOUT_SECONDS, &handlers, c);
+    http_client *http = http_client_new(c->loop.events);
+    http_request *request = http_request_new(http, endpoint, TIMEOUT_SECONDS, &handlers, c);
     bool sent = http_request_send(request, err);
     if (sent)
         event_base_dispatch(c->loop.events);
     bool interrupted = c->loop.interrupted;
     http_request_free(request);
-    http_client_free(client);
+    http_client_free(http);
     loop_close(&c->loop);
     if (!sent || interrupted)
         return sent && error_set(err, "interrupted");
@@ -85,7 +90,7 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
                                                            "with --hub, or read hosts directly with -H");
 }
 
-int client_ask_hub(const settings *s, const char *route, json_t **answer, error *err) {
+static int ask_hub(const settings *s, const char *route, json_t **answer, error *err) {
     AUTO_ARENA arena a = {0};
     span hub = span_of(settings_text(s, "hub"));
     span_drop_suffix(&hub, "/");
@@ -102,9 +107,58 @@ int client_ask_hub(const settings *s, const char *route, json_t **answer, error 
     return status;
 }
 
+int client_ask(client *c, const char *route, json_t **answer, error *err) {
+    return c->watch.collector ? ask_watch(&c->watch, route, answer, err)
+                              : ask_hub(c->settings, route, answer, err);
+}
+
+static int choose(client *c, settings *s, error *err) {
+    int hub_origin = (int)settings_next(s, "hub", NULL)->origin, source_origin = watch_source_origin(s);
+    c->settings = s;
+    if (hub_origin == FROM_FLAG && source_origin == FROM_FLAG) {
+        error_write(err,
+                    "--hub asks a running hub, and a source's flag reads without one; give one or the other");
+        return EXIT_USAGE;
+    }
+    return client_check_output(s, err) && (source_origin <= hub_origin || watch_open(&c->watch, s, true, err))
+               ? EXIT_OK
+               : EXIT_USAGE;
+}
+
+static int open_store(watch *w, error *err) {
+    w->view.store = store_open((store_config){NULL, INFINITY}, err);
+    w->fleet.is_recorded = true;
+    return w->view.store ? EXIT_OK : EXIT_FAILED;
+}
+
+int client_open(client *c, settings *s, error *err) {
+    int status = choose(c, s, err);
+    if (!status && c->watch.fleet.demo && settings_text(s, OPERAND) && !(status = open_store(&c->watch, err)))
+        replay_demo(&c->watch);
+    return status || !c->watch.collector || watch_try_each_source(&c->watch, err) ? status : EXIT_FAILED;
+}
+
+int client_open_past(client *c, settings *s, period when, error *err) {
+    /* A config that names the hub's own sources still means that hub. */
+    if (watch_source_origin(s) < FROM_FLAG) {
+        c->settings = s;
+        if (settings_next(s, "price", NULL) && settings_next(s, "price", NULL)->origin == FROM_FLAG)
+            log_line("warning: a hub's report has the hub's prices; give --price to the hub");
+        return client_check_output(s, err) ? EXIT_OK : EXIT_USAGE;
+    }
+    int status = choose(c, s, err);
+    if (!status && c->watch.fleet.demo && !(status = open_store(&c->watch, err)))
+        replay_demo(&c->watch);
+    return status;
+}
+
+void client_close(client *c) {
+    watch_close(&c->watch);
+}
+
 void client_add_parameter(buffer *route, const char *name, const char *value) {
-    AUTO_FREE char *encoded = memory_checked(evhttp_uriencode(value, -1, 0));
-    buffer_format(route, "%c%s=%s", strchr(buffer_text(route), '?') ? '&' : '?', name, encoded);
+    buffer_add_text(route, strchr(buffer_text(route), '?') ? "" : "?");
+    url_add_parameter(route, name, value);
 }
 
 bool client_check_output(const settings *s, error *err) {
@@ -112,23 +166,30 @@ bool client_check_output(const settings *s, error *err) {
            error_set(err, "--json and --csv cannot both be printed; give one");
 }
 
+bool client_print_data(const settings *s, column_list columns, const json_t *answer) {
+    AUTO_BUFFER buffer out = {0};
+    AUTO_ARENA arena a = {0};
+    if (settings_on(s, "json")) {
+        json_write(&out, answer, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+        buffer_add_char(&out, '\n');
+    } else if (settings_on(s, "csv")) {
+        string_array fields = {0};
+        AUTO_JSON json_t *alone = json_pack("[O]", answer);
+        EACH(c, columns)
+            ARRAY_ADD(&a, fields, c->name);
+        csv_write(fields, json_object_get(answer, "items") ? json_object_get(answer, "items") : alone, &out);
+        if (json_is_true(json_object_get(answer, "demo")))
+            log_line(DEMO_NOTICE);
+    }
+    fputs(buffer_text(&out), stdout);
+    return out.size;
+}
+
 void client_print_list(const settings *s, const char *subject, const json_t *list) {
     AUTO_BUFFER buffer out = {0};
     AUTO_ARENA arena a = {0};
     screen terminal = screen_of(stdout);
-    if (settings_on(s, "json")) {
-        json_write(&out, list, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        buffer_add_char(&out, '\n');
-    } else if (settings_on(s, "csv")) {
-        string_array fields = {0};
-        column_list columns = resource_find(span_of(subject))->columns(&a);
-        EACH(c, columns)
-            ARRAY_ADD(&a, fields, c->name);
-        csv_write(fields, json_object_get(list, "items"), &out);
-        if (json_is_true(json_object_get(list, "demo")))
-            log_line(DEMO_NOTICE);
-    } else {
+    if (!client_print_data(s, resource_find(span_of(subject))->columns(&a), list))
         view_write(subject, list, clock_now().at, &terminal, &out);
-    }
     fputs(buffer_text(&out), stdout);
 }

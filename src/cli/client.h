@@ -1,18 +1,32 @@
 /* Asking the API, of a running hub or of sources read once, and printing its answer. */
 #pragma once
 
-#include "base/json.h"
+#include "base/dates.h"
 #include "cli/command.h"
-#include "fleet/fleet.h"
+#include "cli/watch.h"
+#include "serve/columns.h"
 
 extern const option client_options[], output_options[];
 
-/* These give an exit status. `route` follows /api/v1/. The caller frees `*answer`. */
-int client_ask_hub(const settings *s, const char *route, json_t **answer, error *err);
-int client_ask_fleet(const fleet *f, const char *route, json_t **answer, error *err);
+typedef struct {
+    const settings *settings;
+    watch watch; /* zeroed when it asks a hub */
+} client;
+
+#define AUTO_CLIENT AUTO(client_close)
+void client_close(client *c);
+
+/* These give an exit status. With a source's flags, the first reads those sources once. */
+int client_open(client *c, settings *s, error *err);
+/* The same for a ledger: a hub's, or one made from sources that know their past. */
+int client_open_past(client *c, settings *s, period when, error *err);
+/* `route` follows /api/v1/. The caller frees `*answer`. */
+int client_ask(client *c, const char *route, json_t **answer, error *err);
 /* Adds `name=value` to a route. */
 void client_add_parameter(buffer *route, const char *name, const char *value);
 
 bool client_check_output(const settings *s, error *err);
-/* As a table, or as --json or --csv ask. */
+/* Prints a list or one item as --json or --csv ask. False if neither does. */
+bool client_print_data(const settings *s, column_list columns, const json_t *answer);
+/* The same, or else as a table. */
 void client_print_list(const settings *s, const char *subject, const json_t *list);

@@ -1,14 +1,18 @@
 #include "cli/hub.h"
 
+#include <math.h>
 #include <stdio.h>
 
+#include "cli/books.h"
+#include "cli/replay.h"
 #include "cli/watch.h"
 #include "serve/routes.h"
+
+#define LONGEST_WAIT_SECONDS 10
 
 const option hub_options[] = {
     {"listen", OPTION_TEXT, "ADDRESS", "Serve here", "127.0.0.1:9480"},
     {"interval", OPTION_DURATION, "TIME", "Read each source this often", "5s"},
-    {"data", OPTION_PATH, "DIR", "The folder for history; nothing is kept there yet"},
     {"token-file", OPTION_PATH, "FILE", "Ask every reader for the bearer token in this file"},
     {"no-auth", OPTION_SWITCH, NULL, "Serve off loopback with no token"},
     {"allow-host", OPTION_TEXT, "NAME",
@@ -19,31 +23,37 @@ const option hub_options[] = {
 
 typedef struct {
     watch watch;
-    hub_routes routes;
     server *server;
     struct event *tick;
-    double interval_seconds;
+    double started_at;
+    bool recording;
 } hub;
 
-static const fleet *picture(void *context) {
-    return watch_picture(&((hub *)context)->watch);
-}
-
-/* Workloads start and end whether or not anyone is looking. */
+/* Ticks fall on whole intervals of the calendar, which history packs best. */
 static void on_tick(evutil_socket_t fd, short what, void *context) {
     hub *h = context;
-    picture(h);
-    clock_arm(h->tick, h->interval_seconds);
+    double interval = h->watch.view.interval_seconds;
+    /* Until every source has answered, a node may go by another name, and a job by another id. */
+    h->recording |= collector_all_tried(h->watch.collector) ||
+                    clock_now().steady - h->started_at > fmin(LONGEST_WAIT_SECONDS, 4 * interval);
+    if (h->recording) {
+        watch_renew(&h->watch);
+        watch_record(&h->watch, false);
+    }
+    double delay = interval - fmod(clock_now().at, interval);
+    clock_arm(h->tick, !h->recording           ? fmin(interval, 0.1)
+                       : delay < interval / 10 ? delay + interval
+                                               : delay);
 }
 
-static server *new_server(struct event_base *events, settings *s, hub_routes *routes, error *err) {
+static server *new_server(struct event_base *events, settings *s, hub_view *view, error *err) {
     server_config config = {settings_text(s, "listen"),
                             settings_text(s, "token-file"),
                             settings_text(s, "tls-cert"),
                             settings_text(s, "tls-key"),
                             settings_on(s, "no-auth"),
                             .answer = routes_answer,
-                            .context = routes};
+                            .context = view};
     for (const setting *host = NULL; (host = settings_next(s, "allow-host", host));)
         ARRAY_ADD(&s->memory, config.other_hosts, host->text);
     return server_new(events, &config, err);
@@ -72,23 +82,39 @@ static void announce(hub *h) {
 static void close_hub(hub *h) {
     if (h->tick)
         event_free(h->tick);
+    if (h->watch.view.store)
+        store_interrupt(h->watch.view.store);
     server_free(h->server);
+    if (h->recording) {
+        watch_renew(&h->watch);
+        ledger_advance(&h->watch.ledger, &h->watch.fleet);
+        store_write(h->watch.view.store, batch_new(&h->watch.fleet, &h->watch.ledger, NULL));
+    }
     watch_close(&h->watch);
 }
 
 static int run(const command *self, settings *s, error *err) {
-    AUTO(close_hub) hub h = {.routes = {picture, &h}, .interval_seconds = settings_number(s, "interval")};
-    if (!watch_open(&h.watch, s, false, err) ||
-        !(h.server = new_server(h.watch.loop.events, s, &h.routes, err)))
+    AUTO(close_hub) hub h = {.started_at = clock_now().steady};
+    watch *w = &h.watch;
+    store_config config;
+    if (!books_read_store(s, &config, err) || !watch_open(w, s, false, err) ||
+        !(h.server = new_server(w->loop.events, s, &w->view, err)))
         return EXIT_USAGE;
-    if (!server_listen(h.server, err))
+    if (!server_listen(h.server, err) || !(w->view.store = store_open(config, err)))
         return EXIT_FAILED;
-    h.tick = memory_checked(evtimer_new(h.watch.loop.events, on_tick, &h));
-    clock_arm(h.tick, h.interval_seconds);
+    store_restore(w->view.store, &w->fleet, &w->ledger, clock_now());
+    collector_resume(w->collector, w->fleet.recorded_until);
+    if (w->fleet.demo)
+        replay_demo(w);
+    h.tick = memory_checked(evtimer_new(w->loop.events, on_tick, &h));
+    clock_arm(h.tick, 0);
     announce(&h);
     event_base_dispatch(h.watch.loop.events);
     return EXIT_OK;
 }
 
-const command hub_command = {
-    "hub", "Watch GPU hosts, and serve the dashboard, the API and /metrics", {hub_options}, true, run};
+const command hub_command = {"hub",
+                             "Watch GPU hosts, and serve the dashboard, the API and /metrics",
+                             {hub_options, store_options, billing_options},
+                             true,
+                             run};

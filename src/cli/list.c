@@ -13,11 +13,17 @@ static const option node_filters[] = {FILTER("status", "Show only nodes that are
 static const option gpu_filters[] = {
     BY_NODE, FILTER("state", "Show only those busy, idle, free, unavailable or unknown"), {0}};
 static const option process_filters[] = {BY_NODE, BY_USER, {0}};
-static const option job_filters[] = {BY_NODE,
-                                     BY_USER,
-                                     FILTER("group", "Show only this namespace's or account's"),
-                                     FILTER("state", "Show only those in this state, such as running"),
-                                     {0}};
+static const option job_filters[] = {
+    BY_NODE,
+    BY_USER,
+    FILTER("group", "Show only this namespace's or account's"),
+    FILTER("state", "Show only those in this state, such as running"),
+    FILTER("account", "As --group"),
+    FILTER("namespace", "Show only this namespace's"),
+    FILTER("partition", "Show only this Slurm partition's"),
+    FILTER("type", "Show only those of this type, such as PyTorchJob"),
+    {"since", OPTION_TEXT, "WHEN", "Show those that ran since this long ago, or this date"},
+    {0}};
 static const option source_filters[] = {FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
 
 static const option paging[] = {
@@ -32,7 +38,8 @@ static void write_route(const command *self, const settings *s, buffer *route) {
         client_add_parameter(route, "sort", settings_text(s, "sort"));
     for (const option *filter = self->options[0]; filter->name; filter++)
         for (const setting *value = NULL; (value = settings_next(s, filter->name, value));)
-            client_add_parameter(route, filter->name, value->text);
+            client_add_parameter(route, text_equal(filter->name, "account") ? "group" : filter->name,
+                                 value->text);
 }
 
 /* The rest is still worth printing, so it is a failure only if nothing could be read. */
@@ -46,31 +53,15 @@ static int report_failures(const fleet *f) {
     return up || !f->sources.count ? EXIT_OK : EXIT_FAILED;
 }
 
-static int ask_sources(const command *self, settings *s, const char *route, json_t **list, error *err) {
-    AUTO_WATCH watch w = {0};
-    if (!watch_open(&w, s, true, err))
-        return EXIT_USAGE;
-    if (!watch_try_each_source(&w, err))
-        return EXIT_FAILED;
-    const fleet *f = watch_picture(&w);
-    int status = client_ask_fleet(f, route, list, err);
-    return status != EXIT_OK || text_equal(self->subject, "sources") ? status : report_failures(f);
-}
-
 static int run(const command *self, settings *s, error *err) {
+    AUTO_CLIENT client c = {0};
     AUTO_BUFFER buffer route = {0};
     AUTO_JSON json_t *list = NULL;
-    int hub_origin = (int)settings_next(s, "hub", NULL)->origin, source_origin = watch_source_origin(s);
-    if (hub_origin == FROM_FLAG && source_origin == FROM_FLAG) {
-        error_write(err,
-                    "--hub asks a running hub, and a source's flag reads without one; give one or the other");
-        return EXIT_USAGE;
-    }
-    if (!client_check_output(s, err))
-        return EXIT_USAGE;
     write_route(self, s, &route);
-    int status = source_origin > hub_origin ? ask_sources(self, s, buffer_text(&route), &list, err)
-                                            : client_ask_hub(s, buffer_text(&route), &list, err);
+    int status = client_open(&c, s, err);
+    status = status ? status : client_ask(&c, buffer_text(&route), &list, err);
+    if (!status && c.watch.collector && !text_equal(self->subject, "sources"))
+        status = report_failures(watch_picture(&c.watch));
     if (list)
         client_print_list(s, self->subject, list);
     return status;

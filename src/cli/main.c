@@ -9,11 +9,11 @@
 #include "probe/nvml/message.h"
 
 extern const command hub_command, agent_command, nodes_command, gpus_command, processes_command, jobs_command,
-    sources_command, check_command;
+    sources_command, check_command, job_command, report_command, backup_command;
 
-const command *const commands[] = {&hub_command,     &agent_command,     &nodes_command,
-                                   &gpus_command,    &processes_command, &jobs_command,
-                                   &sources_command, &check_command,     NULL};
+const command *const commands[] = {&hub_command,       &agent_command, &nodes_command,  &gpus_command,
+                                   &processes_command, &jobs_command,  &job_command,    &report_command,
+                                   &sources_command,   &check_command, &backup_command, NULL};
 
 static void print_overview(FILE *out) {
     fputs("gpusight shows who holds each GPU, how well it is used, and which one is sick.\n\n"
@@ -32,7 +32,8 @@ static void print_overview(FILE *out) {
 static void print_help(const command *c) {
     AUTO_ARENA arena a = {0};
     option_list options = command_options(&a, c);
-    printf("Usage: gpusight %s [FLAGS]\n%s.\n\n", c->name, c->summary);
+    printf("Usage: gpusight %s%s%s [FLAGS]\n%s.\n\n", c->name, c->operand ? " " : "", text_or(c->operand, ""),
+           c->summary);
     EACH(each, options) {
         const option *o = *each;
         if (!o->help)
@@ -99,6 +100,7 @@ static int dispatch(int argc, char *argv[]) {
 
 int main(int argc, char *argv[]) {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is a full disk, not an end */
     int status = dispatch(argc, argv);
     /* A reader that has had enough, such as `head`, is no failure. */
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == EXIT_OK) {

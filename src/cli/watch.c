@@ -1,5 +1,9 @@
 #include "cli/watch.h"
 
+#include <math.h>
+
+#include "cli/books.h"
+
 #define SHORTEST_INTERVAL_SECONDS 0.05
 /* Longer than any wait for a slow source, so that the others are neither read again nor go stale. */
 #define ONCE_SECONDS 3600
@@ -15,6 +19,10 @@ int watch_source_origin(const settings *s) {
     return strongest;
 }
 
+static const fleet *picture(void *context) {
+    return watch_picture(context);
+}
+
 bool watch_open(watch *w, settings *s, bool once, error *err) {
     static const option local = {"local", OPTION_SWITCH};
     const setting *interval = settings_next(s, "interval", NULL);
@@ -24,6 +32,11 @@ bool watch_open(watch *w, settings *s, bool once, error *err) {
                          interval->place, interval->text);
     if (watch_source_origin(s) < 0 && !settings_add(s, &local, "true", FROM_DEFAULT, "the default", err))
         return false;
+    if (!books_read_billing(s, &w->prices, &w->fleet.groups_by_user, err))
+        return false;
+    w->ledger.prices = &w->prices;
+    w->view = (hub_view){picture, w, NULL, &w->ledger, interval_seconds, settings_on(s, "demo")};
+    w->version = ~0UL;
     loop_open(&w->loop);
     w->fleet.demo = settings_on(s, "demo");
     w->collector = collector_new(
@@ -33,18 +46,24 @@ bool watch_open(watch *w, settings *s, bool once, error *err) {
 }
 
 void watch_close(watch *w) {
+    store_close(w->view.store);
+    ledger_free(&w->ledger);
     fleet_free(&w->fleet);
     collector_free(w->collector);
     loop_close(&w->loop);
 }
 
-const fleet *watch_picture(watch *w) {
+void watch_renew(watch *w) {
     moment now = clock_now();
+    w->version = collector_version(w->collector);
+    fleet_update(&w->fleet, collector_sources(w->collector), now);
+    w->picture_cost_seconds = clock_now().steady - now.steady;
+}
+
+const fleet *watch_picture(watch *w) {
     if (w->version != collector_version(w->collector) ||
-        now.steady - w->fleet.now.steady > PICTURE_LIFE_SECONDS) {
-        w->version = collector_version(w->collector);
-        fleet_update(&w->fleet, collector_sources(w->collector), now);
-    }
+        clock_now().steady - w->fleet.now.steady > fmax(PICTURE_LIFE_SECONDS, 20 * w->picture_cost_seconds))
+        watch_renew(w);
     return &w->fleet;
 }
 
@@ -52,4 +71,13 @@ bool watch_try_each_source(watch *w, error *err) {
     while (!w->loop.interrupted && !collector_all_tried(w->collector))
         event_base_loop(w->loop.events, EVLOOP_ONCE);
     return !w->loop.interrupted || error_set(err, "interrupted before every source had answered");
+}
+
+void watch_record(watch *w, bool waits) {
+    store *s = w->view.store;
+    ledger_advance(&w->ledger, &w->fleet);
+    if (waits && !store_has_room(s))
+        store_drain(s);
+    if (waits || store_has_room(s))
+        store_write(s, batch_new(&w->fleet, &w->ledger, store_metrics(s)));
 }

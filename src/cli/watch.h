@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/loop.h"
-#include "fleet/fleet.h"
+#include "serve/api.h"
 #include "source/collector.h"
 
 typedef struct {
@@ -10,9 +10,11 @@ typedef struct {
     collector *collector;
     fleet fleet;
     unsigned long version; /* of the collector, when the picture was made */
+    double picture_cost_seconds;
+    price_list prices;
+    ledger ledger;
+    hub_view view;
 } watch;
-
-#define AUTO_WATCH AUTO(watch_close)
 
 /* The strongest origin among the settings that name a source, or -1 if none does. */
 int watch_source_origin(const settings *s);
@@ -22,5 +24,9 @@ bool watch_open(watch *w, settings *s, bool once, error *err);
 void watch_close(watch *w);
 /* Borrowed until the loop runs again. */
 const fleet *watch_picture(watch *w);
+/* Makes a new picture, however young the last. */
+void watch_renew(watch *w);
 /* Runs until each source has answered or failed. False if it was interrupted. */
 bool watch_try_each_source(watch *w, error *err);
+/* Books the picture that it has, and hands that to its store. With `waits`, it waits for room there. */
+void watch_record(watch *w, bool waits);

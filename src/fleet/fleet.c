@@ -1,5 +1,8 @@
 #include "fleet/fleet.h"
 
+#include <math.h>
+
+#include "base/text.h"
 #include "fleet/steps.h"
 
 const char *const gpu_state_names[GPU_STATE_COUNT] = {[GPU_UNKNOWN] = "unknown",
@@ -7,11 +10,14 @@ const char *const gpu_state_names[GPU_STATE_COUNT] = {[GPU_UNKNOWN] = "unknown",
                                                       [GPU_IDLE] = "idle",
                                                       [GPU_UNAVAILABLE] = "unavailable",
                                                       [GPU_FREE] = "free"};
-const char *const node_status_names[NODE_STATUS_COUNT] = {[NODE_UP] = "up", [NODE_DOWN] = "down"};
+const char *const node_status_names[NODE_STATUS_COUNT] = {
+    [NODE_UP] = "up", [NODE_DOWN] = "down", [NODE_DRAINED] = "drained"};
 const char *const gpu_mode_names[GPU_MODE_COUNT] = {
     [MODE_EXCLUSIVE] = "exclusive", [MODE_SHARED] = "shared", [MODE_MIG] = "mig"};
 
 void fleet_free(fleet *f) {
+    map_free(&f->groups_by_user);
+    map_free(&f->nodes_by_name);
     arena_free(&f->memory);
     arena_free(&f->workload_memory);
     *f = (fleet){0};
@@ -20,10 +26,44 @@ void fleet_free(fleet *f) {
 void fleet_update(fleet *f, source_list sources, moment now) {
     /* Only the workloads of the last picture are read again, so the rest can go first. */
     arena_free(&f->memory);
-    AUTO(fleet_free) fleet earlier = *f;
-    *f = (fleet){.now = now, .sources = sources, .demo = earlier.demo};
+    map_free(&f->nodes_by_name);
+    fleet earlier = *f;
+    *f = (fleet){f->groups_by_user, f->demo,    f->is_recorded,    f->recorded_since,
+                 f->recorded_until, .now = now, .sources = sources};
+    roll r = {f};
     fleet_join(f);
-    fleet_find_holders(f);
-    fleet_carry_workloads(f, &earlier);
+    fleet_add_jobs(&r);
+    fleet_find_holders(&r);
+    fleet_carry_workloads(f, &earlier, &r.by_id);
     fleet_sum_up(f);
+    map_free(&r.by_id);
+    map_free(&r.by_part);
+    arena_free(&earlier.workload_memory);
+}
+
+fleet_node *fleet_find_node(const fleet *f, const char *name) {
+    return map_get(&f->nodes_by_name, span_of(name));
+}
+
+hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w) {
+    EACH(held, g->holds)
+        if (held->workload == w)
+            return held;
+    return NULL;
+}
+
+maybe hold_activity(const fleet_gpu *g, const hold *held) {
+    bool is_the_devices =
+        g->holds.count == 1 || maybe_equal(held->utilization, gpu_get(&g->gpu.values, GPU_UTILIZATION));
+    if (is_the_devices && !held->video_utilization.known)
+        return maybe_or(gpu_activity(&g->gpu.values), held->utilization);
+    maybe video = g->holds.count == 1 ? gpu_activity(&g->gpu.values) : held->video_utilization;
+    return held->utilization.known ? known(fmax(held->utilization.value, video.value)) : UNKNOWN;
+}
+
+const char *hold_instance(const fleet_gpu *g, const hold *held) {
+    if (held->workload->scheduler != SCHEDULER_KUBERNETES)
+        return g->node_name;
+    return text_or(held->placement ? held->placement->name : NULL,
+                   held->claim ? held->claim->owner.key : held->workload->name);
 }

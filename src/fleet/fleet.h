@@ -1,11 +1,16 @@
 /* The present picture: every source's last reading, joined. No I/O; time is an argument. */
 #pragma once
 
+#include "base/map.h"
+#include "model/price.h"
 #include "model/reading.h"
+#include "model/tally.h"
+
+/* What has been silent for longer is taken to be gone. */
+#define LONGEST_GAP_SECONDS (7 * 86400)
 
 typedef enum { GPU_UNKNOWN, GPU_BUSY, GPU_IDLE, GPU_UNAVAILABLE, GPU_FREE, GPU_STATE_COUNT } gpu_state;
-typedef enum { NODE_UP, NODE_DOWN, NODE_STATUS_COUNT } node_status;
-typedef enum { MODE_EXCLUSIVE, MODE_SHARED, MODE_MIG, GPU_MODE_COUNT } gpu_mode;
+typedef enum { NODE_UP, NODE_DOWN, NODE_DRAINED, NODE_STATUS_COUNT } node_status;
 
 extern const char *const gpu_state_names[GPU_STATE_COUNT];
 extern const char *const node_status_names[NODE_STATUS_COUNT];
@@ -14,44 +19,63 @@ extern const char *const gpu_mode_names[GPU_MODE_COUNT];
 typedef struct fleet_node fleet_node;
 typedef struct fleet_gpu fleet_gpu;
 
-/* Its text is its own, so it outlives the readings that told of it. */
+/* What a workload gathers from one picture to the next. */
 typedef struct {
-    const char *id, *name, *type, *user, *group;
+    double run; /* tells it from other runs of its id: its start as first known */
+    tally tally;
+    maybe peak_memory_bytes, gpu_memory_bytes; /* on any one GPU: used, and there to use */
+    maybe most_gpus, most_busy_gpus;
+    uint64_t recorded; /* a fingerprint of what the store has */
+    int times_settled;
+    bool end_recorded;
+} workload_past;
+
+/* Once it has started, its text is its own, so it outlives the readings that told of it. */
+typedef struct {
+    const char *id, *run_of; /* the second lacks an earlier run's @START */
+    const char *name, *type, *user, *group, *namespace, *partition, *alias, *detail, *reason;
     scheduler scheduler;
     workload_state state;
     string_array nodes;
-    maybe started_at, ended_at, gpus_requested, memory_requested_bytes;
+    maybe submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested, memory_requested_bytes;
     moment last_seen;
     bool start_is_exact; /* else it is when the hub first saw it */
-    bool stale;          /* its nodes are in a gap, so it may have ended */
+    bool listed;         /* by its scheduler */
+    bool stale;          /* its nodes or its scheduler are in a gap, so it may have ended */
+    workload_past past;
 
     /* Of the present only. */
     ARRAY(fleet_gpu *) gpus;
-    maybe gpus_allocated, gpu_share, memory_used_bytes, utilization;
-    maybe cpu_cores, host_memory_bytes;
+    const listed_job *job; /* may be NULL */
+    maybe gpus_allocated, gpu_share, memory_used_bytes, utilization, cpu_cores, host_memory_bytes;
+    size_t position;
 } fleet_workload;
 
-/* One workload's hold on one GPU or slice. */
+/* One workload's hold on one GPU or slice. With neither a claim nor a placement, only its processes tell of
+ * it. */
 typedef struct {
     fleet_workload *workload;
-    const claim *claim;                   /* NULL if only its processes tell of it */
+    const claim *claim;
+    const placement *placement; /* the part of its job that this is */
+    double allocated;           /* by its scheduler, in devices; 0 for a GPU that it was not given */
     maybe memory_used_bytes, utilization; /* its own where known, else the GPU's */
     maybe video_utilization;
     double share; /* of a whole device */
+    bool has_processes;
 } hold;
 
 struct fleet_gpu {
-    gpu gpu; /* in a gap, it knows only its total memory */
+    gpu gpu; /* in a gap, it knows only its total memory; with no UUID, only a scheduler tells of it */
     fleet_node *node;
     const char *node_name;
     ARRAY(fleet_gpu *) slices;
     ARRAY(hold) holds;
     string_array workload_ids, holders;
-    gpu_state state;
     const char *fault;
-    bool fresh;
-    bool processes_listed;
-    maybe daemon_memory_bytes; /* in use by processes that hold nothing */
+    double read_at, period_seconds; /* on the steady clock, while it is fresh */
+    maybe daemon_memory_bytes;      /* in use by processes that hold nothing */
+    gpu_state state;
+    bool fresh, processes_listed, out_of_service;
 };
 
 typedef struct {
@@ -75,19 +99,48 @@ typedef struct {
     bool fresh;
 } testimony;
 
+/* A part of a job that its scheduler put on a node. */
+typedef struct {
+    fleet_workload *workload;
+    const placement *placement;
+} allocation;
+
 struct fleet_node {
-    const char *name, *address, *instance, *role;
+    const char *name, *address, *instance, *model;
     node_status status;
     bool healthy;
+    bool is_read; /* none of its GPUs is in a gap */
+    bool listing_is_fresh;
     gpu_mode mode;
+    node_listing listing; /* its scheduler's word; zeroed with none */
+    cloud_instance cloud;
     host_values host;
     gpu_totals totals;
     ARRAY(fleet_gpu *) devices;
     ARRAY(testimony) testimonies;
-    const char *error; /* why it is down, or NULL */
+    ARRAY(allocation) allocations;
+    const char *error;      /* why it cannot be read, or NULL */
+    string_array unchecked; /* the checks that had no data, and how to supply it */
 };
 
+/* A user or a group. */
 typedef struct {
+    const char *name;
+    maybe gpus, idle_gpus, utilization, memory_used_bytes;
+    size_t running, pending, environments, processes;
+    mean utilization_terms;
+} party;
+
+typedef ARRAY(party *) party_list;
+
+typedef struct {
+    /* These last from one picture to the next. */
+    map groups_by_user;
+    bool demo;
+    bool is_recorded; /* then a workload is kept until its end has been */
+    double recorded_since;
+    maybe recorded_until; /* by the last hub */
+
     arena memory, workload_memory;
     moment now;
     source_list sources;
@@ -95,12 +148,26 @@ typedef struct {
     ARRAY(fleet_gpu *) gpus; /* a device in MIG mode is here once for each slice */
     ARRAY(fleet_process *) processes;
     ARRAY(fleet_workload *) workloads;
+    ARRAY(const quota *) quotas;
+    party_list users, groups;
+    map nodes_by_name; /* also by their schedulers' names */
     gpu_totals totals;
     size_t nodes_up, nodes_allocated, nodes_unhealthy, workloads_by_state[WORKLOAD_STATE_COUNT];
-    bool demo;
 } fleet;
 
 /* A zeroed fleet is empty and ready. The picture borrows from the sources and their readings: update it
  * again after any of them changes. Only workloads carry over from one update to the next. */
 void fleet_update(fleet *f, source_list sources, moment now);
 void fleet_free(fleet *f);
+/* Adds a copy of a workload from before, with nothing of the present. */
+fleet_workload *fleet_remember(fleet *f, const fleet_workload *old);
+/* Replaces a workload's texts with copies. */
+void fleet_own_texts(arena *a, fleet_workload *w);
+
+/* These give NULL for what is not there. */
+fleet_node *fleet_find_node(const fleet *f, const char *name);
+hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w);
+/* The greatest of a holder's compute and video utilization. */
+maybe hold_activity(const fleet_gpu *g, const hold *held);
+/* The name of the pod, or else of the node. */
+const char *hold_instance(const fleet_gpu *g, const hold *held);

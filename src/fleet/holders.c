@@ -8,21 +8,19 @@
 /* Less than any CUDA context takes. Some idle GPUs report full utilization with nothing in memory. */
 #define NO_CONTEXT_BYTES (64 * MIB)
 
-typedef struct {
-    fleet *fleet;
-    map by_id; /* to a fleet_workload */
-} finder;
-
 static void learn(arena *a, const char **kept, const char *told) {
     if (!*kept)
         *kept = arena_string(a, told);
 }
 
-static fleet_workload *workload_of(finder *search, const owner *o, const fleet_node *node) {
+static fleet_workload *workload_of(roll *search, const owner *o, const fleet_node *node) {
     fleet *f = search->fleet;
     arena *a = &f->workload_memory;
-    const char *id = workload_id(&f->memory, o, node->name);
-    fleet_workload *w = map_get(&search->by_id, span_of(id));
+    fleet_workload *w = fleet_find_job(search, o).workload;
+    const char *id = w ? w->id : workload_id(&f->memory, o, node->name);
+    w = w ? w : map_get(&search->by_id, span_of(id));
+    if (w && w->listed)
+        return w;
     if (!w) {
         w = ARENA_NEW(a, fleet_workload);
         *w = (fleet_workload){.id = arena_string(a, id),
@@ -30,12 +28,14 @@ static fleet_workload *workload_of(finder *search, const owner *o, const fleet_n
                               .scheduler = o->scheduler,
                               .state = WORKLOAD_RUNNING,
                               .last_seen = f->now};
+        w->run_of = w->id;
         map_put(&search->by_id, span_of(w->id), w);
         ARRAY_ADD(a, f->workloads, w);
     }
     learn(a, &w->name, text_or(o->name, o->key));
     learn(a, &w->user, o->user);
     learn(a, &w->group, o->group);
+    w->namespace = o->scheduler == SCHEDULER_KUBERNETES ? w->group : NULL;
     if (maybe_compare(o->started_at, w->started_at) < 0)
         w->started_at = o->started_at;
     w->gpus_requested = maybe_or(w->gpus_requested, o->gpus_requested);
@@ -46,18 +46,29 @@ static fleet_workload *workload_of(finder *search, const owner *o, const fleet_n
     return w;
 }
 
-static hold *hold_of(finder *search, fleet_gpu *g, const owner *o) {
-    fleet_workload *w = workload_of(search, o, g->node);
-    EACH(held, g->holds)
-        if (held->workload == w)
-            return held;
-    ARRAY_ADD(&search->fleet->memory, w->gpus, g);
-    hold *held = ARRAY_PUSH(&search->fleet->memory, g->holds);
+hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w) {
+    hold *held = fleet_hold_of(g, w);
+    if (held)
+        return held;
+    ARRAY_ADD(&f->memory, w->gpus, g);
+    held = ARRAY_PUSH(&f->memory, g->holds);
     held->workload = w;
     return held;
 }
 
-static void add_claim(finder *search, fleet_gpu *g, const claim *c) {
+static hold *hold_of(roll *search, fleet_gpu *g, const owner *o) {
+    hold *held = fleet_add_hold(search->fleet, g, workload_of(search, o, g->node));
+    held->placement = held->placement ? held->placement : fleet_find_job(search, o).placement;
+    return held;
+}
+
+static void add_claim(roll *search, fleet_gpu *g, const claim *c) {
+    /* An exporter's labels lag behind the scheduler. */
+    const placement *part = fleet_find_job(search, &c->owner).placement;
+    if (part ? !part->holds
+             : c->owner.scheduler == SCHEDULER_SLURM &&
+                   workload_of(search, &c->owner, g->node)->state != WORKLOAD_RUNNING)
+        return;
     hold *held = hold_of(search, g, &c->owner);
     held->claim = held->claim ? held->claim : c;
 }
@@ -83,7 +94,7 @@ static owner surer_owner(const fleet_gpu *g, const process *p) {
     return surer;
 }
 
-static void add_process(finder *search, fleet_gpu *g, const process *p) {
+static void add_process(roll *search, fleet_gpu *g, const process *p) {
     fleet *f = search->fleet;
     fleet_process *listed = ARENA_NEW(&f->memory, fleet_process);
     *listed = (fleet_process){*p, g, g->node_name, g->gpu.uuid, NULL, g->gpu.index, g->gpu.instance_id};
@@ -96,15 +107,18 @@ static void add_process(finder *search, fleet_gpu *g, const process *p) {
     owner o = surer_owner(g, p);
     hold *held = hold_of(search, g, &o);
     listed->workload_id = held->workload->id;
+    held->has_processes = true;
     maybe_add(&held->memory_used_bytes, p->memory_used_bytes);
     maybe_add(&held->utilization, p->utilization);
     maybe_add(&held->video_utilization, p->video_utilization);
 }
 
-static void add_usages(finder *search, const fleet_node *node, const node_report *report) {
+static void add_usages(roll *search, const fleet_node *node, const node_report *report) {
     EACH(usage, report->usages) {
-        fleet_workload *w =
-            map_get(&search->by_id, span_of(workload_id(&search->fleet->memory, &usage->owner, node->name)));
+        fleet_workload *w = fleet_find_job(search, &usage->owner).workload;
+        w = w ? w
+              : map_get(&search->by_id,
+                        span_of(workload_id(&search->fleet->memory, &usage->owner, node->name)));
         if (w) {
             maybe_add(&w->cpu_cores, usage->cpu_cores);
             maybe_add(&w->host_memory_bytes, usage->memory_bytes);
@@ -112,7 +126,7 @@ static void add_usages(finder *search, const fleet_node *node, const node_report
     }
 }
 
-static void add_claims_and_processes(finder *search, const fleet_node *node) {
+static void add_claims_and_processes(roll *search, const fleet_node *node) {
     const node_report *lister = NULL;
     fleet_gpu *g = NULL;
     EACH(t, node->testimonies) {
@@ -145,6 +159,9 @@ static bool used_by_someone_unnamed(const fleet_gpu *g) {
 static double weight_of(const fleet_gpu *g, const hold *held) {
     bool all_allocated = true, all_sized = true, all_measured = true;
     double measured = 0;
+    EACH(other, g->holds)
+        if (other->allocated > 0)
+            return held->allocated;
     EACH(other, g->holds) {
         all_allocated &= other->claim != NULL;
         all_sized &= other->claim && maybe_above(other->claim->owner.memory_requested_bytes, 0);
@@ -174,11 +191,14 @@ static void divide(fleet_gpu *g) {
     double weights = 0;
     EACH(held, g->holds)
         weights += held->share = weight_of(g, held);
+    /* Slices of a device that nobody reads leave the rest of it free. */
+    if (!g->gpu.uuid && g->node->listing.mode == MODE_MIG)
+        weights = fmax(weights, 1);
     EACH(held, g->holds)
         held->share *= gpu_share(&g->gpu) / weights;
 }
 
-static void settle_holds(finder *search, fleet_gpu *g) {
+static void settle_holds(roll *search, fleet_gpu *g) {
     if (!g->holds.count && used_by_someone_unnamed(g))
         hold_of(search, g, &(owner){.scheduler = SCHEDULER_UNATTRIBUTED, .key = "unattributed"});
     divide(g);
@@ -186,7 +206,10 @@ static void settle_holds(finder *search, fleet_gpu *g) {
 
 static void sum_up_workload(fleet *f, fleet_workload *w) {
     mean utilization = {0};
-    w->gpus_allocated = known((double)w->gpus.count);
+    if (!w->listed)
+        w->gpus_allocated = known((double)w->gpus.count);
+    const char *mapped = w->user ? map_get(&f->groups_by_user, span_of(w->user)) : NULL;
+    w->group = text_or(mapped, w->group);
     EACH(g, w->gpus)
         EACH(held, (*g)->holds) {
             if (held->workload != w)
@@ -205,20 +228,20 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
     w->utilization = mean_of(utilization);
 }
 
-void fleet_find_holders(fleet *f) {
-    finder search = {.fleet = f};
+void fleet_find_holders(roll *search) {
+    fleet *f = search->fleet;
     EACH(node, f->nodes) {
-        add_claims_and_processes(&search, *node);
+        add_claims_and_processes(search, *node);
+        fleet_place_allocations(f, *node);
         EACH(device, (*node)->devices) {
             EACH(slice, (*device)->slices)
-                settle_holds(&search, *slice);
+                settle_holds(search, *slice);
             if ((*device)->slices.count)
                 divide(*device);
             else
-                settle_holds(&search, *device);
+                settle_holds(search, *device);
         }
     }
-    map_free(&search.by_id);
     EACH(w, f->workloads)
         sum_up_workload(f, *w);
 }

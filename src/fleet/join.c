@@ -125,6 +125,10 @@ static void merge_gpu(fleet_gpu *g, const gpu *reported, const testimony *t) {
     if (fresh || !g->fresh)
         g->gpu.mig_enabled |= reported->mig_enabled;
     g->fresh |= fresh;
+    if (fresh && (t->source->read_at.steady > g->read_at || g->period_seconds == 0))
+        g->read_at = t->source->read_at.steady;
+    if (fresh && t->source->period_seconds > g->period_seconds)
+        g->period_seconds = t->source->period_seconds;
     if (fresh && !g->gpu.xids.count)
         g->gpu.xids = reported->xids;
     g->gpu.lost |= t->fresh && reported->lost;
@@ -218,25 +222,6 @@ static void hear_silence(joiner *j) {
     }
 }
 
-static void describe(fleet_node *node) {
-    const node_report *namer = NULL;
-    node->status = NODE_DOWN;
-    EACH(t, node->testimonies) {
-        if (!namer || t->report->name_rank > namer->name_rank) {
-            namer = t->report;
-            node->name = namer->name;
-        }
-        node->address = text_or(node->address, t->source->address);
-        if (t->source->reading && t->source->reading->nodes.count == 1)
-            node->instance = text_or(node->instance, t->source->instance);
-        node->error = text_or(node->error, t->source->error);
-        if (t->fresh)
-            node->status = NODE_UP;
-        for (host_field field = 0; t->fresh && field < HOST_FIELD_COUNT; field++)
-            node->host.value[field] = maybe_or(node->host.value[field], t->report->host.value[field]);
-    }
-}
-
 static void tell_namesakes_apart(fleet *f) {
     AUTO_MAP map last_of_name = {0};
     AUTO_MAP map contested = {0};
@@ -269,6 +254,10 @@ static int by_position(const void *a, const void *b) {
 }
 
 static void list_gpus(fleet *f, fleet_node *node) {
+    map_put(&f->nodes_by_name, span_of(node->name), node);
+    EACH(t, node->testimonies)
+        if (t->report->listing)
+            map_put(&f->nodes_by_name, span_of(t->report->name), node);
     ARRAY_SORT(node->devices, by_position);
     EACH(device, node->devices) {
         (*device)->node_name = node->name;
@@ -277,7 +266,7 @@ static void list_gpus(fleet *f, fleet_node *node) {
             (*slice)->node_name = node->name;
             ARRAY_ADD(&f->memory, f->gpus, *slice);
         }
-        if (!(*device)->slices.count)
+        if (!(*device)->slices.count && (*device)->gpu.uuid)
             ARRAY_ADD(&f->memory, f->gpus, *device);
     }
 }
@@ -295,7 +284,7 @@ void fleet_join(fleet *f) {
     arena_free(&j.scratch);
 
     EACH(node, f->nodes)
-        describe(*node);
+        fleet_describe_node(f, *node);
     tell_namesakes_apart(f);
     ARRAY_SORT(f->nodes, by_name);
     EACH(node, f->nodes)

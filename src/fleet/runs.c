@@ -4,95 +4,151 @@
 #include "base/text.h"
 #include "fleet/steps.h"
 
-#define REMEMBER_SECONDS 3600
+#define REMEMBER_ENDED_SECONDS 3600
 #define MOST_ENDED_KEPT 1000
 
-static fleet_workload *copy_without_present(fleet *f, const fleet_workload *old) {
-    arena *a = &f->workload_memory;
-    fleet_workload *w = ARENA_NEW(a, fleet_workload);
-    *w = (fleet_workload){.id = arena_string(a, old->id),
-                          .name = arena_string(a, old->name),
-                          .type = arena_string(a, old->type),
-                          .user = arena_string(a, old->user),
-                          .group = arena_string(a, old->group),
-                          .scheduler = old->scheduler,
-                          .state = old->state,
-                          .started_at = old->started_at,
-                          .ended_at = old->ended_at,
-                          .gpus_requested = old->gpus_requested,
-                          .memory_requested_bytes = old->memory_requested_bytes,
-                          .last_seen = old->last_seen,
-                          .start_is_exact = old->start_is_exact};
-    EACH(node, old->nodes)
+void fleet_own_texts(arena *a, fleet_workload *w) {
+    const char **texts[] = {&w->id,        &w->run_of,    &w->name,  &w->type,   &w->user,  &w->group,
+                            &w->namespace, &w->partition, &w->alias, &w->detail, &w->reason};
+    bool same_id = w->id == w->run_of;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = i == 1 && same_id ? w->id : arena_string(a, *texts[i]);
+    string_array nodes = w->nodes;
+    w->nodes = (string_array){0};
+    EACH(node, nodes)
         ARRAY_ADD(a, w->nodes, arena_string(a, *node));
-    ARRAY_ADD(a, f->workloads, w);
+}
+
+fleet_workload *fleet_remember(fleet *f, const fleet_workload *old) {
+    fleet_workload *w = ARENA_NEW(&f->workload_memory, fleet_workload);
+    memcpy(w, old, offsetof(fleet_workload, gpus));
+    fleet_own_texts(&f->workload_memory, w);
+    ARRAY_ADD(&f->workload_memory, f->workloads, w);
     return w;
 }
 
-/* A pid or a container's name that comes back with another start is another run. */
 static bool is_same_run(const fleet_workload *old, const fleet_workload *now) {
-    bool started_since =
-        old->start_is_exact && now->start_is_exact && now->started_at.value > old->last_seen.at + 1;
+    if (old->listed && now->listed && old->start_is_exact && now->start_is_exact)
+        return old->started_at.value == now->started_at.value;
+    if (now->listed && now->start_is_exact)
+        return now->started_at.value <= old->last_seen.at + 1;
+    if (now->state == WORKLOAD_PENDING)
+        return false;
+    /* A pid or a container's name that comes back with another start is another run. */
+    bool exact = old->start_is_exact && now->start_is_exact;
     bool lasts_as_its_processes =
         old->scheduler == SCHEDULER_PROCESS || old->scheduler == SCHEDULER_CONTAINER;
-    return old->state == WORKLOAD_RUNNING && !(started_since && lasts_as_its_processes);
+    if (old->state != WORKLOAD_RUNNING)
+        return exact && old->started_at.value == now->started_at.value;
+    return !(exact && lasts_as_its_processes && now->started_at.value > old->last_seen.at + 1);
 }
 
-static bool is_in_a_gap(const fleet_workload *w, const map *silent_nodes) {
-    EACH(node, w->nodes)
-        if (map_get(silent_nodes, span_of(*node)))
+static maybe greater(maybe a, maybe b) {
+    return maybe_compare(a, b) > 0 && a.known ? a : maybe_or(b, a);
+}
+
+static void inherit(fleet *f, fleet_workload *now, const fleet_workload *old) {
+    if (!(now->listed && now->start_is_exact) && (old->start_is_exact || !now->start_is_exact))
+        now->started_at = old->started_at;
+    now->start_is_exact |= old->start_is_exact;
+    now->past = old->past;
+    if (now->state != WORKLOAD_RUNNING)
+        now->last_seen = old->last_seen;
+    if (now->state > WORKLOAD_RUNNING)
+        now->ended_at = maybe_or(now->ended_at, maybe_or(old->ended_at, known(f->now.at)));
+    if (!now->user)
+        now->user = arena_string(&f->workload_memory, old->user);
+    if (!now->nodes.count)
+        EACH(node, old->nodes)
+            ARRAY_ADD(&f->workload_memory, now->nodes, arena_string(&f->workload_memory, *node));
+}
+
+static void note_peaks(fleet_workload *w) {
+    double busy = 0;
+    EACH(g, w->gpus) {
+        const hold *held = fleet_hold_of(*g, w);
+        busy += maybe_above(hold_activity(*g, held), BUSY_UTILIZATION - 1e-9);
+        w->past.peak_memory_bytes = greater(w->past.peak_memory_bytes, held->memory_used_bytes);
+        w->past.gpu_memory_bytes =
+            greater(w->past.gpu_memory_bytes, gpu_get(&(*g)->gpu.values, GPU_MEMORY_TOTAL));
+    }
+    w->past.most_gpus = greater(w->past.most_gpus, w->gpus_allocated);
+    w->past.most_busy_gpus = greater(w->past.most_busy_gpus, known(busy));
+}
+
+typedef struct {
+    const fleet *fleet;
+    bool some_source_silent, scheduler_silent;
+} hearing;
+
+static bool is_in_a_gap(const fleet_workload *w, const hearing *h) {
+    if (w->listed)
+        return h->scheduler_silent;
+    EACH(name, w->nodes) {
+        const fleet_node *node = fleet_find_node(h->fleet, *name);
+        if (node ? !node->is_read : h->some_source_silent)
             return true;
+    }
     return false;
 }
 
-static void keep_absent(fleet *f, const fleet_workload *old, bool superseded, const map *silent_nodes) {
-    fleet_workload *w = copy_without_present(f, old);
-    w->stale = w->state == WORKLOAD_RUNNING && !superseded && is_in_a_gap(w, silent_nodes);
-    if (w->state == WORKLOAD_RUNNING && !w->stale) {
+static void keep_absent(fleet *f, const fleet_workload *old, bool superseded, const hearing *h) {
+    fleet_workload *w = fleet_remember(f, old);
+    w->stale = w->state == WORKLOAD_RUNNING && !superseded && is_in_a_gap(w, h) &&
+               f->now.steady - w->last_seen.steady < LONGEST_GAP_SECONDS;
+    if (w->state <= WORKLOAD_RUNNING && !w->stale) {
         w->state = WORKLOAD_ENDED;
+        w->detail = NULL;
         w->ended_at = known(w->last_seen.at);
     }
     if (!w->stale)
         w->gpus_allocated = w->gpu_share = known(0);
     if (superseded)
-        w->id = arena_format(&f->workload_memory, "%s@%.0f", w->id, floor(w->started_at.value));
+        w->id = arena_format(&f->workload_memory, "%s@%.0f", w->run_of, floor(w->started_at.value));
 }
 
 static int running_first(const void *a, const void *b) {
+    static const int rank[WORKLOAD_STATE_COUNT] = {[WORKLOAD_RUNNING] = -2, [WORKLOAD_PENDING] = -1};
     const fleet_workload *first = *(fleet_workload *const *)a, *second = *(fleet_workload *const *)b;
-    int order = first->ended_at.known - second->ended_at.known;
+    int order = rank[first->state] - rank[second->state];
     order = order ? order : maybe_compare(second->ended_at, first->ended_at);
-    return order ? order : text_compare(first->id, second->id);
+    return order ? order : first->position < second->position ? -1 : first->position > second->position;
 }
 
-void fleet_carry_workloads(fleet *f, const fleet *earlier) {
-    AUTO_MAP map running = {0};
-    AUTO_MAP map silent_nodes = {0};
-    EACH(w, f->workloads) {
-        map_put(&running, span_of((*w)->id), *w);
-        (*w)->start_is_exact = (*w)->started_at.known;
-        (*w)->started_at = maybe_or((*w)->started_at, known(f->now.at));
+static void listen_to_sources(const fleet *f, hearing *h) {
+    EACH(source, f->sources) {
+        bool silent = !source_is_fresh(*source, f->now);
+        h->some_source_silent |= silent;
+        h->scheduler_silent |= silent && (*source)->schedules;
     }
-    EACH(node, f->nodes) {
-        bool silent = (*node)->status == NODE_DOWN;
-        EACH(device, (*node)->devices)
-            silent |= !(*device)->fresh;
-        if (silent)
-            map_put(&silent_nodes, span_of((*node)->name), *node);
-    }
+}
 
-    size_t ended = 0;
+void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
+    hearing h = {f};
+    size_t ended = 0, present_count = f->workloads.count;
+    listen_to_sources(f, &h);
+    EACH(w, f->workloads) {
+        (*w)->start_is_exact = (*w)->started_at.known;
+        if ((*w)->state == WORKLOAD_RUNNING)
+            (*w)->started_at = maybe_or((*w)->started_at, known(f->now.at));
+        (*w)->past.run = (*w)->started_at.value;
+    }
     EACH(each, earlier->workloads) {
         const fleet_workload *old = *each;
-        fleet_workload *now = map_get(&running, span_of(old->id));
-        if (now && is_same_run(old, now)) {
-            if (old->start_is_exact || !now->start_is_exact)
-                now->started_at = old->started_at;
-            now->start_is_exact |= old->start_is_exact;
-        } else if (f->now.steady - old->last_seen.steady < REMEMBER_SECONDS &&
-                   (!old->ended_at.known || ended++ < MOST_ENDED_KEPT)) {
-            keep_absent(f, old, now != NULL, &silent_nodes);
-        }
+        if (!old->started_at.known) /* its text was a reading's, and it has no past */
+            continue;
+        fleet_workload *now = map_get(present, span_of(old->id));
+        bool recent = f->now.steady - old->last_seen.steady < REMEMBER_ENDED_SECONDS;
+        if (now && is_same_run(old, now))
+            inherit(f, now, old);
+        else if (old->state <= WORKLOAD_RUNNING || (f->is_recorded && !old->past.end_recorded) ||
+                 (recent && ended++ < MOST_ENDED_KEPT))
+            keep_absent(f, old, now != NULL, &h);
+    }
+    for (size_t i = 0; i < f->workloads.count; i++) {
+        f->workloads.items[i]->position = i;
+        if (i < present_count && f->workloads.items[i]->started_at.known)
+            note_peaks(f->workloads.items[i]);
     }
     ARRAY_SORT(f->workloads, running_first);
 }

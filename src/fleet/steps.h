@@ -1,16 +1,30 @@
 /* The steps of fleet_update, in order. */
 #pragma once
 
-#include "base/map.h"
 #include "fleet/fleet.h"
+
+typedef struct {
+    fleet *fleet;
+    map by_id;   /* to a fleet_workload */
+    map by_part; /* from the other names of a job or its pod, to an allocation */
+} roll;
 
 /* Groups what the sources say into named nodes, and merges their GPUs. */
 void fleet_join(fleet *f);
+/* Gives a node its status, and the GPUs that only its scheduler tells of. */
+void fleet_describe_node(fleet *f, fleet_node *node);
 /* The merged GPU or slice for one that a source reported, or NULL. */
 fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported);
-/* Finds who holds each GPU; adds the processes and the running workloads. */
-void fleet_find_holders(fleet *f);
-/* Gives running workloads their past, and keeps those of `earlier` that have just ended or are in a gap. */
-void fleet_carry_workloads(fleet *f, const fleet *earlier);
-/* Gives each GPU its state, and sums up nodes and the whole. */
+/* Adds the schedulers' jobs and quotas. */
+void fleet_add_jobs(roll *r);
+/* The job, and perhaps its part, that a node's word for an owner means. Zeroed if no scheduler lists it. */
+allocation fleet_find_job(const roll *r, const owner *o);
+/* Finds who holds each GPU; adds the processes, and the workloads that no scheduler lists. */
+void fleet_find_holders(roll *r);
+/* Within that: gives each allocation its GPUs, those with its processes first. */
+void fleet_place_allocations(fleet *f, fleet_node *node);
+hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w);
+/* Gives workloads their past, and keeps those of `earlier` that have just ended or are in a gap. */
+void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present);
+/* Gives each GPU its state, and sums up nodes, users, groups and the whole. */
 void fleet_sum_up(fleet *f);

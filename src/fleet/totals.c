@@ -7,11 +7,12 @@ static gpu_state state_of(const fleet_gpu *g) {
         return GPU_UNKNOWN;
     if (g->holds.count)
         return activity.value >= BUSY_UTILIZATION ? GPU_BUSY : GPU_IDLE;
-    return g->fault ? GPU_UNAVAILABLE : GPU_FREE;
+    return g->out_of_service ? GPU_UNAVAILABLE : GPU_FREE;
 }
 
 static void judge(fleet_gpu *g) {
     g->fault = gpu_fault(&g->gpu);
+    g->out_of_service |= g->fault || g->node->status != NODE_UP;
     g->state = state_of(g);
 }
 
@@ -31,6 +32,13 @@ static void add_device(gpu_totals *totals, const fleet_gpu *device) {
     const gpu_values *values = &device->gpu.values;
     bool held = device->holds.count > 0;
     maybe allocated = held ? gpu_get(values, GPU_MEMORY_TOTAL) : device->fresh ? known(0) : UNKNOWN;
+    /* GPU memory that is given out by size. */
+    maybe sized = UNKNOWN;
+    EACH(each, device->holds)
+        if (each->placement && each->placement->memory_bytes.known)
+            maybe_add(&sized, known(each->placement->memory_bytes.value * each->allocated /
+                                    (each->placement->units * each->placement->unit_share)));
+    allocated = maybe_above(sized, 0) ? sized : allocated;
     EACH(slice, device->slices)
         if ((*slice)->holds.count && !device->holds.count) {
             allocated = held ? allocated : UNKNOWN;
@@ -58,7 +66,8 @@ static gpu_mode mode_of(const fleet_gpu *device) {
 }
 
 static void sum_up_node(fleet *f, fleet_node *node) {
-    node->healthy = node->status == NODE_UP;
+    node->healthy = (node->status != NODE_DOWN || node->listing.powered_off) && !node->listing.faulty;
+    node->mode = node->listing.mode;
     EACH(device, node->devices) {
         judge_device(*device);
         add_device(&node->totals, *device);
@@ -69,14 +78,51 @@ static void sum_up_node(fleet *f, fleet_node *node) {
     }
     EACH(t, node->testimonies)
         node->healthy &= !(t->fresh && t->report->gpus_lost);
-    f->nodes_up += node->status == NODE_UP;
+    f->nodes_up += node->status != NODE_DOWN;
     f->nodes_allocated += node->totals.gpus_allocated > 0;
     f->nodes_unhealthy += !node->healthy;
 }
 
+static party *party_of(fleet *f, party_list *list, map *by_name, const char *name) {
+    party *p = map_get(by_name, span_of(name));
+    if (!p) {
+        p = ARENA_NEW(&f->memory, party);
+        *p = (party){name, known(0), known(0)};
+        map_put(by_name, span_of(name), p);
+        ARRAY_ADD(&f->memory, *list, p);
+    }
+    return p;
+}
+
+static void add_workload(party *p, const fleet_workload *w) {
+    p->running += w->state == WORKLOAD_RUNNING;
+    p->pending += w->state == WORKLOAD_PENDING;
+    p->environments += w->scheduler == SCHEDULER_GENV;
+    maybe_add(&p->memory_used_bytes, w->memory_used_bytes);
+    EACH(g, w->gpus) {
+        const hold *held = fleet_hold_of(*g, w);
+        maybe activity = hold_activity(*g, held);
+        p->gpus.value += held->share;
+        p->idle_gpus.value += activity.known && activity.value < BUSY_UTILIZATION ? held->share : 0;
+        mean_add(&p->utilization_terms, held->utilization, held->share);
+    }
+    p->utilization = mean_of(p->utilization_terms);
+}
+
 void fleet_sum_up(fleet *f) {
+    AUTO_MAP map users = {0};
+    AUTO_MAP map groups = {0};
     EACH(node, f->nodes)
         sum_up_node(f, *node);
-    EACH(w, f->workloads)
-        f->workloads_by_state[(*w)->state]++;
+    EACH(each, f->workloads) {
+        const fleet_workload *w = *each;
+        f->workloads_by_state[w->state]++;
+        if (w->user && w->state <= WORKLOAD_RUNNING)
+            add_workload(party_of(f, &f->users, &users, w->user), w);
+        if (w->group && w->state <= WORKLOAD_RUNNING)
+            add_workload(party_of(f, &f->groups, &groups, w->group), w);
+    }
+    EACH(p, f->processes)
+        if ((*p)->workload_id && map_get(&users, span_of((*p)->process.user)))
+            party_of(f, &f->users, &users, (*p)->process.user)->processes++;
 }

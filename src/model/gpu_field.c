@@ -4,13 +4,13 @@
 
 #define DEV "DCGM_FI_DEV_"
 #define PROF "DCGM_FI_PROF_"
-#define RATIO .max = 1
+#define RATIO .max = 1, .precision = 0.001
 #define FLAG .max = 1
-#define BYTES .max = 1e13
-#define RATE .max = 1e13
-#define WATTS .max = 1e4
-#define HERTZ .max = 1e11
-#define EVENTS .max = 1e14, .counter = true
+#define BYTES .max = 1e13, .precision = MIB, .sums = true
+#define RATE .max = 1e13, .precision = 1e5, .sums = true
+#define WATTS .max = 1e4, .precision = 0.1, .sums = true
+#define HERTZ .max = 1e11, .precision = 1e6
+#define EVENTS .max = 1e14, .sums = true, .counter = true
 /* A card with no sensor reports 0. */
 #define CELSIUS .min = 1, .max = 150
 
@@ -57,7 +57,8 @@ const field_info gpu_fields[GPU_FIELD_COUNT] = {
     [GPU_ENFORCED_POWER_LIMIT] = {"enforced_power_limit_watts", "Power limit in force", .min = 1, WATTS,
         .dcgm = {DEV "ENFORCED_POWER_LIMIT", 1}, .dcgm_renamed = {DEV "BOARD_POWER_LIMIT_ENFORCED_WATTS", 1},
         .smi = {"enforced.power.limit", 1}},
-    [GPU_ENERGY] = {"energy_joules", "Energy used since the driver loaded", .max = 1e12, .counter = true,
+    [GPU_ENERGY] = {"energy_joules", "Energy used since the driver loaded", .max = 1e12,
+        .counter = true, .sums = true,
         .dcgm = {DEV "TOTAL_ENERGY_CONSUMPTION", 0.001, "dcgm_total_energy_consumption"},
         .dcgm_renamed = {DEV "GPU_ENERGY_JOULES_TOTAL", 1}},
 
@@ -69,7 +70,7 @@ const field_info gpu_fields[GPU_FIELD_COUNT] = {
         .smi = {"clocks.current.memory", 1e6, "clocks.mem"}},
     [GPU_PERFORMANCE_STATE] = {"performance_state", "P-state, from 0 (fastest) to 15", .max = 15,
         .dcgm = {DEV "PSTATE", 1}, .dcgm_renamed = {DEV "GPU_PSTATE", 1}, .smi = {"pstate", 1}},
-    [GPU_FAN_SPEED] = {"fan_speed", "Fan speed, of its rated top speed", .max = 2,
+    [GPU_FAN_SPEED] = {"fan_speed", "Fan speed, of its rated top speed", .max = 2, .precision = 0.01,
         .dcgm = {DEV "FAN_SPEED", 0.01}, .dcgm_renamed = {DEV "FAN_SPEED_RATIO", 1}, .smi = {"fan.speed", 0.01}},
     [GPU_THROTTLE_REASONS] = {"throttle_reasons", "Why clocks are held down, as NVML's bit mask", .max = 0xFFFFF,
         .dcgm = {DEV "CLOCKS_EVENT_REASONS", 1, DEV "CLOCK_THROTTLE_REASONS"},

@@ -87,8 +87,10 @@ typedef struct {
 typedef struct {
     const char *name, *help; /* the name ends in its base unit */
     double min, max;
-    bool counter;   /* as dcgm-exporter types it */
-    bool per_slice; /* a MIG slice has its own value; otherwise it shows its card's */
+    double precision; /* of its history; 1 unless given */
+    bool sums;        /* over a fleet; else it has a mean */
+    bool counter;     /* as dcgm-exporter types it */
+    bool per_slice;   /* a MIG slice has its own value; otherwise it shows its card's */
     field_alias dcgm, dcgm_renamed, smi;
 } field_info;
 

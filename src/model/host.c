@@ -1,20 +1,21 @@
 #include "model/host.h"
 
 const host_field_info host_fields[HOST_FIELD_COUNT] = {
-    [HOST_CPUS] = {"cpus", "Logical CPUs online"},
-    [HOST_CPU_UTILIZATION] = {"cpu_utilization", "CPU time that was not idle, from 0 to 1"},
-    [HOST_LOAD] = {"load1", "Load average over one minute"},
-    [HOST_MEMORY_TOTAL] = {"host_memory_total_bytes", "Host memory in all"},
-    [HOST_MEMORY_USED] = {"host_memory_used_bytes", "Host memory that is not available"},
-    [HOST_DISK_READS] = {"disk_reads_per_second", "Disk reads"},
-    [HOST_DISK_WRITES] = {"disk_writes_per_second", "Disk writes"},
-    [HOST_DISK_READ] = {"disk_read_bytes_per_second", "Data read from disks"},
-    [HOST_DISK_WRITTEN] = {"disk_written_bytes_per_second", "Data written to disks"},
-    [HOST_FILESYSTEM_USE] = {"filesystem_utilization", "How full the fullest filesystem is, from 0 to 1"},
-    [HOST_NETWORK_RX] = {"network_rx_bytes_per_second", "Data received over the network"},
-    [HOST_NETWORK_TX] = {"network_tx_bytes_per_second", "Data sent over the network"},
-    [HOST_FABRIC_RX] = {"fabric_rx_bytes_per_second", "Data received over InfiniBand or EFA"},
-    [HOST_FABRIC_TX] = {"fabric_tx_bytes_per_second", "Data sent over InfiniBand or EFA"},
+    [HOST_CPUS] = {"cpus", "Logical CPUs online", 0.01, true},
+    [HOST_CPU_UTILIZATION] = {"cpu_utilization", "CPU time that was not idle, from 0 to 1", 0.001},
+    [HOST_LOAD] = {"load1", "Load average over one minute", 0.01, true},
+    [HOST_MEMORY_TOTAL] = {"host_memory_total_bytes", "Host memory in all", 0x1p20, true},
+    [HOST_MEMORY_USED] = {"host_memory_used_bytes", "Host memory that is not available", 0x1p20, true},
+    [HOST_DISK_READS] = {"disk_reads_per_second", "Disk reads", 0.01, true},
+    [HOST_DISK_WRITES] = {"disk_writes_per_second", "Disk writes", 0.01, true},
+    [HOST_DISK_READ] = {"disk_read_bytes_per_second", "Data read from disks", 1000, true},
+    [HOST_DISK_WRITTEN] = {"disk_written_bytes_per_second", "Data written to disks", 1000, true},
+    [HOST_FILESYSTEM_USE] = {"filesystem_utilization", "How full the fullest filesystem is, from 0 to 1",
+                             0.001},
+    [HOST_NETWORK_RX] = {"network_rx_bytes_per_second", "Data received over the network", 1000, true},
+    [HOST_NETWORK_TX] = {"network_tx_bytes_per_second", "Data sent over the network", 1000, true},
+    [HOST_FABRIC_RX] = {"fabric_rx_bytes_per_second", "Data received over InfiniBand or EFA", 1000, true},
+    [HOST_FABRIC_TX] = {"fabric_tx_bytes_per_second", "Data sent over InfiniBand or EFA", 1000, true},
 };
 
 const host_family host_families[] = {

@@ -23,6 +23,8 @@ typedef enum {
 
 typedef struct {
     const char *name, *help;
+    double precision; /* of its history */
+    bool sums;        /* over a fleet; else it has a mean */
 } host_field_info;
 
 extern const host_field_info host_fields[HOST_FIELD_COUNT];

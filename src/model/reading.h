@@ -4,14 +4,14 @@
 #include "base/clock.h"
 #include "model/gpu.h"
 #include "model/host.h"
-#include "model/workload.h"
+#include "model/schedule.h"
 
 #define MAX_GPUS_ON_A_NODE 256
 #define MAX_NODES 16384
 #define MAX_LABEL_BYTES 4096
 
 /* Of a machine's several names, the highest ranked is shown. An address joins nothing. */
-typedef enum { NAME_IS_ADDRESS, NAME_OF_CONTAINER, NAME_OF_HOST, NAME_AS_TYPED } name_rank;
+typedef enum { NAME_IS_ADDRESS, NAME_OF_CONTAINER, NAME_OF_HOST, NAME_AS_TYPED, NAME_BY_SCHEDULER } name_rank;
 
 /* One process on one GPU or slice. */
 typedef struct {
@@ -60,12 +60,16 @@ typedef struct {
     ARRAY(node_fault) faults;
     ARRAY(host_series) series;
     ARRAY(fabric_port) ports;
-    bool only_joins; /* it may be a machine with no GPU, so it makes no node of its own */
+    const node_listing *listing; /* from a scheduler; else NULL */
+    bool only_joins;             /* it may be a machine with no GPU, so it makes no node of its own */
 } node_report;
 
 typedef struct {
     arena memory; /* holds everything that the reading points to */
     ARRAY(node_report *) nodes;
+    ARRAY(listed_job *) jobs; /* a requeued job's latest run comes first */
+    ARRAY(quota) quotas;
+    const char *metrics; /* text to add to the hub's /metrics, or NULL */
     const char *warning; /* a fault that leaves the rest true, or NULL */
 } reading;
 
@@ -88,6 +92,8 @@ typedef struct {
     const char *endpoint; /* what tells it from others of its name or address */
     const char *instance; /* as Prometheus would label it, if it could scrape it */
     bool sole;            /* a machine has only one source of this kind */
+    bool schedules;
+    cloud_instance cloud;
 
     bool tried, up;
     const char *error;      /* the cause and the fix; a source that is up may have one too */

@@ -1,7 +1,10 @@
 #include "serve/api.h"
 
 #include "base/text.h"
+#include "serve/card.h"
 #include "serve/listing.h"
+#include "serve/past.h"
+#include "serve/resources.h"
 
 int api_error(buffer *out, int status, const char *format, ...) {
     AUTO_BUFFER buffer message = {0};
@@ -25,7 +28,9 @@ static void set_count(json_t *object, const char *name, size_t count) {
     json_object_set_new(object, name, json_integer((json_int_t)count));
 }
 
-static json_t *cluster(const fleet *f) {
+static json_t *cluster(const hub_view *hub) {
+    const fleet *f = hub->picture(hub->context);
+    error trouble;
     const gpu_totals *totals = &f->totals;
     json_t *nodes = json_object(), *gpus = json_object(), *workloads = json_object();
     set_count(nodes, "total", f->nodes.count);
@@ -38,44 +43,14 @@ static json_t *cluster(const fleet *f) {
         set_count(gpus, gpu_state_names[state], totals->by_state[state]);
     for (workload_state state = 0; state < WORKLOAD_STATE_COUNT; state++)
         set_count(workloads, workload_state_names[state], f->workloads_by_state[state]);
-    return json_pack("{so so so so so so so so sb}", "nodes", nodes, "gpus", gpus, "memory_total_bytes",
-                     json_from_maybe(totals->memory_total_bytes), "memory_allocated_bytes",
-                     json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
-                     json_from_maybe(totals->memory_used_bytes), "utilization",
-                     json_from_maybe(totals->utilization), "power_watts",
-                     json_from_maybe(totals->power_watts), "workloads", workloads, "demo", f->demo);
-}
-
-/* A workload's part on one node. */
-static json_t *instance(const fleet_workload *w, const char *node) {
-    json_t *gpus = json_array();
-    maybe memory_used_bytes = UNKNOWN;
-    mean utilization = {0};
-    EACH(g, w->gpus)
-        EACH(held, (*g)->holds)
-            if (held->workload == w && text_equal((*g)->node_name, node)) {
-                json_array_append_new(gpus, json_from_text((*g)->gpu.uuid));
-                maybe_add(&memory_used_bytes, held->memory_used_bytes);
-                mean_add(&utilization, held->utilization, gpu_share(&(*g)->gpu));
-            }
     return json_pack(
-        "{so so so so so}", "name", json_from_text(w->scheduler == SCHEDULER_KUBERNETES ? w->name : node),
-        "node", json_from_text(node), "gpus", gpus, "memory_used_bytes", json_from_maybe(memory_used_bytes),
-        "utilization", json_from_maybe(mean_of(utilization)));
-}
-
-static int answer_workload(arena *a, const fleet *f, const char *id, buffer *out) {
-    EACH(w, f->workloads) {
-        if (!text_equal((*w)->id, id))
-            continue;
-        json_t *body = columns_to_json(resource_find(span_of("workloads"))->columns(a), *w),
-               *instances = json_array();
-        EACH(node, (*w)->nodes)
-            json_array_append_new(instances, instance(*w, *node));
-        json_object_set_new(body, "instances", instances);
-        return answer_with(body, out);
-    }
-    return api_error(out, 404, "no workload has the id '%s'; " API_ROOT "workloads lists them", id);
+        "{so so so so so so so so sb so so}", "nodes", nodes, "gpus", gpus, "memory_total_bytes",
+        json_from_maybe(totals->memory_total_bytes), "memory_allocated_bytes",
+        json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
+        json_from_maybe(totals->memory_used_bytes), "utilization", json_from_maybe(totals->utilization),
+        "power_watts", json_from_maybe(totals->power_watts), "workloads", workloads, "demo", f->demo,
+        "currency", json_from_text(hub->ledger->prices->currency), "store_error",
+        json_from_text(hub->store && store_trouble(hub->store, &trouble) ? trouble.message : NULL));
 }
 
 static int answer_list(arena *a, const fleet *f, const resource *r, span query, buffer *out) {
@@ -87,19 +62,35 @@ static int answer_list(arena *a, const fleet *f, const resource *r, span query, 
     return 200;
 }
 
-int api_answer(const fleet *f, span route, buffer *out) {
+int api_answer(const hub_view *hub, span route, exchange *e) {
     AUTO_ARENA arena a = {0};
+    buffer *out = &e->body;
     span path, query = route;
     span_next(&query, '?', &path);
     span_drop_suffix(&path, "/");
+    parameter_list parameters = query_parse(&a, query);
+    bool has_period = query_get(parameters, "since") || query_get(parameters, "from");
+    int (*from_store)(question *, db *, buffer *) = span_is(path, "history")  ? past_history
+                                                    : span_is(path, "report") ? past_report
+                                                    : has_period && span_is(path, "workloads")
+                                                        ? past_workloads
+                                                        : NULL;
+    if (from_store && !hub->store)
+        return api_error(out, 400, "only a running hub knows the past; ask one with --hub");
+    if (from_store) {
+        past_ask(hub, query, from_store, e);
+        return 200;
+    }
     if (span_is(path, "cluster"))
-        return answer_with(cluster(f), out);
+        return answer_with(cluster(hub), out);
     if (span_drop_prefix(&path, "workloads/"))
-        return answer_workload(&a, f, query_decode(&a, path, false), out);
+        return card_answer(hub, query_decode(&a, path, false), e);
     if (resource_find(path))
-        return answer_list(&a, f, resource_find(path), query, out);
+        return answer_list(&a, hub->picture(hub->context), resource_find(path), query, out);
     suggestion near = {path};
     text_suggest(&near, "cluster");
+    text_suggest(&near, "history");
+    text_suggest(&near, "report");
     for (const resource *r = resources; r->name; r++)
         text_suggest(&near, r->name);
     return api_error(out, 404, "there is no route " API_ROOT "%.*s; try " API_ROOT "%s", SPAN_SHOWN(path),

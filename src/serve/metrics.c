@@ -1,6 +1,5 @@
 #include "serve/metrics.h"
 
-#include "base/map.h"
 #include "base/text.h"
 
 static void write_hub(metric_writer *w, const fleet *f) {
@@ -114,28 +113,32 @@ static void write_workloads(metric_writer *w, const fleet *f) {
     }
 }
 
-static void write_held_by(metric_writer *w, arena *a, const fleet *f, const char *label) {
-    AUTO_MAP map sums = {0};
-    string_array keys = {0};
-    EACH(workload, f->workloads) {
-        const char *key = text_equal(label, "user") ? (*workload)->user : (*workload)->group;
-        if (!key || !(*workload)->gpus.count)
-            continue;
-        if (!map_get(&sums, span_of(key))) {
-            map_put(&sums, span_of(key), ARENA_NEW(a, maybe));
-            ARRAY_ADD(a, keys, key);
-        }
-        maybe_add(map_get(&sums, span_of(key)), (*workload)->gpu_share);
-    }
-    metric_family(w, arena_format(a, "gpusight_%s_gpus", label), "gauge",
-                  arena_format(a, "Devices held, by %s", label));
-    EACH(key, keys) {
-        metric_label(w, label, *key);
-        metric_sample(w, *(maybe *)map_get(&sums, span_of(*key)));
+static void write_held_by(metric_writer *w, const char *name, const char *label, party_list parties) {
+    metric_family(w, name, "gauge", "Devices held");
+    EACH(each, parties) {
+        metric_label(w, label, (*each)->name);
+        metric_sample(w, (*each)->gpus);
     }
 }
 
-void metrics_write(const fleet *f, buffer *out) {
+static void write_quotas(metric_writer *w, const fleet *f) {
+    static const char *const families[][2] = {{"gpusight_quota_min", "What a quota guarantees"},
+                                              {"gpusight_quota_max", "The most that a quota allows"},
+                                              {"gpusight_quota_used", "What is in use under a quota"}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i][0], "gauge", families[i][1]);
+        EACH(q, f->quotas) {
+            metric_label(w, "name", (*q)->name);
+            metric_label(w, "group", (*q)->group);
+            metric_label(w, "kind", (*q)->kind);
+            metric_label(w, "resource", (*q)->resource);
+            metric_sample(w, i == 0 ? (*q)->min : i == 1 ? (*q)->max : (*q)->used);
+        }
+    }
+}
+
+void metrics_write(const hub_view *hub, buffer *out) {
+    const fleet *f = hub->picture(hub->context);
     AUTO_WRITER metric_writer w = {out};
     AUTO_ARENA arena a = {0};
     write_hub(&w, f);
@@ -143,8 +146,13 @@ void metrics_write(const fleet *f, buffer *out) {
     write_nodes(&w, &a, f);
     write_hosts(&w, f);
     write_workloads(&w, f);
-    write_held_by(&w, &a, f, "user");
-    write_held_by(&w, &a, f, "group");
+    write_held_by(&w, "gpusight_user_gpus", "user", f->users);
+    write_held_by(&w, "gpusight_group_gpus", "group", f->groups);
+    write_quotas(&w, f);
+    metrics_write_ledger(&w, hub);
     metrics_write_gpus(&w, f);
     metrics_write_genv(&w, f);
+    EACH(source, f->sources)
+        if (source_is_fresh(*source, f->now))
+            buffer_add_text(out, (*source)->reading->metrics);
 }

@@ -21,8 +21,8 @@ static void label_holder(metric_writer *w, const fleet_gpu *g) {
         }
         if (workload->scheduler == SCHEDULER_KUBERNETES) {
             metric_label(w, "container", held->claim ? held->claim->owner.container : NULL);
-            metric_label(w, "namespace", workload->group);
-            metric_label(w, "pod", held->claim ? held->claim->owner.key : workload->name);
+            metric_label(w, "namespace", workload->namespace);
+            metric_label(w, "pod", hold_instance(g, held));
             return;
         }
     }

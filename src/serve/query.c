@@ -25,3 +25,13 @@ const char *query_get(parameter_list parameters, const char *name) {
             value = p->value;
     return value;
 }
+
+const char *query_take(parameter_list *parameters, const char *name) {
+    const char *value = query_get(*parameters, name);
+    size_t kept = 0;
+    EACH(p, *parameters)
+        if (!text_equal(p->name, name))
+            parameters->items[kept++] = *p;
+    parameters->count = kept;
+    return value && *value ? value : NULL;
+}

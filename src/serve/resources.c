@@ -1,36 +1,12 @@
 #include "serve/resources.h"
 
-#include <math.h>
-
-#define ITEMS(array) ((item_list){(const void *const *)(array).items, (array).count})
-/* Each table below says what ITEM is. */
-#define TEXT(name, member)                                                                                   \
-    { name, COLUMN_TEXT, offsetof(ITEM, member) }
-#define TEXTS(name, member)                                                                                  \
-    { name, COLUMN_TEXTS, offsetof(ITEM, member) }
-#define NUMBER(name, member)                                                                                 \
-    { name, COLUMN_NUMBER, offsetof(ITEM, member) }
-#define COUNT(name, member)                                                                                  \
-    { name, COLUMN_COUNT, offsetof(ITEM, member) }
-#define FLAG(name, member)                                                                                   \
-    { name, COLUMN_FLAG, offsetof(ITEM, member) }
-#define CHOICE(name, member, names)                                                                          \
-    { name, COLUMN_CHOICE, offsetof(ITEM, member), names, COUNT_OF(names) }
-#define COLUMNS(a, table) copy_columns(a, table, COUNT_OF(table))
-
-static column_list copy_columns(arena *a, const column table[], size_t count) {
-    column_list columns = {0};
-    for (size_t i = 0; i < count; i++)
-        ARRAY_ADD(a, columns, table[i]);
-    return columns;
-}
-
 #define ITEM fleet_node
 static column_list node_columns(arena *a) {
     static const column table[] = {
         TEXT("name", name),
         TEXT("address", address),
-        TEXT("role", role),
+        TEXT("role", listing.role),
+        TEXT("model", model),
         CHOICE("status", status, node_status_names),
         FLAG("healthy", healthy),
         CHOICE("gpu_mode", mode, gpu_mode_names),
@@ -42,6 +18,17 @@ static column_list node_columns(arena *a) {
         NUMBER("memory_used_bytes", totals.memory_used_bytes),
         NUMBER("utilization", totals.utilization),
         NUMBER("power_watts", totals.power_watts),
+        TEXT("scheduler_state", listing.state),
+        TEXT("reason", listing.reason),
+        TEXTS("partitions", listing.partitions),
+        NUMBER("cpus_total", listing.cpus),
+        NUMBER("cpus_allocated", listing.cpus_allocated),
+        NUMBER("host_memory_allocated_bytes", listing.memory_allocated_bytes),
+        TEXT("instance_id", cloud.id),
+        TEXT("instance_type", cloud.type),
+        TEXT("zone", cloud.zone),
+        TEXT("instance_name", cloud.name),
+        TEXTS("unchecked", unchecked),
         TEXT("error", error),
     };
     column_list columns = COLUMNS(a, table);
@@ -122,8 +109,20 @@ static column_list workload_columns(arena *a) {
         TEXTS("nodes", nodes),
         NUMBER("started_at", started_at),
         NUMBER("ended_at", ended_at),
+        NUMBER("submitted_at", submitted_at),
+        NUMBER("time_limit_seconds", time_limit_seconds),
+        TEXT("namespace", namespace),
+        TEXT("partition", partition),
+        TEXT("alias", alias),
+        TEXT("scheduler_state", detail),
+        TEXT("reason", reason),
+        NUMBER("peak_memory_bytes", past.peak_memory_bytes),
+        NUMBER("gpu_memory_bytes", past.gpu_memory_bytes),
+        NUMBER("most_gpus", past.most_gpus),
     };
-    return COLUMNS(a, table);
+    column_list columns = COLUMNS(a, table);
+    columns_add_tally(a, &columns, offsetof(ITEM, past.tally), TIME_FREE);
+    return columns;
 }
 #undef ITEM
 
@@ -140,31 +139,51 @@ static column_list source_columns(arena *a) {
 }
 #undef ITEM
 
-static item_list nodes(const fleet *f) {
-    return ITEMS(f->nodes);
+#define ITEM party
+static column_list party_columns(arena *a) {
+    static const column table[] = {TEXT("name", name),
+                                   NUMBER("gpus", gpus),
+                                   NUMBER("idle_gpus", idle_gpus),
+                                   NUMBER("utilization", utilization),
+                                   NUMBER("memory_used_bytes", memory_used_bytes),
+                                   COUNT("running", running),
+                                   COUNT("pending", pending),
+                                   COUNT("environments", environments),
+                                   COUNT("processes", processes)};
+    return COLUMNS(a, table);
 }
+#undef ITEM
 
-static item_list gpus(const fleet *f) {
-    return ITEMS(f->gpus);
+#define ITEM quota
+static column_list quota_columns(arena *a) {
+    static const column table[] = {TEXT("name", name),         TEXT("group", group), TEXT("kind", kind),
+                                   TEXT("resource", resource), NUMBER("min", min),   NUMBER("max", max),
+                                   NUMBER("used", used)};
+    return COLUMNS(a, table);
 }
+#undef ITEM
 
-static item_list processes(const fleet *f) {
-    return ITEMS(f->processes);
-}
-
-static item_list workloads(const fleet *f) {
-    return ITEMS(f->workloads);
-}
-
-static item_list sources(const fleet *f) {
-    return ITEMS(f->sources);
-}
+#define LIST_OF(member)                                                                                      \
+    static item_list member(const fleet *f) {                                                                \
+        return ITEMS(f->member);                                                                             \
+    }
+LIST_OF(nodes)
+LIST_OF(gpus)
+LIST_OF(processes)
+LIST_OF(workloads)
+LIST_OF(users)
+LIST_OF(groups)
+LIST_OF(quotas)
+LIST_OF(sources)
 
 const resource resources[] = {
     {"nodes", nodes, node_columns},
     {"gpus", gpus, gpu_columns},
     {"processes", processes, process_columns},
     {"workloads", workloads, workload_columns},
+    {"users", users, party_columns},
+    {"groups", groups, party_columns},
+    {"quotas", quotas, quota_columns},
     {"sources", sources, source_columns},
     {0},
 };
@@ -174,54 +193,4 @@ const resource *resource_find(span name) {
         if (span_is(name, r->name))
             return r;
     return NULL;
-}
-
-bool column_is_text(const column *c) {
-    return c->kind == COLUMN_TEXT || c->kind == COLUMN_CHOICE;
-}
-
-cell column_cell(const column *c, const void *item) {
-    const void *member = (const char *)item + c->offset;
-    const source_state *source = item;
-    switch (c->kind) {
-    case COLUMN_TEXT:
-        return (cell){.text = *(const char *const *)member};
-    case COLUMN_CHOICE:
-        return (cell){.text = c->choices[*(const unsigned *)member]};
-    case COLUMN_TEXTS:
-        return (cell){.texts = *(const string_array *)member};
-    case COLUMN_NUMBER:
-        return (cell){.number = *(const maybe *)member};
-    case COLUMN_COUNT:
-        return (cell){.number = known((double)*(const size_t *)member)};
-    case COLUMN_LONG:
-        return (cell){.number = known((double)*(const long *)member)};
-    case COLUMN_FLAG:
-        return (cell){.number = known(*(const bool *)member)};
-    case COLUMN_GPU_FIELD:
-        return (cell){.number = gpu_get(member, (gpu_field)c->index)};
-    case COLUMN_LAST_SEEN:
-        return (cell){.number = source->reading ? known(floor(source->read_at.at * 1000) / 1000) : UNKNOWN};
-    }
-    return (cell){0};
-}
-
-static json_t *cell_to_json(const column *c, cell value) {
-    if (column_is_text(c))
-        return json_from_text(value.text);
-    if (c->kind == COLUMN_FLAG)
-        return json_boolean(value.number.value != 0);
-    if (c->kind != COLUMN_TEXTS)
-        return json_from_maybe(value.number);
-    json_t *texts = json_array();
-    EACH(text, value.texts)
-        json_array_append_new(texts, json_from_text(*text));
-    return texts;
-}
-
-json_t *columns_to_json(column_list columns, const void *item) {
-    json_t *object = json_object();
-    EACH(c, columns)
-        json_object_set_new_nocheck(object, c->name, cell_to_json(c, column_cell(c, item)));
-    return object;
 }

@@ -25,7 +25,7 @@ static bool answer_file(exchange *e) {
 }
 
 int routes_answer(void *context, exchange *e) {
-    const hub_routes *routes = context;
+    const hub_view *hub = context;
     /* These two need no token: probes have none, and the page holds no data and asks for it. */
     if (span_is(e->path, "/health")) {
         buffer_add_text(&e->body, "{\"status\":\"ok\"}");
@@ -39,11 +39,11 @@ int routes_answer(void *context, exchange *e) {
             "this hub needs its token; send it as `Authorization: Bearer TOKEN`, or give --token-file");
     if (span_is(e->path, "/metrics")) {
         e->type = METRICS_TYPE;
-        metrics_write(routes->picture(routes->context), &e->body);
+        metrics_write(hub, &e->body);
         return 200;
     }
     span route = e->target;
     if (span_drop_prefix(&route, API_ROOT))
-        return api_answer(routes->picture(routes->context), route, &e->body);
+        return api_answer(hub, route, e);
     return api_error(&e->body, 404, "nothing is here; try /, /metrics or " API_ROOT "cluster");
 }

@@ -10,10 +10,12 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "base/address.h"
+#include "base/errand.h"
 #include "base/text.h"
 #include "base/textfile.h"
 #include "serve/api.h"
@@ -24,7 +26,19 @@
 #define LARGEST_BODY_BYTES 65536
 #define WORTH_COMPRESSING_BYTES 2048
 
+#define MOST_SLOW_AT_ONCE 4
+
+typedef struct slow_answer {
+    TAILQ_ENTRY(slow_answer) link;
+    server *server;
+    struct evhttp_request *request;
+    exchange exchange;
+    int status;
+    errand *errand; /* NULL while it waits its turn */
+} slow_answer;
+
 struct server {
+    TAILQ_HEAD(, slow_answer) slow;
     server_config config;
     struct event_base *loop;
     struct evhttp *http;
@@ -104,6 +118,11 @@ static void free_sent(const void *data, size_t size, void *block) {
 }
 
 static void send_reply(struct evhttp_request *request, int status, exchange *e) {
+    if (!evhttp_request_get_connection(request)) { /* the client has gone; this frees the request */
+        buffer_free(&e->body);
+        evhttp_send_reply(request, status, NULL, NULL);
+        return;
+    }
     const char *const fixed[][2] = {
         {"Content-Type", text_or(e->type, "application/json")},
         {"Cache-Control", "no-cache"},
@@ -135,6 +154,35 @@ static void send_reply(struct evhttp_request *request, int status, exchange *e) 
     evhttp_send_reply(request, status, NULL, NULL);
 }
 
+static void work_slowly(void *context) {
+    slow_answer *a = context;
+    a->status = a->exchange.later(a->exchange.later_context, &a->exchange.body);
+}
+
+static void finish_slow(slow_answer *a) {
+    TAILQ_REMOVE(&a->server->slow, a, link);
+    send_reply(a->request, a->status, &a->exchange);
+    free(a);
+}
+
+static void start_slow(server *s);
+
+static void on_slow_answer(void *context) {
+    server *s = ((slow_answer *)context)->server;
+    finish_slow(context);
+    start_slow(s);
+}
+
+static void start_slow(server *s) {
+    slow_answer *a = TAILQ_FIRST(&s->slow);
+    for (int running = 0; a && a->errand; a = ++running < MOST_SLOW_AT_ONCE ? TAILQ_NEXT(a, link) : NULL)
+        continue;
+    if (a && !(a->errand = errand_start(s->loop, work_slowly, on_slow_answer, a))) {
+        work_slowly(a);
+        finish_slow(a);
+    }
+}
+
 static void on_request(struct evhttp_request *request, void *context) {
     server *s = context;
     exchange e = {.target = span_of(evhttp_request_get_uri(request)),
@@ -150,7 +198,14 @@ static void on_request(struct evhttp_request *request, void *context) {
         status = api_error(&e.body, 405, "only GET and HEAD are answered here");
     else
         status = s->config.answer(s->config.context, &e);
-    send_reply(request, status, &e);
+    if (!e.later) {
+        send_reply(request, status, &e);
+        return;
+    }
+    slow_answer *a = memory_new(sizeof *a);
+    *a = (slow_answer){.server = s, .request = request, .exchange = e};
+    TAILQ_INSERT_TAIL(&s->slow, a, link);
+    start_slow(s);
 }
 
 static bool parse_listen(server *s, error *err) {
@@ -200,7 +255,8 @@ static bool prepare(server *s, error *err) {
 
 server *server_new(struct event_base *loop, const server_config *config, error *err) {
     server *s = memory_new(sizeof *s);
-    *s = (server){*config, loop};
+    *s = (server){.config = *config, .loop = loop};
+    TAILQ_INIT(&s->slow);
     if (prepare(s, err))
         return s;
     server_free(s);
@@ -260,6 +316,14 @@ const char *server_url(const server *s) {
 void server_free(server *s) {
     if (!s)
         return;
+    for (slow_answer *a = TAILQ_FIRST(&s->slow), *next; a; a = next) {
+        next = TAILQ_NEXT(a, link);
+        if (a->errand)
+            errand_wait(a->errand);
+        else
+            work_slowly(a);
+        finish_slow(a);
+    }
     if (s->http)
         evhttp_free(s->http);
     if (s->address)

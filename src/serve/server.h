@@ -12,6 +12,9 @@ typedef struct {
     bool authorized;   /* it has the token, or none is needed */
     const char *type;  /* of the body; JSON unless set */
     buffer body;
+    /* Set for an answer that may take long. It runs once, on another thread, and gives the status. */
+    int (*later)(void *context, buffer *body);
+    void *later_context;
 } exchange;
 
 typedef struct {

@@ -104,8 +104,9 @@ static source *add_source(collector *c, const target *wanted, double delay_secon
     s->target = target_copy(&s->memory, wanted);
     const target *t = &s->target;
     s->key = target_key(&s->memory, t);
-    s->state =
-        (source_state){t->type->kind, t->name, t->node, t->address, t->endpoint, t->instance, t->type->sole};
+    s->state = (source_state){t->type->kind, t->name,     t->node,       t->address,
+                              t->endpoint,   t->instance, t->type->sole, t->type->schedules,
+                              t->cloud};
     s->starter = memory_checked(evtimer_new(c->context.loop, on_start, s));
     clock_arm(s->starter, delay_seconds);
     return s;
@@ -277,6 +278,10 @@ void collector_free(collector *c) {
     target_list_free(&c->configured);
     arena_free(&c->lists);
     free(c);
+}
+
+void collector_resume(collector *c, maybe recorded_until) {
+    c->context.recorded_until = recorded_until;
 }
 
 source_list collector_sources(const collector *c) {

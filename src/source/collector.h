@@ -16,6 +16,8 @@ typedef struct {
 collector *collector_new(struct event_base *loop, collector_config config, error *err);
 /* Accepts NULL. */
 void collector_free(collector *c);
+/* Tells the sources from when they should catch up. Call it before the loop runs. */
+void collector_resume(collector *c, maybe recorded_until);
 /* Borrowed until the event loop runs again. */
 source_list collector_sources(const collector *c);
 /* Changes whenever a source does. */

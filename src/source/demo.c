@@ -28,9 +28,9 @@ typedef struct {
     const char *program;
     double utilization, memory_part;
     double run_hours; /* then the next run starts */
-} job;
+} act;
 
-static const job jobs[] = {
+static const act jobs[] = {
     {'a', {SCHEDULER_SLURM, "41", "llm-pretrain", "nlp1", "language"}, "python", 0.97, 0.92, 46},
     {'b', {SCHEDULER_SLURM, "42", "diffusion-sweep", "vision2", "vision"}, "python", 0.81, 0.64, 11},
     {'c', {SCHEDULER_SLURM, "43", "fold-batch", "bio1", "biology"}, "colabfold", 0.38, 0.35, 5},
@@ -66,7 +66,7 @@ typedef struct {
     unsigned seed;
 } scene;
 
-static const job *job_of(char letter) {
+static const act *job_of(char letter) {
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (jobs[i].letter == letter)
             return &jobs[i];
@@ -78,7 +78,7 @@ static double wobble(const scene *s, double period_seconds) {
     return (sin(s->now / period_seconds + s->seed * 1.7) + sin(s->now / period_seconds * 2.63 + s->seed)) / 2;
 }
 
-static void add_holder(scene *s, gpu *g, const job *j, double memory_bytes) {
+static void add_holder(scene *s, gpu *g, const act *j, double memory_bytes) {
     arena *a = &s->reading->memory;
     owner o = j->owner;
     double shift = j->letter * 1777.0, run = floor((s->now + shift) / (j->run_hours * HOUR));
@@ -97,7 +97,7 @@ static void add_holder(scene *s, gpu *g, const job *j, double memory_bytes) {
 
 /* Gives its utilization. */
 static double run_job(scene *s, gpu *g, char letter, double total_bytes) {
-    const job *j = job_of(letter);
+    const act *j = job_of(letter);
     double used_bytes = j ? round(total_bytes * j->memory_part / MIB) * MIB : 0;
     double utilization =
         j ? round(100 * fmin(1, j->utilization * (1 + (1.05 - j->utilization) * 0.5 * wobble(s, 9)))) / 100

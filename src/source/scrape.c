@@ -22,6 +22,8 @@ static const option options[] = {
     {"scrape-file", OPTION_PATH, "FILE",
      "Scrape those in a list, a file_sd file or a prometheus.yml; read again when it changes",
      .repeats = true, .names_source = true},
+    {"scrape-port", OPTION_COUNT, "PORT", "The port of exporters that are found, or listed with none",
+     "9400"},
     {"scrape-token-file", OPTION_PATH, "FILE", "Send exporters the bearer token in this file"},
     {"scrape-ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for exporters on HTTPS"},
     {"scrape-insecure", OPTION_SWITCH, NULL, "Do not check exporters' certificates"},
@@ -40,13 +42,7 @@ typedef struct {
 } scraper;
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
-    scrape_defaults defaults = {list,
-                                {.token_file = settings_text(s, "scrape-token-file"),
-                                 .ca_file = settings_text(s, "scrape-ca-file"),
-                                 .skip_verify = settings_on(s, "scrape-insecure")},
-                                "http",
-                                "/metrics",
-                                EXPORTER_PORT};
+    scrape_defaults defaults = scrape_defaults_from(s, list);
     AUTO_BUFFER buffer token = {0};
     if (defaults.http.token_file && !textfile_read_secret(defaults.http.token_file, &token, err))
         return error_prefix(err, "--scrape-token-file");
@@ -76,6 +72,11 @@ static void name_node(reading *r, node_report *node, const target *t) {
     dialled = arena_string(&r->memory, dialled);
     if (node->name && names_a_container(span_of(node->name)))
         node->name_rank = NAME_OF_CONTAINER;
+    if (t->found_for && r->nodes.count == 1) {
+        node->name = arena_string(&r->memory, t->found_for);
+        node->name_rank = NAME_BY_SCHEDULER;
+        return;
+    }
     if (dialled && (!node->name || node->name_rank == NAME_OF_CONTAINER)) {
         node->name = dialled;
         node->name_rank = NAME_OF_HOST;

@@ -17,7 +17,10 @@ typedef struct {
     const char *user, *config_file;
     http_endpoint http;
     int port;
-    bool may_lack_gpus; /* it came from a list that has other exporters too */
+    bool may_lack_gpus;    /* it came from a list that has other exporters too */
+    const char *found_for; /* the node that a scheduler found it for, or NULL */
+    cloud_instance cloud;
+    const char *details; /* whatever else its type needs */
 } target;
 
 typedef struct {
@@ -36,6 +39,7 @@ typedef struct {
     http_client *http;
     const settings *settings;
     double interval_seconds;
+    maybe recorded_until; /* when the last hub on this store ended */
 } source_context;
 
 struct source_type {
@@ -49,10 +53,14 @@ struct source_type {
     void *(*start)(source *handle, const source_context *context, const target *t);
     /* Frees the state. Nothing is reported afterwards. */
     void (*stop)(void *state);
+    bool schedules; /* it lists jobs */
 };
 
 /* Ends with NULL. Where two sources know one value, the earlier type's is used. */
 extern const source_type *const source_types[];
+
+/* True if no source of GPU readings is named, so that a scheduler should find some. */
+bool source_only_schedulers(const settings *s);
 
 /* Takes `r`. A source that takes longer than the interval sets its own pace. */
 void source_deliver(source *handle, reading *r, double took_seconds);

@@ -22,7 +22,16 @@ static const size_t texts[] = {AT(name),
                                AT(http.cert_file),
                                AT(http.key_file),
                                AT(http.proxy),
-                               AT(http.password_file)};
+                               AT(http.password_file),
+                               AT(found_for),
+                               AT(details),
+                               AT(http.cert_pem),
+                               AT(http.key_pem),
+                               AT(http.ca_pem),
+                               AT(cloud.id),
+                               AT(cloud.type),
+                               AT(cloud.zone),
+                               AT(cloud.name)};
 
 static const char **text_at(const target *t, size_t i) {
     return (const char **)((const char *)t + texts[i]);

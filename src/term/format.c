@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 const char *format_percent(arena *a, maybe ratio) {
     return ratio.known ? arena_format(a, "%.0f%%", ratio.value * 100) : NULL;
 }
@@ -44,4 +46,35 @@ const char *format_duration(arena *a, maybe seconds) {
         return arena_format(a, "%ldh%02ldm", whole / 3600, whole % 3600 / 60);
     return whole >= 60 ? arena_format(a, "%ldm%02lds", whole / 60, whole % 60)
                        : arena_format(a, "%lds", whole);
+}
+
+const char *format_hours(arena *a, maybe seconds) {
+    double hours = seconds.value / 3600;
+    return seconds.known ? arena_format(a, "%.*f", hours >= 1 || hours == 0 ? 1 : 3, hours) : NULL;
+}
+
+const char *format_energy(arena *a, maybe joules) {
+    bool small = joules.value < 3.6e6;
+    return joules.known
+               ? arena_format(a, "%.1f %s", joules.value / (small ? 3600 : 3.6e6), small ? "Wh" : "kWh")
+               : NULL;
+}
+
+const char *format_money(arena *a, maybe amount, const char *currency) {
+    const char *sign = text_equal(currency, "USD")   ? "$"
+                       : text_equal(currency, "EUR") ? "€"
+                       : text_equal(currency, "GBP") ? "£"
+                                                     : NULL;
+    if (!amount.known)
+        return NULL;
+    return sign ? arena_format(a, "%s%.2f", sign, amount.value)
+                : arena_format(a, "%.2f %s", amount.value, text_or(currency, ""));
+}
+
+const char *format_sparkline(arena *a, const maybe ratios[], size_t count) {
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    AUTO_BUFFER buffer line = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_add_text(&line, ratios[i].known ? bars[lround(7 * fmax(0, fmin(1, ratios[i].value)))] : " ");
+    return arena_copy(a, buffer_span(&line));
 }

@@ -29,6 +29,11 @@ void screen_add(const screen *s, colour c, const char *text, buffer *out) {
         buffer_add_text(out, "\x1b[0m");
 }
 
+void screen_add_line(const screen *s, colour c, const char *text, buffer *out) {
+    screen_add(s, c, text, out);
+    buffer_add_char(out, '\n');
+}
+
 /* Takes as much of `*text` as fits in `room` columns, and gives the columns that it takes. */
 static size_t fit(span *text, size_t room) {
     static locale_t utf8;

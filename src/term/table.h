@@ -29,6 +29,7 @@ typedef struct {
 /* Colour and a width only on a terminal, and no colour under NO_COLOR. */
 screen screen_of(FILE *stream);
 void screen_add(const screen *s, colour c, const char *text, buffer *out);
+void screen_add_line(const screen *s, colour c, const char *text, buffer *out);
 
 void table_add(table *t, table_cell cell);
 void table_write(const table *t, const screen *s, buffer *out);

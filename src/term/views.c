@@ -194,12 +194,14 @@ static void write_items(const view_column columns[], const json_t *items, double
     table_write(&t, s, out);
 }
 
+void view_write_demo_notice(const json_t *answer, const screen *s, buffer *out) {
+    if (json_is_true(json_object_get(answer, "demo")))
+        screen_add_line(s, YELLOW, DEMO_NOTICE, out);
+}
+
 void view_write(const char *resource, const json_t *list, double now, const screen *s, buffer *out) {
     const json_t *items = json_object_get(list, "items");
-    if (json_is_true(json_object_get(list, "demo"))) {
-        screen_add(s, YELLOW, DEMO_NOTICE, out);
-        buffer_add_char(out, '\n');
-    }
+    view_write_demo_notice(list, s, out);
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         if (!text_equal(views[i].resource, resource))
             continue;

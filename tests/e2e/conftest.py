@@ -12,11 +12,13 @@ from support.base import LABS, free_port  # noqa: E402
 from support.exporter import Exporter  # noqa: E402
 from support.hub import Hub, Server  # noqa: E402
 from support.nvml import Driver  # noqa: E402
+from support.receiver import Receiver  # noqa: E402
 from support.sshd import Site  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
-def no_settings_from_outside(monkeypatch):
+def no_settings_from_outside(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     for name in [name for name in os.environ if name.startswith("GPUSIGHT_")]:
         monkeypatch.delenv(name)
 
@@ -81,6 +83,16 @@ def site(tmp_path, cleanup):
 def exporter(cleanup):
     def start(*arguments, **options):
         made = Exporter(*arguments, **options)
+        cleanup(made.stop)
+        return made
+
+    return start
+
+
+@pytest.fixture
+def receiver(cleanup):
+    def start(*arguments):
+        made = Receiver(*arguments)
         cleanup(made.stop)
         return made
 

@@ -148,7 +148,8 @@ TEST(a_name_used_again_is_another_run_but_a_gap_ends_none) {
     assert_string_equal(f->workloads.items[0]->id, "k8s:n:Pod:p");
     assert_string_equal(f->workloads.items[1]->id, "k8s:n:Pod:p@100");
     expect_number("the new run", f->workloads.items[0]->started_at, 310);
-    assert_int_equal(look(&w, 5000)->workloads.count, 0);
+    assert_int_equal(look(&w, 5000)->workloads.count, 1);
+    assert_int_equal(look(&w, 311 + LONGEST_GAP_SECONDS)->workloads.items[0]->state, WORKLOAD_ENDED);
 }
 
 RUN(T(a_gpus_state_follows_from_its_holder_and_its_use),

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/textfile.h"
+#include "source/ec2.h"
 #include "source/hostlist.h"
 #include "source/scrape/targets.h"
 
@@ -139,15 +140,17 @@ static const char *path_with_query(target_file *file, const yaml_node_t *job) {
 
 static bool check_job_keys(target_file *file, const yaml_node_t *job, const char *name, error *err) {
     static const char *const read[] = {
-        "job_name",      "static_configs", "file_sd_configs",   "metrics_path", "scheme",    "basic_auth",
-        "authorization", "bearer_token",   "bearer_token_file", "tls_config",   "proxy_url", "params"};
+        "job_name",   "static_configs", "file_sd_configs", "metrics_path",      "scheme",
+        "basic_auth", "authorization",  "bearer_token",    "bearer_token_file", "tls_config",
+        "proxy_url",  "params",         "ec2_sd_configs"};
     yaml_node_t *key, *value;
     for (size_t i = 0; document_pair(&file->document, job, i, &key, &value); i++) {
         suggestion near = {span_of(document_text(key))};
         for (size_t j = 0; j < COUNT_OF(read); j++)
             text_suggest(&near, read[j]);
-        bool other_discovery =
-            span_ends(near.typed, "_sd_configs") && !span_is(near.typed, "file_sd_configs");
+        bool other_discovery = span_ends(near.typed, "_sd_configs") &&
+                               !span_is(near.typed, "file_sd_configs") &&
+                               !span_is(near.typed, "ec2_sd_configs");
         if (other_discovery || span_is(near.typed, "relabel_configs"))
             log_line("%s: line %zu: %s of job %s is not applied; list its targets under static_configs",
                      file->path, document_line(key), document_text(key), name);
@@ -172,6 +175,11 @@ static bool add_job(target_file *file, const scrape_defaults *outer, const yaml_
     EACH_ITEM(config, &file->document, document_get(&file->document, job, "file_sd_configs"))
         if (!add_file_sd(file, &defaults, config, err))
             return false;
+    EACH_ITEM(config, &file->document, document_get(&file->document, job, "ec2_sd_configs")) {
+        AUTO_JSON json_t *block = document_to_json(&file->document, config);
+        if (!ec2_add_target(&defaults, block, err))
+            return error_prefix(err, "line %zu", document_line(config));
+    }
     return true;
 }
 

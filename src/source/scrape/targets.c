@@ -86,3 +86,26 @@ bool scrape_add_target(void *context, span entry, error *err) {
         t.node = usual_path && t.port == EXPORTER_PORT ? where.host : t.endpoint;
     return target_list_add(defaults->list, &t, err);
 }
+
+scrape_defaults scrape_defaults_from(const settings *s, target_list *list) {
+    int port = (int)settings_number(s, "scrape-port");
+    return (scrape_defaults){list,
+                             {.token_file = settings_text(s, "scrape-token-file"),
+                              .ca_file = settings_text(s, "scrape-ca-file"),
+                              .skip_verify = settings_on(s, "scrape-insecure")},
+                             "http",
+                             "/metrics",
+                             port ? port : EXPORTER_PORT};
+}
+
+target *scrape_add_found(const settings *s, target_list *list, const char *host, int port, const char *node) {
+    scrape_defaults defaults = scrape_defaults_from(s, list);
+    error ignored;
+    if (strpbrk(host, "/@?") ||
+        !scrape_add_target(
+            &defaults, span_of(address_format(&list->memory, host, port ? port : defaults.port)), &ignored))
+        return NULL;
+    target *t = &list->targets.items[list->targets.count - 1];
+    t->node = t->found_for = arena_string(&list->memory, node);
+    return t;
+}

@@ -37,6 +37,7 @@ class Server:
 
     def __init__(self, folder, arguments, env=None):
         self.log_path = folder / f"server-{len(list(folder.glob('server-*.log')))}.log"
+        self.data = f"{self.log_path}.state/gpusight"
         with open(self.log_path, "w") as log:
             self.process = subprocess.Popen(
                 [BINARY, *map(str, arguments)],

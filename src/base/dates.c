@@ -1,0 +1,148 @@
+#include "base/dates.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "base/clock.h"
+
+static struct tm local(double at) {
+    struct tm parts = {0};
+    localtime_r(&(time_t){(time_t)fmax(0, fmin(at, 1e11))}, &parts);
+    return parts;
+}
+
+static double midnight(struct tm day, int days_on, int months_on) {
+    return (double)mktime(&(struct tm){.tm_year = day.tm_year,
+                                       .tm_mon = day.tm_mon + months_on,
+                                       .tm_mday = day.tm_mday + days_on,
+                                       .tm_isdst = -1});
+}
+
+/* What is left of the text after the first format that fits, or NULL. A year that is not given is -1. */
+static const char *try_formats(const char *text, const char *const formats[], struct tm *out) {
+    for (const char *const *format = formats; *format; format++) {
+        *out = (struct tm){.tm_year = -1, .tm_mday = 1};
+        const char *rest = strptime(text, *format, out);
+        bool has_year = strstr(*format, "%Y");
+        if (rest && (!*rest || strchr(" T,_", *rest)) &&
+            (!has_year || (out->tm_year >= 70 && out->tm_year < 230)))
+            return rest + strspn(rest, " T,_");
+    }
+    return NULL;
+}
+
+static bool read_clock_time(const char *text, const char *rest, struct tm day, period *out, error *err) {
+    static const char *const formats[] = {"%I:%M %p", "%I %p", "%H:%M:%S", "%H:%M"};
+    struct tm at = day, zone = {0};
+    const char *after = NULL;
+    for (size_t i = 0; i < COUNT_OF(formats) && !after; i++) {
+        at = day;
+        after = strptime(rest, formats[i], &at);
+    }
+    if (after && *after == '.')
+        after += 1 + strspn(after + 1, DIGITS);
+    const char *end = !after || !*after                           ? after
+                      : span_is(span_trim(span_of(after)), "UTC") ? ""
+                                                                  : strptime(after, " %z", &zone);
+    if (!end || *end)
+        return error_set(err, "'%s' has no time of day that is understood; write it as 2026-03-01 14:30",
+                         text);
+    if (*after) {
+        out->start = out->end = (double)(timegm(&at) - zone.tm_gmtoff);
+        return true;
+    }
+    int fitting = 0;
+    for (int summer = 0; summer < 2; summer++) {
+        struct tm tried = at;
+        tried.tm_isdst = summer;
+        double seconds = (double)mktime(&tried);
+        if (tried.tm_isdst == summer && tried.tm_hour == at.tm_hour && tried.tm_min == at.tm_min) {
+            out->start = out->end = seconds;
+            fitting++;
+        }
+    }
+    return fitting == 1 || error_set(err,
+                                     "'%s' is ambiguous, since the clocks changed then; add the offset, as "
+                                     "in 2026-10-25T02:30+02:00",
+                                     text);
+}
+
+static bool read_day(const char *text, struct tm today, struct tm *day, const char **rest, error *err) {
+    static const char *const plain[] = {"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d-%b-%Y",
+                                        "%b %d, %Y", "%b %d %Y", "%d %b",    "%b %d",    NULL};
+    static const char *const day_first[] = {"%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", NULL},
+                             *const month_first[] = {"%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y", NULL};
+    struct tm other;
+    if (strlen(text) == 8 && span_only(span_of(text), DIGITS))
+        *rest = try_formats(text, (const char *const[]){"%Y%m%d", NULL}, day);
+    else if (!(*rest = try_formats(text, plain, day)) && !(*rest = try_formats(text, day_first, day)))
+        *rest = try_formats(text, month_first, day);
+    else if (try_formats(text, day_first, &other) && try_formats(text, month_first, &other) &&
+             other.tm_mon != day->tm_mon)
+        return error_set(err, "'%s' is ambiguous; write %d-%02d-%02d or %d-%02d-%02d", text,
+                         day->tm_year + 1900, day->tm_mon + 1, day->tm_mday, day->tm_year + 1900,
+                         day->tm_mday, day->tm_mon + 1);
+    if (!*rest)
+        return error_set(
+            err, "'%s' is not a date, or is ambiguous; write it as 2026-03-01, 2026-03-01 14:30 or yesterday",
+            text);
+    if (day->tm_year < 0)
+        day->tm_year = today.tm_year - (day->tm_mon * 32 + day->tm_mday > today.tm_mon * 32 + today.tm_mday);
+    other = *day;
+    timegm(&other);
+    return other.tm_mday == day->tm_mday ||
+           error_set(err, "'%s' is not a date: that month has no such day", text);
+}
+
+bool dates_parse(const char *typed, double now, period *out, error *err) {
+    AUTO_ARENA arena a = {0};
+    const char *text = arena_copy(&a, span_trim(span_of(typed))), *rest = text;
+    span words = span_of(text), ago = words, first = span_word(&words);
+    struct tm day = local(now);
+    double seconds = 0;
+    span_drop_suffix(&ago, " ago");
+    span_drop_prefix(&ago, "now");
+    span_drop_prefix(&ago, "-");
+    bool is_number = strlen(text) != 8 && span_number(span_of(text), &seconds) &&
+                     (seconds == 0 || (seconds > 9999 && seconds < 1e11));
+    if (is_number || (*text && !ago.size) || clock_parse_duration(ago, &seconds, err)) {
+        out->start = out->end = is_number ? seconds : now - seconds;
+        return true;
+    }
+    bool is_time_alone = strchr(text, ':') && strcspn(text, ":") <= 2;
+    if (span_is_caseless(first, "today") || span_is_caseless(first, "yesterday")) {
+        day = local(midnight(day, span_is_caseless(first, "today") ? 0 : -1, 0));
+        rest = span_trim(words).size ? span_trim(words).at : "";
+    } else if (!is_time_alone && !read_day(text, day, &day, &rest, err)) {
+        return false;
+    }
+    *out = (period){midnight(day, 0, 0), midnight(day, 1, 0)};
+    day.tm_hour = day.tm_min = day.tm_sec = 0;
+    return !*rest || read_clock_time(text, rest, day, out, err);
+}
+
+bool dates_parse_month(const char *text, double now, period *out, error *err) {
+    static const char *const formats[] = {"%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%b %Y",
+                                          "%b-%Y", "%Y %b", "%b",    "%m",    NULL};
+    struct tm today = local(now), month = today;
+    span word = span_trim(span_of(text));
+    span_drop_suffix(&word, " month");
+    bool last = span_is_caseless(word, "last");
+    if (!last && !span_is_caseless(word, "this")) {
+        const char *rest = try_formats(text, formats, &month);
+        if (!rest || *rest)
+            return error_set(err, "'%s' is not a month, or is ambiguous; write it as 2026-03, March or last",
+                             text);
+    }
+    if (month.tm_year < 0)
+        month.tm_year = today.tm_year - (month.tm_mon > today.tm_mon);
+    month.tm_mday = 1;
+    *out = (period){midnight(month, 0, -last), midnight(month, 0, 1 - last)};
+    return true;
+}
+
+const char *dates_format(arena *a, double at) {
+    char text[32];
+    struct tm parts = local(at);
+    return arena_copy(a, (span){text, strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts)});
+}

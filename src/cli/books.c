@@ -1,0 +1,83 @@
+#include "cli/books.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+const option billing_options[] = {
+    {"price", OPTION_TEXT, "LIST",
+     "What a GPU-hour costs, by whole words of the model: 'H100=3.50,A100=1.80,*=1'", .repeats = true,
+     .takes_pairs = true},
+    {"currency", OPTION_TEXT, "CODE", "The prices' currency, if not USD"},
+    {"groups", OPTION_TEXT, "NAME=USERS", "Count these users' workloads under this group: vision=ana,ben",
+     .repeats = true, .takes_pairs = true},
+    {0}};
+
+const option store_options[] = {
+    {"data", OPTION_PATH, "DIR", "Keep history and the ledger here, if not in ~/.local/state/gpusight"},
+    {"retention", OPTION_DURATION, "TIME", "Keep history for this long; the ledger is kept for good", "400d"},
+    {"max-disk", OPTION_TEXT, "SIZE",
+     "Drop the oldest detail past this, such as 50G; else half of the disk that was free"},
+    {0}};
+
+bool books_read_billing(settings *s, price_list *prices, map *groups_by_user, error *err) {
+    prices->currency = settings_text(s, "currency");
+    for (const setting *value = NULL; (value = settings_next(s, "price", value));)
+        if (!price_list_add(&s->memory, prices, span_of(value->text), err))
+            return error_prefix(err, "%s", value->place);
+    if (settings_on(s, "demo") && !prices->prices.count)
+        price_list_add(&s->memory, prices, span_of("H100=3.50,A100=1.80,L40S=1,*=0.40"), err);
+    prices->currency = text_or(prices->currency, "USD");
+    for (const setting *value = NULL; (value = settings_next(s, "groups", value));) {
+        span users = span_of(value->text), name, user;
+        span_next(&users, '=', &name);
+        const char *group = arena_text(&s->memory, span_trim(name));
+        if (!group || !users.size)
+            return error_set(err, "%s: '%s' is not a group; write NAME=USER,USER", value->place, value->text);
+        for (span some; span_next(&users, ',', &some);)
+            while ((user = span_word(&some)).size) {
+                if (map_get(groups_by_user, user) && !text_equal(map_get(groups_by_user, user), group))
+                    return error_set(
+                        err, "%s: %.*s is in two groups, and time can be billed to only one; drop one",
+                        value->place, SPAN_SHOWN(user));
+                map_put(groups_by_user, user, group);
+            }
+    }
+    return true;
+}
+
+const char *books_folder(settings *s) {
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (settings_text(s, "data"))
+        return settings_text(s, "data");
+    if (state && state[0] == '/')
+        return arena_format(&s->memory, "%s/gpusight", state);
+    const struct passwd *user = home && *home ? NULL : getpwuid(getuid());
+    return arena_format(&s->memory, "%s/.local/state/gpusight", user ? user->pw_dir : text_or(home, ""));
+}
+
+static bool parse_size(const char *text, double *bytes) {
+    static const char units[] = "KMGT";
+    char *end = NULL;
+    *bytes = strtod(text, &end);
+    span unit = span_trim(span_of(end));
+    const char *power = unit.size ? strchr(units, toupper((unsigned char)unit.at[0])) : NULL;
+    *bytes = ldexp(*bytes, power ? 10 * (int)(power - units + 1) : 0);
+    unit = span_from(unit, power != NULL);
+    return *bytes >= 1 << 18 && *bytes < 1e18 && (!unit.size || span_only(unit, "iBb"));
+}
+
+bool books_read_store(settings *s, store_config *config, error *err) {
+    const setting *size = settings_next(s, "max-disk", NULL);
+    *config = (store_config){
+        settings_on(s, "demo") ? NULL : books_folder(s), settings_number(s, "retention"), {0, size}};
+    if (size && !parse_size(size->text, &config->most_bytes.value))
+        return error_set(err, "%s: '%s' is not a size of 256K or more; write it as 500M or 50G", size->place,
+                         size->text);
+    return config->retention_seconds > 0 ||
+           error_set(err, "--retention: it must be more than nothing; write it as 30d");
+}

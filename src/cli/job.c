@@ -1,0 +1,39 @@
+#include <event2/http.h>
+
+#include "cli/client.h"
+#include "serve/resources.h"
+#include "term/card.h"
+
+static int ask_history(client *c, const json_t *card, const char *metric, json_t **answer, error *err) {
+    AUTO_BUFFER buffer route = {0};
+    buffer_format(&route, "history?%s", metric);
+    client_add_parameter(&route, "workload", json_get_text(card, "id"));
+    return client_ask(c, buffer_text(&route), answer, err);
+}
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_CLIENT client c = {0};
+    AUTO_JSON json_t *card = NULL;
+    AUTO_JSON json_t *utilization = NULL;
+    AUTO_JSON json_t *memory = NULL;
+    AUTO_BUFFER buffer out = {0};
+    AUTO_FREE char *id = memory_checked(evhttp_uriencode(settings_text(s, OPERAND), -1, 0));
+    int status = client_open(&c, s, err);
+    status = status ? status : client_ask(&c, arena_format(&s->memory, "workloads/%s", id), &card, err);
+    if (status || client_print_data(s, resource_find(span_of("workloads"))->columns(&s->memory), card))
+        return status;
+    /* With no hub there is no history, and the card has no charts. */
+    if (json_get_text(card, "id") && !ask_history(&c, card, "metric=utilization", &utilization, err))
+        ask_history(&c, card, "metric=memory_used_bytes&stat=max", &memory, err);
+    screen terminal = screen_of(stdout);
+    card_write(card, utilization, memory, clock_now().at, &terminal, &out);
+    fputs(buffer_text(&out), stdout);
+    return EXIT_OK;
+}
+
+const command job_command = {"job",
+                             "Show one workload's report card, by its id, its Slurm job number or its name",
+                             {output_options, client_options},
+                             true,
+                             run,
+                             .operand = "ID"};

@@ -1,0 +1,84 @@
+#include <math.h>
+
+#include "base/dates.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/books.h"
+#include "cli/client.h"
+#include "serve/past.h"
+#include "term/report.h"
+
+static const option options[] = {
+    {"by", OPTION_TEXT, "WHAT",
+     "user, group, workload, node or model; else by user, or by group where no user is known"},
+    {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 7d"},
+    {"from", OPTION_TEXT, "DATE", "From this date or time, in local time"},
+    {"to", OPTION_TEXT, "DATE", "Up to this time, or the end of this day"},
+    {"month", OPTION_TEXT, "MONTH", "One month: 2026-03, March, this or last"},
+    {"user", OPTION_TEXT, "NAME", "Count only this user's"},
+    {"group", OPTION_TEXT, "NAME", "Count only this group's"},
+    {0}};
+
+static bool read_period(const settings *s, period *when, error *err) {
+    const char *since = settings_text(s, "since"), *from = settings_text(s, "from"),
+               *to = settings_text(s, "to"), *month = settings_text(s, "month");
+    double now = clock_now().at;
+    period start = {0}, end = {INFINITY, INFINITY};
+    if ((since && from) || (month && (since || from || to)))
+        return error_set(err, "the period is given twice; use one of --since, --from with --to, and --month");
+    if (month)
+        return dates_parse_month(month, now, when, err) || error_prefix(err, "--month");
+    if (since && span_only(span_of(since), DIGITS ".") && strlen(since) < 5)
+        return error_set(err, "--since: '%s' has no unit; write it as %sd or %sh", since, since, since);
+    if ((since || from) && !dates_parse(text_or(since, from), now, &start, err))
+        return error_prefix(err, since ? "--since" : "--from");
+    if (to && !dates_parse(to, now, &end, err))
+        return error_prefix(err, "--to");
+    *when = (period){since || from ? start.start : fmin(now, end.end) - 7 * 86400, end.end};
+    return when->start < when->end ||
+           error_set(err, "the period ends before it starts; swap --from and --to");
+}
+
+static int ask(client *c, const settings *s, const char *by, period when, json_t **answer, error *err) {
+    AUTO_BUFFER buffer route = {0};
+    buffer_format(&route, "report?limit=1000000000&from=%.3f", fmax(0, when.start));
+    if (isfinite(when.end))
+        buffer_format(&route, "&to=%.3f", when.end);
+    const char *const parameters[][2] = {
+        {"by", by}, {"user", settings_text(s, "user")}, {"group", settings_text(s, "group")}};
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        if (parameters[i][1])
+            client_add_parameter(&route, parameters[i][0], parameters[i][1]);
+    json_decref(*answer);
+    *answer = NULL;
+    return client_ask(c, buffer_text(&route), answer, err);
+}
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_CLIENT client c = {0};
+    AUTO_JSON json_t *answer = NULL;
+    AUTO_BUFFER buffer out = {0};
+    period when;
+    if (!read_period(s, &when, err))
+        return EXIT_USAGE;
+    int status = client_open_past(&c, s, when, err);
+    status = status ? status : ask(&c, s, settings_text(s, "by"), when, &answer, err);
+    const json_t *items = json_object_get(answer, "items");
+    if (!status && !settings_text(s, "by") && json_array_size(items) == 1 &&
+        text_equal(json_get_text(json_array_get(items, 0), "key"), "(no user)"))
+        status = ask(&c, s, "group", when, &answer, err);
+    if (status)
+        return status;
+    if (!client_print_data(s, past_report_columns(&s->memory), answer)) {
+        screen terminal = screen_of(stdout);
+        report_write(answer, &terminal, &out);
+        fputs(buffer_text(&out), stdout);
+    }
+    return EXIT_OK;
+}
+
+const command report_command = {"report",
+                                "Who used and who wasted how much GPU time, and what it cost",
+                                {options, output_options, client_options, billing_options},
+                                true,
+                                run};

@@ -1,0 +1,124 @@
+/* Accounts are kept by node and index, so that a GPU is one whether a scheduler or its driver tells of it. */
+#include "fleet/account.h"
+
+#include <endian.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/varint.h"
+
+#define SWEEP_SECONDS 3600
+
+static span key_of(const uint64_t *hash) {
+    return (span){(const char *)hash, sizeof *hash};
+}
+
+static void index_account(ledger *l, ledger_account *a) {
+    map_put(&l->by_slot, key_of(&a->slot), a);
+    if (a->uuid)
+        map_put(&l->by_uuid, key_of(&a->uuid), a);
+}
+
+static ledger_account *open_account(ledger *l, ledger_account opened) {
+    ledger_account *a = memory_new(sizeof *a);
+    *a = opened;
+    a->next = l->accounts;
+    l->accounts = a;
+    index_account(l, a);
+    return a;
+}
+
+ledger_account *account_of(ledger *l, const fleet_gpu *device, size_t position, double now_steady) {
+    uint64_t slot = map_stable_hash(span_of(device->node->name),
+                                    device->gpu.index.known ? (uint64_t)device->gpu.index.value : ~position);
+    uint64_t uuid = device->gpu.uuid ? map_stable_hash(span_of(device->gpu.uuid), 0) : 0;
+    ledger_account *a = map_get(&l->by_slot, key_of(&slot));
+    if (a && (!uuid || a->uuid == uuid))
+        return a;
+    /* Its node was renamed, or its index moved. Two GPUs may also claim one index. */
+    ledger_account *moved = uuid ? map_get(&l->by_uuid, key_of(&uuid)) : NULL;
+    if (moved)
+        return moved;
+    if (a && !a->uuid) {
+        a->uuid = uuid;
+        index_account(l, a);
+        return a;
+    }
+    return open_account(l, (ledger_account){NULL, slot, uuid, now_steady, now_steady});
+}
+
+void account_sweep(ledger *l, double now_steady) {
+    if (l->swept_at == 0)
+        l->swept_at = now_steady;
+    if (now_steady - l->swept_at < SWEEP_SECONDS)
+        return;
+    l->swept_at = now_steady;
+    map_free(&l->by_slot);
+    map_free(&l->by_uuid);
+    for (ledger_account **link = &l->accounts, *a; (a = *link);) {
+        if (now_steady - a->until < LONGEST_GAP_SECONDS) {
+            index_account(l, a);
+            link = &a->next;
+            continue;
+        }
+        *link = a->next;
+        free(a->holders);
+        free(a);
+    }
+}
+
+static void put_hash(buffer *out, uint64_t hash) {
+    hash = htole64(hash);
+    buffer_add(out, key_of(&hash));
+}
+
+static uint64_t take_hash(span *rest) {
+    uint64_t hash = 0;
+    if (rest->size >= sizeof hash)
+        memcpy(&hash, rest->at, sizeof hash);
+    *rest = span_from(*rest, rest->size < sizeof hash ? rest->size : sizeof hash);
+    return le64toh(hash);
+}
+
+/* Times are microseconds before the moment of saving, and energy is millijoules, or -1. */
+void ledger_save(const ledger *l, moment now, buffer *out) {
+    varint_put(out, llround(now.at * 1e6));
+    for (const ledger_account *a = l->accounts; a; a = a->next) {
+        put_hash(out, a->slot);
+        put_hash(out, a->uuid);
+        varint_put(out, llround((now.steady - a->until) * 1e6));
+        varint_put(out, llround((a->until - a->unknown_since) * 1e6));
+        varint_put(out, a->energy_joules.known ? llround(a->energy_joules.value * 1e3) : -1);
+        varint_put(out, (int64_t)a->holder_count);
+        for (size_t i = 0; i < a->holder_count; i++)
+            put_hash(out, a->holders[i]);
+    }
+}
+
+void ledger_restore(ledger *l, moment now, span saved) {
+    double saved_at = now.steady - fmax(0, now.at - (double)varint_take(&saved) / 1e6);
+    while (saved.size) {
+        ledger_account a = {.slot = take_hash(&saved)};
+        a.uuid = take_hash(&saved);
+        a.until = saved_at - (double)varint_take(&saved) / 1e6;
+        a.unknown_since = a.until - (double)varint_take(&saved) / 1e6;
+        int64_t millijoules = varint_take(&saved);
+        a.energy_joules = millijoules < 0 ? UNKNOWN : known((double)millijoules / 1e3);
+        a.holder_count = (size_t)varint_take(&saved);
+        if (a.holder_count > saved.size)
+            return;
+        a.holders = memory_new(a.holder_count * sizeof *a.holders);
+        for (size_t i = 0; i < a.holder_count; i++)
+            a.holders[i] = take_hash(&saved);
+        open_account(l, a);
+    }
+}
+
+void ledger_free(ledger *l) {
+    l->swept_at = -1;
+    account_sweep(l, INFINITY);
+    map_free(&l->entries_by_key);
+    map_free(&l->totals_by_key);
+    arena_free(&l->page.memory);
+    arena_free(&l->memory);
+}

@@ -1,0 +1,187 @@
+/* The schedulers' jobs as workloads, and which GPUs each was given. */
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "fleet/steps.h"
+
+static void name_part(roll *r, const char *name, allocation part) {
+    allocation *kept = ARENA_NEW(&r->fleet->memory, allocation);
+    const allocation *namesake = map_get(&r->by_part, span_of(name));
+    *kept = part;
+    if (name && !(namesake && namesake->placement && namesake->placement->holds))
+        map_put(&r->by_part, span_of(name), kept);
+}
+
+static void add_placements(roll *r, fleet_workload *w) {
+    fleet *f = r->fleet;
+    EACH(p, w->job->placements) {
+        fleet_node *node = fleet_find_node(f, p->node);
+        const char *name = node ? node->name : p->node;
+        bool repeated = !name;
+        for (size_t i = w->nodes.count; p->name && !repeated && i-- > 0;)
+            repeated = text_equal(w->nodes.items[i], name);
+        if (!repeated && (p->holds || w->state != WORKLOAD_RUNNING))
+            ARRAY_ADD(&f->workload_memory, w->nodes, name);
+        if (p->name && p->node) {
+            name_part(r, arena_format(&f->memory, "%s/%s", w->namespace, p->name), (allocation){w, p});
+            name_part(r, p->pod_uid, (allocation){w, p});
+        }
+        if (p->holds)
+            maybe_add(&w->gpus_allocated,
+                      known(p->memory_bytes.known && p->unit_share < 1 && !p->mig_profile ? fmin(1, p->units)
+                                                                                          : p->units));
+        if (node && p->holds && p->units > 0)
+            ARRAY_ADD(&f->memory, node->allocations, ((allocation){w, p}));
+    }
+}
+
+static void add_job(roll *r, const listed_job *j, const source_state *source, bool fresh) {
+    fleet *f = r->fleet;
+    fleet_workload *w = ARENA_NEW(&f->workload_memory, fleet_workload);
+    *w = (fleet_workload){j->id,
+                          j->id,
+                          j->name,
+                          j->type,
+                          j->user,
+                          j->group,
+                          j->namespace,
+                          j->partition,
+                          j->alias,
+                          j->detail,
+                          j->reason,
+                          j->scheduler,
+                          j->state,
+                          .submitted_at = j->submitted_at,
+                          .started_at = j->started_at,
+                          .ended_at = j->ended_at,
+                          .time_limit_seconds = j->time_limit_seconds,
+                          .gpus_requested = j->gpus_requested,
+                          .memory_requested_bytes = j->memory_requested_bytes,
+                          .last_seen = fresh ? f->now : source->read_at,
+                          .listed = true,
+                          .stale = !fresh && j->state <= WORKLOAD_RUNNING,
+                          .job = j,
+                          .gpus_allocated = known(0)};
+    /* A requeued job's earlier runs come after the latest. */
+    if (map_get(&r->by_id, span_of(j->id)))
+        w->id = arena_format(&f->memory, "%s@%.0f", j->id, j->started_at.value);
+    add_placements(r, w);
+    if (w->started_at.known || w->state == WORKLOAD_RUNNING)
+        fleet_own_texts(&f->workload_memory, w);
+    if (w->state != WORKLOAD_PENDING && j->alias)
+        name_part(r, j->alias, (allocation){w});
+    map_put(&r->by_id, span_of(w->id), w);
+    ARRAY_ADD(&f->workload_memory, f->workloads, w);
+}
+
+void fleet_add_jobs(roll *r) {
+    fleet *f = r->fleet;
+    EACH(source, f->sources) {
+        const reading *said = (*source)->reading;
+        if (!said)
+            continue;
+        EACH(j, said->jobs)
+            add_job(r, *j, *source, source_is_fresh(*source, f->now));
+        EACH(q, said->quotas)
+            ARRAY_ADD(&f->memory, f->quotas, q);
+    }
+}
+
+allocation fleet_find_job(const roll *r, const owner *o) {
+    const allocation *found = NULL;
+    char name[600];
+    if (o->scheduler == SCHEDULER_KUBERNETES && r->by_part.count) {
+        snprintf(name, sizeof name, "%s/%s", text_or(o->group, ""), o->key);
+        found = map_get(&r->by_part, span_of(o->pod_uid));
+        found = found ? found : map_get(&r->by_part, span_of(name));
+    } else if (o->scheduler == SCHEDULER_SLURM) {
+        found = map_get(&r->by_part, span_of(o->key));
+    }
+    return found ? *found : (allocation){0};
+}
+
+typedef ARRAY(fleet_gpu *) unit_list;
+
+static double allocated_on(const fleet_gpu *g) {
+    double sum = 0;
+    EACH(held, g->holds)
+        sum += held->allocated;
+    return sum;
+}
+
+static bool is_named(size_t position, const placement *p) {
+    EACH(index, p->indexes)
+        if ((size_t)*index == position)
+            return true;
+    return false;
+}
+
+/* How surely the next unit of an allocation is on a GPU; 0 where it cannot be. */
+static int likelihood(const unit_list *units, size_t position, const allocation *a, bool evidence_only) {
+    const fleet_gpu *g = units->items[position];
+    const placement *p = a->placement;
+    const hold *own = fleet_hold_of(g, a->workload);
+    bool named = is_named(position, p),
+         seen = own && (own->claim || own->has_processes) && (!own->placement || own->placement == p);
+    double room = (g->gpu.instance_id.known ? 1 : gpu_share(&g->gpu)) - allocated_on(g),
+           needed = g->gpu.instance_id.known && p->mig_profile ? 1 : p->unit_share;
+    bool fits = room > needed - 1e-6 || (seen && needed < 1);
+    if (!fits || (evidence_only && !seen) ||
+        (p->mig_profile && g->gpu.mig_profile && !span_has(span_of(p->mig_profile), g->gpu.mig_profile)))
+        return 0;
+    if (seen)
+        return 100 + 4 * (own->claim != NULL) + 2 * named + (own->allocated == 0);
+    bool claimed_by_another = false;
+    EACH(held, g->holds)
+        claimed_by_another |= held->claim && held != own && needed == 1;
+    bool in_use = !g->holds.count && maybe_above(gpu_get(&g->gpu.values, GPU_MEMORY_USED), 512 * MIB);
+    return claimed_by_another
+               ? 0
+               : 1 + 16 * (named && !own) + 8 * named + 4 * !g->out_of_service + 2 * in_use + (own != NULL);
+}
+
+static double place(fleet *f, const unit_list *units, const allocation *a, double left, bool evidence_only) {
+    for (; left > 0; left--) {
+        fleet_gpu *best = NULL;
+        int most = 0;
+        for (size_t i = 0; i < units->count; i++) {
+            int found = likelihood(units, i, a, evidence_only);
+            best = found > most ? units->items[i] : best;
+            most = found > most ? found : most;
+        }
+        if (!best)
+            break;
+        hold *held = fleet_add_hold(f, best, a->workload);
+        held->placement = a->placement;
+        held->allocated +=
+            best->gpu.instance_id.known && a->placement->mig_profile ? 1 : a->placement->unit_share;
+    }
+    return left;
+}
+
+void fleet_place_allocations(fleet *f, fleet_node *node) {
+    AUTO_ARENA arena scratch = {0};
+    unit_list units = {0}; /* in Slurm's order: slices come last */
+    ARRAY(double) left = {0};
+    if (!node->allocations.count)
+        return;
+    EACH(device, node->devices)
+        if (!(*device)->slices.count)
+            ARRAY_ADD(&scratch, units, *device);
+    EACH(device, node->devices)
+        EACH(slice, (*device)->slices)
+            ARRAY_ADD(&scratch, units, *slice);
+    EACH(a, node->allocations)
+        ARRAY_ADD(&scratch, left, place(f, &units, a, fmin(a->placement->units, 4096), true));
+    /* Those whose own GPUs are untaken keep them, before the displaced look for others. */
+    for (int displaced = 0; displaced < 2; displaced++)
+        for (size_t i = 0; i < left.count; i++) {
+            const allocation *a = &node->allocations.items[i];
+            bool untaken = a->placement->indexes.count > 0;
+            EACH(index, a->placement->indexes)
+                untaken &= (size_t)*index < units.count && likelihood(&units, (size_t)*index, a, false) > 0;
+            if (displaced || untaken)
+                left.items[i] = place(f, &units, a, left.items[i], false);
+        }
+}

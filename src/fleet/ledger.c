@@ -1,0 +1,210 @@
+#include "fleet/ledger.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "fleet/account.h"
+
+/* No GPU draws this, so a greater gain is a counter that jumped. An exporter's counter lags by its refresh.
+ */
+#define MOST_WATTS 5000
+#define COUNTER_LAG_SECONDS 600
+
+typedef struct {
+    const fleet_gpu *gpu; /* the device or its slice */
+    const hold *hold;
+    uint64_t run;
+} holder;
+
+/* One device, while its time is being booked. */
+typedef struct {
+    ledger *ledger;
+    moment now;
+    const fleet_gpu *device;
+    ledger_account *account;
+    uint64_t place;
+    arena scratch;
+    ARRAY(holder) holders;
+} booking;
+
+static uint64_t run_hash(const fleet_workload *w) {
+    return map_stable_hash(span_of(w->run_of), (uint64_t)llround(w->past.run * 1000));
+}
+
+static void add_to_total(ledger *l, const char *user, const char *group, const tally *more,
+                         maybe hourly_price) {
+    uint64_t key = map_hash(span_of(user), map_hash(span_of(group), 0));
+    ledger_total *total = map_get(&l->totals_by_key, (span){(const char *)&key, sizeof key});
+    if (!total) {
+        total = ARENA_NEW(&l->memory, ledger_total);
+        *total = (ledger_total){arena_string(&l->memory, user), arena_string(&l->memory, group)};
+        map_put(&l->totals_by_key,
+                (span){arena_copy(&l->memory, (span){(const char *)&key, sizeof key}), sizeof key}, total);
+        ARRAY_ADD(&l->memory, l->totals, total);
+    }
+    tally_add(&total->tally, more, 1, hourly_price);
+}
+
+void ledger_credit(ledger *l, fleet_workload *w, const tally *more, const char *model) {
+    maybe hourly_price = price_of(l->prices, model);
+    tally_add(&w->past.tally, more, 1, hourly_price);
+    if (more->gpu_seconds[TIME_HELD].value > 0)
+        add_to_total(l, w->user, w->group, more, hourly_price);
+}
+
+static ledger_entry *entry_of(booking *b, const holder *who, double hour) {
+    ledger *l = b->ledger;
+    arena *a = &l->page.memory;
+    uint64_t key = map_hash((span){(const char *)&hour, sizeof hour}, b->place ^ (who ? who->run : 0));
+    ledger_entry *e = map_get(&l->entries_by_key, (span){(const char *)&key, sizeof key});
+    if (e)
+        return e;
+    e = ARENA_NEW(a, ledger_entry);
+    const fleet_workload *w = who ? who->hold->workload : NULL;
+    *e = (ledger_entry){key,
+                        w ? arena_string(a, w->run_of) : NULL,
+                        w ? w->past.run : 0,
+                        arena_string(a, b->device->node->name),
+                        arena_string(a, text_or(b->device->gpu.model, "")),
+                        hour,
+                        INFINITY,
+                        -INFINITY};
+    map_put(&l->entries_by_key, (span){(const char *)&e->key, sizeof key}, e);
+    ARRAY_ADD(a, l->page.entries, e);
+    return e;
+}
+
+/* Lengths come from the steady clock, and only their place in the calendar from the other. */
+static void book(booking *b, const holder *who, double from, double to, const tally *whole) {
+    double offset = b->now.at - b->now.steady, end = to + offset;
+    for (double start = from + offset; start < end;) {
+        double hour = floor(start / 3600), stop = fmin(end, (hour + 1) * 3600);
+        ledger_entry *e = entry_of(b, who, hour);
+        tally_add(&e->tally, whole, (stop - start) / (end - (from + offset)), UNKNOWN);
+        e->first_at = fmin(e->first_at, start);
+        e->last_at = fmax(e->last_at, stop);
+        start = stop;
+    }
+    if (who && to > from)
+        ledger_credit(b->ledger, who->hold->workload, whole, b->device->gpu.model);
+}
+
+static void book_hold(booking *b, const holder *who, double from, double to, maybe activity, maybe watts) {
+    double seconds = who->hold->share * (to - from);
+    tally t = {{[TIME_HELD] = known(seconds)}, {watts.value * seconds, watts.known}};
+    if (!activity.known)
+        t.gpu_seconds[TIME_UNOBSERVED] = known(seconds);
+    else if (activity.value < BUSY_UTILIZATION)
+        t.gpu_seconds[TIME_IDLE] = known(seconds);
+    else
+        t.gpu_seconds[TIME_BUSY] = known(seconds * activity.value);
+    book(b, who, from, to, &t);
+}
+
+static void book_unheld(booking *b, time_kind kind, double share, double from, double to, maybe watts) {
+    tally t = {.energy_joules = {watts.value * share * (to - from), watts.known}};
+    t.gpu_seconds[kind] = known(share * (to - from));
+    if (fabs(share) > 1e-9)
+        book(b, NULL, from, to, &t);
+}
+
+/* The mean power since the account's last reading. */
+static maybe mean_watts(const booking *b, double seconds, bool observed) {
+    maybe now = gpu_get(&b->device->gpu.values, GPU_ENERGY), before = b->account->energy_joules;
+    /* The counter restarts with the driver, so after a drop the new value is the whole gain. */
+    double gained = now.value >= before.value ? now.value - before.value : now.value;
+    if (now.known && before.known && gained <= MOST_WATTS * (seconds + COUNTER_LAG_SECONDS))
+        return known(gained / seconds);
+    return observed ? gpu_get(&b->device->gpu.values, GPU_POWER) : UNKNOWN;
+}
+
+static void book_observed(booking *b, double to) {
+    double from = b->account->until, unheld = 1;
+    maybe watts = mean_watts(b, to - from, true);
+    EACH(who, b->holders) {
+        book_hold(b, who, from, to, hold_activity(who->gpu, who->hold), watts);
+        unheld -= who->hold->share;
+    }
+    book_unheld(b, b->device->out_of_service ? TIME_UNAVAILABLE : TIME_FREE, fmax(0, unheld), from, to,
+                watts);
+}
+
+/* From when a holder is known to have held the GPU, within a gap. */
+static double confirmed_since(const booking *b, const holder *who, double to) {
+    for (size_t i = 0; i < b->account->holder_count; i++)
+        if (b->account->holders[i] == who->run)
+            return b->account->unknown_since;
+    maybe started_at = who->hold->placement ? who->hold->placement->started_at : UNKNOWN;
+    return started_at.known
+               ? fmin(to, fmax(b->account->unknown_since, started_at.value - b->now.at + b->now.steady))
+               : to;
+}
+
+/* The gap is unknown time, and what is confirmed is then taken out of that. */
+static void book_gap(booking *b, double to) {
+    const ledger_account *a = b->account;
+    maybe watts = b->device->fresh ? mean_watts(b, to - a->unknown_since, false) : UNKNOWN;
+    book_unheld(b, TIME_UNKNOWN, 1, a->until, to, UNKNOWN);
+    if (watts.known)
+        book(b, NULL, a->unknown_since, to,
+             &(tally){.energy_joules = known(watts.value * (to - a->unknown_since))});
+    EACH(who, b->holders) {
+        double from = confirmed_since(b, who, to);
+        book_hold(b, who, from, to, UNKNOWN, watts);
+        book_unheld(b, TIME_UNKNOWN, -who->hold->share, from, to, watts);
+    }
+}
+
+static void list_holders(booking *b, const fleet_gpu *g) {
+    EACH(held, g->holds)
+        if (b->device->fresh || !held->workload->stale)
+            ARRAY_ADD(&b->scratch, b->holders, ((holder){g, held, run_hash(held->workload)}));
+}
+
+static void advance(booking *b) {
+    const fleet_gpu *device = b->device;
+    ledger_account *a = b->account;
+    double to = device->fresh ? device->read_at : b->now.steady;
+    if (to < a->until || (to == a->until && a->holders))
+        return;
+    b->holders.count = 0;
+    if (!device->slices.count)
+        list_holders(b, device);
+    EACH(slice, device->slices)
+        list_holders(b, *slice);
+    if (to > a->until && device->fresh && to - a->unknown_since <= 3 * device->period_seconds &&
+        a->unknown_since == a->until)
+        book_observed(b, to);
+    else if (to > a->until)
+        book_gap(b, to);
+    a->until = to;
+    if (!device->fresh && !b->holders.count)
+        return;
+    a->unknown_since = to;
+    a->energy_joules = gpu_get(&device->gpu.values, GPU_ENERGY);
+    if (!a->holders || a->holder_count != b->holders.count)
+        a->holders = memory_resize(a->holders, b->holders.count * sizeof *a->holders + 1);
+    a->holder_count = b->holders.count;
+    for (size_t i = 0; i < b->holders.count; i++)
+        a->holders[i] = b->holders.items[i].run;
+}
+
+void ledger_advance(ledger *l, fleet *f) {
+    booking b = {l, f->now};
+    EACH(node, f->nodes)
+        for (size_t i = 0; i < (*node)->devices.count; i++) {
+            b.device = (*node)->devices.items[i];
+            b.account = account_of(l, b.device, i, b.device->fresh ? b.device->read_at : f->now.steady);
+            b.place = map_hash(span_of(b.device->gpu.model), map_hash(span_of((*node)->name), 0));
+            advance(&b);
+        }
+    arena_free(&b.scratch);
+    account_sweep(l, f->now.steady);
+}
+
+ledger_page ledger_take_page(ledger *l) {
+    ledger_page page = l->page;
+    l->page = (ledger_page){0};
+    map_free(&l->entries_by_key);
+    return page;
+}

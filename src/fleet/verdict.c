@@ -1,0 +1,52 @@
+#include "fleet/verdict.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define GIB (1024 * MIB)
+#define MEMORY_HEADROOM 1.2
+
+static void add_advice(buffer *out, const workload_past *past, double utilization) {
+    double unused = past->most_gpus.value - past->most_busy_gpus.value;
+    if (unused > 0 && past->most_busy_gpus.value > 0)
+        buffer_format(out, " It never used more than %.0f of its %.0f GPUs: ask for %.0f next time.",
+                      past->most_busy_gpus.value, past->most_gpus.value, past->most_busy_gpus.value);
+    else if (utilization < 0.5 && past->most_busy_gpus.value > 0)
+        buffer_add_text(out, " Check that data loading and the CPU keep up, or try a larger batch.");
+    double needed = fmax(1, ceil(past->peak_memory_bytes.value * MEMORY_HEADROOM / GIB));
+    if (past->peak_memory_bytes.known && needed * GIB < past->gpu_memory_bytes.value / 2 && utilization < 0.5)
+        buffer_format(out, " A smaller GPU or a MIG slice with %.0f GiB would have been enough.", needed);
+    if (past->gpu_memory_bytes.known && past->peak_memory_bytes.value > 0.97 * past->gpu_memory_bytes.value)
+        buffer_add_text(out, " It came close to running out of GPU memory.");
+}
+
+const char *verdict_of(arena *a, const fleet_workload *w) {
+    const tally *t = &w->past.tally;
+    maybe utilization = tally_utilization(t), idle = tally_idle_share(t);
+    AUTO_BUFFER buffer out = {0};
+    if (w->state == WORKLOAD_PENDING)
+        return arena_format(a, "Waiting: %s.", text_or(w->reason, "its scheduler gives no reason"));
+    if (!utilization.known)
+        return t->gpu_seconds[TIME_HELD].value > 0
+                   ? "No utilization was read while it held its GPUs, so how well it used them is not known."
+                   : "It has no GPU time on the ledger.";
+    if (idle.value >= 0.95)
+        buffer_add_text(
+            &out, "Idle: it held its GPUs and did not use them. Release them, or ask for none next time.");
+    else if (idle.value >= 0.3)
+        buffer_format(&out, "Often idle: its GPUs did nothing for %.0f%% of the time.", 100 * idle.value);
+    else
+        buffer_format(&out, "%s: mean utilization was %.0f%%.",
+                      utilization.value >= 0.7    ? "Well used"
+                      : utilization.value >= 0.35 ? "Fairly used"
+                                                  : "Lightly used",
+                      100 * utilization.value);
+    size_t bare = out.size;
+    if (idle.value < 0.95)
+        add_advice(&out, &w->past, utilization.value);
+    if (out.size == bare && idle.value < 0.95)
+        buffer_add_text(&out, idle.value >= 0.3 ? " Move the steps that need no GPU into a job of their own."
+                                                : " Ask for the same next time.");
+    return arena_copy(a, buffer_span(&out));
+}

@@ -1,0 +1,53 @@
+/* What a scheduler says: its jobs, nodes and quotas. Any text may be NULL unless noted. */
+#pragma once
+
+#include "model/workload.h"
+
+/* A job's part on one node: a pod, or a Slurm job's share of the node. */
+typedef struct {
+    const char *node; /* NULL while it has none */
+    const char *name; /* of the pod */
+    const char *pod_uid, *state, *mig_profile;
+    double units;       /* GPUs, slices or replicas; 0 for a part with none */
+    double unit_share;  /* of a device; 1 for a whole GPU */
+    ARRAY(int) indexes; /* the scheduler's, where it gives them; one for each unit */
+    maybe memory_bytes; /* of GPU memory, where it is allocated by size */
+    maybe started_at;
+    bool holds; /* else it waits, or has ended */
+} placement;
+
+typedef struct {
+    const char *id; /* the workload's; never NULL */
+    scheduler scheduler;
+    workload_state state;
+    const char *name, *type, *user, *group, *namespace, *partition;
+    const char *alias;  /* another key that it goes by, such as an array task's 7_2 */
+    const char *detail; /* the scheduler's own word for its state */
+    const char *reason; /* why it waits, or failed */
+    maybe submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested, memory_requested_bytes;
+    bool bills_exactly; /* it held its placements from its start to its end */
+    ARRAY(placement) placements;
+} listed_job;
+
+typedef enum { MODE_EXCLUSIVE, MODE_SHARED, MODE_MIG, GPU_MODE_COUNT } gpu_mode;
+
+typedef struct {
+    const char *address, *role, *state, *reason, *model;
+    string_array partitions;
+    double gpus, gpus_offered; /* devices; fewer are offered when some are unhealthy */
+    maybe gpu_memory_bytes;    /* of each */
+    maybe cpus, cpus_allocated, memory_bytes, memory_allocated_bytes;
+    gpu_mode mode;
+    bool drained, down, faulty;
+    bool powered_off; /* a cloud node at rest, which is no failure */
+} node_listing;
+
+typedef struct {
+    const char *name, *group, *kind, *resource;
+    maybe min, max, used;
+} quota;
+
+/* Of a cloud's machine. */
+typedef struct {
+    const char *id, *type, *zone, *name;
+} cloud_instance;

@@ -1,0 +1,32 @@
+#include "model/tally.h"
+
+#include <math.h>
+
+const char *const time_kind_names[TIME_KIND_COUNT] = {
+    "gpu_seconds",      "busy_gpu_seconds",        "idle_gpu_seconds",   "unobserved_gpu_seconds",
+    "free_gpu_seconds", "unavailable_gpu_seconds", "unknown_gpu_seconds"};
+
+void tally_add(tally *sum, const tally *more, double part, maybe hourly_price) {
+    for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
+        maybe_add(&sum->gpu_seconds[kind], known(more->gpu_seconds[kind].value * part));
+    maybe_add(&sum->energy_joules, (maybe){more->energy_joules.value * part, more->energy_joules.known});
+    if (hourly_price.known) {
+        maybe_add(&sum->cost, known(more->gpu_seconds[TIME_HELD].value * part * hourly_price.value / 3600));
+        maybe_add(&sum->idle_cost,
+                  known(more->gpu_seconds[TIME_IDLE].value * part * hourly_price.value / 3600));
+    }
+}
+
+static maybe share_of_observed(const tally *t, time_kind kind) {
+    double observed = t->gpu_seconds[TIME_HELD].value - t->gpu_seconds[TIME_UNOBSERVED].value;
+    return observed > 1e-3 ? known(fmin(1, round(1e6 * t->gpu_seconds[kind].value / observed) / 1e6))
+                           : UNKNOWN;
+}
+
+maybe tally_utilization(const tally *t) {
+    return share_of_observed(t, TIME_BUSY);
+}
+
+maybe tally_idle_share(const tally *t) {
+    return share_of_observed(t, TIME_IDLE);
+}

@@ -1,0 +1,29 @@
+/* The ledger's figures. */
+#pragma once
+
+#include "base/maybe.h"
+
+/* The first four are a workload's, and the rest a node's. */
+typedef enum {
+    TIME_HELD,
+    TIME_BUSY,
+    TIME_IDLE,
+    TIME_UNOBSERVED,
+    TIME_FREE,
+    TIME_UNAVAILABLE,
+    TIME_UNKNOWN,
+    TIME_KIND_COUNT
+} time_kind;
+
+extern const char *const time_kind_names[TIME_KIND_COUNT];
+
+typedef struct {
+    maybe gpu_seconds[TIME_KIND_COUNT];
+    maybe energy_joules, cost, idle_cost;
+} tally;
+
+/* Adds `part` of the times and energy of `more`, and what they cost at the price. */
+void tally_add(tally *sum, const tally *more, double part, maybe hourly_price);
+/* Of the time that was observed. */
+maybe tally_utilization(const tally *t);
+maybe tally_idle_share(const tally *t);

@@ -1,0 +1,270 @@
+#include "source/ec2.h"
+
+#include <event2/event.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/address.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "base/xml.h"
+#include "source/aws/credentials.h"
+
+#define MOST_TRIES 6
+
+extern const source_type ec2_source;
+
+static const option options[] = {
+    {"ec2-region", OPTION_TEXT, "REGION", "Scrape the running EC2 instances of this region", .repeats = true,
+     .names_source = true},
+    {"ec2-filter", OPTION_TEXT, "NAME=VALUE",
+     "Only those that match, as in tag:Name=Compute or instance-type=p5.*,p4d.*", .repeats = true,
+     .takes_pairs = true},
+    {"ec2-endpoint", OPTION_TEXT, "URL", "Ask this in place of the region's own endpoint"},
+    {"ec2-interval", OPTION_DURATION, "TIME", "Look for instances this often", "60s"},
+    {0}};
+
+typedef struct {
+    source *handle;
+    const source_context *context;
+    const target *target;
+    json_t *config;
+    aws_credentials *credentials;
+    http_call *call;
+    struct event *timer;
+    int tries;
+    double refresh_seconds;
+
+    /* Of the refresh under way. */
+    target_list found;
+    buffer next_page;
+    cloud_instance instance;
+    const char *address, *state, *tag_key, *tag_value;
+} finder;
+
+bool ec2_add_target(const scrape_defaults *defaults, json_t *config, error *err) {
+    AUTO_ARENA arena a = {0};
+    AUTO_BUFFER buffer details = {0};
+    const char *region = text_or(json_get_text(config, "region"),
+                                 text_or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"))),
+               *endpoint = json_get_text(config, "endpoint");
+    double refresh = 60;
+    long port = defaults->port ? defaults->port : 80;
+    if (!span_only(span_of(region), LETTERS DIGITS "-"))
+        return error_set(err, "'%s' is not an AWS region; write one such as us-east-1", text_or(region, ""));
+    if ((endpoint &&
+         !url_tidy(&a, strstr(endpoint, "://") ? endpoint : arena_format(&a, "https://%s", endpoint),
+                   &endpoint, err)) ||
+        (json_get_text(config, "refresh_interval") &&
+         !clock_parse_duration(span_of(json_get_text(config, "refresh_interval")), &refresh, err)))
+        return false;
+    if (json_get_text(config, "port") &&
+        (!span_integer(span_of(json_get_text(config, "port")), &port) || port > 65535))
+        return error_set(err, "'%s' is not a port", json_get_text(config, "port"));
+    region = arena_string(&a, region);
+    json_object_update_new(
+        config, json_pack("{ss ss sf ss ss sb}", "region", region, "endpoint",
+                          endpoint ? arena_format(&a, "%s/", endpoint) : aws_endpoint(&a, "ec2", region),
+                          "refresh", fmax(refresh, 0.2), "scheme", defaults->scheme, "path", defaults->path,
+                          "mixed", defaults->mixed));
+    json_write(&details, config, JSON_COMPACT);
+    size_t namesakes = 0;
+    EACH(other, defaults->list->targets)
+        namesakes += other->type == &ec2_source && span_starts(span_of(other->name), region);
+    return target_list_add(
+        defaults->list,
+        &(target){&ec2_source, namesakes ? arena_format(&a, "%s #%zu", region, namesakes + 1) : region,
+                  .http = defaults->http, .port = (int)port, .details = buffer_text(&details)},
+        err);
+}
+
+static bool read_filters(const settings *s, json_t *filters, error *err) {
+    AUTO_ARENA arena a = {0};
+    for (const setting *filter = NULL; (filter = settings_next(s, "ec2-filter", filter));) {
+        span rest = span_of(filter->text), name, value;
+        bool as_aws_has_it = span_drop_prefix(&rest, "Name=") && span_has(rest, ",Values=");
+        rest = as_aws_has_it ? rest : span_of(filter->text);
+        span_next(&rest, as_aws_has_it ? ',' : '=', &name);
+        span_drop_prefix(&rest, "Values=");
+        if (!name.size || !rest.size)
+            return error_set(err, "%s: '%s' is not a filter; write NAME=VALUE, as in tag:Name=Compute",
+                             filter->place, filter->text);
+        json_t *values = NULL, *each;
+        size_t i;
+        json_array_foreach(filters, i, each)
+            values = span_is(name, json_get_text(each, "name")) ? json_object_get(each, "values") : values;
+        if (!values)
+            json_array_append_new(filters, json_pack("{so so}", "name", json_from_text(arena_text(&a, name)),
+                                                     "values", values = json_array()));
+        while (span_next(&rest, ',', &value))
+            json_array_append_new(values, json_from_text(arena_copy(&a, span_trim(value))));
+    }
+    return true;
+}
+
+static bool list_targets(const settings *s, target_list *list, error *err) {
+    AUTO_JSON json_t *filters = json_array();
+    scrape_defaults defaults = scrape_defaults_from(s, list);
+    if (!settings_text(s, "ec2-region"))
+        return (!settings_text(s, "ec2-filter") && !settings_text(s, "ec2-endpoint")) ||
+               error_set(err, "--ec2-filter and --ec2-endpoint need --ec2-region; give it too");
+    if (!read_filters(s, filters, err))
+        return false;
+    for (const setting *region = NULL; (region = settings_next(s, "ec2-region", region));) {
+        AUTO_JSON json_t *config =
+            json_pack("{so so so sO}", "region", json_from_text(region->text), "endpoint",
+                      json_from_text(settings_text(s, "ec2-endpoint")), "refresh_interval",
+                      json_from_text(settings_text(s, "ec2-interval")), "filters", filters);
+        if (!ec2_add_target(&defaults, config, err))
+            return error_prefix(err, "%s", region->place);
+    }
+    return true;
+}
+
+static void end_refresh(finder *f, double wait_seconds) {
+    target_list_free(&f->found);
+    buffer_truncate(&f->next_page, 0);
+    f->tries = 0;
+    clock_arm(f->timer, wait_seconds);
+}
+
+static void add_instance(finder *f) {
+    scrape_defaults defaults = {&f->found,
+                                f->target->http,
+                                json_get_text(f->config, "scheme"),
+                                json_get_text(f->config, "path"),
+                                f->target->port,
+                                json_is_true(json_object_get(f->config, "mixed"))};
+    error ignored;
+    if (f->address && text_equal(f->state, "running") &&
+        scrape_add_target(&defaults, span_of(f->address), &ignored))
+        f->found.targets.items[f->found.targets.count - 1].cloud = f->instance;
+    f->instance = (cloud_instance){0};
+    f->address = f->state = NULL;
+}
+
+static void on_element(void *context, span path, span text) {
+    finder *f = context;
+    const struct {
+        const char *path, **kept;
+    } members[] = {{"/instanceId", &f->instance.id},
+                   {"/instanceType", &f->instance.type},
+                   {"/placement/availabilityZone", &f->instance.zone},
+                   {"/privateIpAddress", &f->address},
+                   {"/instanceState/name", &f->state},
+                   {"/tagSet/item/key", &f->tag_key},
+                   {"/tagSet/item/value", &f->tag_value}};
+    if (span_is(path, "/DescribeInstancesResponse/nextToken"))
+        buffer_add(&f->next_page, text);
+    if (!span_drop_prefix(&path, "/DescribeInstancesResponse/reservationSet/item/instancesSet/item"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        if (span_is(path, members[i].path))
+            *members[i].kept = arena_text(&f->found.memory, text);
+    if (span_is(path, "/tagSet/item") && text_equal(f->tag_key, "Name"))
+        f->instance.name = f->tag_value;
+    if (!path.size)
+        add_instance(f);
+}
+
+static void on_page(void *context, const http_answer *answer) {
+    finder *f = context;
+    char code[128];
+    bool coded = answer->failure && xml_find(answer->body, "Code", code, sizeof code);
+    bool throttled = answer->result.status == 429 || answer->result.status >= 500 ||
+                     (coded && (strstr(code, "LimitExceeded") || strstr(code, "Throttl")));
+    if (throttled && ++f->tries < MOST_TRIES) {
+        clock_arm(f->timer, ldexp(0.25, f->tries) * (0.5 + clock_jitter() / 2));
+        return;
+    }
+    buffer_truncate(&f->next_page, 0);
+    if (answer->failure || !span_has(answer->body, "DescribeInstancesResponse") ||
+        !xml_walk(answer->body, on_element, f)) {
+        aws_credentials_expire(f->credentials);
+        source_fail(f->handle,
+                    "EC2 did not list instances (%s), so the last list stays in use; check the region, the "
+                    "endpoint, and that the credentials allow ec2:DescribeInstances",
+                    coded ? code : text_or(answer->failure, "its answer is not whole"));
+        end_refresh(f, fmin(f->refresh_seconds, 15));
+    } else if (f->next_page.size) {
+        f->tries = 0;
+        clock_arm(f->timer, 0);
+    } else {
+        reading *r = reading_new();
+        r->warning =
+            f->found.targets.count ? NULL : "no running instance matches; check --ec2-filter and the region";
+        source_found(f->handle, &f->found);
+        source_deliver(f->handle, r, f->refresh_seconds);
+        end_refresh(f, f->refresh_seconds);
+    }
+}
+
+static void add_filters(arena *a, const json_t *filters, buffer *form) {
+    const json_t *filter, *value;
+    size_t i, j;
+    bool has_state = false;
+    json_array_foreach(filters, i, filter) {
+        has_state |= text_equal(json_get_text(filter, "name"), "instance-state-name");
+        url_add_parameter(form, arena_format(a, "Filter.%zu.Name", i + 1),
+                          text_or(json_get_text(filter, "name"), ""));
+        json_array_foreach(json_object_get(filter, "values"), j, value)
+            url_add_parameter(form, arena_format(a, "Filter.%zu.Value.%zu", i + 1, j + 1),
+                              text_or(json_string_value(value), ""));
+    }
+    if (!has_state)
+        buffer_format(form, "&Filter.%zu.Name=instance-state-name&Filter.%zu.Value.1=running", i + 1, i + 1);
+}
+
+static void on_credentials(void *context, const char *failure) {
+    finder *f = context;
+    AUTO_ARENA arena a = {0};
+    AUTO_BUFFER buffer form = {0};
+    if (failure) {
+        source_fail(f->handle, "%s", failure);
+        end_refresh(f, fmin(f->refresh_seconds, 15));
+        return;
+    }
+    buffer_add_text(&form, "Action=DescribeInstances&Version=2016-11-15&MaxResults=1000");
+    add_filters(&a, json_object_get(f->config, "filters"), &form);
+    if (f->next_page.size)
+        url_add_parameter(&form, "NextToken", buffer_text(&f->next_page));
+    http_question question = {{json_get_text(f->config, "endpoint"), .on_the_internet = true},
+                              .body = buffer_span(&form),
+                              .headers = {FORM_TYPE}};
+    aws_credentials_sign(f->credentials, &a, "ec2", &question);
+    http_call_start(f->context->http, &question, &f->call, on_page, f);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *context) {
+    aws_credentials_get(((finder *)context)->credentials, on_credentials, context);
+}
+
+static void *start(source *handle, const source_context *context, const target *t) {
+    finder *f = memory_new(sizeof *f);
+    json_t *config = json_loads(t->details, 0, NULL);
+    aws_wishes wishes = {json_get_text(config, "region"), json_get_text(config, "profile"),
+                         json_get_text(config, "role_arn"), json_get_text(config, "access_key"),
+                         json_get_text(config, "secret_key")};
+    *f = (finder){handle,
+                  context,
+                  t,
+                  config,
+                  aws_credentials_new(context->http, wishes),
+                  .timer = memory_checked(evtimer_new(context->loop, on_timer, f)),
+                  .refresh_seconds = json_get_number(config, "refresh").value};
+    clock_arm(f->timer, 0);
+    return f;
+}
+
+static void stop(void *state) {
+    finder *f = state;
+    http_call_cancel(&f->call);
+    aws_credentials_free(f->credentials);
+    event_free(f->timer);
+    json_decref(f->config);
+    target_list_free(&f->found);
+    buffer_free(&f->next_page);
+    free(f);
+}
+
+const source_type ec2_source = {"ec2", options, 0, false, list_targets, start, stop};

@@ -1,0 +1,151 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/sysfile.h"
+#include "base/text.h"
+#include "source/slurm/cluster.h"
+
+enum {
+    NUMBER,
+    FULL_ID,
+    USER,
+    ACCOUNT,
+    PARTITION,
+    STATE,
+    SUBMIT,
+    START,
+    END,
+    LIMIT,
+    HOSTS,
+    TRES,
+    NAME,
+    SACCT_FIELD_COUNT,
+    QOS = SACCT_FIELD_COUNT,
+    REASON,
+    CPUS,
+    NODES,
+    TASKS,
+    PER_JOB,
+    PER_NODE,
+    PER_TASK,
+    PER_SOCKET,
+    FIELD_COUNT
+};
+
+static workload_state state_of(span word, bool from_queue) {
+    static const struct {
+        const char *start;
+        workload_state state;
+    } states[] = {{"PENDING", WORKLOAD_PENDING},       {"COMPLETED", WORKLOAD_SUCCEEDED},
+                  {"CANCELLED", WORKLOAD_CANCELLED},   {"PREEMPTED", WORKLOAD_CANCELLED},
+                  {"REVOKED", WORKLOAD_CANCELLED},     {"FAILED", WORKLOAD_FAILED},
+                  {"TIMEOUT", WORKLOAD_FAILED},        {"NODE_FAIL", WORKLOAD_FAILED},
+                  {"BOOT_FAIL", WORKLOAD_FAILED},      {"DEADLINE", WORKLOAD_FAILED},
+                  {"OUT_OF_ME", WORKLOAD_FAILED},      {"SPECIAL_EXIT", WORKLOAD_PENDING},
+                  {"RESV_DEL_HOLD", WORKLOAD_PENDING}, {"EXPEDITING", WORKLOAD_PENDING}};
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        if (span_starts(word, states[i].start))
+            return states[i].state;
+    return !span_starts(word, "REQUEUE") ? WORKLOAD_RUNNING : from_queue ? WORKLOAD_PENDING : WORKLOAD_ENDED;
+}
+
+/* TRES has GPUs only where accounting tracks them. Sockets are not known, so scontrol corrects that count. */
+static gres_list gpus_wanted(arena *a, const span f[], bool from_queue) {
+    const struct {
+        int field;
+        double times;
+    } requests[] = {{TRES, 1},
+                    {PER_JOB, 1},
+                    {PER_NODE, from_queue ? strtod(f[NODES].at, NULL) : 0},
+                    {PER_TASK, from_queue ? strtod(f[TASKS].at, NULL) : 0},
+                    {PER_SOCKET, from_queue ? strtod(f[NODES].at, NULL) : 0}};
+    gres_list list = {0};
+    for (size_t i = 0; i < (from_queue ? COUNT_OF(requests) : 1) && !list.count; i++) {
+        list = slurm_gres(a, f[requests[i].field]);
+        EACH(g, list)
+            g->count *= fmin(1e6, fmax(1, requests[i].times));
+    }
+    return list;
+}
+
+static slurm_job *read_job(slurm_cluster *c, span f[], bool from_queue) {
+    arena *a = &c->reading->memory;
+    slurm_job *j = ARENA_NEW(&c->scratch, slurm_job);
+    const char *number = arena_text(&c->scratch, f[NUMBER]),
+               *full_id = span_equal(f[NUMBER], f[FULL_ID]) ? NULL : arena_text(a, f[FULL_ID]);
+    span state = span_word(&f[STATE]);
+    listed_job *job = ARENA_NEW(a, listed_job);
+    /* The waiting tasks of an array share one number. */
+    bool shares_number = span_has(f[FULL_ID], "_") && !slurm_text(&c->scratch, f[HOSTS]) &&
+                         map_get(&c->jobs_by_number, f[NUMBER]);
+    shares_number |= span_has(f[FULL_ID], "_") && state_of(state, from_queue) == WORKLOAD_PENDING;
+    *job = (listed_job){arena_format(a, "slurm:%s", shares_number ? full_id : number),
+                        SCHEDULER_SLURM,
+                        state_of(state, from_queue),
+                        arena_text(a, f[NAME]),
+                        span_has(f[FULL_ID], "_")   ? "array"
+                        : span_has(f[FULL_ID], "+") ? "heterogeneous"
+                                                    : "job",
+                        slurm_text(a, f[USER]),
+                        slurm_text(a, f[ACCOUNT]),
+                        NULL,
+                        slurm_text(a, f[PARTITION]),
+                        full_id,
+                        arena_text(a, state),
+                        from_queue ? slurm_text(a, f[REASON]) : NULL,
+                        slurm_time(f[SUBMIT]),
+                        .time_limit_seconds = slurm_duration(f[LIMIT]),
+                        .bills_exactly = true};
+    *j = (slurm_job){job,
+                     number,
+                     from_queue ? slurm_text(&c->scratch, f[QOS]) : NULL,
+                     {arena_copy(&c->scratch, f[HOSTS]), f[HOSTS].size},
+                     from_queue ? sysfile_number(f[CPUS]).value : 0,
+                     gpus_wanted(&c->scratch, f, from_queue),
+                     from_queue};
+    /* The start of one that waits and the end of one that runs are forecasts. */
+    if (job->state != WORKLOAD_PENDING &&
+        (job->state == WORKLOAD_RUNNING ||
+         (slurm_text(&c->scratch, f[HOSTS]) && !span_is(f[HOSTS], "None assigned"))))
+        job->started_at = slurm_time(f[START]);
+    if (job->state > WORKLOAD_RUNNING)
+        job->ended_at = slurm_time(f[END]);
+    double gpus = slurm_gres_count(j->wanted, GRES_GPU);
+    job->gpus_requested = known(gpus > 0 ? gpus : j->wanted.count > 0);
+    return j;
+}
+
+static void add_job(slurm_cluster *c, slurm_job *j) {
+    ARRAY_ADD(&c->scratch, c->jobs, j);
+    ARRAY_ADD(&c->reading->memory, c->reading->jobs, j->job);
+}
+
+void slurm_read_queue(slurm_cluster *c, span squeue, const char *separator) {
+    for (span f[FIELD_COUNT]; slurm_record(&squeue, separator, f, FIELD_COUNT) && f[NUMBER].size;) {
+        slurm_job *j = read_job(c, f, true);
+        add_job(c, j);
+        if (text_equal(j->job->id + strlen("slurm:"), j->number))
+            map_put(&c->jobs_by_number, span_of(j->number), j);
+    }
+}
+
+static int latest_first(const void *a, const void *b) {
+    return maybe_compare((*(slurm_job *const *)b)->job->started_at,
+                         (*(slurm_job *const *)a)->job->started_at);
+}
+
+void slurm_read_past(slurm_cluster *c, span sacct, const char *separator) {
+    ARRAY(slurm_job *) past = {0};
+    for (span f[FIELD_COUNT]; slurm_record(&sacct, separator, f, SACCT_FIELD_COUNT) && f[NUMBER].size;) {
+        const slurm_job *queued = map_get(&c->jobs_by_number, f[NUMBER]);
+        if (!slurm_time(f[END]).known ||
+            (queued && maybe_equal(queued->job->started_at, slurm_time(f[START]))))
+            continue;
+        slurm_job *j = read_job(c, f, false);
+        if (j->job->started_at.known && j->job->state > WORKLOAD_RUNNING)
+            ARRAY_ADD(&c->scratch, past, j);
+    }
+    ARRAY_SORT(past, latest_first);
+    EACH(j, past)
+        add_job(c, *j);
+}

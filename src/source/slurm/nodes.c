@@ -1,0 +1,89 @@
+#include <math.h>
+
+#include "base/sysfile.h"
+#include "base/text.h"
+#include "source/slurm/cluster.h"
+
+enum { NAME, ADDRESS, HOST, PARTITION, STATE, CPUS, MEMORY, ALLOCATED_MEMORY, GRES, REASON, FIELD_COUNT };
+
+static void read_state(span state, node_listing *l) {
+    const char *marks = state.at + strcspn(state.at, "*~#!%$@^-+");
+    l->powered_off = strpbrk(marks, "~#%") || span_starts(state, "power") || span_starts(state, "future");
+    l->down =
+        !l->powered_off && (span_starts(state, "down") || strchr(marks, '*') || span_starts(state, "unk"));
+    l->faulty =
+        l->down || span_starts(state, "fail") || span_starts(state, "error") || span_starts(state, "inval");
+    l->drained = l->faulty || span_starts(state, "drain") || span_starts(state, "maint") ||
+                 span_starts(state, "reboot") || strpbrk(marks, "$^");
+}
+
+static void read_gpus(arena *a, span text, slurm_node *n) {
+    gres_list all = slurm_gres(a, text);
+    double sevenths = 0;
+    EACH(g, all) {
+        const char *profile = slurm_mig_profile(g->type);
+        n->shares[g->kind] += g->count;
+        if (g->kind != GRES_GPU)
+            continue;
+        n->listing.model =
+            text_or(n->listing.model, profile && profile > g->type
+                                          ? arena_text(a, (span){g->type, (size_t)(profile - g->type) - 1})
+                                          : g->type);
+        sevenths += g->count * (profile ? *profile - '0' : 7);
+        n->listing.mode = profile ? MODE_MIG : n->listing.mode;
+    }
+    n->gpus = n->shares[GRES_GPU];
+    n->listing.gpus = n->listing.gpus_offered = ceil(sevenths / 7);
+    if (n->listing.mode != MODE_MIG && n->shares[GRES_SHARD] + n->shares[GRES_MPS] > 0)
+        n->listing.mode = MODE_SHARED;
+}
+
+static slurm_node *add_node(slurm_cluster *c, span f[FIELD_COUNT]) {
+    arena *a = &c->reading->memory;
+    slurm_node *n = ARENA_NEW(a, slurm_node);
+    *n = (slurm_node){arena_text(a, f[NAME]),
+                      slurm_text(a, f[ADDRESS]),
+                      slurm_text(a, f[HOST]),
+                      text_or(arena_text(a, f[STATE]), "unknown"),
+                      .memory_mb = sysfile_number(f[MEMORY]).value,
+                      .allocated_memory_mb = sysfile_number(f[ALLOCATED_MEMORY]).value};
+    span part;
+    for (size_t i = 0; i < 4 && span_next(&f[CPUS], '/', &part); i++)
+        n->cpus[i] = sysfile_number(part).value;
+    n->listing = (node_listing){n->address,
+                                "compute",
+                                n->state,
+                                slurm_text(a, f[REASON]),
+                                .cpus = known(n->cpus[3]),
+                                .cpus_allocated = known(n->cpus[0]),
+                                .memory_bytes = known(n->memory_mb * MIB),
+                                .memory_allocated_bytes = known(n->allocated_memory_mb * MIB)};
+    read_state(span_of(n->state), &n->listing);
+    read_gpus(a, f[GRES], n);
+    map_put(&c->nodes_by_name, span_of(n->name), n);
+    ARRAY_ADD(&c->scratch, c->nodes, n);
+    if (n->gpus > 0 && c->reading->nodes.count < MAX_NODES) {
+        node_report *report = reading_add_node(c->reading, n->name, NAME_BY_SCHEDULER);
+        report->listing = &n->listing;
+        report->alias = n->host;
+    }
+    return n;
+}
+
+void slurm_read_nodes(slurm_cluster *c, span sinfo, const char *separator) {
+    for (span f[FIELD_COUNT]; slurm_record(&sinfo, separator, f, FIELD_COUNT) && f[NAME].size;) {
+        slurm_node *n = map_get(&c->nodes_by_name, f[NAME]);
+        n = n ? n : add_node(c, f);
+        span_drop_suffix(&f[PARTITION], "*");
+        if (f[PARTITION].size)
+            ARRAY_ADD(&c->reading->memory, n->listing.partitions,
+                      arena_text(&c->reading->memory, f[PARTITION]));
+    }
+}
+
+void slurm_cluster_free(slurm_cluster *c) {
+    map_free(&c->nodes_by_name);
+    map_free(&c->jobs_by_number);
+    arena_free(&c->scratch);
+    *c = (slurm_cluster){0};
+}

@@ -1,0 +1,123 @@
+#include "store/books.h"
+
+#include <math.h>
+
+#include "store/runs.h"
+
+#define NEGLIGIBLE_SECONDS 1e-3
+
+static int64_t place_of(scribe *s, const char *node, const char *model) {
+    uint64_t hash = map_hash(span_of(node), map_hash(span_of(model), 1));
+    int64_t recalled = scribe_recall(s, hash);
+    return recalled ? recalled
+                    : scribe_learn(s, hash,
+                                   db_run(s->db,
+                                          "INSERT INTO places VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE "
+                                          "SET node = ?1 RETURNING id",
+                                          "tt", node, model));
+}
+
+typedef struct {
+    int64_t hour, run, place;
+    double first_at, last_at;
+} line;
+
+static void add(db *d, line l, const tally *t) {
+    const maybe *s = t->gpu_seconds;
+    db_run(d,
+           "INSERT INTO ledger VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) ON CONFLICT "
+           "DO UPDATE SET first_at = min(first_at, ?4), last_at = max(last_at, ?5), "
+           "held = held + ?6, busy = busy + ?7, idle = idle + ?8, unobserved = unobserved + ?9, free = free "
+           "+ ?10, unavailable = unavailable + ?11, unknown = unknown + ?12, energy = coalesce(energy + ?13, "
+           "energy, ?13)",
+           "iiidddddddddm", l.hour, l.run, l.place, l.first_at, l.last_at, s[0].value, s[1].value, s[2].value,
+           s[3].value, s[4].value, s[5].value, s[6].value, t->energy_joules);
+}
+
+void books_add(scribe *s, const ledger_entry *e) {
+    add(s->db,
+        (line){(int64_t)e->hour, e->workload ? runs_id(s, e->workload, e->run, UNKNOWN) : 0,
+               place_of(s, e->node, e->model), e->first_at, e->last_at},
+        &e->tally);
+}
+
+typedef struct {
+    line line;
+    tally tally;
+} entry;
+
+typedef ARRAY(entry) entry_list;
+
+#define LINES_SQL                                                                                            \
+    "SELECT hour, ledger.run, place, first_at, last_at, held, busy, idle, unobserved, free, unavailable, "   \
+    "unknown FROM places CROSS JOIN ledger ON place = places.id WHERE node = ?1 AND hour = ?2 AND "
+
+static entry_list read_lines(db *d, arena *a, db_row *row) {
+    entry_list lines = {0};
+    while (db_next(d, row)) {
+        entry *e = ARRAY_PUSH(a, lines);
+        e->line = (line){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                         sqlite3_column_int64(row, 2), db_number(row, 3).value, db_number(row, 4).value};
+        for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
+            e->tally.gpu_seconds[kind] = db_number(row, 5 + (int)kind);
+    }
+    return lines;
+}
+
+/* Takes up to `*wanted` seconds of one kind out of a line, and gives them to another run or to the node. */
+static void move(db *d, const entry *from, time_kind kind, line to, double *wanted) {
+    double has = from->tally.gpu_seconds[kind].value, seconds = fmin(has, *wanted);
+    tally less = {0}, more = {0};
+    if (seconds < NEGLIGIBLE_SECONDS)
+        return;
+    *wanted -= seconds;
+    if (kind == TIME_HELD)
+        tally_add(&less, &from->tally, -seconds / has, UNKNOWN);
+    less.gpu_seconds[kind] = known(-seconds);
+    if (!to.run)
+        more.gpu_seconds[TIME_FREE] = known(seconds);
+    else if (kind == TIME_HELD)
+        tally_add(&more, &less, -1, UNKNOWN);
+    else
+        more.gpu_seconds[TIME_HELD] = more.gpu_seconds[TIME_UNOBSERVED] = known(seconds);
+    to.place = from->line.place;
+    add(d, from->line, &less);
+    add(d, to, &more);
+}
+
+static void settle_hour(db *d, const settlement *word, line own) {
+    static const time_kind givers[] = {TIME_HELD, TIME_UNKNOWN, TIME_FREE, TIME_UNAVAILABLE};
+    AUTO_ARENA arena a = {0};
+    double wanted = word->share * fmax(0, own.last_at - own.first_at);
+    entry_list booked =
+        read_lines(d, &a, db_query(d, LINES_SQL "ledger.run = ?3", "tii", word->node, own.hour, own.run));
+    EACH(e, booked)
+        wanted -= e->tally.gpu_seconds[TIME_HELD].value;
+    double excess = word->at_least ? 0 : -wanted;
+    EACH(e, booked)
+        move(d, e, TIME_HELD, (line){own.hour, 0, 0, e->line.first_at, e->line.last_at}, &excess);
+    if (wanted < NEGLIGIBLE_SECONDS)
+        return;
+    entry_list others = read_lines(
+        d, &a,
+        db_query(
+            d,
+            LINES_SQL
+            "ledger.run IN (SELECT 0 UNION ALL SELECT id FROM runs WHERE workload = 'unattributed:' || ?1)",
+            "ti", word->node, own.hour));
+    for (size_t i = 0; i < COUNT_OF(givers); i++)
+        EACH(e, others)
+            if (e->line.first_at < own.last_at && (!e->line.run || e->line.last_at > own.first_at))
+                move(d, e, givers[i], own, &wanted);
+}
+
+void books_settle(scribe *s, const settlement *word) {
+    int64_t run = runs_id(s, word->workload, word->run, known(word->from));
+    double from = fmax(word->from, db_fact(s->db, "began_at").value);
+    /* One hour more, for what was booked before its end was known. */
+    for (int64_t hour = (int64_t)(from / 3600); hour <= (int64_t)(word->to / 3600) + 1 && !s->db->failure;
+         hour++)
+        settle_hour(
+            s->db, word,
+            (line){hour, run, 0, fmax(from, (double)hour * 3600), fmin(word->to, (double)(hour + 1) * 3600)});
+}

@@ -1,0 +1,10 @@
+/* Writing the ledger. */
+#pragma once
+
+#include "store/batch.h"
+#include "store/scribe.h"
+
+void books_add(scribe *s, const ledger_entry *e);
+/* Moves time between a job and its node until the job has what its scheduler says. Doing it twice does
+ * nothing. */
+void books_settle(scribe *s, const settlement *word);

@@ -1,0 +1,118 @@
+#include "store/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/embedded.h"
+#include "base/text.h"
+
+#define APPLICATION_ID 0x67707573
+/* Past this a check of every page would hold up the start; damage then shows when it is met. */
+#define LARGEST_CHECKED_BYTES (1L << 30)
+
+/* N.sql takes version N - 1 to N. */
+extern const embedded_file migrations[];
+
+static int newest_version(void) {
+    int count = 0;
+    while (migrations[count].name)
+        count++;
+    return count;
+}
+
+const char *format_uri(arena *a, const char *path, const char *parameters) {
+    AUTO_BUFFER buffer uri = {0};
+    buffer_add_text(&uri, path[0] == '/' ? "file://" : "file:");
+    for (const char *c = path; *c; c++)
+        strchr("%?#", *c) ? buffer_format(&uri, "%%%02X", *c) : buffer_add_char(&uri, *c);
+    return arena_format(a, "%s?%s", buffer_text(&uri), parameters);
+}
+
+static bool check_contents(db *d, const char *path, off_t bytes, error *err) {
+    AUTO_ARENA arena a = {0};
+    double version = db_run(d, "PRAGMA user_version", "").value,
+           id = db_run(d, "PRAGMA application_id", "").value;
+    double tables = db_run(d, "SELECT count(*) FROM sqlite_schema", "").value;
+    if (!d->failure && version > newest_version())
+        return error_set(err,
+                         "%s has format version %.0f, which is newer than this release's %d; run the newer "
+                         "gpusight, or give another --data",
+                         path, version, newest_version());
+    if (!d->failure && tables > 0 && (id != APPLICATION_ID || version < 1))
+        return error_set(
+            err, "%s is damaged or is not gpusight's store; restore a backup, or give another --data", path);
+    db_row *verdict = bytes < LARGEST_CHECKED_BYTES ? db_query(d, "PRAGMA quick_check(1)", "") : NULL;
+    if (verdict && db_next(d, verdict) && !span_is(db_bytes(verdict, 0), "ok"))
+        db_fail(d, SQLITE_CORRUPT, text_or(db_text(&a, verdict, 0), "its check failed"));
+    if (d->failure == SQLITE_CANTOPEN || d->failure == SQLITE_READONLY)
+        return error_set(err, "cannot open %s (%s); check its owner and permissions", path, d->cause.message);
+    return !d->failure ||
+           error_set(
+               err,
+               "%s is damaged (%s) and was left as it is; restore a backup, or move it away to start afresh",
+               path, d->cause.message);
+}
+
+bool format_check(const char *path, error *err) {
+    AUTO_ARENA arena a = {0};
+    struct stat file, log;
+    bool has_log = stat(arena_format(&a, "%s-wal", path), &log) == 0 && log.st_size > 0;
+    if (stat(path, &file) != 0 || !file.st_size)
+        return !has_log || error_set(err,
+                                     "%s is damaged: it is missing or empty, but its log is here; restore a "
+                                     "backup, or move %s-wal away",
+                                     path, path);
+    db *d = db_open(format_uri(&a, path, has_log ? "mode=ro" : "immutable=1"), SQLITE_OPEN_READONLY);
+    db_script(d, "PRAGMA cache_size = -512");
+    bool sound = check_contents(d, path, file.st_size, err);
+    db_close(d);
+    return sound;
+}
+
+bool format_migrate(db *d, error *err) {
+    AUTO_ARENA arena a = {0};
+    int version = (int)db_run(d, "PRAGMA user_version", "").value;
+    if (!version)
+        db_script(d, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
+    db_script(d, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA "
+                 "cache_size = -1500; BEGIN");
+    while (version++ < newest_version())
+        for (const embedded_file *step = migrations; step->name; step++)
+            if (text_equal(step->name, arena_format(&a, "%d.sql", version)))
+                db_script(d, arena_format(&a, "%s; PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                          arena_copy(&a, step->content), APPLICATION_ID, version));
+    return db_end(d, err);
+}
+
+bool format_backup(const char *folder, const char *copy, double *bytes, error *err) {
+    AUTO_ARENA arena a = {0};
+    const char *path = arena_format(&a, "%s/" STORE_FILE, folder),
+               *draft = arena_format(&a, "%s.%d.part", copy, getpid());
+    struct stat status;
+    if (access(path, F_OK) != 0)
+        return error_set(err, "%s has no store; give --data the hub's folder", folder);
+    if (access(copy, F_OK) == 0)
+        return error_set(err, "%s exists already; name a new file", copy);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_set(err, "cannot write %s: %s; name a file in a folder that you may write to", copy,
+                         strerror(errno));
+    close(fd);
+    db *d = db_open(format_uri(&a, path, ""), SQLITE_OPEN_READWRITE);
+    db_run(d, "VACUUM INTO ?", "t", format_uri(&a, draft, ""));
+    fd = open(draft, O_RDONLY | O_CLOEXEC);
+    bool copied = !d->failure && fsync(fd) == 0 && fstat(fd, &status) == 0 && rename(draft, copy) == 0;
+    if (copied)
+        *bytes = (double)status.st_size;
+    else
+        error_write(err, "cannot copy %s to %s: %s", path, copy,
+                    d->failure ? d->cause.message : strerror(errno));
+    close(fd);
+    unlink(draft);
+    db_close(d);
+    return copied;
+}

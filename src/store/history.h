@@ -1,0 +1,22 @@
+/* Reading history. */
+#pragma once
+
+#include "base/buffer.h"
+#include "store/metrics.h"
+#include "store/track.h"
+
+#define MOST_HISTORY_POINTS 1000000
+
+typedef struct {
+    int metric;
+    statistic stat;
+    const char *node, *gpu, *user, *group, *quota, *resource; /* filters; may be NULL */
+    int64_t run;                                              /* 0 for any */
+    bool summed;                                              /* a node's own series, in place of its GPUs' */
+    double from, to;
+    double step_seconds; /* 0 to have one picked, of at least `finest_seconds` */
+    double finest_seconds;
+} history_query;
+
+/* Writes `"items":[...],"total":N,"step":S`. False, with nothing written, past the limit on points. */
+bool history_write(db *d, const stored_metric stored[METRIC_COUNT], history_query q, buffer *out, error *err);

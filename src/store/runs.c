@@ -1,0 +1,165 @@
+#include "store/runs.h"
+
+#include <math.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "store/report.h"
+
+#define AT(member) offsetof(fleet_workload, member)
+typedef struct {
+    const char *name;
+    size_t offset;
+} detail;
+
+/* What no query looks for is kept as JSON, so that one more needs no migration. */
+static const detail texts[] = {{"type", AT(type)},
+                               {"namespace", AT(namespace)},
+                               {"partition", AT(partition)},
+                               {"detail", AT(detail)},
+                               {"reason", AT(reason)}};
+static const detail numbers[] = {{"submitted_at", AT(submitted_at)},
+                                 {"time_limit_seconds", AT(time_limit_seconds)},
+                                 {"gpus_requested", AT(gpus_requested)},
+                                 {"memory_requested_bytes", AT(memory_requested_bytes)},
+                                 {"peak_memory_bytes", AT(past.peak_memory_bytes)},
+                                 {"gpu_memory_bytes", AT(past.gpu_memory_bytes)},
+                                 {"identity", AT(identity)},
+                                 {"most_gpus", AT(past.most_gpus)},
+                                 {"most_busy_gpus", AT(past.most_busy_gpus)}};
+
+static void write_details(const fleet_workload *w, buffer *out) {
+    AUTO_JSON json_t *details = json_pack(
+        "{ss ss sb sb so so}", "scheduler", scheduler_names[w->scheduler], "state",
+        workload_state_names[w->state], "exact", w->start_is_exact, "listed", w->listed, "stale_since",
+        json_from_maybe(w->stale ? known(w->last_seen.at) : UNKNOWN), "nodes", json_from_texts(w->nodes));
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        json_set_known(details, texts[i].name,
+                       json_from_text(*(const char *const *)((const char *)w + texts[i].offset)));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        json_set_known(details, numbers[i].name,
+                       json_from_maybe(*(const maybe *)((const char *)w + numbers[i].offset)));
+    json_write(out, details, JSON_COMPACT);
+}
+
+static void read_details(arena *a, span text, fleet_workload *w) {
+    AUTO_JSON json_t *details = json_loadb(text.at, text.size, 0, NULL);
+    w->scheduler = (scheduler)text_choice(json_get_text(details, "scheduler"), scheduler_names,
+                                          SCHEDULER_COUNT, SCHEDULER_PROCESS);
+    w->state = (workload_state)text_choice(json_get_text(details, "state"), workload_state_names,
+                                           WORKLOAD_STATE_COUNT, WORKLOAD_ENDED);
+    w->start_is_exact = json_is_true(json_object_get(details, "exact"));
+    w->listed = json_is_true(json_object_get(details, "listed"));
+    w->last_seen.at =
+        maybe_or(w->ended_at, maybe_or(json_get_number(details, "stale_since"), known(w->last_seen.at)))
+            .value;
+    w->nodes = json_get_texts(a, details, "nodes");
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *(const char **)((char *)w + texts[i].offset) =
+            arena_string(a, json_get_text(details, texts[i].name));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *(maybe *)((char *)w + numbers[i].offset) = json_get_number(details, numbers[i].name);
+}
+
+int64_t runs_id(scribe *s, const char *workload, double run, maybe started_at) {
+    uint64_t hash = map_hash(span_of(workload), (uint64_t)llround(run * 1000));
+    int64_t recalled = scribe_recall(s, hash);
+    if (recalled)
+        return recalled;
+    /* A job that was first seen on its GPUs may be told of again by its scheduler alone. */
+    maybe id = db_run(s->db, "SELECT id FROM runs WHERE workload = ? AND (run = ? OR started_at = ?)", "tdm",
+                      workload, run, maybe_or(started_at, known(run)));
+    return scribe_learn(s, hash,
+                        id.known
+                            ? id
+                            : db_run(s->db, "INSERT INTO runs (workload, run) VALUES (?, ?) RETURNING id",
+                                     "td", workload, run));
+}
+
+static void write_holds(scribe *s, int64_t id, const changed_run *run, double at) {
+    AUTO_BUFFER buffer kept = {0};
+    buffer_add_text(&kept, "[0");
+    EACH(g, run->gpus) {
+        int64_t series = scribe_series(s, g->series);
+        buffer_format(&kept, ",%ld", (long)series);
+        db_run(s->db,
+               "INSERT OR IGNORE INTO holds SELECT ?1, ?2, ?3, NULL, ?4 WHERE NOT EXISTS (SELECT 1 FROM "
+               "holds WHERE run = ?1 AND series = ?2 AND until IS NULL)",
+               "iidt", id, series, at, g->instance);
+    }
+    buffer_add_char(&kept, ']');
+    if (!run->workload.stale)
+        db_run(s->db,
+               "UPDATE holds SET until = ? WHERE run = ? AND until IS NULL AND series NOT IN (SELECT value "
+               "FROM json_each(?))",
+               "dit", fmin(at - 0.001, maybe_or(run->workload.ended_at, known(at)).value), id,
+               buffer_text(&kept));
+}
+
+void runs_write(scribe *s, const changed_run *run, double at) {
+    AUTO_BUFFER buffer details = {0};
+    const fleet_workload *w = &run->workload;
+    int64_t id = runs_id(s, w->run_of, w->past.run, w->started_at);
+    write_details(w, &details);
+    db_run(s->db,
+           "UPDATE runs SET (alias, name, user, team, started_at, ended_at, details) = (?, ?, ?, ?, ?, ?, ?) "
+           "WHERE id = ?",
+           "ttttmmti", w->alias, w->name, w->user, w->group, w->started_at, w->ended_at,
+           buffer_text(&details), id);
+    write_holds(s, id, run, at);
+}
+
+fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id) {
+    db_row *row = db_query(
+        d,
+        "SELECT " RUN_NAME_SQL
+        ", workload, run, alias, name, user, team, started_at, ended_at, details FROM runs WHERE id = ?",
+        "i", id);
+    if (!db_next(d, row))
+        return NULL;
+    fleet_workload *w = ARENA_NEW(a, fleet_workload);
+    *w = (fleet_workload){db_text(a, row, 0),
+                          db_text(a, row, 1),
+                          db_text(a, row, 4),
+                          .user = db_text(a, row, 5),
+                          .group = db_text(a, row, 6),
+                          .alias = db_text(a, row, 3),
+                          .started_at = maybe_or(db_number(row, 7), db_number(row, 2)),
+                          .ended_at = db_number(row, 8),
+                          .past.run = db_number(row, 2).value,
+                          .last_seen.at = db_fact(d, "written_at").value};
+    read_details(a, db_bytes(row, 9), w);
+    w->past.end_recorded = w->ended_at.known;
+    w->gpus_allocated = w->gpu_share = w->ended_at.known ? known(0) : UNKNOWN;
+    w->past.tally = report_of_run(d, prices, id);
+    return w;
+}
+
+run_list runs_since(db *d, arena *a, const price_list *prices, double since, int64_t limit) {
+    run_list found = {0};
+    db_row *row = db_query(d,
+                           "SELECT id FROM runs WHERE ended_at IS NULL UNION ALL SELECT * FROM (SELECT id "
+                           "FROM runs WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?)",
+                           "di", since, limit);
+    for (fleet_workload *w; db_next(d, row) && (w = runs_read(d, a, prices, sqlite3_column_int64(row, 0)));)
+        ARRAY_ADD(a, found, w);
+    return found;
+}
+
+int64_t runs_find(db *d, const char *typed) {
+    AUTO_ARENA arena a = {0};
+    const char *sign = strrchr(typed, '@');
+    long start = 0;
+    maybe id = db_run(d,
+                      "SELECT id FROM runs WHERE workload IN (?1, 'slurm:' || ?1) OR alias IN (?1, "
+                      "substr(?1, 7)) ORDER BY ended_at IS NULL DESC, run DESC LIMIT 1",
+                      "t", typed);
+    if (!id.known && sign && span_integer(span_of(sign + 1), &start))
+        id = db_run(d,
+                    "SELECT id FROM runs WHERE workload IN (?1, 'slurm:' || ?1) AND "
+                    "CAST(coalesce(started_at, run) AS INTEGER) = ?2 ORDER BY run",
+                    "ti", arena_copy(&a, (span){typed, (size_t)(sign - typed)}), (int64_t)start);
+    if (!id.known)
+        id = db_run(d, "SELECT id FROM runs WHERE name = ? ORDER BY id DESC LIMIT 1", "t", typed);
+    return (int64_t)id.value;
+}

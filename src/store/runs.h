@@ -1,0 +1,23 @@
+/* Each run of a workload, and the GPUs that it held when. */
+#pragma once
+
+#include "store/batch.h"
+#include "store/scribe.h"
+
+void runs_write(scribe *s, const changed_run *run, double at);
+/* Finds or adds a run's row. */
+int64_t runs_id(scribe *s, const char *workload, double run, maybe started_at);
+
+typedef ARRAY(fleet_workload *) run_list;
+
+/* Those still open and those that ended since, the latest first, each with its tally. */
+run_list runs_since(db *d, arena *a, const price_list *prices, double since, int64_t limit);
+/* By its id, ID@START, a Slurm job's number or its name. 0 if there is none. */
+int64_t runs_find(db *d, const char *typed);
+/* NULL if there is none. */
+fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id);
+/* The id that a run's row goes by: the workload's for the latest, else with its start. */
+#define RUN_NAME_SQL                                                                                         \
+    "iif(ended_at IS NOT NULL AND EXISTS (SELECT 1 FROM runs later WHERE later.workload = runs.workload "    \
+    "AND (later.ended_at IS NULL OR later.run > runs.run)), workload || '@' || CAST(coalesce(started_at, "   \
+    "run) AS INTEGER), workload)"

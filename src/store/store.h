@@ -1,0 +1,36 @@
+/* History and the ledger on disk. A thread of its own writes, so that the disk never delays collection. */
+#pragma once
+
+#include "store/batch.h"
+
+typedef struct store store;
+
+typedef struct {
+    const char *folder; /* NULL keeps it in memory */
+    double retention_seconds;
+    maybe most_bytes; /* else half of the disk that was free when it was made */
+} store_config;
+
+/* NULL if the folder is in use, or its store is damaged or newer. */
+store *store_open(store_config config, error *err);
+/* Writes what waits. Accepts NULL. */
+void store_close(store *s);
+/* Gives a fleet and a ledger what the last hub knew when it ended. */
+void store_restore(store *s, fleet *f, ledger *l, moment now);
+
+const stored_metric *store_metrics(const store *s);
+/* False while batches are backed up; what is not taken from a ledger or a fleet stays there until it is. */
+bool store_has_room(store *s);
+/* Takes the batch. */
+void store_write(store *s, batch *b);
+/* Waits until all is written, sealed and aged, or cannot be. */
+void store_drain(store *s);
+/* False if nothing is wrong. */
+bool store_trouble(store *s, error *trouble);
+double store_bytes(store *s);
+
+/* A connection for any thread, which sees one moment of the store until store_end_reading. */
+db *store_begin_reading(store *s);
+bool store_end_reading(store *s, db *d, error *err);
+/* Makes every read fail soon, so that an exit need not wait. */
+void store_interrupt(store *s);

@@ -1,0 +1,112 @@
+#include "term/card.h"
+
+#include <math.h>
+
+#include "base/dates.h"
+#include "base/text.h"
+#include "term/format.h"
+#include "term/views.h"
+
+#define CHART_WIDTH 40
+#define MOST_CHARTS 64
+
+static void add_fact(table *t, const char *name, const char *value) {
+    if (!value)
+        return;
+    table_add(t, (table_cell){name, FAINT});
+    table_add(t, (table_cell){value});
+}
+
+static const char *joined(arena *a, const char *first, const char *between, const char *second) {
+    return first && second ? arena_format(a, "%s%s%s", first, between, second) : first;
+}
+
+static void write_facts(const json_t *card, double now, const screen *s, buffer *out) {
+    AUTO(table_free) table t = {2};
+    arena *a = &t.memory;
+    const char *currency = json_get_text(card, "currency");
+    maybe start = json_get_number(card, "started_at"),
+          end = maybe_or(json_get_number(card, "ended_at"), known(now));
+    add_fact(&t, "Name", json_get_text(card, "name"));
+    add_fact(&t, "User", json_get_text(card, "user"));
+    add_fact(&t, "Group", json_get_text(card, "group"));
+    add_fact(&t, "State", joined(a, json_get_text(card, "state"), ": ", json_get_text(card, "reason")));
+    add_fact(&t, "Started",
+             start.known ? joined(a, dates_format(a, start.value), ", for ",
+                                  format_duration(a, known(end.value - start.value)))
+                         : NULL);
+    add_fact(
+        &t, "GPUs",
+        format_whole(a, maybe_or(json_get_number(card, "gpus_requested"), json_get_number(card, "most_gpus")),
+                     ""));
+    add_fact(&t, "GPU-hours", format_hours(a, json_get_number(card, "gpu_seconds")));
+    add_fact(&t, "Utilization", format_percent(a, json_get_number(card, "mean_utilization")));
+    add_fact(&t, "Idle",
+             joined(a, format_percent(a, json_get_number(card, "idle_share")),
+                    " of the time; GPU-hours: ", format_hours(a, json_get_number(card, "idle_gpu_seconds"))));
+    add_fact(&t, "Peak memory",
+             joined(a, format_bytes(a, json_get_number(card, "peak_memory_bytes")), " of ",
+                    format_bytes(a, json_get_number(card, "gpu_memory_bytes"))));
+    add_fact(&t, "Energy", format_energy(a, json_get_number(card, "energy_joules")));
+    add_fact(&t, "Cost",
+             joined(a, format_money(a, json_get_number(card, "cost"), currency), ", of which idle ",
+                    format_money(a, json_get_number(card, "idle_cost"), currency)));
+    table_write(&t, s, out);
+}
+
+static double part_of(const json_t *point, size_t which) {
+    return json_number_value(json_array_get(point, which));
+}
+
+static void add_chart(table *t, const json_t *history, size_t index, const json_t *peak_memory) {
+    arena *a = &t->memory;
+    const json_t *item = json_array_get(json_object_get(history, "items"), index),
+                 *labels = json_object_get(item, "labels"), *point;
+    double from = json_get_number(history, "from").value,
+           seconds = fmax(1e-3, json_get_number(history, "to").value - from);
+    size_t width = (size_t)fmax(
+               1, fmin(CHART_WIDTH, seconds / fmax(1e-3, json_get_number(history, "step").value) / 1.5)),
+           i;
+    mean columns[CHART_WIDTH] = {0}, all = {0};
+    maybe values[CHART_WIDTH], peak = UNKNOWN;
+    json_array_foreach(json_object_get(item, "points"), i, point) {
+        mean_add(&columns[(size_t)fmax(
+                     0, fmin((double)width - 1, (part_of(point, 0) - from) / seconds * (double)width))],
+                 known(part_of(point, 1)), 1);
+        mean_add(&all, known(part_of(point, 1)), 1);
+    }
+    json_array_foreach(
+        json_object_get(json_array_get(json_object_get(peak_memory, "items"), index), "points"), i, point)
+        peak = known(fmax(peak.value, part_of(point, 1)));
+    for (i = 0; i < width; i++)
+        values[i] = mean_of(columns[i]);
+    table_add(t, (table_cell){json_get_text(labels, "node")});
+    table_add(t, (table_cell){joined(a, format_whole(a, json_get_number(labels, "index"), ""), ":",
+                                     format_whole(a, json_get_number(labels, "gpu_instance_id"), "")),
+                              .right_aligned = true});
+    table_add(t, (table_cell){format_percent(a, mean_of(all)), .right_aligned = true});
+    table_add(t, (table_cell){format_bytes(a, peak), .right_aligned = true});
+    table_add(t, (table_cell){format_sparkline(a, values, width), BLUE});
+}
+
+void card_write(const json_t *card, const json_t *utilization, const json_t *peak_memory, double now,
+                const screen *s, buffer *out) {
+    static const char *const titles[] = {"NODE", "GPU", "MEAN", "PEAK MEMORY", "UTILIZATION OVER TIME"};
+    AUTO(table_free) table t = {COUNT_OF(titles)};
+    size_t gpus = json_array_size(json_object_get(utilization, "items"));
+    view_write_demo_notice(card, s, out);
+    screen_add_line(s, BOLD, json_get_text(card, "id"), out);
+    write_facts(card, now, s, out);
+    for (size_t i = 0; i < t.width; i++)
+        table_add(&t, (table_cell){titles[i], BOLD, i > 0 && i < 4});
+    for (size_t i = 0; i < gpus && i < MOST_CHARTS; i++)
+        add_chart(&t, utilization, i, peak_memory);
+    if (gpus) {
+        buffer_add_char(out, '\n');
+        table_write(&t, s, out);
+    }
+    if (gpus > MOST_CHARTS)
+        buffer_format(out, "and %zu more\n", gpus - MOST_CHARTS);
+    buffer_add_char(out, '\n');
+    screen_add_line(s, BOLD, json_get_text(card, "verdict"), out);
+}

@@ -1,0 +1,105 @@
+#include "term/report.h"
+
+#include "base/dates.h"
+#include "base/text.h"
+#include "term/format.h"
+#include "term/views.h"
+
+#define OFFENDERS 3
+
+static const char *time_of(arena *a, const json_t *row, const char *field) {
+    return format_hours(a, json_get_number(row, field));
+}
+
+static void write_offenders(arena *a, const json_t *items, const char *currency, buffer *line) {
+    const json_t *worst[OFFENDERS + 1] = {0}, *row;
+    size_t index;
+    json_array_foreach(items, index, row) {
+        double idle = json_get_number(row, "idle_gpu_seconds").value;
+        size_t place = OFFENDERS;
+        for (; place > 0 && idle > json_get_number(worst[place - 1], "idle_gpu_seconds").value; place--)
+            worst[place] = worst[place - 1];
+        worst[place] = row;
+    }
+    for (size_t i = 0; i < OFFENDERS && worst[i]; i++) {
+        const char *money = format_money(a, json_get_number(worst[i], "idle_cost"), currency);
+        buffer_format(line, "%s%s (%s h%s%s)",
+                      i ? ", " : "Most idle: ", text_or(json_get_text(worst[i], "key"), ""),
+                      time_of(a, worst[i], "idle_gpu_seconds"), money ? ", " : "", text_or(money, ""));
+    }
+}
+
+static void write_lead(arena *a, const json_t *report, const screen *s, buffer *out) {
+    const json_t *total = json_object_get(report, "totals");
+    const char *currency = json_get_text(report, "currency"),
+               *cost = format_money(a, json_get_number(total, "cost"), currency),
+               *idle = format_percent(a, json_get_number(total, "idle_share"));
+    AUTO_BUFFER buffer line = {0};
+    buffer_format(&line, "Total: %s GPU-hours held%s%s.", time_of(a, total, "gpu_seconds"), cost ? ", " : "",
+                  text_or(cost, ""));
+    if (idle)
+        buffer_format(&line, " %s idle: %s h%s%s.", idle, time_of(a, total, "idle_gpu_seconds"),
+                      cost ? ", " : "",
+                      cost ? format_money(a, json_get_number(total, "idle_cost"), currency) : "");
+    screen_add_line(s, BOLD, buffer_text(&line), out);
+    buffer_truncate(&line, 0);
+    write_offenders(a, json_object_get(report, "items"), currency, &line);
+    if (line.size)
+        screen_add_line(s, YELLOW, buffer_text(&line), out);
+    screen_add_line(s, FAINT,
+                    arena_format(a, "%s to %s. Not held: %s h free, %s h unavailable, %s h unknown.",
+                                 dates_format(a, json_get_number(report, "from").value),
+                                 dates_format(a, json_get_number(report, "to").value),
+                                 time_of(a, total, "free_gpu_seconds"),
+                                 time_of(a, total, "unavailable_gpu_seconds"),
+                                 time_of(a, total, "unknown_gpu_seconds")),
+                    out);
+    if (maybe_above(json_get_number(total, "unpriced_gpu_seconds"), 0))
+        screen_add_line(s, FAINT,
+                        arena_format(a, "%s GPU-hours have no price; set one with --price 'H100=3.50,*=1'.",
+                                     time_of(a, total, "unpriced_gpu_seconds")),
+                        out);
+}
+
+void report_write(const json_t *report, const screen *s, buffer *out) {
+    static const char *const titles[] = {"HELD h", "UTIL", "IDLE h",    "IDLE",  "UNSEEN h",
+                                         "ENERGY", "COST", "IDLE COST", "FREE h"};
+    AUTO(table_free) table t = {0};
+    arena *a = &t.memory;
+    const json_t *items = json_object_get(report, "items"), *row;
+    const char *by = text_or(json_get_text(report, "by"), "key"),
+               *currency = json_get_text(report, "currency");
+    size_t index, shown = COUNT_OF(titles) - (!text_equal(by, "node") && !text_equal(by, "model"));
+    view_write_demo_notice(report, s, out);
+    write_lead(a, report, s, out);
+    if (!json_array_size(items)) {
+        buffer_add_text(out, "\nNo GPU was held in this period.\n");
+        return;
+    }
+    char *heading = arena_copy(a, span_of(by));
+    for (char *c = heading; *c; c++)
+        *c = (char)(*c & ~0x20);
+    t.width = shown + 1;
+    table_add(&t, (table_cell){heading, BOLD});
+    for (size_t i = 0; i < shown; i++)
+        table_add(&t, (table_cell){titles[i], BOLD, true});
+    json_array_foreach(items, index, row) {
+        const char *const cells[] = {time_of(a, row, "gpu_seconds"),
+                                     format_percent(a, json_get_number(row, "utilization")),
+                                     time_of(a, row, "idle_gpu_seconds"),
+                                     format_percent(a, json_get_number(row, "idle_share")),
+                                     time_of(a, row, "unobserved_gpu_seconds"),
+                                     format_energy(a, json_get_number(row, "energy_joules")),
+                                     format_money(a, json_get_number(row, "cost"), currency),
+                                     format_money(a, json_get_number(row, "idle_cost"), currency),
+                                     time_of(a, row, "free_gpu_seconds")};
+        table_add(&t, (table_cell){json_get_text(row, "key")});
+        for (size_t i = 0; i < shown; i++)
+            table_add(&t, (table_cell){cells[i],
+                                       i == 3 && maybe_above(json_get_number(row, "idle_share"), 0.5) ? YELLOW
+                                                                                                      : PLAIN,
+                                       true});
+    }
+    buffer_add_char(out, '\n');
+    table_write(&t, s, out);
+}

@@ -1,0 +1,114 @@
+"""Nothing is lost: kills, a full disk, damage, backups and old stores."""
+
+import gzip
+import json
+import random
+import resource
+import signal
+import sqlite3
+import time
+
+import pytest
+
+from support.base import ROOT, eventually, gpusight
+from support.exporter import series
+
+INTERVAL = 0.3
+
+
+@pytest.fixture
+def busy_hub(exporter, start_hub, tmp_path):
+    address = exporter(series(GPU_UTIL=50, labels={"pod": "p", "namespace": "n"})).address
+    return lambda folder="data": start_hub("--scrape", address, "--data", tmp_path / folder)
+
+
+def held_seconds(hub):
+    return hub.get("report")["totals"]["gpu_seconds"]
+
+
+@pytest.mark.parametrize("kills", [8, pytest.param(100, marks=pytest.mark.long)])
+def test_a_kill_loses_at_most_two_intervals(busy_hub, kills):
+    chance, hub = random.Random(kills), busy_hub()
+    began = eventually(lambda: hub.items("workloads"))[0]["started_at"]
+    for _ in range(kills):
+        time.sleep(chance.uniform(2, 4) * INTERVAL)
+        killed_at = time.time()
+        hub.stop(signal.SIGKILL)
+        hub = busy_hub()
+        points = hub.items(
+            f"history?metric=utilization&node=node-a&step=0.05&from={killed_at - 5}&to={killed_at}"
+        )[0]["points"]
+        assert killed_at - points[-1][0] <= 2 * INTERVAL
+    eventually(lambda: abs(held_seconds(hub) - (time.time() - began)) < 3 * INTERVAL)
+    assert [row["key"] for row in hub.items("report?by=workload")] == ["k8s:n:Pod:p"]
+
+
+def test_a_full_disk_keeps_the_live_view_says_so_and_resumes(busy_hub):
+    hub = busy_hub()
+    began = eventually(lambda: hub.items("workloads"))[0]["started_at"]
+    resource.prlimit(hub.process.pid, resource.RLIMIT_FSIZE, (8192, resource.RLIM_INFINITY))
+    eventually(lambda: "make room" in (hub.get("cluster")["store_error"] or ""))
+    time.sleep(10 * INTERVAL)
+    assert (
+        hub.items("gpus")[0]["state"] == "busy"
+        and hub.metric("gpusight_store_up") == [0]
+        and "cannot write history" in hub.log
+    )
+    resource.prlimit(hub.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    eventually(
+        lambda: hub.get("cluster")["store_error"] is None
+        and abs(held_seconds(hub) - (time.time() - began)) < 3 * INTERVAL
+    )
+
+
+def make_newer(path):
+    with sqlite3.connect(path) as store:
+        store.execute("PRAGMA user_version = 99")
+    store.close()
+
+
+@pytest.mark.parametrize(
+    "spoil,cause",
+    [
+        (make_newer, "newer"),
+        (lambda path: path.write_bytes(b"x" * 5000), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:100000]), "damaged"),
+        (
+            lambda path: path.write_bytes(
+                path.read_bytes()[:65536] + b"\xff" * (path.stat().st_size - 65536)
+            ),
+            "damaged",
+        ),
+    ],
+)
+def test_a_store_that_is_in_use_newer_or_damaged_is_refused_untouched(busy_hub, tmp_path, spoil, cause):
+    hub, flags = busy_hub(), ["hub", "--listen", "127.0.0.1:0", "--data", tmp_path / "data"]
+    assert "in use by another hub" in gpusight(*flags).stderr
+    hub.stop()
+    spoil(tmp_path / "data/gpusight.db")
+    before = {path: path.read_bytes() for path in (tmp_path / "data").iterdir()}
+    done = gpusight(*flags)
+    assert done.returncode == 1 and cause in done.stderr
+    assert {path: path.read_bytes() for path in (tmp_path / "data").iterdir()} == before
+
+
+def test_a_backup_of_a_live_store_is_restored_as_the_manual_says(busy_hub, tmp_path):
+    hub = busy_hub()
+    eventually(lambda: held_seconds(hub) > 1)
+    (tmp_path / "restored").mkdir()
+    backup = ["backup", "--data", tmp_path / "data", tmp_path / "restored/gpusight.db"]
+    assert gpusight(*backup).returncode == 0 and "exists already" in gpusight(*backup).stderr
+    assert held_seconds(busy_hub("restored")) > 1
+
+
+@pytest.mark.parametrize(
+    "fixture", sorted((ROOT / "tests/stores").glob("*.db.gz")), ids=lambda path: path.name
+)
+def test_a_store_of_each_released_format_opens_whole(fixture, start_hub, tmp_path):
+    (tmp_path / "gpusight.db").write_bytes(gzip.decompress(fixture.read_bytes()))
+    (tmp_path / "none.txt").write_text("# no targets\n")
+    hub = start_hub("--scrape-file", tmp_path / "none.txt", "--data", tmp_path, "--retention", "100y")
+    for route, items in json.loads(fixture.with_suffix("").with_suffix(".json").read_text()).items():
+        assert [
+            {key: got[key] for key in item} for got, item in zip(hub.items(route), items, strict=True)
+        ] == items
