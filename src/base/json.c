@@ -63,3 +63,13 @@ void json_write(buffer *out, const json_t *value, size_t flags) {
     /* 15 digits print 7 x 0.01 as 0.07. */
     json_dump_callback(value, add_piece, out, flags | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
+
+json_t *json_at(const json_t *object, const char *path) {
+    for (span rest = span_of(path), key; object && span_next(&rest, '.', &key);)
+        object = json_object_getn(object, key.at, key.size);
+    return (json_t *)object;
+}
+
+const char *json_text_at(const json_t *object, const char *path) {
+    return json_string_value(json_at(object, path));
+}

@@ -23,3 +23,11 @@ maybe json_get_number(const json_t *object, const char *key);
 const char *json_get_text(const json_t *object, const char *key);
 /* Takes jansson's flags. */
 void json_write(buffer *out, const json_t *value, size_t flags);
+/* By a path such as `metadata.name`; NULL if it is not there. */
+json_t *json_at(const json_t *object, const char *path);
+const char *json_text_at(const json_t *object, const char *path);
+
+/* Points `item` at each of an array in turn; anything else has none. */
+#define EACH_JSON(item, array)                                                                               \
+    for (size_t item##_at = 0; item##_at < json_array_size(array); item##_at++)                              \
+        for (json_t *item = json_array_get(array, item##_at); item; item = NULL)

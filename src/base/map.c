@@ -56,3 +56,25 @@ void map_put(map *m, span key, const void *value) {
     m->count += !entry->hash;
     *entry = (struct map_entry){key, hash, value};
 }
+
+void map_remove(map *m, span key) {
+    struct map_entry *removed = m->count ? place_of(m, key, map_hash(key, 0)) : NULL;
+    if (!removed || !removed->hash)
+        return;
+    m->count--;
+    removed->hash = 0;
+    removed->value = NULL;
+    /* Those after it may have been pushed past it. */
+    for (size_t i = (size_t)(removed - m->entries) + 1; m->entries[i & (m->capacity - 1)].hash; i++) {
+        struct map_entry moved = m->entries[i & (m->capacity - 1)];
+        m->entries[i & (m->capacity - 1)] = (struct map_entry){0};
+        *place_of(m, moved.key, moved.hash) = moved;
+    }
+}
+
+void *map_next(const map *m, size_t *place) {
+    while (*place < m->capacity)
+        if (m->entries[(*place)++].hash)
+            return (void *)m->entries[*place - 1].value;
+    return NULL;
+}

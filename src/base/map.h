@@ -18,6 +18,12 @@ void map_free(map *m);
 void *map_get(const map *m, span key);
 /* Replaces an earlier value. */
 void map_put(map *m, span key, const void *value);
+void map_remove(map *m, span key);
+/* The next value from `*place` on, in no order; NULL at the end. */
+void *map_next(const map *m, size_t *place);
+#define EACH_VALUE(type, item, m)                                                                            \
+    for (size_t item##_at = 0; item##_at < (m)->capacity; item##_at = SIZE_MAX)                              \
+        for (type * item; (item = map_next(m, &item##_at));)
 /* Not stable between runs. */
 uint64_t map_hash(span bytes, uint64_t seed);
 /* The same in every run and release. */

@@ -24,6 +24,9 @@ static const option job_filters[] = {
     FILTER("type", "Show only those of this type, such as PyTorchJob"),
     {"since", OPTION_TEXT, "WHEN", "Show those that ran since this long ago, or this date"},
     {0}};
+static const option quota_filters[] = {FILTER("group", "Show only this namespace's or account's"),
+                                       FILTER("resource", "Show only this resource, such as nvidia.com/gpu"),
+                                       {0}};
 static const option source_filters[] = {FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
 
 static const option paging[] = {
@@ -78,3 +81,5 @@ const command jobs_command =
     LISTING("jobs", "List the jobs, pods, containers and programs that hold GPUs", job_filters, "workloads");
 const command sources_command =
     LISTING("sources", "List what is read, and why any of it fails", source_filters, "sources");
+const command quotas_command =
+    LISTING("quotas", "List the quotas, and how much of each is used", quota_filters, "quotas");

@@ -23,6 +23,25 @@ void fleet_free(fleet *f) {
     *f = (fleet){0};
 }
 
+static void list_source_lines(fleet *f) {
+    EACH(source, f->sources) {
+        ARRAY_ADD(&f->memory, f->source_lines, *source);
+        if (!(*source)->reading)
+            continue;
+        EACH(note, (*source)->reading->notes) {
+            source_state *line = ARENA_NEW(&f->memory, source_state);
+            *line = (source_state){(*source)->kind,
+                                   note->name,
+                                   .tried = true,
+                                   .up = note->is_fine,
+                                   .error = note->message,
+                                   .reading = (*source)->reading,
+                                   .read_at = (*source)->read_at};
+            ARRAY_ADD(&f->memory, f->source_lines, line);
+        }
+    }
+}
+
 void fleet_update(fleet *f, source_list sources, moment now) {
     /* Only the workloads of the last picture are read again, so the rest can go first. */
     arena_free(&f->memory);
@@ -31,6 +50,7 @@ void fleet_update(fleet *f, source_list sources, moment now) {
     *f = (fleet){f->groups_by_user, f->demo,    f->is_recorded,    f->recorded_since,
                  f->recorded_until, .now = now, .sources = sources};
     roll r = {f};
+    list_source_lines(f);
     fleet_join(f);
     fleet_add_jobs(&r);
     fleet_find_holders(&r);

@@ -37,7 +37,8 @@ typedef struct {
     scheduler scheduler;
     workload_state state;
     string_array nodes;
-    maybe submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested, memory_requested_bytes;
+    maybe identity, submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested,
+        memory_requested_bytes;
     moment last_seen;
     bool start_is_exact; /* else it is when the hub first saw it */
     bool listed;         /* by its scheduler */
@@ -144,6 +145,7 @@ typedef struct {
     arena memory, workload_memory;
     moment now;
     source_list sources;
+    source_list source_lines; /* the same, with their notes */
     ARRAY(fleet_node *) nodes;
     ARRAY(fleet_gpu *) gpus; /* a device in MIG mode is here once for each slice */
     ARRAY(fleet_process *) processes;

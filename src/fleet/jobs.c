@@ -21,7 +21,7 @@ static void add_placements(roll *r, fleet_workload *w) {
         bool repeated = !name;
         for (size_t i = w->nodes.count; p->name && !repeated && i-- > 0;)
             repeated = text_equal(w->nodes.items[i], name);
-        if (!repeated && (p->holds || w->state != WORKLOAD_RUNNING))
+        if (!repeated && (p->holds || w->state > WORKLOAD_RUNNING))
             ARRAY_ADD(&f->workload_memory, w->nodes, name);
         if (p->name && p->node) {
             name_part(r, arena_format(&f->memory, "%s/%s", w->namespace, p->name), (allocation){w, p});
@@ -52,6 +52,7 @@ static void add_job(roll *r, const listed_job *j, const source_state *source, bo
                           j->reason,
                           j->scheduler,
                           j->state,
+                          .identity = j->identity,
                           .submitted_at = j->submitted_at,
                           .started_at = j->started_at,
                           .ended_at = j->ended_at,
@@ -64,12 +65,11 @@ static void add_job(roll *r, const listed_job *j, const source_state *source, bo
                           .job = j,
                           .gpus_allocated = known(0)};
     /* A requeued job's earlier runs come after the latest. */
-    if (map_get(&r->by_id, span_of(j->id)))
+    bool is_earlier = map_get(&r->by_id, span_of(j->id));
+    if (is_earlier)
         w->id = arena_format(&f->memory, "%s@%.0f", j->id, j->started_at.value);
     add_placements(r, w);
-    if (w->started_at.known || w->state == WORKLOAD_RUNNING)
-        fleet_own_texts(&f->workload_memory, w);
-    if (w->state != WORKLOAD_PENDING && j->alias)
+    if (w->state != WORKLOAD_PENDING && j->alias && !is_earlier)
         name_part(r, j->alias, (allocation){w});
     map_put(&r->by_id, span_of(w->id), w);
     ARRAY_ADD(&f->workload_memory, f->workloads, w);

@@ -1,5 +1,6 @@
 /* A workload's life across pictures: when it started, whether it has ended, and reused names. */
 #include <math.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "fleet/steps.h"
@@ -28,6 +29,8 @@ fleet_workload *fleet_remember(fleet *f, const fleet_workload *old) {
 }
 
 static bool is_same_run(const fleet_workload *old, const fleet_workload *now) {
+    if (old->identity.known && now->identity.known)
+        return old->identity.value == now->identity.value;
     if (old->listed && now->listed && old->start_is_exact && now->start_is_exact)
         return old->started_at.value == now->started_at.value;
     if (now->listed && now->start_is_exact)
@@ -48,14 +51,16 @@ static maybe greater(maybe a, maybe b) {
 }
 
 static void inherit(fleet *f, fleet_workload *now, const fleet_workload *old) {
-    if (!(now->listed && now->start_is_exact) && (old->start_is_exact || !now->start_is_exact))
+    /* An owner's oldest pod goes, but its start stays. */
+    if ((now->identity.known && old->identity.known) ||
+        (!(now->listed && now->start_is_exact) && (old->start_is_exact || !now->start_is_exact)))
         now->started_at = old->started_at;
     now->start_is_exact |= old->start_is_exact;
     now->past = old->past;
-    if (now->state != WORKLOAD_RUNNING)
+    if (now->state > WORKLOAD_RUNNING)
         now->last_seen = old->last_seen;
     if (now->state > WORKLOAD_RUNNING)
-        now->ended_at = maybe_or(now->ended_at, maybe_or(old->ended_at, known(f->now.at)));
+        now->ended_at = maybe_or(now->ended_at, old->ended_at);
     if (!now->user)
         now->user = arena_string(&f->workload_memory, old->user);
     if (!now->nodes.count)
@@ -138,6 +143,12 @@ void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
         if (!old->started_at.known) /* its text was a reading's, and it has no past */
             continue;
         fleet_workload *now = map_get(present, span_of(old->id));
+        /* A scheduler may list an earlier run beside the one that took its name. */
+        char earlier_id[1024];
+        if (now && !is_same_run(old, now) &&
+            snprintf(earlier_id, sizeof earlier_id, "%s@%.0f", old->run_of, old->started_at.value) > 0 &&
+            map_get(present, span_of(earlier_id)))
+            now = map_get(present, span_of(earlier_id));
         bool recent = f->now.steady - old->last_seen.steady < REMEMBER_ENDED_SECONDS;
         if (now && is_same_run(old, now))
             inherit(f, now, old);
@@ -146,9 +157,15 @@ void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
             keep_absent(f, old, now != NULL, &h);
     }
     for (size_t i = 0; i < f->workloads.count; i++) {
-        f->workloads.items[i]->position = i;
-        if (i < present_count && f->workloads.items[i]->started_at.known)
-            note_peaks(f->workloads.items[i]);
+        fleet_workload *w = f->workloads.items[i];
+        w->position = i;
+        if (i >= present_count || !w->started_at.known)
+            continue;
+        note_peaks(w);
+        if (w->state > WORKLOAD_RUNNING)
+            w->ended_at = maybe_or(w->ended_at, known(f->now.at));
+        if (w->listed)
+            fleet_own_texts(&f->workload_memory, w);
     }
     ARRAY_SORT(f->workloads, running_first);
 }

@@ -64,11 +64,18 @@ typedef struct {
     bool only_joins;             /* it may be a machine with no GPU, so it makes no node of its own */
 } node_report;
 
+/* A line of its own among the sources, about one part of a source. */
+typedef struct {
+    const char *name, *message;
+    bool is_fine;
+} source_note;
+
 typedef struct {
     arena memory; /* holds everything that the reading points to */
     ARRAY(node_report *) nodes;
     ARRAY(listed_job *) jobs; /* a requeued job's latest run comes first */
     ARRAY(quota) quotas;
+    ARRAY(source_note) notes;
     const char *metrics; /* text to add to the hub's /metrics, or NULL */
     const char *warning; /* a fault that leaves the rest true, or NULL */
 } reading;

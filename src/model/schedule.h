@@ -25,6 +25,7 @@ typedef struct {
     const char *detail; /* the scheduler's own word for its state */
     const char *reason; /* why it waits, or failed */
     maybe submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested, memory_requested_bytes;
+    maybe identity;     /* tells its runs apart, where its start cannot */
     bool bills_exactly; /* it held its placements from its start to its end */
     ARRAY(placement) placements;
 } listed_job;

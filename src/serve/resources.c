@@ -174,7 +174,7 @@ LIST_OF(workloads)
 LIST_OF(users)
 LIST_OF(groups)
 LIST_OF(quotas)
-LIST_OF(sources)
+LIST_OF(source_lines)
 
 const resource resources[] = {
     {"nodes", nodes, node_columns},
@@ -184,7 +184,7 @@ const resource resources[] = {
     {"users", users, party_columns},
     {"groups", groups, party_columns},
     {"quotas", quotas, quota_columns},
-    {"sources", sources, source_columns},
+    {"sources", source_lines, source_columns},
     {0},
 };
 

@@ -77,6 +77,11 @@ void source_deliver(source *handle, reading *r, double took_seconds) {
     set_health(handle, true, r->warning);
 }
 
+void source_drop_reading(source *handle) {
+    reading_free((reading *)handle->state.reading);
+    handle->state.reading = NULL;
+}
+
 void source_fail(source *handle, const char *format, ...) {
     AUTO_BUFFER buffer message = {0};
     va_list arguments;

@@ -64,6 +64,8 @@ bool source_only_schedulers(const settings *s);
 
 /* Takes `r`. A source that takes longer than the interval sets its own pace. */
 void source_deliver(source *handle, reading *r, double took_seconds);
+/* Frees the last reading early, where two would take much memory. Deliver another before returning. */
+void source_drop_reading(source *handle);
 /* Give the cause and the fix. The last reading stays until it is too old. */
 void source_fail(source *handle, const char *format, ...) PRINTF(2, 3);
 /* Takes the contents of `found`: targets to read in place of those that this source found before. */

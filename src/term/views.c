@@ -40,6 +40,14 @@ static table_cell host_memory(const place *p) {
                                         number_at(p, "host_memory_total_bytes"))};
 }
 
+static table_cell quantity(const place *p) {
+    maybe amount = number_at(p, p->field);
+    bool is_size = span_ends(span_of(json_get_text(p->item, "resource")), "memory");
+    return (table_cell){is_size        ? format_bytes(p->memory, amount)
+                        : amount.known ? arena_format(p->memory, "%.10g", amount.value)
+                                       : NULL};
+}
+
 static table_cell celsius(const place *p) {
     return (table_cell){format_whole(p->memory, number_at(p, p->field), "°C")};
 }
@@ -59,13 +67,19 @@ static table_cell texts(const place *p) {
     return (table_cell){arena_text(p->memory, buffer_span(&joined))};
 }
 
+static table_cell nodes_or_reason(const place *p) {
+    const char *reason = json_get_text(p->item, "reason");
+    return texts(p).text || !reason ? texts(p) : (table_cell){arena_format(p->memory, "(%s)", reason), FAINT};
+}
+
 static table_cell state(const place *p) {
     static const struct {
         const char *name;
         colour colour;
-    } colours[] = {{"busy", BLUE},     {"idle", YELLOW}, {"free", GREEN}, {"unavailable", RED},
-                   {"unknown", FAINT}, {"up", GREEN},    {"down", RED},   {"failed", RED},
-                   {"running", BLUE},  {"ended", FAINT}};
+    } colours[] = {{"busy", BLUE},      {"idle", YELLOW},    {"free", GREEN},     {"unavailable", RED},
+                   {"unknown", FAINT},  {"up", GREEN},       {"down", RED},       {"failed", RED},
+                   {"running", BLUE},   {"drained", YELLOW}, {"pending", YELLOW}, {"critical", RED},
+                   {"warning", YELLOW}, {"ended", FAINT}};
     table_cell cell = text(p);
     for (size_t i = 0; i < COUNT_OF(colours); i++)
         if (text_equal(cell.text, colours[i].name))
@@ -122,7 +136,7 @@ typedef struct {
 
 static const struct {
     const char *resource, *when_empty;
-    view_column columns[12];
+    view_column columns[14];
 } views[] = {
     {"nodes",
      "No nodes.",
@@ -149,7 +163,7 @@ static const struct {
       {"POWER", "power_watts", watts, true},
       {"HELD BY", "holders", holders}}},
     {"processes",
-     "No processes. dcgm-exporter lists none; hosts watched with -H do.",
+     "No processes. dcgm-exporter lists none; the agent and hosts watched with -H do.",
      {{"NODE", "node", text},
       {"GPU", "gpu_index", position, true},
       {"PID", "pid", whole, true},
@@ -164,11 +178,22 @@ static const struct {
       {"USER", "user", text},
       {"GROUP", "group", text},
       {"STATE", "state", state},
+      {"TYPE", "type", text},
+      {"ASKED", "gpus_requested", whole, true},
       {"GPUS", "gpus_allocated", whole, true},
       {"UTIL", "utilization", percent, true},
       {"MEMORY", "memory_used_bytes", bytes, true},
       {"TIME", "started_at", age, true},
-      {"NODES", "nodes", texts}}},
+      {"NODES", "nodes", nodes_or_reason}}},
+    {"quotas",
+     "No quotas. They come from --kube, and from --slurm where accounting is on.",
+     {{"NAME", "name", text},
+      {"GROUP", "group", text},
+      {"KIND", "kind", text},
+      {"RESOURCE", "resource", text},
+      {"MIN", "min", quantity, true},
+      {"MAX", "max", quantity, true},
+      {"USED", "used", quantity, true}}},
     {"sources",
      "No sources.",
      {{"KIND", "kind", text},

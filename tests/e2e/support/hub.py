@@ -58,7 +58,7 @@ class Server:
         assert status == 200, body
         return body
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         """The values of the series that have these labels."""
         return [
             value

@@ -1,0 +1,42 @@
+{{- if .Values.agent.enabled }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ include "gpusight.name" . }}-agent
+  labels: {{- include "gpusight.labels" . | nindent 4 }}
+spec:
+  selector:
+    matchLabels: {{- include "gpusight.labels" . | nindent 6 }}
+      app.kubernetes.io/component: agent
+  template:
+    metadata:
+      labels: {{- include "gpusight.labels" . | nindent 8 }}
+        app.kubernetes.io/component: agent
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      hostPID: true  # the driver names processes by the host's pids
+      {{- with .Values.agent.runtimeClassName }}
+      runtimeClassName: {{ . }}
+      {{- end }}
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.agent.nodeSelector }}
+      tolerations: {{ toJson .Values.agent.tolerations }}
+      containers:
+        - name: agent
+          {{- include "gpusight.container" . | nindent 10 }}
+          args: [agent, -k, --procfs=/host/proc, --sysfs=/host/sys, --rootfs=/host, --kubelet-socket=/host/var/lib/kubelet/pod-resources/kubelet.sock]
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+          ports: [{name: metrics, containerPort: 9400}]
+          resources: {{ toJson .Values.agent.resources }}
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [SYS_PTRACE, DAC_READ_SEARCH]}
+          volumeMounts: [{name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}]
+      volumes: [{name: host, hostPath: {path: /}}]
+{{- end }}

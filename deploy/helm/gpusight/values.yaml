@@ -1,0 +1,42 @@
+# Build it from deploy/Containerfile, and push it to your own registry.
+image:
+  repository: gpusight
+  tag: ""  # the chart's appVersion unless set
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+hub:
+  # Any of the hub's long flags, such as price: {H100: 3.50} or group-label: team.
+  config: {}
+  # A Secret with the key `token`. Unless it is set, one is made.
+  existingSecret: ""
+  persistence:
+    enabled: true
+    size: 20Gi
+    storageClass: ""
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+
+# Leave it off where dcgm-exporter runs: the hub finds either.
+agent:
+  enabled: false
+  runtimeClassName: ""
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 256Mi}
+  nodeSelector:
+    nvidia.com/gpu.present: "true"
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+
+# For kube-prometheus-stack, which picks them by these labels.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}

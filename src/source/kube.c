@@ -1,0 +1,244 @@
+/* Kubernetes, through its API server. */
+#include <event2/event.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/address.h"
+#include "base/child.h"
+#include "base/text.h"
+#include "source/kube/config.h"
+#include "source/kube/watcher.h"
+#include "source/scrape/targets.h"
+#include "source/target.h"
+
+#define DISCOVERY_SECONDS 10
+#define SETTLE_SECONDS 0.2
+#define REMEMBER_DELETED_SECONDS 300
+#define RENEW_EARLY_SECONDS 60
+#define PLUGIN_PATIENCE_SECONDS 60
+#define MOST_KINDS 32
+
+extern const source_type kube_source;
+
+static const option options[] = {
+    {"kube", OPTION_SWITCH, NULL, "Read Kubernetes, as this pod's account or with your kubeconfig",
+     .names_source = true},
+    {"kubeconfig", OPTION_PATH, "FILE", "Read Kubernetes with this kubeconfig", .names_source = true},
+    {"kube-context", OPTION_TEXT, "NAME", "Use this context of the kubeconfig"},
+    {"group-label", OPTION_TEXT, "LABEL",
+     "Take a pod's group from this label, such as team, and not from its namespace"},
+    {"user-label", OPTION_TEXT, "LABEL", "Take a pod's user from this label or annotation"},
+    {0}};
+
+typedef struct {
+    source *handle;
+    const source_context *context;
+    kube_config config;
+    kube_objects objects;
+    kube_watcher watchers[MOST_KINDS];
+    size_t kinds;
+    struct event *discoverer, *reporter;
+    http_call *discovery;
+    child *plugin;
+    buffer printed;
+    arena credential;
+    double renew_at, report_due_at, report_cost_seconds;
+} cluster;
+
+static bool load_config(const settings *s, kube_config *config, error *err) {
+    return kube_config_load(config, settings_text(s, "kubeconfig"), settings_text(s, "kube-context"), err);
+}
+
+static bool list_targets(const settings *s, target_list *list, error *err) {
+    kube_config config = {0};
+    bool listed =
+        (!settings_on(s, "kube") && !settings_text(s, "kubeconfig")) ||
+        (load_config(s, &config, err) && target_list_add(list, &(target){&kube_source, config.name}, err));
+    arena_free(&config.memory);
+    return listed;
+}
+
+static void find_exporters(cluster *c) {
+    target_list found = {0};
+    EACH_VALUE(const kube_object, pod, &c->objects.by_uid) {
+        target *t = pod->exporter_address && pod->deleted_at == 0
+                        ? scrape_add_found(c->context->settings, &found, pod->exporter_address,
+                                           pod->exporter_port, pod->node)
+                        : NULL;
+        /* The API server does not proxy to loopback, which is within our own reach. */
+        if (!t || c->config.in_cluster || address_is_loopback(pod->exporter_address))
+            continue;
+        t->http = c->config.server;
+        t->http.url = arena_format(&found.memory, "%s/api/v1/namespaces/%s/pods/%s:%d/proxy/metrics",
+                                   c->config.server.url, pod->namespace, pod->name, t->port);
+        t->name = arena_format(&found.memory, "%s/%s", pod->namespace, pod->name);
+        *t = target_copy(&found.memory, t);
+    }
+    source_found(c->handle, &found);
+}
+
+static void add_notes(const cluster *c, reading *r) {
+    AUTO_BUFFER buffer absent = {0};
+    for (const kube_watcher *w = c->watchers; w < c->watchers + c->kinds; w++) {
+        const char *name =
+            arena_format(&r->memory, "%s%s%s", w->kind->plural, *w->kind->group ? "." : "", w->kind->group);
+        if (w->health == WATCH_NOT_INSTALLED)
+            buffer_format(&absent, "%s%s", absent.size ? ", " : "", name);
+        else if (w->health != WATCH_CURRENT)
+            ARRAY_ADD(
+                &r->memory, r->notes,
+                ((source_note){
+                    name,
+                    w->health == WATCH_FORBIDDEN
+                        ? arena_format(&r->memory,
+                                       "not allowed (403 Forbidden) to read %s; grant list and watch on %s",
+                                       w->kind->name, name)
+                        : arena_string(&r->memory, w->failure.message)}));
+    }
+    if (absent.size)
+        ARRAY_ADD(&r->memory, r->notes,
+                  ((source_note){"optional kinds",
+                                 arena_format(&r->memory, "not installed, and read as soon as they are: %s",
+                                              buffer_text(&absent)),
+                                 true}));
+}
+
+static void report(evutil_socket_t fd, short what, void *context) {
+    cluster *c = context;
+    const kube_watcher *pods = &c->watchers[0];
+    double began_at = clock_now().steady;
+    c->report_due_at = 0;
+    clock_arm(c->reporter, fmax(1, c->context->interval_seconds));
+    for (size_t i = 0; i < c->kinds; i++)
+        if (c->watchers[i].health == WATCH_STARTING)
+            return;
+    if (pods->health != WATCH_CURRENT) {
+        source_fail(c->handle, "cannot read pods (%s), so Kubernetes' data is stale; %s",
+                    pods->failure.message,
+                    pods->health == WATCH_FORBIDDEN
+                        ? "grant list and watch on pods in every namespace"
+                        : "check that `kubectl get pods -A` works with the same credentials");
+        return;
+    }
+    AUTO_MAP map shapes = {0};
+    reading *r = reading_new();
+    kube_objects_forget(&c->objects, clock_now().at - REMEMBER_DELETED_SECONDS);
+    kube_report_nodes(&c->objects, r, &shapes);
+    source_drop_reading(c->handle);
+    kube_report_jobs(&c->objects, r, &shapes);
+    kube_report_quotas(&c->objects, r);
+    add_notes(c, r);
+    if (!settings_text(c->context->settings, "prometheus"))
+        find_exporters(c);
+    source_deliver(c->handle, r, 1);
+    c->report_cost_seconds = clock_now().steady - began_at;
+}
+
+static void on_change(void *context) {
+    cluster *c = context;
+    if (c->watchers[0].health == WATCH_UNAUTHORIZED)
+        c->renew_at = 0;
+    if (c->report_due_at > 0)
+        return;
+    double delay = fmin(1, SETTLE_SECONDS + 10 * c->report_cost_seconds);
+    c->report_due_at = clock_now().steady + delay;
+    clock_arm(c->reporter, delay);
+}
+
+static void on_groups(void *context, const http_answer *answer) {
+    cluster *c = context;
+    AUTO_JSON json_t *groups =
+        answer->failure ? NULL : json_loadb(answer->body.at, answer->body.size, 0, NULL);
+    c->renew_at = answer->result.status == 401 ? 0 : c->renew_at;
+    clock_arm(c->discoverer, groups ? fmin(DISCOVERY_SECONDS, fmax(1, c->renew_at - clock_now().at)) : 2);
+    if (!groups && c->watchers[0].health == WATCH_STARTING)
+        source_fail(c->handle,
+                    "cannot read the API server (%s); check that `kubectl get pods -A` works with the same "
+                    "credentials",
+                    text_or(answer->failure, "its answer is not JSON"));
+    for (kube_watcher *w = c->watchers; groups && w < c->watchers + c->kinds; w++) {
+        AUTO_BUFFER buffer versions = {0};
+        buffer_add_text(&versions, *w->kind->group ? "" : "v1 ");
+        EACH_JSON(group, json_object_get(groups, "groups"))
+            EACH_JSON(version, text_equal(json_get_text(group, "name"), w->kind->group)
+                                   ? json_object_get(group, "versions")
+                                   : NULL)
+                buffer_format(&versions, "%s ", text_or(json_get_text(version, "version"), "v1"));
+        kube_watcher_start(w, buffer_text(&versions));
+    }
+}
+
+static void on_printed(void *context, span bytes) {
+    buffer_add(&((cluster *)context)->printed, bytes);
+}
+
+static void on_plugin_exit(void *context, int status, const char *complaints) {
+    cluster *c = context;
+    bool taken = !status && kube_config_take_credential(&c->config, &c->credential, buffer_span(&c->printed),
+                                                        &c->renew_at);
+    c->renew_at = taken ? fmax(c->renew_at - RENEW_EARLY_SECONDS, clock_now().at + 2) : 0;
+    c->plugin = NULL;
+    buffer_free(&c->printed);
+    if (!taken)
+        source_fail(c->handle,
+                    "the kubeconfig's exec plugin gave no credential (%.*s); check that `kubectl get pods` "
+                    "works with no prompt",
+                    SPAN_SHOWN(span_trim(span_of(complaints))));
+    clock_arm(c->discoverer, taken ? 0 : DISCOVERY_SECONDS);
+}
+
+static void discover(evutil_socket_t fd, short what, void *context) {
+    static const child_handlers handlers = {on_printed, on_plugin_exit};
+    cluster *c = context;
+    AUTO_ARENA arena a = {0};
+    error err;
+    if (c->plugin) {
+        child_stop(c->plugin);
+        on_plugin_exit(c, 1, "it did not finish");
+    } else if (c->config.plugin.count && clock_now().at >= c->renew_at) {
+        clock_arm(c->discoverer, PLUGIN_PATIENCE_SECONDS);
+        if (!(c->plugin = child_start(c->context->loop, c->config.plugin.items, &handlers, c, &err)))
+            on_plugin_exit(c, 1, err.message);
+    } else {
+        http_question question = {c->config.server, .timeout_seconds = 10};
+        question.endpoint.url = arena_format(&a, "%s/apis", c->config.server.url);
+        http_call_start(c->context->http, &question, &c->discovery, on_groups, c);
+    }
+}
+
+static void *start(source *handle, const source_context *context, const target *t) {
+    cluster *c = memory_new(sizeof *c);
+    error err;
+    *c = (cluster){handle, context,
+                   .objects = {.group_label = settings_text(context->settings, "group-label"),
+                               .user_label = settings_text(context->settings, "user-label")},
+                   .discoverer = memory_checked(evtimer_new(context->loop, discover, c)),
+                   .reporter = memory_checked(evtimer_new(context->loop, report, c))};
+    for (; kube_kinds[c->kinds].name; c->kinds++)
+        c->watchers[c->kinds] = (kube_watcher){&kube_kinds[c->kinds], &c->objects, context->http,
+                                               &c->config.server,     on_change,   c};
+    if (!load_config(context->settings, &c->config, &err)) {
+        source_fail(handle, "%s", err.message);
+        return c;
+    }
+    c->renew_at = c->config.plugin.count ? 0 : INFINITY;
+    clock_arm(c->discoverer, 0);
+    return c;
+}
+
+static void stop(void *state) {
+    cluster *c = state;
+    for (size_t i = 0; i < c->kinds; i++)
+        kube_watcher_stop(&c->watchers[i]);
+    http_call_cancel(&c->discovery);
+    child_stop(c->plugin);
+    event_free(c->discoverer);
+    event_free(c->reporter);
+    kube_objects_free(&c->objects);
+    buffer_free(&c->printed);
+    arena_free(&c->credential);
+    arena_free(&c->config.memory);
+    free(c);
+}
+
+const source_type kube_source = {"kube", options, 0, true, list_targets, start, stop, true};

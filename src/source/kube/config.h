@@ -1,0 +1,18 @@
+/* Where the API server is, and who we are to it: a kubeconfig, or the pod's service account. */
+#pragma once
+
+#include "base/http_client.h"
+#include "base/json.h"
+
+typedef struct {
+    arena memory;
+    http_endpoint server;
+    const char *name;
+    bool in_cluster;
+    string_array plugin; /* the arguments of an exec plugin, ending with NULL; none if there is no plugin */
+} kube_config;
+
+/* `path` and `context` may be NULL. The caller frees its memory. */
+bool kube_config_load(kube_config *config, const char *path, const char *context, error *err);
+/* Takes a plugin's ExecCredential. Its text is kept in `a`. */
+bool kube_config_take_credential(kube_config *config, arena *a, span printed, double *expires_at);

@@ -1,0 +1,105 @@
+#include "source/kube/demand.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define DEEPEST_TEMPLATE 12
+
+maybe kube_parse_quantity(span text) {
+    static const char decimal[] = "num kMGTPE", binary[] = "KMGTPE";
+    char spelt[80];
+    double number = 0;
+    const char *power = NULL;
+    int twos = 0;
+    if (text.size > 2 && span_ends(text, "i") && text.at[text.size - 2] &&
+        (power = strchr(binary, text.at[text.size - 2]))) {
+        twos = 10 * (int)(power - binary + 1);
+        text.size -= 2;
+    } else if (text.size > 1 && text.size < 60 && text.at[text.size - 1] > ' ' &&
+               (power = strchr(decimal, text.at[text.size - 1]))) {
+        /* As an exponent, so that 100m is the double nearest to 0.1. */
+        text = (span){spelt, (size_t)snprintf(spelt, sizeof spelt, "%.*se%d", (int)text.size - 1, text.at,
+                                              3 * (int)(power - decimal - 3))};
+    }
+    return span_only(text, DIGITS ".eE+-") && span_number(text, &number) && number >= 0 &&
+                   isfinite(ldexp(number, twos))
+               ? known(ldexp(number, twos))
+               : UNKNOWN;
+}
+
+maybe kube_quantity(const json_t *value) {
+    return json_is_number(value) ? known(json_number_value(value))
+                                 : kube_parse_quantity(span_of(json_string_value(value)));
+}
+
+bool kube_is_gpu_resource(span name) {
+    return (span_starts(name, "nvidia.com/gpu") && !span_starts(name, "nvidia.com/gpumem") &&
+            !span_starts(name, "nvidia.com/gpucores")) ||
+           span_starts(name, "nvidia.com/mig-") || span_is(name, "aliyun.com/gpu") ||
+           span_is(name, "aliyun.com/gpu-mem");
+}
+
+static void combine(json_t *into, const json_t *other, double times, bool greatest) {
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)other, name, value) {
+        double own = json_get_number(into, name).value, more = kube_quantity(value).value * times;
+        if (text_equal(name, "cpu") || text_equal(name, "memory") || kube_is_gpu_resource(span_of(name)))
+            json_object_set_new(into, name, json_real(greatest ? fmax(own, more) : own + more));
+    }
+}
+
+/* A limit with no request is a request. */
+static void add_resources(json_t *into, const json_t *resources, double times) {
+    AUTO_JSON json_t *asked = json_object();
+    json_object_update(asked, json_object_get(resources, "limits"));
+    json_object_update(asked, json_object_get(resources, "requests"));
+    combine(into, asked, times, false);
+}
+
+static void add_pod(json_t *sum, const json_t *spec, double times) {
+    AUTO_JSON json_t *running = json_object();
+    AUTO_JSON json_t *starting = json_object();
+    EACH_JSON(container, json_object_get(spec, "initContainers")) {
+        AUTO_JSON json_t *with_sidecars = json_copy(running);
+        add_resources(text_equal(json_get_text(container, "restartPolicy"), "Always") ? running
+                                                                                      : with_sidecars,
+                      json_object_get(container, "resources"), 1);
+        combine(starting, with_sidecars, 1, true);
+    }
+    EACH_JSON(container, json_object_get(spec, "containers"))
+        add_resources(running, json_object_get(container, "resources"), 1);
+    combine(running, starting, 1, true);
+    combine(running, json_object_get(spec, "overhead"), 1, false);
+    combine(sum, running, times, false);
+}
+
+/* Every kind nests its templates under a count, whatever it calls the levels between. */
+static void add_within(json_t *sum, const json_t *part, double times,
+                       int depth) { /* NOLINT(misc-no-recursion) */
+    static const char *const counts[] = {"replicas", "numNodes", "numOfHosts"};
+    const char *name;
+    json_t *member;
+    if (json_is_array(json_object_get(part, "containers"))) {
+        add_pod(sum, part, times);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        times *= maybe_or(json_get_number(part, counts[i]), known(1)).value;
+    times *= fmin(maybe_or(json_get_number(part, "parallelism"), known(1)).value,
+                  maybe_or(json_get_number(part, "completions"), known(INFINITY)).value);
+    if (json_object_get(part, "resourcesPerNode"))
+        add_resources(sum, json_object_get(part, "resourcesPerNode"), times);
+    if (depth == DEEPEST_TEMPLATE)
+        return;
+    json_object_foreach((json_t *)part, name, member)
+        add_within(sum, member, times, depth + 1);
+    EACH_JSON(item, part)
+        add_within(sum, item, times, depth + 1);
+}
+
+void kube_add_demand(json_t *sum, const json_t *spec) {
+    add_within(sum, spec, 1, 0);
+}

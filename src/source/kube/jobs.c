@@ -1,0 +1,255 @@
+/* Pods rolled up to their top owners. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/sysfile.h"
+#include "base/text.h"
+#include "source/kube/demand.h"
+#include "source/kube/objects.h"
+
+#define GIB (1024 * MIB)
+#define DEEPEST_OWNERS 8
+
+typedef struct {
+    const kube_object
+        *top; /* the highest that we have; it may yet name an owner of a kind that we do not read */
+    ARRAY(const kube_object *) pods;
+    bool is_alive;
+} family;
+
+typedef struct {
+    const kube_objects *all;
+    reading *reading;
+    const map *shapes;
+    arena scratch;
+    map by_top, claims;
+    ARRAY(family *) families;
+} roller;
+
+static const kube_object *top_of(const kube_objects *all, const kube_object *o) {
+    const kube_object *above = NULL;
+    for (int depth = 0; depth < DEEPEST_OWNERS && (above = map_get(&all->by_uid, span_of(o->owner_uid)));
+         depth++)
+        o = above;
+    return o;
+}
+
+static family *family_of(roller *r, const kube_object *o, bool founds) {
+    const kube_object *top = top_of(r->all, o);
+    span key = span_of(text_or(top->owner_uid, top->uid));
+    family *f = map_get(&r->by_top, key);
+    if (!f && founds) {
+        f = ARENA_NEW(&r->scratch, family);
+        f->top = top;
+        map_put(&r->by_top, key, f);
+        ARRAY_ADD(&r->scratch, r->families, f);
+    }
+    if (f)
+        f->is_alive |= o->deleted_at == 0;
+    return f;
+}
+
+static void add_index(arena *a, placement *p, span text) {
+    long index = 0;
+    if (span_integer(text, &index) && index < MAX_GPUS_ON_A_NODE)
+        ARRAY_ADD(a, p->indexes, (int)index);
+}
+
+/* Gives the part that one line of a demand makes, with the GPU memory that it stands for. */
+static maybe shape_part(arena *a, placement *p, span resource, double amount, const kube_shape *shape) {
+    p->units = amount;
+    p->unit_share = shape ? 1 / shape->replicas : 1;
+    if (span_is(resource, "aliyun.com/gpu-mem")) {
+        p->units = fmax(1, (double)p->indexes.count);
+        p->unit_share = shape && shape->shared_gib > 0 ? fmin(1, amount / p->units / shape->shared_gib) : 1;
+        return p->memory_bytes = known(amount * GIB);
+    }
+    span_drop_suffix(&resource, ".shared");
+    p->mig_profile = span_drop_prefix(&resource, "nvidia.com/mig-") ? arena_text(a, resource)
+                     : shape                                        ? shape->mig_profile
+                                                                    : NULL;
+    if (!p->mig_profile)
+        return shape && shape->replicas == 1 && shape->memory_bytes.known
+                   ? known(amount * shape->memory_bytes.value)
+                   : UNKNOWN;
+    p->unit_share *= fmax(1, strtod(p->mig_profile, NULL)) / 7;
+    return known(amount * strtod(span_after_last(span_of(p->mig_profile), ".").at, NULL) * GIB);
+}
+
+static void read_claims(roller *r, const kube_object *pod, placement *p) {
+    for (span rest = span_of(pod->claims), name; (name = span_word(&rest)).size;) {
+        const kube_object *found =
+            map_get(&r->claims,
+                    span_of(arena_format(&r->scratch, "%s/%.*s", pod->namespace, (int)name.size, name.at)));
+        const json_t *body = found ? found->rest : NULL,
+                     *results = json_at(body, "status.allocation.devices.results");
+        p->unit_share = 1 / fmax(1, (double)json_array_size(json_at(body, "status.reservedFor")));
+        EACH_JSON(result, results)
+            if (text_equal(json_get_text(result, "driver"), "gpu.nvidia.com")) {
+                p->units++;
+                add_index(&r->reading->memory, p,
+                          span_after_last(span_of(json_get_text(result, "device")), "-"));
+            }
+        EACH_JSON(entry, results ? NULL : json_at(body, "spec.devices.requests")) {
+            const json_t *request =
+                json_object_get(entry, "exactly") ? json_object_get(entry, "exactly") : entry;
+            if (span_ends(span_of(json_get_text(request, "deviceClassName")), "gpu.nvidia.com"))
+                p->units += maybe_or(json_get_number(request, "count"), known(1)).value;
+        }
+    }
+}
+
+static void add_demand(roller *r, const kube_object *o, placement base, listed_job *job, bool counts) {
+    arena *a = &r->reading->memory;
+    size_t before = job->placements.count;
+    for (span rest = span_of(o->demand), line; span_next(&rest, '\n', &line);) {
+        span resource = span_word(&line);
+        placement p = base;
+        if (!kube_is_gpu_resource(resource))
+            continue;
+        for (span indexes = span_of(o->shared_gpus), entry; span_next(&indexes, '\n', &entry);)
+            add_index(a, &p, span_word(&entry));
+        maybe memory =
+            shape_part(a, &p, resource, sysfile_number(line).value, map_get(r->shapes, span_of(o->node)));
+        maybe_add(&job->gpus_requested, known(counts ? p.units : 0));
+        maybe_add(&job->memory_requested_bytes, counts ? memory : UNKNOWN);
+        if (base.name)
+            ARRAY_ADD(a, job->placements, p);
+    }
+    read_claims(r, o, &base);
+    maybe_add(&job->gpus_requested, known(counts ? base.units : 0));
+    if (base.name && (base.units > 0 || job->placements.count == before))
+        ARRAY_ADD(a, job->placements, base);
+}
+
+static maybe moment_of(double at) {
+    return (maybe){at, at > 0};
+}
+
+typedef struct {
+    size_t by_state[WORKLOAD_STATE_COUNT];
+    double last_end;
+} census_of_pods;
+
+static census_of_pods add_pods(roller *r, const family *f, listed_job *job) {
+    arena *a = &r->reading->memory;
+    census_of_pods seen = {0};
+    bool some_live = false;
+    EACH(pod, f->pods)
+        some_live |= (*pod)->deleted_at == 0 && (*pod)->state <= WORKLOAD_RUNNING;
+    EACH(each, f->pods) {
+        const kube_object *pod = *each;
+        workload_state state =
+            pod->deleted_at > 0 && pod->state <= WORKLOAD_RUNNING ? WORKLOAD_ENDED : pod->state;
+        placement base = {arena_string(a, pod->node),
+                          pod == f->top && !pod->owner_uid ? job->name : arena_string(a, pod->name),
+                          pod->node ? arena_string(a, pod->uid) : NULL,
+                          pod->deleted_at > 0 ? "Deleted" : arena_string(a, pod->phase),
+                          .started_at = moment_of(pod->started_at),
+                          .holds = pod->node && state <= WORKLOAD_RUNNING};
+        add_demand(r, pod, base, job, !some_live || state <= WORKLOAD_RUNNING);
+        seen.by_state[state]++;
+        seen.last_end = fmax(seen.last_end, state == WORKLOAD_ENDED ? pod->deleted_at : pod->ended_at);
+        job->started_at =
+            maybe_compare(base.started_at, job->started_at) < 0 ? base.started_at : job->started_at;
+        job->user = job->user ? job->user : arena_string(a, pod->user);
+        job->group = job->group ? job->group : arena_string(a, pod->team);
+        job->reason = job->reason || (some_live && state > WORKLOAD_RUNNING) ? job->reason
+                                                                             : arena_string(a, pod->reason);
+    }
+    return seen;
+}
+
+static workload_state state_of(const family *f, const census_of_pods *pods) {
+    const kube_object *top = f->top;
+    const size_t *count = pods->by_state;
+    bool is_read_owner = top->kind->role == KUBE_OWNER && !top->owner_uid;
+    if (is_read_owner && top->state > WORKLOAD_RUNNING)
+        return top->state;
+    if (count[WORKLOAD_RUNNING] || count[WORKLOAD_PENDING])
+        return count[WORKLOAD_RUNNING] ? WORKLOAD_RUNNING : WORKLOAD_PENDING;
+    /* One that is still to run makes more pods; a CronJob between runs waits for nothing. */
+    if (is_read_owner && top->deleted_at == 0 && top->wants_gpus &&
+        !(f->pods.count && text_equal(top->kind->name, "CronJob")))
+        return WORKLOAD_PENDING;
+    return count[WORKLOAD_FAILED]                                ? WORKLOAD_FAILED
+           : count[WORKLOAD_SUCCEEDED] && !count[WORKLOAD_ENDED] ? WORKLOAD_SUCCEEDED
+                                                                 : WORKLOAD_ENDED;
+}
+
+static int by_name(const void *a, const void *b) {
+    return text_compare((*(const kube_object *const *)a)->name, (*(const kube_object *const *)b)->name);
+}
+
+static void add_job(roller *r, family *f) {
+    arena *a = &r->reading->memory;
+    const kube_object *top = f->top;
+    bool is_read = !top->owner_uid;
+    const char *type = is_read ? top->kind->name : arena_string(a, text_or(top->owner_kind, "Unknown"));
+    listed_job job = {
+        NULL,
+        SCHEDULER_KUBERNETES,
+        .name = arena_string(a, text_or(top->owner_name, top->name)),
+        .type = type,
+        .user = arena_string(a, top->user),
+        .group = arena_string(a, top->team),
+        .namespace = arena_string(a, text_or(top->namespace, "")),
+        .submitted_at = moment_of(top->created_at),
+        .identity = known((double)(map_stable_hash(span_of(text_or(top->owner_uid, top->uid)), 0) >> 16))};
+    job.id = arena_format(a, "k8s:%s:%s:%s", job.namespace, text_equal(type, "VolcanoJob") ? "Job" : type,
+                          job.name);
+    ARRAY_SORT(f->pods, by_name);
+    census_of_pods pods = add_pods(r, f, &job);
+    if (top->kind->role == KUBE_OWNER && is_read) {
+        listed_job planned = {0};
+        add_demand(r, top, (placement){0}, &planned, true);
+        if (planned.gpus_requested.value > 0 && !planned.memory_requested_bytes.known)
+            planned.memory_requested_bytes = job.memory_requested_bytes;
+        if (planned.gpus_requested.value > 0 &&
+            !(planned.memory_requested_bytes.known &&
+              job.gpus_requested.value > planned.gpus_requested.value && strstr(top->demand, "gpu-mem"))) {
+            job.gpus_requested = planned.gpus_requested;
+            job.memory_requested_bytes = planned.memory_requested_bytes;
+        }
+        job.reason = top->reason ? arena_string(a, top->reason) : job.reason;
+        if (top->started_at > 0 && (job.started_at.known || top->state > WORKLOAD_RUNNING))
+            job.started_at = known(top->started_at);
+    }
+    job.state = state_of(f, &pods);
+    job.group = text_or(job.group, job.namespace);
+    job.reason = job.reason || job.state != WORKLOAD_PENDING || f->pods.count ? job.reason : "No pods yet";
+    if (job.state > WORKLOAD_RUNNING)
+        job.ended_at = moment_of(is_read && top->ended_at > 0 ? top->ended_at : pods.last_end);
+    if (job.gpus_requested.value > 0 && (f->is_alive || job.started_at.known))
+        ARRAY_ADD(a, r->reading->jobs, memcpy(ARENA_NEW(a, listed_job), &job, sizeof job));
+}
+
+/* Where a name was used again, the living one must come first. */
+static int living_first(const void *a, const void *b) {
+    const family *first = *(family *const *)a, *second = *(family *const *)b;
+    int order = (first->top->deleted_at > 0) - (second->top->deleted_at > 0);
+    order = order ? order : strcmp(text_or(first->top->namespace, ""), text_or(second->top->namespace, ""));
+    order = order ? order : strcmp(first->top->name, second->top->name);
+    return order ? order : maybe_compare(known(second->top->created_at), known(first->top->created_at));
+}
+
+void kube_report_jobs(const kube_objects *all, reading *into, const map *shapes) {
+    roller r = {all, into, shapes};
+    EACH_VALUE(const kube_object, o, &all->by_uid)
+        if (o->kind->role == KUBE_CLAIM)
+            map_put(&r.claims, span_of(arena_format(&r.scratch, "%s/%s", text_or(o->namespace, ""), o->name)),
+                    o);
+        else if (o->wants_gpus || o->claims)
+            family_of(&r, o, true);
+    EACH_VALUE(const kube_object, o, &all->by_uid) {
+        family *f = o->kind->role == KUBE_POD ? family_of(&r, o, false) : NULL;
+        if (f)
+            ARRAY_ADD(&r.scratch, f->pods, o);
+    }
+    ARRAY_SORT(r.families, living_first);
+    EACH(f, r.families)
+        add_job(&r, *f);
+    map_free(&r.by_top);
+    map_free(&r.claims);
+    arena_free(&r.scratch);
+}

@@ -1,0 +1,139 @@
+/* A node's physical GPUs, from the many ways that they are offered. */
+#include <math.h>
+
+#include "base/text.h"
+#include "source/kube/demand.h"
+#include "source/kube/objects.h"
+
+static const char *roles_of(arena *a, json_t *labels) {
+    AUTO_BUFFER buffer roles = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach(labels, name, value) {
+        span role = span_of(name);
+        if (span_drop_prefix(&role, "node-role.kubernetes.io/"))
+            buffer_format(&roles, "%s%.*s", roles.size ? "," : "", SPAN_SHOWN(role));
+    }
+    return arena_text(a, roles.size ? buffer_span(&roles)
+                                    : span_of(json_get_text(labels, "kubernetes.io/role")));
+}
+
+static double amount_of(const json_t *resources, const char *name) {
+    return kube_quantity(json_object_get(resources, name)).value;
+}
+
+/* In devices; not whole where slices leave a part of one unused. */
+static double devices_in(json_t *resources, const kube_shape *shape) {
+    double devices = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach(resources, name, value) {
+        span rest = span_of(name);
+        const char *profile = span_drop_prefix(&rest, "nvidia.com/mig-") ? rest.at : shape->mig_profile;
+        if (text_equal(name, "aliyun.com/gpu-mem") && shape->shared_gib > 0)
+            devices = fmax(devices, kube_quantity(value).value / shape->shared_gib);
+        else if (text_equal(name, "aliyun.com/gpu"))
+            devices = fmax(devices, kube_quantity(value).value);
+        else if (span_starts(span_of(name), "nvidia.com/") && kube_is_gpu_resource(span_of(name)))
+            devices +=
+                kube_quantity(value).value / shape->replicas * (profile ? (profile[0] - '0') / 7.0 : 1);
+    }
+    return devices;
+}
+
+static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape *shape) {
+    json_t *labels = json_object_get(node, "labels"), *capacity = json_object_get(node, "capacity"), *value;
+    const char *name;
+    span product = span_of(json_get_text(labels, "nvidia.com/gpu.product")), profile;
+    double count = amount_of(labels, "nvidia.com/gpu.count"),
+           renamed = amount_of(capacity, "nvidia.com/gpu.shared"),
+           by_size = amount_of(capacity, "aliyun.com/gpu-count"),
+           mib = amount_of(labels, "nvidia.com/gpu.memory");
+    span_drop_suffix(&product, "-SHARED");
+    profile = product;
+    *shape = (kube_shape){fmax(1, maybe_or(kube_quantity(json_object_get(labels, "nvidia.com/gpu.replicas")),
+                                           known(count > 0 ? renamed / count : 1))
+                                      .value),
+                          by_size > 0 ? amount_of(capacity, "aliyun.com/gpu-mem") / by_size : 0};
+    if (text_equal(json_get_text(labels, "nvidia.com/mig.strategy"), "single") &&
+        span_skip_past(&profile, "-MIG-")) {
+        shape->mig_profile = arena_text(a, profile);
+        product.size -= profile.size + strlen("-MIG-");
+        count = mib = 0; /* the labels describe slices */
+    }
+    bool sliced = shape->mig_profile;
+    json_object_foreach(capacity, name, value)
+        sliced |= span_starts(span_of(name), "nvidia.com/mig-") && kube_quantity(value).value > 0;
+    double has = devices_in(capacity, shape),
+           offered = json_object_get(node, "allocatable")
+                         ? devices_in(json_object_get(node, "allocatable"), shape)
+                         : has;
+    l->gpus = fmax(fmax(count, by_size), ceil(has - 1e-6));
+    l->gpus_offered = sliced || has == 0 ? l->gpus - ceil(has - offered - 1e-6) : floor(offered + 1e-6);
+    l->mode = sliced                                                        ? MODE_MIG
+              : shape->replicas > 1 || renamed > 0 || shape->shared_gib > 0 ? MODE_SHARED
+                                                                            : MODE_EXCLUSIVE;
+    l->model = arena_text(
+        a, product.size ? product
+                        : span_of(text_or(json_get_text(labels, "aliyun.accelerator/nvidia_name"),
+                                          json_get_text(labels, "cloud.google.com/gke-accelerator"))));
+    l->gpu_memory_bytes = shape->memory_bytes = mib > 0 ? known(mib * MIB)
+                                                : shape->shared_gib > 0
+                                                    ? known(shape->shared_gib * 1024 * MIB)
+                                                    : UNKNOWN;
+}
+
+static void add_slice(arena *a, const json_t *slice, node_listing *l) {
+    EACH_JSON(entry, json_at(slice, "spec.devices")) {
+        const json_t *device = json_object_get(entry, "basic") ? json_object_get(entry, "basic") : entry;
+        if (!text_equal(text_or(json_text_at(device, "attributes.type.string"), "gpu"), "gpu"))
+            continue;
+        l->gpus++;
+        l->model = text_or(l->model, arena_string(a, json_text_at(device, "attributes.productName.string")));
+        l->gpu_memory_bytes =
+            maybe_or(l->gpu_memory_bytes, kube_quantity(json_at(device, "capacity.memory.value")));
+    }
+}
+
+static void add_node(reading *r, const kube_object *o, const node_listing *dynamic, map *shapes) {
+    arena *a = &r->memory;
+    node_listing l = {0};
+    kube_shape shape;
+    read_gpus(a, o->rest, &l, &shape);
+    if (dynamic && dynamic->gpus >= l.gpus)
+        l = (node_listing){.model = dynamic->model,
+                           .gpus = dynamic->gpus,
+                           .gpus_offered = dynamic->gpus,
+                           .gpu_memory_bytes = shape.memory_bytes = dynamic->gpu_memory_bytes};
+    if (l.gpus == 0 || r->nodes.count == MAX_NODES)
+        return;
+    l.address = arena_string(a, json_get_text(o->rest, "address"));
+    l.role = roles_of(a, json_object_get(o->rest, "labels"));
+    l.down = !text_equal(json_get_text(o->rest, "ready"), "True");
+    l.drained = json_is_true(json_object_get(o->rest, "cordoned"));
+    l.faulty = l.down || l.gpus_offered < l.gpus;
+    l.state = l.down ? "NotReady" : l.drained ? "Ready,SchedulingDisabled" : "Ready";
+    l.reason = l.gpus_offered < l.gpus
+                   ? arena_format(a, "it offers %.0f of its %.0f GPUs", l.gpus_offered, l.gpus)
+                   : NULL;
+    l.cpus = kube_quantity(json_at(o->rest, "capacity.cpu"));
+    node_report *report = reading_add_node(r, o->name, NAME_BY_SCHEDULER);
+    report->listing = memcpy(ARENA_NEW(a, node_listing), &l, sizeof l);
+    map_put(shapes, span_of(report->name), memcpy(ARENA_NEW(a, kube_shape), &shape, sizeof shape));
+}
+
+void kube_report_nodes(const kube_objects *all, reading *r, map *shapes) {
+    AUTO_MAP map dynamic = {0};
+    EACH_VALUE(const kube_object, o, &all->by_uid) {
+        if (o->kind->role != KUBE_SLICE || o->deleted_at > 0 ||
+            !text_equal(json_text_at(o->rest, "spec.driver"), "gpu.nvidia.com"))
+            continue;
+        span node = span_of(json_text_at(o->rest, "spec.nodeName"));
+        if (!map_get(&dynamic, node))
+            map_put(&dynamic, node, ARENA_NEW(&r->memory, node_listing));
+        add_slice(&r->memory, o->rest, map_get(&dynamic, node));
+    }
+    EACH_VALUE(const kube_object, o, &all->by_uid)
+        if (o->kind->role == KUBE_NODE && o->deleted_at == 0)
+            add_node(r, o, map_get(&dynamic, span_of(o->name)), shapes);
+}

@@ -1,0 +1,278 @@
+#include "source/kube/objects.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "source/kube/demand.h"
+
+const kube_kind kube_kinds[] = {
+    {"Pod", "", "pods", KUBE_POD},
+    {"Node", "", "nodes", KUBE_NODE},
+    {"ResourceQuota", "", "resourcequotas", KUBE_QUOTA},
+    {"Job", "batch", "jobs", KUBE_OWNER},
+    {"CronJob", "batch", "cronjobs", KUBE_OWNER},
+    {"Deployment", "apps", "deployments", KUBE_OWNER},
+    {"ReplicaSet", "apps", "replicasets", KUBE_OWNER},
+    {"StatefulSet", "apps", "statefulsets", KUBE_OWNER},
+    {"MPIJob", "kubeflow.org", "mpijobs", KUBE_OWNER},
+    {"PyTorchJob", "kubeflow.org", "pytorchjobs", KUBE_OWNER},
+    {"TFJob", "kubeflow.org", "tfjobs", KUBE_OWNER},
+    {"Notebook", "kubeflow.org", "notebooks", KUBE_OWNER},
+    {"TrainJob", "trainer.kubeflow.org", "trainjobs", KUBE_OWNER},
+    {"JobSet", "jobset.x-k8s.io", "jobsets", KUBE_OWNER},
+    {"VolcanoJob", "batch.volcano.sh", "jobs", KUBE_OWNER},
+    {"RayJob", "ray.io", "rayjobs", KUBE_OWNER},
+    {"RayCluster", "ray.io", "rayclusters", KUBE_OWNER},
+    {"ElasticQuota", "scheduling.x-k8s.io", "elasticquotas", KUBE_QUOTA},
+    {"ElasticQuota", "scheduling.sigs.k8s.io", "elasticquotas", KUBE_QUOTA},
+    {"ElasticQuotaTree", "scheduling.sigs.k8s.io", "elasticquotatrees", KUBE_QUOTA},
+    {"ClusterQueue", "kueue.x-k8s.io", "clusterqueues", KUBE_QUOTA},
+    {"ResourceClaim", "resource.k8s.io", "resourceclaims", KUBE_CLAIM},
+    {"ResourceSlice", "resource.k8s.io", "resourceslices", KUBE_SLICE},
+    {0}};
+
+static double time_at(const json_t *object, const char *path) {
+    struct tm parts = {0};
+    const char *text = json_text_at(object, path);
+    return text && strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) ? (double)timegm(&parts) : 0;
+}
+
+static const char *label_of(const json_t *object, const char *name) {
+    return name ? text_or(json_get_text(json_at(object, "metadata.labels"), name),
+                          json_get_text(json_at(object, "metadata.annotations"), name))
+                : NULL;
+}
+
+static void read_identity(const kube_objects *all, const json_t *object, kube_object *o) {
+    const char *const users[] = {all->user_label, "arena.kubeflow.org/username",
+                                 "notebooks.kubeflow.org/creator", "hub.jupyter.org/username"};
+    for (size_t i = 0; i < COUNT_OF(users); i++)
+        o->user = text_or(o->user, label_of(object, users[i]));
+    if (span_starts(span_of(o->user), "system:serviceaccount:"))
+        o->user = span_after_last(span_of(o->user), ":").at;
+    o->team = label_of(object, all->group_label);
+    EACH_JSON(reference, json_at(object, "metadata.ownerReferences"))
+        if (json_is_true(json_object_get(reference, "controller")) &&
+            !text_equal(json_get_text(reference, "kind"), "Node")) {
+            o->owner_uid = json_get_text(reference, "uid");
+            o->owner_kind = json_get_text(reference, "kind");
+            o->owner_name = json_get_text(reference, "name");
+        }
+}
+
+static void read_demand(arena *a, const json_t *object, kube_object *o) {
+    AUTO_JSON json_t *sum = json_object();
+    AUTO_BUFFER buffer lines = {0};
+    const char *name;
+    json_t *amount;
+    kube_add_demand(sum, json_object_get(object, "spec"));
+    json_object_foreach(sum, name, amount)
+        if (json_number_value(amount) > 0) {
+            buffer_format(&lines, "%s %.15g\n", name, json_number_value(amount));
+            o->wants_gpus |= kube_is_gpu_resource(span_of(name));
+        }
+    o->demand = arena_text(a, buffer_span(&lines));
+}
+
+static workload_state ending_named(const char *word) {
+    static const char *const words[] = {"Succeeded", "Complete",   "Completed", "Failed",
+                                        "Aborted",   "Terminated", "Stopped"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (span_is_caseless(span_of(word), words[i]))
+            return i < 3 ? WORKLOAD_SUCCEEDED : i == 3 ? WORKLOAD_FAILED : WORKLOAD_CANCELLED;
+    return WORKLOAD_PENDING;
+}
+
+static void read_owner(const json_t *object, kube_object *o) {
+    o->state = ending_named(
+        text_or(json_text_at(object, "status.state.phase"), json_text_at(object, "status.jobStatus")));
+    o->ended_at = fmax(time_at(object, "status.completionTime"), time_at(object, "status.endTime"));
+    o->reason = json_is_true(json_at(object, "spec.suspend")) ||
+                        json_is_true(json_at(object, "spec.runPolicy.suspend"))
+                    ? "Suspended"
+                    : NULL;
+    EACH_JSON(condition, json_at(object, "status.conditions")) {
+        workload_state ending = ending_named(json_get_text(condition, "type"));
+        if (!ending || !text_equal(json_get_text(condition, "status"), "True"))
+            continue;
+        o->state = ending;
+        o->reason = ending == WORKLOAD_FAILED ? json_get_text(condition, "reason") : NULL;
+        o->ended_at = o->ended_at > 0 ? o->ended_at : time_at(condition, "lastTransitionTime");
+    }
+}
+
+static void read_pod_status(arena *a, const json_t *object, kube_object *o) {
+    o->phase = text_or(json_text_at(object, "status.phase"), "Pending");
+    o->state = text_equal(o->phase, "Running") || text_equal(o->phase, "Unknown") ? WORKLOAD_RUNNING
+                                                                                  : ending_named(o->phase);
+    o->reason = json_text_at(object, "status.reason");
+    o->started_at = !o->node ? 0 : o->started_at > 0 ? o->started_at : o->created_at;
+    EACH_JSON(condition, json_at(object, "status.conditions"))
+        if (text_equal(json_get_text(condition, "type"), "PodScheduled") &&
+            text_equal(json_get_text(condition, "status"), "False"))
+            o->reason = arena_format(a, "%s%s%.300s", text_or(json_get_text(condition, "reason"), ""),
+                                     json_get_text(condition, "message") ? ": " : "",
+                                     text_or(json_get_text(condition, "message"), ""));
+    for (int init = 0; init < 2; init++)
+        EACH_JSON(container,
+                  json_at(object, init ? "status.initContainerStatuses" : "status.containerStatuses")) {
+            if (!o->reason || text_equal(o->reason, "PodInitializing"))
+                o->reason =
+                    text_or(json_text_at(container, "state.waiting.reason"),
+                            o->state == WORKLOAD_FAILED ? json_text_at(container, "state.terminated.reason")
+                                                        : o->reason);
+            o->ended_at = fmax(o->ended_at, time_at(container, "state.terminated.finishedAt"));
+        }
+}
+
+static void read_pod_devices(arena *a, const json_t *object, kube_object *o) {
+    AUTO_BUFFER buffer claims = {0};
+    AUTO_BUFFER buffer shared = {0};
+    AUTO_JSON json_t *allocation =
+        json_loads(text_or(label_of(object, "scheduler.framework.gpushare.allocation"), ""), 0, NULL);
+    const char *container, *index = label_of(object, "ALIYUN_COM_GPU_MEM_IDX");
+    json_t *gpus, *gib;
+    if (index && !allocation)
+        buffer_format(&shared, "%.8s\n", index);
+    json_object_foreach(allocation, container, gpus)
+        json_object_foreach(gpus, index, gib)
+            buffer_format(&shared, "%.8s %g\n", index, json_number_value(gib));
+    for (int made = 0; made < 2; made++)
+        EACH_JSON(entry, json_at(object, made ? "status.resourceClaimStatuses" : "spec.resourceClaims"))
+            if (json_get_text(entry, "resourceClaimName"))
+                buffer_format(&claims, "%s ", json_get_text(entry, "resourceClaimName"));
+    o->claims = arena_text(a, buffer_span(&claims));
+    o->shared_gpus = arena_text(a, buffer_span(&shared));
+}
+
+static void read_exporter(const json_t *object, kube_object *o) {
+    bool exports = text_equal(label_of(object, "app.kubernetes.io/name"), "gpusight") &&
+                   text_equal(label_of(object, "app.kubernetes.io/component"), "agent");
+    for (int i = 0; i < 2; i++) {
+        span name = span_of(label_of(object, i ? "app" : "app.kubernetes.io/name"));
+        exports |= span_ends(name, "dcgm-exporter") || span_is(name, "gpusight-agent");
+    }
+    if (!exports || o->state != WORKLOAD_RUNNING)
+        return;
+    o->exporter_address = json_text_at(object, "status.podIP");
+    EACH_JSON(container, json_at(object, "spec.containers"))
+        EACH_JSON(port, json_object_get(container, "ports"))
+            if (!o->exporter_port || text_equal(json_get_text(port, "name"), "metrics"))
+                o->exporter_port = (int)fmin(65535, json_get_number(port, "containerPort").value);
+}
+
+static json_t *keep_of_node(const json_t *object) {
+    json_t *kept = json_object(), *labels = json_object(), *value;
+    const char *name;
+    json_object_foreach(json_at(object, "metadata.labels"), name, value)
+        if (strstr(name, "role") || strstr(name, "accelerator") || strstr(name, "nvidia_name") ||
+            (span_starts(span_of(name), "nvidia.com/") && !strstr(name, "deploy")))
+            json_object_set(labels, name, value);
+    json_object_set_new(kept, "labels", labels);
+    json_object_set(kept, "capacity", json_at(object, "status.capacity"));
+    json_object_set(kept, "allocatable", json_at(object, "status.allocatable"));
+    json_object_set(kept, "cordoned", json_at(object, "spec.unschedulable"));
+    EACH_JSON(entry, json_at(object, "status.addresses"))
+        if (text_equal(json_get_text(entry, "type"), "InternalIP") && !json_object_get(kept, "address"))
+            json_object_set(kept, "address", json_object_get(entry, "address"));
+    EACH_JSON(condition, json_at(object, "status.conditions"))
+        if (text_equal(json_get_text(condition, "type"), "Ready"))
+            json_object_set(kept, "ready", json_object_get(condition, "status"));
+    return kept;
+}
+
+static kube_object *packed(const kube_object *o) {
+    enum { TEXTS = offsetof(kube_object, kind) / sizeof(char *) };
+    const char *texts[TEXTS];
+    size_t size = sizeof *o;
+    memcpy(texts, o, sizeof texts);
+    for (size_t i = 0; i < TEXTS; i++)
+        size += texts[i] ? strnlen(texts[i], MAX_LABEL_BYTES) + 1 : 0;
+    kube_object *block = memcpy(memory_new(size), o, sizeof *o);
+    char *at = (char *)(block + 1);
+    for (size_t i = 0; i < TEXTS; i++)
+        if (texts[i]) {
+            size_t length = strnlen(texts[i], MAX_LABEL_BYTES);
+            texts[i] = memcpy(at, texts[i], length);
+            at += length + 1;
+        }
+    return memcpy(block, texts, sizeof texts);
+}
+
+static void discard(kube_objects *all, kube_object *o) {
+    all->gone -= o->deleted_at > 0;
+    map_remove(&all->by_uid, span_of(o->uid));
+    json_decref(o->rest);
+    free(o);
+}
+
+static void mark_deleted(kube_objects *all, kube_object *o) {
+    all->gone += o->deleted_at == 0;
+    /* Only what has to do with GPUs is worth remembering. */
+    o->deleted_at = o->kind->role == KUBE_OWNER || o->wants_gpus || o->claims ? clock_now().at : 1;
+}
+
+bool kube_objects_put(kube_objects *all, const kube_kind *kind, const json_t *object, unsigned listing,
+                      bool deleted) {
+    AUTO_ARENA arena a = {0};
+    kube_object o = {json_text_at(object, "metadata.uid"),
+                     json_text_at(object, "metadata.name"),
+                     json_text_at(object, "metadata.namespace"),
+                     .kind = kind,
+                     .created_at = time_at(object, "metadata.creationTimestamp"),
+                     .started_at = time_at(object, "status.startTime"),
+                     .listing = listing};
+    if (!o.uid || !o.name)
+        return false;
+    if (kind->role == KUBE_POD || kind->role == KUBE_OWNER) {
+        read_identity(all, object, &o);
+        read_demand(&a, object, &o);
+    }
+    if (kind->role == KUBE_POD) {
+        o.node = json_text_at(object, "spec.nodeName");
+        read_pod_status(&a, object, &o);
+        read_pod_devices(&a, object, &o);
+        read_exporter(object, &o);
+    } else if (kind->role == KUBE_OWNER) {
+        read_owner(object, &o);
+    } else {
+        o.rest = kind->role == KUBE_NODE ? keep_of_node(object)
+                                         : json_pack("{sO* sO*}", "spec", json_object_get(object, "spec"),
+                                                     "status", json_object_get(object, "status"));
+    }
+    kube_object *earlier = map_get(&all->by_uid, span_of(o.uid)), *kept = packed(&o);
+    bool same = earlier && o.rest && json_equal(earlier->rest, o.rest);
+    if (earlier)
+        discard(all, earlier);
+    map_put(&all->by_uid, span_of(kept->uid), kept);
+    if (deleted)
+        mark_deleted(all, kept);
+    return deleted || !same;
+}
+
+void kube_objects_sweep(kube_objects *all, const kube_kind *kind, unsigned listing) {
+    EACH_VALUE(kube_object, o, &all->by_uid)
+        if (o->kind == kind && o->listing != listing && o->deleted_at == 0)
+            mark_deleted(all, o);
+}
+
+void kube_objects_forget(kube_objects *all, double before) {
+    AUTO_ARENA arena a = {0};
+    ARRAY(kube_object *) old = {0};
+    if (all->gone)
+        EACH_VALUE(kube_object, o, &all->by_uid)
+            if (o->deleted_at > 0 && o->deleted_at < before)
+                ARRAY_ADD(&a, old, o);
+    EACH(o, old)
+        discard(all, *o);
+}
+
+void kube_objects_free(kube_objects *all) {
+    EACH_VALUE(kube_object, o, &all->by_uid) {
+        json_decref(o->rest);
+        free(o);
+    }
+    map_free(&all->by_uid);
+}

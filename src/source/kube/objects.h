@@ -1,0 +1,60 @@
+/* What is kept of the cluster's objects: only the fields that are used. No I/O. */
+#pragma once
+
+#include "base/json.h"
+#include "base/map.h"
+#include "model/reading.h"
+
+typedef enum { KUBE_POD, KUBE_NODE, KUBE_OWNER, KUBE_QUOTA, KUBE_CLAIM, KUBE_SLICE } kube_role;
+
+typedef struct {
+    const char *name, *group, *plural;
+    kube_role role;
+} kube_kind;
+
+/* Pods and nodes come first. The chart's role must allow each. Ends with a zeroed row. */
+extern const kube_kind kube_kinds[];
+
+/* One block, with its text after it. Any text but the first two may be NULL, and a time of 0 is unknown. */
+typedef struct {
+    const char *uid, *name, *namespace, *owner_uid, *owner_kind, *owner_name, *user, *team, *reason;
+    const char *demand;                /* lines of `RESOURCE NUMBER` */
+    const char *node, *phase, *claims; /* a pod's; its claims' names have a space after each */
+    const char *shared_gpus;           /* lines of `INDEX GIB` */
+    const char *exporter_address;
+    const kube_kind *kind;
+    json_t *rest; /* of the kinds that are few */
+    double created_at, started_at, ended_at, deleted_at;
+    unsigned listing;
+    int exporter_port;
+    workload_state state; /* an owner's is pending unless it says that it has ended */
+    bool wants_gpus;
+} kube_object;
+
+/* Zeroed, it is empty and ready. */
+typedef struct {
+    map by_uid;
+    const char *group_label, *user_label; /* may be NULL */
+    size_t gone;
+} kube_objects;
+
+/* False for a change that cannot matter. A deleted pod or owner is kept a while, since exporters go on naming
+ * it. */
+bool kube_objects_put(kube_objects *all, const kube_kind *kind, const json_t *object, unsigned listing,
+                      bool deleted);
+/* Deletes those of a kind that a listing did not have. */
+void kube_objects_sweep(kube_objects *all, const kube_kind *kind, unsigned listing);
+/* Frees those that were deleted before then. */
+void kube_objects_forget(kube_objects *all, double before);
+void kube_objects_free(kube_objects *all);
+
+/* The parts of a reading, in order. `shapes` maps a node's name to its kube_shape. */
+typedef struct {
+    double replicas, shared_gib; /* on each device */
+    const char *mig_profile;     /* where nvidia.com/gpu is a slice */
+    maybe memory_bytes;
+} kube_shape;
+
+void kube_report_nodes(const kube_objects *all, reading *r, map *shapes);
+void kube_report_jobs(const kube_objects *all, reading *r, const map *shapes);
+void kube_report_quotas(const kube_objects *all, reading *r);

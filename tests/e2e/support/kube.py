@@ -1,0 +1,140 @@
+"""A real API server with the chart installed, and the objects to fill it with."""
+
+import base64
+import json
+import os
+import re
+import ssl
+import subprocess
+import urllib.request
+
+from .base import LABS, ROOT, conda_prefix
+
+CHART = ROOT / "deploy/helm/gpusight"
+
+
+class Kube:
+    def __init__(self, folder):
+        self.folder, self.config = folder / "lab", folder / "account"
+        self.env = os.environ | {
+            "PATH": f"{conda_prefix('kube')}/bin:{os.environ['PATH']}",
+            "KUBECONFIG": f"{self.folder}/kubeconfig",
+            "HOME": str(folder),
+        }
+        self.lab("up")
+        self.server = re.search(r"server: (\S+)", (self.folder / "kubeconfig").read_text())[1]
+        self.tls = ssl.create_default_context(cafile=self.folder / "pki/ca.crt")
+        self.tls.load_cert_chain(self.folder / "pki/admin.crt", self.folder / "pki/admin.key")
+        self.opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self.tls)
+        )
+
+    def run(self, *command):
+        return subprocess.run(command, env=self.env, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def lab(self, verb):
+        self.run(LABS / "kube", verb, self.folder)
+
+    def write_config(self, **user):
+        cluster = {
+            "server": self.server,
+            "certificate-authority-data": base64.b64encode(
+                (self.folder / "pki/ca.crt").read_bytes()
+            ).decode(),
+        }
+        self.config.write_text(
+            json.dumps(
+                {
+                    "current-context": "c",
+                    "contexts": [{"name": "c", "context": {"cluster": "k", "user": "u"}}],
+                    "clusters": [{"name": "k", "cluster": cluster}],
+                    "users": [{"name": "u", "user": user}],
+                }
+            )
+        )
+        return self.config
+
+    def send(self, method, path, body=None):
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        request = urllib.request.Request(
+            self.server + path,
+            json.dumps(body).encode() if body else None,
+            {"Content-Type": kind},
+            method=method,
+        )
+        return json.load(self.opener.open(request))
+
+    def create(self, api, kind, name, spec, status=None, owner=None, namespace="default", **metadata):
+        plural = kind.lower() + "s"
+        path = (
+            ("/api/v1" if api == "v1" else f"/apis/{api}")
+            + (f"/namespaces/{namespace}" if namespace else "")
+            + f"/{plural}"
+        )
+        if owner:
+            metadata["ownerReferences"] = [
+                dict(
+                    apiVersion=owner["apiVersion"],
+                    kind=owner["kind"],
+                    controller=True,
+                    name=owner["metadata"]["name"],
+                    uid=owner["metadata"]["uid"],
+                )
+            ]
+        made = self.send(
+            "POST", path, dict(apiVersion=api, kind=kind, metadata=metadata | {"name": name}, spec=spec)
+        )
+        return self.send("PATCH", f"{path}/{name}/status", {"status": status}) if status else made
+
+    def define(self, api, kind, scope="Namespaced"):
+        (group, version), plural = api.split("/"), kind.lower() + "s"
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        versions = [dict(name=version, served=True, storage=True, schema=schema, subresources={"status": {}})]
+        self.create(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            f"{plural}.{group}",
+            dict(group=group, scope=scope, names=dict(kind=kind, plural=plural), versions=versions),
+            namespace=None,
+            annotations={"api-approved.kubernetes.io": "unapproved"},
+        )
+        self.run("kubectl", "wait", "--for=condition=Established", f"crd/{plural}.{group}")
+
+    def node(self, name, capacity, allocatable=None, ready="True", **labels):
+        status = dict(
+            capacity=capacity,
+            allocatable=allocatable or capacity,
+            conditions=[dict(type="Ready", status=ready)],
+            addresses=[dict(type="InternalIP", address="127.0.0.9")],
+        )
+        self.create(
+            "v1",
+            "Node",
+            name,
+            {},
+            status,
+            namespace=None,
+            labels={f"nvidia.com/{key.replace('_', '.')}": value for key, value in labels.items()}
+            | {"node-role.kubernetes.io/worker": ""},
+        )
+
+    def pod(self, name, node, limits, phase="Running", spec=None, status=None, **more):
+        return self.create(
+            "v1",
+            "Pod",
+            name,
+            template(limits)["spec"] | {"nodeName": node} | (spec or {}),
+            {"phase": phase} | (status or {}),
+            **more,
+        )
+
+    def delete_pod(self, name):
+        self.send("DELETE", f"/api/v1/namespaces/default/pods/{name}?gracePeriodSeconds=0")
+
+
+def container(limits, name="c", **more):
+    return dict(name=name, image="i", resources={"limits": limits}, **more)
+
+
+def template(limits):
+    return {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [container(limits)]}}

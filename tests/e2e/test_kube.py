@@ -1,0 +1,368 @@
+"""A real API server, read as the chart's own service account."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+from support.base import MIB, eventually, gpusight, holds
+from support.exporter import series
+from support.kube import CHART, Kube, container, template
+from support.sshd import write_script
+
+GPU = "nvidia.com/gpu"
+
+
+@pytest.fixture
+def kube(tmp_path, cleanup):
+    made = Kube(tmp_path)
+    cleanup(made.lab, "down")
+    made.run("helm", "install", "gpusight", CHART, "--set", "agent.enabled=true")
+    (tmp_path / "token").write_text(made.run("kubectl", "create", "token", "gpusight"))
+    made.write_config(tokenFile="token")
+    return made
+
+
+def workload(hub, name, seconds=30, **expected):
+    return eventually(
+        lambda: holds(found := hub.get(f"workloads/k8s:default:{name}"), **expected) and found, seconds
+    )
+
+
+def test_the_chart_lints_and_nodes_count_physical_gpus(kube, start_hub):
+    kube.run(
+        "helm",
+        "lint",
+        "--strict",
+        CHART,
+        "--set",
+        "agent.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true",
+    )
+    kube.node("ali", {"aliyun.com/gpu-mem": "32", "aliyun.com/gpu-count": "2"})
+    kube.node("cpu", {"cpu": "4"})
+    kube.node("dra", {"cpu": "4"})
+    kube.node("mig", {"nvidia.com/mig-3g.20gb": "4"}, gpu_count="2")
+    kube.node("off", {GPU: "2"}, ready="Unknown")
+    kube.node("sick", {GPU: "8"}, {GPU: "7"})
+    kube.node("sliced", {GPU: "8"}, gpu_count="2", gpu_replicas="4", gpu_memory="16000")
+    kube.pod(
+        "a",
+        "ali",
+        {"aliyun.com/gpu-mem": "4"},
+        annotations={"scheduler.framework.gpushare.allocation": '{"0":{"1":4}}'},
+    )
+    kube.pod("m", "mig", {"nvidia.com/mig-3g.20gb": "1"})
+    kube.pod("done", "sick", {GPU: "4"}, "Succeeded")
+    kube.pod(
+        "init",
+        "sick",
+        {GPU: "1"},
+        "Pending",
+        {
+            "initContainers": [
+                container({GPU: "1"}, "side", restartPolicy="Always"),
+                container({GPU: "2"}, "first"),
+            ]
+        },
+    )
+    for n in range(3):
+        kube.pod(f"s{n}", "sliced", {GPU: "1"})
+    devices = [{"name": f"gpu-{n}"} for n in range(4)]
+    kube.create(
+        "resource.k8s.io/v1",
+        "ResourceSlice",
+        "s",
+        dict(
+            driver="gpu.nvidia.com",
+            nodeName="dra",
+            pool=dict(name="p", generation=1, resourceSliceCount=1),
+            devices=devices,
+        ),
+        namespace=None,
+    )
+    given = {
+        "allocation": {
+            "devices": {"results": [dict(request="r", driver="gpu.nvidia.com", pool="p", device="gpu-2")]}
+        }
+    }
+    kube.create(
+        "resource.k8s.io/v1",
+        "ResourceClaim",
+        "c",
+        {"devices": {"requests": [dict(name="r", exactly={"deviceClassName": "gpu.nvidia.com"})]}},
+        given,
+    )
+    kube.pod("d", "dra", {}, spec={"resourceClaims": [dict(name="r", resourceClaimName="c")]})
+    hub = start_hub("--kubeconfig", kube.config)
+    nodes = {node["name"]: node for node in hub.wait("nodes", 6)}
+    holds(
+        nodes["ali"],
+        gpus=2,
+        gpus_allocated=1,
+        gpu_mode="shared",
+        memory_total_bytes=32768 * MIB,
+        memory_allocated_bytes=4096 * MIB,
+        role="worker",
+        address="127.0.0.9",
+    )
+    holds(nodes["dra"], gpus=4, gpus_allocated=1)
+    holds(nodes["mig"], gpus=2, gpus_allocated=1, gpu_mode="mig", healthy=True)
+    holds(nodes["off"], status="down", healthy=False)
+    holds(nodes["sick"], gpus=8, gpus_allocated=3, healthy=False, gpu_mode="exclusive")
+    holds(
+        nodes["sliced"],
+        gpus=2,
+        gpus_allocated=1,
+        gpu_mode="shared",
+        memory_total_bytes=32000 * MIB,
+        healthy=True,
+    )
+    assert "not installed" in hub.items("sources")[1]["error"] and all(
+        source["up"] for source in hub.items("sources")
+    )
+
+
+def test_pods_roll_up_to_jobs_and_quotas_are_exact(kube, start_hub, exporter):
+    for api, kind in [
+        ("kubeflow.org/v1", "PyTorchJob"),
+        ("kubeflow.org/v2beta1", "MPIJob"),
+        ("scheduling.x-k8s.io/v1alpha1", "ElasticQuota"),
+        ("scheduling.sigs.k8s.io/v1beta1", "ElasticQuotaTree"),
+    ]:
+        kube.define(api, kind)
+    kube.define("kueue.x-k8s.io/v1beta1", "ClusterQueue", "Cluster")
+    kube.node("n1", {GPU: "4"})
+    torch = kube.create(
+        "kubeflow.org/v1",
+        "PyTorchJob",
+        "bert",
+        {
+            "pytorchReplicaSpecs": {
+                "Master": {"template": template({GPU: 1})},
+                "Worker": {"replicas": 2, "template": template({GPU: 1})},
+            }
+        },
+        annotations={"arena.kubeflow.org/username": "system:serviceaccount:x:ana"},
+    )
+    kube.pod("bert-0", "n1", {GPU: "1", "cpu": "100m"}, owner=torch, labels={"team": "nlp"})
+    kube.pod(
+        "bert-1",
+        None,
+        {GPU: "1"},
+        "Pending",
+        status={"conditions": [dict(type="PodScheduled", status="False", reason="Unschedulable")]},
+        owner=torch,
+    )
+    kube.create(
+        "kubeflow.org/v2beta1",
+        "MPIJob",
+        "later",
+        {"mpiReplicaSpecs": {"Worker": {"replicas": 4, "template": template({GPU: 8})}}},
+    )
+    serving = dict(replicas=1, selector={"matchLabels": {"a": "b"}}, template=template({GPU: "1"}))
+    kube.pod(
+        "web-x",
+        "n1",
+        {GPU: "1", "cpu": "200m"},
+        owner=kube.create(
+            "apps/v1",
+            "ReplicaSet",
+            "web-1",
+            serving,
+            owner=kube.create("apps/v1", "Deployment", "web", serving),
+        ),
+    )
+    kube.pod(
+        "odd-0",
+        "n1",
+        {GPU: "1"},
+        "Failed",
+        owner=dict(apiVersion="x/v1", kind="Workflow", metadata=dict(name="odd", uid="1")),
+    )
+    scraped = exporter(
+        series(3, "exporter-pod", {"pod": "bert-0", "namespace": "default"}, GPU_UTIL=80)
+        + "".join(series(n, "exporter-pod", GPU_UTIL=0) for n in range(3))
+    )
+    port = {"containers": [container({}, ports=[{"containerPort": int(scraped.address.split(":")[1])}])]}
+    kube.pod(
+        "exporter", "n1", {}, spec=port, status={"podIP": "127.0.0.1"}, labels={"app": "nvidia-dcgm-exporter"}
+    )
+    kube.create(
+        "v1",
+        "ResourceQuota",
+        "rq",
+        {"hard": {f"requests.{GPU}": "8", "memory": "1Gi", "pods": "9"}},
+        {"used": {f"requests.{GPU}": "2"}},
+    )
+    kube.create(
+        "scheduling.x-k8s.io/v1alpha1",
+        "ElasticQuota",
+        "eq",
+        dict(min={"cpu": "500m"}, max={"cpu": "1e3"}),
+        {"used": {"cpu": "1500m"}},
+    )
+    kube.create(
+        "scheduling.sigs.k8s.io/v1beta1",
+        "ElasticQuotaTree",
+        "t",
+        {
+            "root": dict(
+                name="root",
+                max={GPU: 16},
+                children=[dict(name="leaf", min={"cpu": 1}, namespaces=["default"])],
+            )
+        },
+    )
+    flavors = [dict(name="h100", resources=[dict(name=GPU, nominalQuota=8, borrowingLimit=4)])]
+    kube.create(
+        "kueue.x-k8s.io/v1beta1",
+        "ClusterQueue",
+        "cq",
+        dict(cohort="all", resourceGroups=[{"flavors": flavors}]),
+        {"flavorsUsage": [dict(name="h100", resources=[dict(name=GPU, total="3")])]},
+        namespace=None,
+    )
+    hub = start_hub("--kubeconfig", kube.config, "--group-label", "team")
+    bert = workload(
+        hub,
+        "PyTorchJob:bert",
+        state="running",
+        user="ana",
+        group="nlp",
+        gpus_requested=3,
+        gpus_allocated=1,
+        utilization=0.8,
+        reason="Unschedulable",
+        nodes=["n1"],
+    )
+    assert [(pod["name"], pod["gpus"]) for pod in bert["instances"]] == [
+        ("bert-0", ["GPU-exporter-pod-3"]),
+        ("bert-1", []),
+    ]
+    workload(hub, "MPIJob:later", state="pending", gpus_requested=32, gpus_allocated=0)
+    workload(hub, "Deployment:web", state="running", gpus_allocated=1)
+    workload(hub, "Workflow:odd", state="failed")
+    assert len(hub.items("workloads")) == 4 and {gpu["node"] for gpu in hub.items("gpus")} == {"n1"}
+    assert [
+        tuple(quota[key] for key in ("name", "resource", "min", "max", "used"))
+        for quota in hub.items("quotas")
+    ] == [
+        ("cq", GPU, 8, 12, 3),
+        ("eq", "cpu", 0.5, 1000, 1.5),
+        ("leaf", "cpu", 1, None, 0.3),
+        ("root", GPU, 0, 16, 2),
+        ("rq", "memory", None, 2**30, None),
+        ("rq", GPU, None, 8, 2),
+    ]
+    assert (
+        hub.metric("gpusight_quota_used", name="cq") == [3]
+        and "ClusterQueue" in gpusight("quotas", "--hub", hub.url).stdout
+    )
+    assert "PyTorchJob" in gpusight("jobs", "--kubeconfig", kube.config).stdout
+
+
+def test_changes_show_at_once_and_a_restart_loses_and_doubles_nothing(kube, start_hub, tmp_path):
+    credential = {
+        "status": {
+            "token": (tmp_path / "token").read_text().strip(),
+            "expirationTimestamp": "2020-01-01T00:00:00Z",
+        }
+    }
+    write_script(tmp_path / "plugin", f"echo $MARK >> {tmp_path}/runs; echo '{json.dumps(credential)}'")
+    kube.node("n1", {GPU: "4"})
+    hub = start_hub(
+        "--kubeconfig", kube.write_config(exec=dict(command="./plugin", env=[dict(name="MARK", value="x")]))
+    )
+    hub.wait("nodes", 1)
+    for name in ("stays", "goes"):
+        kube.pod(name, "n1", {GPU: "1"})
+        started_at = workload(hub, f"Pod:{name}", 2, state="running")["started_at"]
+    kube.lab("restart")
+    kube.delete_pod("goes")
+    kube.pod("goes", "n1", {GPU: "2"})
+    workload(hub, "Pod:goes", gpus_allocated=2)
+    workload(hub, f"Pod:goes@{started_at}", state="ended")
+    holds(hub.get("cluster")["workloads"], running=2, ended=1)
+    assert hub.get("cluster")["gpus"]["allocated"] == 3 and (tmp_path / "runs").read_text().count("x") > 1
+    kube.run(
+        "kubectl",
+        "patch",
+        "clusterrole",
+        "gpusight-default",
+        "--type=json",
+        "-p",
+        '[{"op": "remove", "path": "/rules/1"}]',
+    )
+    again = start_hub("--kubeconfig", kube.config)
+    assert (
+        "grant list and watch" in again.source_error("cronjobs.batch") and len(again.items("workloads")) == 2
+    )
+
+
+def test_from_outside_exporters_are_read_through_the_proxy_and_errors_are_retried(
+    receiver, start_hub, tmp_path
+):
+    pod = dict(
+        metadata=dict(uid="1", name="e", namespace="ops", labels={"app": "nvidia-dcgm-exporter"}),
+        spec={"nodeName": "n1"},
+        status=dict(phase="Running", podIP="192.0.2.1"),
+    )
+
+    def answer(request):
+        tries = sum(earlier.path == request.path for earlier in server.requests)
+        if request.path == "/api/v1/namespaces/ops/pods/e:9400/proxy/metrics":
+            return 200 if request.headers["Authorization"] == "Bearer t" else 401, series(GPU_UTIL=5)
+        if "watch=true" in request.path:
+            time.sleep(0.3)
+            return 200, json.dumps({"type": "ERROR", "object": {"code": 410}}) + "\n"
+        if "/pods?" in request.path and "continue" not in request.path:
+            return 200 if tries else 429, json.dumps({"items": [], "metadata": {"continue": "next"}})
+        return 200, json.dumps(
+            {"items": [pod] * ("/pods?" in request.path and tries < 6), "metadata": {"resourceVersion": "1"}}
+        )
+
+    server = receiver(answer)
+    (tmp_path / "k").write_text(
+        "current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
+        f"clusters: [{{name: k, cluster: {{server: '{server.url}'}}}}]\n"
+        "users: [{name: u, user: {token: t}}]"
+    )
+    hub = start_hub("--kube", env={"KUBECONFIG": f"/nowhere:{tmp_path}/k"})
+    assert hub.wait("gpus", 1)[0]["node"] == "n1"
+    hub.wait("gpus", 0)
+
+
+@pytest.mark.long
+def test_fifty_thousand_pods_fit_in_a_hundred_mib(receiver, start_hub, tmp_path):
+    def answer(request):
+        start = int(request.path.split("continue=")[1]) if "continue=" in request.path else 0
+        if "watch=true" in request.path:
+            return time.sleep(5) or (200, "")
+        pods = [
+            dict(
+                metadata=dict(
+                    uid=f"{n:036}",
+                    name=f"worker-{n}",
+                    namespace="ml",
+                    managedFields=["x" * 3000],
+                    creationTimestamp="2026-01-01T00:00:00Z",
+                ),
+                spec=template({"cpu": 1} | ({GPU: 1} if n < 16384 else {}))["spec"]
+                | {"nodeName": f"n{n // 8}"},
+                status={"phase": "Running"},
+            )
+            for n in range(start, start + 200 * ("/pods?" in request.path))
+        ]
+        return 200, json.dumps(
+            {"items": pods, "metadata": {"continue": str(start + 200) if pods and start < 49800 else ""}}
+        )
+
+    (tmp_path / "k").write_text(
+        "current-context: c\ncontexts: [{name: c, context: {cluster: k}}]\n"
+        f"clusters: [{{name: k, cluster: {{server: '{receiver(answer).url}'}}}}]"
+    )
+    hub = start_hub("--kubeconfig", tmp_path / "k", interval="1s")
+    eventually(lambda: hub.get("cluster")["workloads"]["running"] == 16384, 90)
+    time.sleep(5)
+    assert int(Path(f"/proc/{hub.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) < 100 * 1024
