@@ -27,7 +27,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash libprotobuf-c
-                  sqlite3>=3.38 libzstd expat)
+                  sqlite3>=3.38 libzstd expat ncursesw snappy)
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -42,7 +42,7 @@ file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
 add_custom_command(OUTPUT ${bundle} DEPENDS ${web_sources} package-lock.json VERBATIM
   WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
   COMMAND scripts/install node
-  COMMAND node_modules/.bin/esbuild web/src/app.tsx --bundle --minify --target=es2020 --log-level=warning
+  COMMAND node_modules/.bin/esbuild web/src/app.tsx --bundle --minify --target=es2022 --log-level=warning
           --outdir=${CMAKE_BINARY_DIR}/web)
 embed(web_files ${bundle} ${web}/src/index.html ${web}/src/icon.svg)
 embed(watch_script ${CMAKE_SOURCE_DIR}/src/source/ssh/watch.sh)

@@ -17,6 +17,14 @@ const option billing_options[] = {
      .repeats = true, .takes_pairs = true},
     {0}};
 
+const option finding_options[] = {
+    {"idle-after", OPTION_DURATION, "TIME", "A workload that is idle for this long is a finding", "30m"},
+    {"threshold", OPTION_TEXT, "NAME=VALUE", "Change a rule's wait or level, as in hung.after=20m",
+     .repeats = true, .takes_pairs = true},
+    {"exempt", OPTION_TEXT, "WHO=NAMES",
+     "Raise no findings for user=, group= or node=; or idle.user=", .repeats = true, .takes_pairs = true},
+    {0}};
+
 const option store_options[] = {
     {"data", OPTION_PATH, "DIR", "Keep history and the ledger here, if not in ~/.local/state/gpusight"},
     {"retention", OPTION_DURATION, "TIME", "Keep history for this long; the ledger is kept for good", "400d"},
@@ -47,6 +55,18 @@ bool books_read_billing(settings *s, price_list *prices, map *groups_by_user, er
                 map_put(groups_by_user, user, group);
             }
     }
+    return true;
+}
+
+bool books_read_findings(const settings *s, findings *all, double interval_seconds, error *err) {
+    findings_configure(all, interval_seconds,
+                       settings_text(s, "idle-after") ? settings_number(s, "idle-after") : 1800);
+    for (const setting *value = NULL; (value = settings_next(s, "threshold", value));)
+        if (!findings_set_threshold(all, span_of(value->text), err))
+            return error_prefix(err, "%s", value->place);
+    for (const setting *value = NULL; (value = settings_next(s, "exempt", value));)
+        if (!findings_add_exemption(all, span_of(value->text), err))
+            return error_prefix(err, "%s", value->place);
     return true;
 }
 

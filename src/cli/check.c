@@ -4,14 +4,15 @@
 #include "cli/client.h"
 #include "cli/hub.h"
 #include "cli/watch.h"
+#include "serve/notify/notifier.h"
 
 static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {s};
     watch *w = &c.watch;
     store_config keeping;
     AUTO_JSON json_t *list = NULL;
-    if (!client_check_output(s, err) || !books_read_store(s, &keeping, err) || !watch_open(w, s, true, err) ||
-        !hub_check_serving(w->loop.events, s, err))
+    if (!client_check_output(s, err) || !books_read_store(s, &keeping, err) ||
+        !watch_open(w, s, WATCH_ONCE, err) || !hub_check_serving(w->loop.events, s, err))
         return EXIT_USAGE;
     if (!watch_try_each_source(w, err))
         return EXIT_FAILED;
@@ -28,8 +29,9 @@ static int run(const command *self, settings *s, error *err) {
     return working && working == f->sources.count ? EXIT_OK : EXIT_FAILED;
 }
 
-const command check_command = {"check",
-                               "Try each source once, and say what fails and how to fix it",
-                               {output_options, hub_options, store_options, billing_options},
-                               true,
-                               run};
+const command check_command = {
+    "check",
+    "Try each source once, and say what fails and how to fix it",
+    {output_options, hub_options, store_options, billing_options, finding_options, notify_options},
+    true,
+    run};

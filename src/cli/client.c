@@ -9,6 +9,7 @@
 #include "cli/loop.h"
 #include "cli/replay.h"
 #include "serve/api.h"
+#include "serve/findings.h"
 #include "serve/resources.h"
 #include "term/csv.h"
 #include "term/views.h"
@@ -51,6 +52,7 @@ static int ask_watch(watch *w, const char *route, json_t **answer, error *err) {
 
 typedef struct {
     loop loop;
+    const char *posted;
     buffer body;
     http_result result;
     error failure;
@@ -74,6 +76,10 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
     loop_open(&c->loop);
     http_client *http = http_client_new(c->loop.events);
     http_request *request = http_request_new(http, endpoint, TIMEOUT_SECONDS, &handlers, c);
+    if (c->posted) {
+        http_request_header(request, "Content-Type: application/json");
+        http_request_body(request, span_of(c->posted));
+    }
     bool sent = http_request_send(request, err);
     if (sent)
         event_base_dispatch(c->loop.events);
@@ -90,17 +96,21 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
                                                            "with --hub, or read hosts directly with -H");
 }
 
-static int ask_hub(const settings *s, const char *route, json_t **answer, error *err) {
-    AUTO_ARENA arena a = {0};
+http_endpoint client_endpoint(arena *a, const settings *s, const char *route) {
     span hub = span_of(settings_text(s, "hub"));
     span_drop_suffix(&hub, "/");
-    const char *base = arena_copy(&a, hub);
+    const char *base = arena_copy(a, hub);
     if (!span_has(hub, "://"))
-        base = arena_format(&a, "http://%s%s", base, strpbrk(base, ":/") ? "" : ":9480");
-    call c = {0};
-    http_endpoint endpoint = {arena_format(&a, "%s" API_ROOT "%s", base, route),
-                              .token_file = settings_text(s, "token-file"),
-                              .ca_file = settings_text(s, "ca-file")};
+        base = arena_format(a, "http://%s%s", base, strpbrk(base, ":/") ? "" : ":9480");
+    return (http_endpoint){arena_format(a, "%s" API_ROOT "%s", base, route),
+                           .token_file = settings_text(s, "token-file"),
+                           .ca_file = settings_text(s, "ca-file")};
+}
+
+static int ask_hub(const settings *s, const char *route, const char *posted, json_t **answer, error *err) {
+    AUTO_ARENA arena a = {0};
+    call c = {.posted = posted};
+    http_endpoint endpoint = client_endpoint(&a, s, route);
     int status = fetch(&c, &endpoint, err) ? read_answer(c.result.status, buffer_span(&c.body), answer, err)
                                            : EXIT_FAILED;
     buffer_free(&c.body);
@@ -109,7 +119,7 @@ static int ask_hub(const settings *s, const char *route, json_t **answer, error 
 
 int client_ask(client *c, const char *route, json_t **answer, error *err) {
     return c->watch.collector ? ask_watch(&c->watch, route, answer, err)
-                              : ask_hub(c->settings, route, answer, err);
+                              : ask_hub(c->settings, route, c->posted, answer, err);
 }
 
 static int choose(client *c, settings *s, error *err) {
@@ -120,7 +130,8 @@ static int choose(client *c, settings *s, error *err) {
                     "--hub asks a running hub, and a source's flag reads without one; give one or the other");
         return EXIT_USAGE;
     }
-    return client_check_output(s, err) && (source_origin <= hub_origin || watch_open(&c->watch, s, true, err))
+    return client_check_output(s, err) &&
+                   (source_origin <= hub_origin || watch_open(&c->watch, s, WATCH_ONCE, err))
                ? EXIT_OK
                : EXIT_USAGE;
 }
@@ -133,7 +144,8 @@ static int open_store(watch *w, error *err) {
 
 int client_open(client *c, settings *s, error *err) {
     int status = choose(c, s, err);
-    if (!status && c->watch.fleet.demo && settings_text(s, OPERAND) && !(status = open_store(&c->watch, err)))
+    if (!status && c->watch.fleet.demo && (settings_text(s, OPERAND) || settings_text(s, "idle-after")) &&
+        !(status = open_store(&c->watch, err)))
         replay_demo(&c->watch);
     return status || !c->watch.collector || watch_try_each_source(&c->watch, err) ? status : EXIT_FAILED;
 }
@@ -189,7 +201,10 @@ void client_print_list(const settings *s, const char *subject, const json_t *lis
     AUTO_BUFFER buffer out = {0};
     AUTO_ARENA arena a = {0};
     screen terminal = screen_of(stdout);
-    if (!client_print_data(s, resource_find(span_of(subject))->columns(&a), list))
+    if (!client_print_data(s,
+                           text_equal(subject, "findings") ? findings_columns(&a)
+                                                           : resource_find(span_of(subject))->columns(&a),
+                           list))
         view_write(subject, list, clock_now().at, &terminal, &out);
     fputs(buffer_text(&out), stdout);
 }

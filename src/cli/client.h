@@ -10,7 +10,8 @@ extern const option client_options[], output_options[];
 
 typedef struct {
     const settings *settings;
-    watch watch; /* zeroed when it asks a hub */
+    const char *posted; /* JSON to send to a hub, or NULL */
+    watch watch;        /* zeroed when it asks a hub */
 } client;
 
 #define AUTO_CLIENT AUTO(client_close)
@@ -22,6 +23,7 @@ int client_open(client *c, settings *s, error *err);
 int client_open_past(client *c, settings *s, period when, error *err);
 /* `route` follows /api/v1/. The caller frees `*answer`. */
 int client_ask(client *c, const char *route, json_t **answer, error *err);
+http_endpoint client_endpoint(arena *a, const settings *s, const char *route);
 /* Adds `name=value` to a route. */
 void client_add_parameter(buffer *route, const char *name, const char *value);
 

@@ -6,6 +6,7 @@
 #include "cli/books.h"
 #include "cli/replay.h"
 #include "cli/watch.h"
+#include "serve/notify/notifier.h"
 #include "serve/routes.h"
 
 #define LONGEST_WAIT_SECONDS 10
@@ -24,6 +25,7 @@ const option hub_options[] = {
 typedef struct {
     watch watch;
     server *server;
+    notifier *notifier;
     struct event *tick;
     double started_at;
     bool recording;
@@ -39,6 +41,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
     if (h->recording) {
         watch_renew(&h->watch);
         watch_record(&h->watch, false);
+        notifier_poke(h->notifier, interval);
     }
     double delay = interval - fmod(clock_now().at, interval);
     clock_arm(h->tick, !h->recording           ? fmin(interval, 0.1)
@@ -47,13 +50,10 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
 }
 
 static server *new_server(struct event_base *events, settings *s, hub_view *view, error *err) {
-    server_config config = {settings_text(s, "listen"),
-                            settings_text(s, "token-file"),
-                            settings_text(s, "tls-cert"),
-                            settings_text(s, "tls-key"),
-                            settings_on(s, "no-auth"),
-                            .answer = routes_answer,
-                            .context = view};
+    server_config config = {settings_text(s, "listen"),   settings_text(s, "token-file"),
+                            settings_text(s, "tls-cert"), settings_text(s, "tls-key"),
+                            settings_on(s, "no-auth"),    .posts_under = API_ROOT "findings/",
+                            .answer = routes_answer,      .context = view};
     for (const setting *host = NULL; (host = settings_next(s, "allow-host", host));)
         ARRAY_ADD(&s->memory, config.other_hosts, host->text);
     return server_new(events, &config, err);
@@ -85,10 +85,13 @@ static void close_hub(hub *h) {
     if (h->watch.view.store)
         store_interrupt(h->watch.view.store);
     server_free(h->server);
+    notifier_free(h->notifier);
     if (h->recording) {
         watch_renew(&h->watch);
         ledger_advance(&h->watch.ledger, &h->watch.fleet);
-        store_write(h->watch.view.store, batch_new(&h->watch.fleet, &h->watch.ledger, NULL));
+        batch *last = batch_new(&h->watch.fleet, &h->watch.ledger, NULL);
+        batch_add_findings(last, &h->watch.findings);
+        store_write(h->watch.view.store, last);
     }
     watch_close(&h->watch);
 }
@@ -97,12 +100,14 @@ static int run(const command *self, settings *s, error *err) {
     AUTO(close_hub) hub h = {.started_at = clock_now().steady};
     watch *w = &h.watch;
     store_config config;
-    if (!books_read_store(s, &config, err) || !watch_open(w, s, false, err) ||
-        !(h.server = new_server(w->loop.events, s, &w->view, err)))
+    if (!books_read_store(s, &config, err) || !watch_open(w, s, WATCH_AND_LOG, err) ||
+        !(h.server = new_server(w->loop.events, s, &w->view, err)) ||
+        !(h.notifier = notifier_new(w->loop.events, s, &w->findings, w->fleet.demo, err)))
         return EXIT_USAGE;
     if (!server_listen(h.server, err) || !(w->view.store = store_open(config, err)))
         return EXIT_FAILED;
     store_restore(w->view.store, &w->fleet, &w->ledger, clock_now());
+    store_restore_findings(w->view.store, &w->findings, clock_now());
     collector_resume(w->collector, w->fleet.recorded_until);
     if (w->fleet.demo)
         replay_demo(w);
@@ -115,6 +120,6 @@ static int run(const command *self, settings *s, error *err) {
 
 const command hub_command = {"hub",
                              "Watch GPU hosts, and serve the dashboard, the API and /metrics",
-                             {hub_options, store_options, billing_options},
+                             {hub_options, store_options, billing_options, finding_options, notify_options},
                              true,
                              run};

@@ -1,6 +1,7 @@
 /* nodes, gpus, processes, jobs and sources. */
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/books.h"
 #include "cli/client.h"
 #include "cli/watch.h"
 
@@ -27,6 +28,16 @@ static const option job_filters[] = {
 static const option quota_filters[] = {FILTER("group", "Show only this namespace's or account's"),
                                        FILTER("resource", "Show only this resource, such as nvidia.com/gpu"),
                                        {0}};
+static const option finding_filters[] = {
+    BY_NODE,
+    BY_USER,
+    FILTER("kind", "Show only this kind, such as xid"),
+    FILTER("severity", "Show only those critical, warning or info"),
+    FILTER("state", "Show those closed, or all"),
+    {"since", OPTION_TEXT, "WHEN", "Show those that were open since this long ago, or this date"},
+    {0}};
+static const option checking[] = {
+    {"exit-code", OPTION_SWITCH, NULL, "Exit with 1 if a warning or worse is open and not silenced"}, {0}};
 static const option source_filters[] = {FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
 
 static const option paging[] = {
@@ -67,6 +78,11 @@ static int run(const command *self, settings *s, error *err) {
         status = report_failures(watch_picture(&c.watch));
     if (list)
         client_print_list(s, self->subject, list);
+    EACH_JSON(found, settings_on(s, "exit-code") ? json_object_get(list, "items") : NULL)
+        if (text_equal(json_get_text(found, "state"), "open") &&
+            !json_is_true(json_object_get(found, "silenced")) &&
+            !text_equal(json_get_text(found, "severity"), "info"))
+            status = EXIT_FAILED;
     return status;
 }
 
@@ -83,3 +99,10 @@ const command sources_command =
     LISTING("sources", "List what is read, and why any of it fails", source_filters, "sources");
 const command quotas_command =
     LISTING("quotas", "List the quotas, and how much of each is used", quota_filters, "quotas");
+const command findings_command = {
+    "findings",
+    "List what is sick or wasted, and what to do about it",
+    {finding_filters, checking, paging, output_options, client_options, finding_options},
+    true,
+    run,
+    "findings"};

@@ -23,7 +23,7 @@ static const fleet *picture(void *context) {
     return watch_picture(context);
 }
 
-bool watch_open(watch *w, settings *s, bool once, error *err) {
+bool watch_open(watch *w, settings *s, watch_mode mode, error *err) {
     static const option local = {"local", OPTION_SWITCH};
     const setting *interval = settings_next(s, "interval", NULL);
     double interval_seconds = interval ? interval->number : 5;
@@ -32,22 +32,27 @@ bool watch_open(watch *w, settings *s, bool once, error *err) {
                          interval->place, interval->text);
     if (watch_source_origin(s) < 0 && !settings_add(s, &local, "true", FROM_DEFAULT, "the default", err))
         return false;
-    if (!books_read_billing(s, &w->prices, &w->fleet.groups_by_user, err))
+    if (!books_read_billing(s, &w->prices, &w->fleet.groups_by_user, err) ||
+        !books_read_findings(s, &w->findings, interval_seconds, err))
         return false;
-    w->ledger.prices = &w->prices;
-    w->view = (hub_view){picture, w, NULL, &w->ledger, interval_seconds, settings_on(s, "demo")};
+    w->findings.prices = w->ledger.prices = &w->prices;
+    w->view =
+        (hub_view){picture, w, NULL, &w->ledger, interval_seconds, settings_on(s, "demo"), &w->findings};
     w->version = ~0UL;
     loop_open(&w->loop);
     w->fleet.demo = settings_on(s, "demo");
-    w->collector = collector_new(
-        w->loop.events, (collector_config){source_types, s, once ? ONCE_SECONDS : interval_seconds, !once},
-        err);
+    w->collector = collector_new(w->loop.events,
+                                 (collector_config){source_types, s,
+                                                    mode == WATCH_ONCE ? ONCE_SECONDS : interval_seconds,
+                                                    mode == WATCH_AND_LOG},
+                                 err);
     return w->collector;
 }
 
 void watch_close(watch *w) {
     store_close(w->view.store);
     ledger_free(&w->ledger);
+    findings_free(&w->findings);
     fleet_free(&w->fleet);
     collector_free(w->collector);
     loop_close(&w->loop);
@@ -57,6 +62,7 @@ void watch_renew(watch *w) {
     moment now = clock_now();
     w->version = collector_version(w->collector);
     fleet_update(&w->fleet, collector_sources(w->collector), now);
+    findings_mark(&w->findings, &w->fleet);
     w->picture_cost_seconds = clock_now().steady - now.steady;
 }
 
@@ -70,14 +76,27 @@ const fleet *watch_picture(watch *w) {
 bool watch_try_each_source(watch *w, error *err) {
     while (!w->loop.interrupted && !collector_all_tried(w->collector))
         event_base_loop(w->loop.events, EVLOOP_ONCE);
+    findings_advance(&w->findings, watch_picture(w));
+    w->version = ~0UL;
     return !w->loop.interrupted || error_set(err, "interrupted before every source had answered");
 }
 
 void watch_record(watch *w, bool waits) {
     store *s = w->view.store;
     ledger_advance(&w->ledger, &w->fleet);
+    unsigned long before = w->findings.version;
+    findings_advance(&w->findings, &w->fleet);
+    w->version = before == w->findings.version ? w->version : ~0UL;
+    if (!s) {
+        ledger_page unwanted = ledger_take_page(&w->ledger);
+        arena_free(&unwanted.memory);
+        return;
+    }
     if (waits && !store_has_room(s))
         store_drain(s);
-    if (waits || store_has_room(s))
-        store_write(s, batch_new(&w->fleet, &w->ledger, store_metrics(s)));
+    if (!waits && !store_has_room(s))
+        return;
+    batch *b = batch_new(&w->fleet, &w->ledger, store_metrics(s));
+    batch_add_findings(b, &w->findings);
+    store_write(s, b);
 }

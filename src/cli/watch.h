@@ -13,13 +13,16 @@ typedef struct {
     double picture_cost_seconds;
     price_list prices;
     ledger ledger;
+    findings findings;
     hub_view view;
 } watch;
 
+typedef enum { WATCH_AND_LOG, WATCH_QUIETLY, WATCH_ONCE } watch_mode;
+
 /* The strongest origin among the settings that name a source, or -1 if none does. */
 int watch_source_origin(const settings *s);
-/* Watches this machine if the settings name no source. With `once`, each is read once and quietly. */
-bool watch_open(watch *w, settings *s, bool once, error *err);
+/* Watches this machine if the settings name no source. */
+bool watch_open(watch *w, settings *s, watch_mode mode, error *err);
 /* Accepts a zeroed watch. */
 void watch_close(watch *w);
 /* Borrowed until the loop runs again. */

@@ -24,7 +24,7 @@ typedef struct {
     double run; /* tells it from other runs of its id: its start as first known */
     tally tally;
     maybe peak_memory_bytes, gpu_memory_bytes; /* on any one GPU: used, and there to use */
-    maybe most_gpus, most_busy_gpus;
+    maybe most_gpus, most_busy_gpus, mean_utilization;
     uint64_t recorded; /* a fingerprint of what the store has */
     int times_settled;
     bool end_recorded;
@@ -61,8 +61,8 @@ typedef struct {
     double allocated;           /* by its scheduler, in devices; 0 for a GPU that it was not given */
     maybe memory_used_bytes, utilization; /* its own where known, else the GPU's */
     maybe video_utilization;
-    double share; /* of a whole device */
-    bool has_processes;
+    double share;                  /* of a whole device */
+    bool has_processes, is_unsure; /* the second, of whose they are */
 } hold;
 
 struct fleet_gpu {
@@ -115,6 +115,7 @@ struct fleet_node {
     gpu_mode mode;
     node_listing listing; /* its scheduler's word; zeroed with none */
     cloud_instance cloud;
+    maybe gpu_memory_bytes; /* of its largest */
     host_values host;
     gpu_totals totals;
     ARRAY(fleet_gpu *) devices;

@@ -108,6 +108,7 @@ static void add_process(roll *search, fleet_gpu *g, const process *p) {
     hold *held = hold_of(search, g, &o);
     listed->workload_id = held->workload->id;
     held->has_processes = true;
+    held->is_unsure = o.unsure;
     maybe_add(&held->memory_used_bytes, p->memory_used_bytes);
     maybe_add(&held->utilization, p->utilization);
     maybe_add(&held->video_utilization, p->video_utilization);

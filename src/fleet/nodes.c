@@ -63,6 +63,8 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
     node->is_read = heard;
     EACH(device, node->devices) {
         node->is_read &= (*device)->fresh;
+        if (gpu_get(&(*device)->gpu.values, GPU_MEMORY_TOTAL).value > node->gpu_memory_bytes.value)
+            node->gpu_memory_bytes = gpu_get(&(*device)->gpu.values, GPU_MEMORY_TOTAL);
         node->model = text_or(node->model, (*device)->gpu.model);
     }
 }

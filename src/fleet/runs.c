@@ -77,6 +77,7 @@ static void note_peaks(fleet_workload *w) {
         w->past.gpu_memory_bytes =
             greater(w->past.gpu_memory_bytes, gpu_get(&(*g)->gpu.values, GPU_MEMORY_TOTAL));
     }
+    w->past.mean_utilization = tally_utilization(&w->past.tally);
     w->past.most_gpus = greater(w->past.most_gpus, w->gpus_allocated);
     w->past.most_busy_gpus = greater(w->past.most_busy_gpus, known(busy));
 }

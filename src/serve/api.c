@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "serve/card.h"
+#include "serve/findings.h"
 #include "serve/listing.h"
+#include "serve/overview.h"
 #include "serve/past.h"
 #include "serve/resources.h"
 
@@ -43,10 +45,19 @@ static json_t *cluster(const hub_view *hub) {
         set_count(gpus, gpu_state_names[state], totals->by_state[state]);
     for (workload_state state = 0; state < WORKLOAD_STATE_COUNT; state++)
         set_count(workloads, workload_state_names[state], f->workloads_by_state[state]);
+    int open_findings = 0, failing = 0;
+    bool has_slurm = false;
+    EACH(found, hub->findings->all)
+        open_findings += !(*found)->closed_at.known;
+    EACH(source, f->sources) {
+        failing += (*source)->tried && !(*source)->up;
+        has_slurm |= text_equal((*source)->kind, "slurm");
+    }
     return json_pack(
-        "{so so so so so so so so sb so so}", "nodes", nodes, "gpus", gpus, "memory_total_bytes",
-        json_from_maybe(totals->memory_total_bytes), "memory_allocated_bytes",
-        json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
+        "{si si si si sb so so so so so so so so sb so so}", "gpus_read", (int)f->gpus.count, "findings",
+        open_findings, "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm,
+        "nodes", nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
+        "memory_allocated_bytes", json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
         json_from_maybe(totals->memory_used_bytes), "utilization", json_from_maybe(totals->utilization),
         "power_watts", json_from_maybe(totals->power_watts), "workloads", workloads, "demo", f->demo,
         "currency", json_from_text(hub->ledger->prices->currency), "store_error",
@@ -68,6 +79,9 @@ int api_answer(const hub_view *hub, span route, exchange *e) {
     span path, query = route;
     span_next(&query, '?', &path);
     span_drop_suffix(&path, "/");
+    span rest = path;
+    if (span_drop_prefix(&rest, "findings"))
+        return findings_route(hub, rest, query, e);
     parameter_list parameters = query_parse(&a, query);
     bool has_period = query_get(parameters, "since") || query_get(parameters, "from");
     int (*from_store)(question *, db *, buffer *) = span_is(path, "history")  ? past_history
@@ -81,6 +95,13 @@ int api_answer(const hub_view *hub, span route, exchange *e) {
         past_ask(hub, query, from_store, e);
         return 200;
     }
+    if (span_is(path, "heatmap")) {
+        overview_write_heat_map(hub->picture(hub->context),
+                                text_or(query_get(parameters, "by"), "utilization"), out);
+        return 200;
+    }
+    if (span_is(path, "queue"))
+        return answer_with(overview_queue(hub->picture(hub->context)), out);
     if (span_is(path, "cluster"))
         return answer_with(cluster(hub), out);
     if (span_drop_prefix(&path, "workloads/"))
@@ -91,6 +112,7 @@ int api_answer(const hub_view *hub, span route, exchange *e) {
     text_suggest(&near, "cluster");
     text_suggest(&near, "history");
     text_suggest(&near, "report");
+    text_suggest(&near, "findings");
     for (const resource *r = resources; r->name; r++)
         text_suggest(&near, r->name);
     return api_error(out, 404, "there is no route " API_ROOT "%.*s; try " API_ROOT "%s", SPAN_SHOWN(path),

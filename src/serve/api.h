@@ -1,6 +1,7 @@
 /* The JSON API, apart from HTTP, so that a command can answer itself with no hub running. */
 #pragma once
 
+#include "fleet/findings/findings.h"
 #include "serve/server.h"
 #include "store/store.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     const ledger *ledger; /* never NULL */
     double interval_seconds;
     bool demo;
+    findings *findings;
 } hub_view;
 
 /* `route` follows API_ROOT, still encoded, and may have a query. Gives the HTTP status, or sets `e->later`.

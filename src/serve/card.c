@@ -67,12 +67,11 @@ static json_t *past_instances(question *q, db *d, int64_t run) {
 
 static json_t *describe(arena *a, const hub_view *hub, const fleet_workload *w) {
     json_t *card = columns_to_json(resource_find(span_of("workloads"))->columns(a), w);
-    json_object_update_new(card,
-                           json_pack("{so so so so ss sb}", "instances", present_instances(w),
-                                     "mean_utilization", json_from_maybe(tally_utilization(&w->past.tally)),
-                                     "idle_share", json_from_maybe(tally_idle_share(&w->past.tally)),
-                                     "currency", json_from_text(hub->ledger->prices->currency), "verdict",
-                                     verdict_of(a, w), "demo", hub->demo));
+    json_object_update_new(card, json_pack("{so so so ss sb}", "instances", present_instances(w),
+
+                                           "idle_share", json_from_maybe(tally_idle_share(&w->past.tally)),
+                                           "currency", json_from_text(hub->ledger->prices->currency),
+                                           "verdict", verdict_of(a, w), "demo", hub->demo));
     return card;
 }
 

@@ -45,6 +45,8 @@ cell column_cell(const column *c, const void *item) {
         return (cell){.number = known(*(const bool *)member)};
     case COLUMN_GPU_FIELD:
         return (cell){.number = gpu_get(member, (gpu_field)c->index)};
+    case COLUMN_EVIDENCE:
+        return (cell){.evidence = member};
     case COLUMN_LAST_SEEN:
         return (cell){.number = source->reading ? known(floor(source->read_at.at * 1000) / 1000) : UNKNOWN};
     }
@@ -54,6 +56,14 @@ cell column_cell(const column *c, const void *item) {
 static json_t *cell_to_json(const column *c, cell value) {
     if (column_is_text(c))
         return json_from_text(value.text);
+    if (value.evidence) {
+        json_t *figures = json_object();
+        for (size_t i = 0; i < COUNT_OF(value.evidence->figures); i++)
+            if (value.evidence->figures[i].name)
+                json_object_set_new(figures, value.evidence->figures[i].name,
+                                    json_from_maybe(known(value.evidence->figures[i].value)));
+        return figures;
+    }
     if (c->kind == COLUMN_FLAG)
         return json_boolean(value.number.value != 0);
     return c->kind == COLUMN_TEXTS ? json_from_texts(value.texts) : json_from_maybe(value.number);

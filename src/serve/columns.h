@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "model/finding.h"
 #include "model/tally.h"
 
 typedef enum {
@@ -13,7 +14,8 @@ typedef enum {
     COLUMN_LONG,
     COLUMN_FLAG,
     COLUMN_GPU_FIELD,
-    COLUMN_LAST_SEEN
+    COLUMN_LAST_SEEN,
+    COLUMN_EVIDENCE
 } column_kind;
 
 typedef struct {
@@ -57,6 +59,7 @@ typedef struct {
     const char *text;
     maybe number;
     string_array texts;
+    const finding_evidence *evidence;
 } cell;
 
 bool column_is_text(const column *c);

@@ -11,6 +11,7 @@
 typedef struct {
     const column *column;
     ARRAY(cell) values;
+    bool is_least; /* the value is a least, not a match */
 } filter;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     ARRAY(filter) filters;
     const column *sort;
     bool descending;
+    const char *search;
     long limit, offset;
 } request;
 
@@ -59,13 +61,16 @@ static bool parse_cell(const column *c, const char *text, cell *value, error *er
 static bool add_filter(request *r, const parameter *p, error *err) {
     const column *c = NULL;
     cell value = {0};
-    if (!find_column(r, span_of(p->name), &c, err) || !parse_cell(c, p->value, &value, err))
+    span name = span_of(p->name);
+    bool is_least = span_drop_suffix(&name, ".min");
+    if (!find_column(r, name, &c, err) || !parse_cell(c, p->value, &value, err))
         return false;
     filter *found = NULL;
     EACH(f, r->filters)
-        found = f->column == c ? f : found;
+        found = f->column == c && f->is_least == is_least ? f : found;
     found = found ? found : ARRAY_PUSH(&r->memory, r->filters);
     found->column = c;
+    found->is_least = is_least;
     ARRAY_ADD(&r->memory, found->values, value);
     return true;
 }
@@ -78,6 +83,10 @@ static bool read_parameter(request *r, const parameter *p, error *err) {
     if (text_equal(p->name, "sort")) {
         r->descending = span_drop_prefix(&value, "-");
         return find_column(r, value, &r->sort, err);
+    }
+    if (text_equal(p->name, "q")) {
+        r->search = value.size ? p->value : NULL;
+        return true;
     }
     if (!text_equal(p->name, "fields"))
         return add_filter(r, p, err);
@@ -92,11 +101,28 @@ static bool read_parameter(request *r, const parameter *p, error *err) {
 
 static bool passes(const filter *f, const void *item) {
     cell own = column_cell(f->column, item);
+    if (f->is_least)
+        return own.number.known && own.number.value >= f->values.items[0].number.value;
     EACH(wanted, f->values) {
         EACH(text, own.texts)
             if (text_equal(*text, wanted->text))
                 return true;
         if (!own.texts.count && text_equal(own.text, wanted->text) && maybe_equal(own.number, wanted->number))
+            return true;
+    }
+    return false;
+}
+
+static bool mentions(const request *r, const void *item) {
+    EACH(c, r->columns) {
+        cell own = (column_is_text(c) || c->kind == COLUMN_TEXTS) && !text_equal(c->name, "unchecked")
+                       ? column_cell(c, item)
+                       : (cell){0};
+        EACH(text, own.texts)
+            if (strcasestr(*text, r->search))
+                return true;
+        if (own.text && strcasestr(own.text, r->search) &&
+            (!span_ends(span_of(c->name), "uuid") || strlen(r->search) > 7))
             return true;
     }
     return false;
@@ -128,7 +154,7 @@ static void write_page(request *r, item_list items, buffer *out) {
         EACH(f, r->filters)
             wanted = wanted && passes(f, items.items[i]);
         cell key = r->sort ? column_cell(r->sort, items.items[i]) : (cell){0};
-        if (wanted)
+        if (wanted && (!r->search || mentions(r, items.items[i])))
             rows[total++] =
                 (row){items.items[i], key.texts.count ? key.texts.items[0] : key.text, key.number, i};
     }

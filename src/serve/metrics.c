@@ -1,6 +1,7 @@
 #include "serve/metrics.h"
 
 #include "base/text.h"
+#include "serve/findings.h"
 
 static void write_hub(metric_writer *w, const fleet *f) {
     metric_family(w, "gpusight_build_info", "gauge", "1, with this hub's version");
@@ -150,6 +151,7 @@ void metrics_write(const hub_view *hub, buffer *out) {
     write_held_by(&w, "gpusight_group_gpus", "group", f->groups);
     write_quotas(&w, f);
     metrics_write_ledger(&w, hub);
+    findings_write_metrics(&w, hub->findings);
     metrics_write_gpus(&w, f);
     metrics_write_genv(&w, f);
     EACH(source, f->sources)

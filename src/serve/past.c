@@ -168,7 +168,6 @@ int past_workloads(question *q, db *d, buffer *out) {
     run_list runs = runs_since(d, &q->memory, q->hub->ledger->prices, when.start, MOST_PAST_WORKLOADS),
              within = {0};
     EACH(run, runs) {
-        (*run)->utilization = tally_utilization(&(*run)->past.tally);
         if ((*run)->started_at.value <= when.end)
             ARRAY_ADD(&q->memory, within, *run);
     }

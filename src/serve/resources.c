@@ -7,6 +7,7 @@ static column_list node_columns(arena *a) {
         TEXT("address", address),
         TEXT("role", listing.role),
         TEXT("model", model),
+        NUMBER("gpu_memory_bytes", gpu_memory_bytes),
         CHOICE("status", status, node_status_names),
         FLAG("healthy", healthy),
         CHOICE("gpu_mode", mode, gpu_mode_names),
@@ -119,6 +120,7 @@ static column_list workload_columns(arena *a) {
         NUMBER("peak_memory_bytes", past.peak_memory_bytes),
         NUMBER("gpu_memory_bytes", past.gpu_memory_bytes),
         NUMBER("most_gpus", past.most_gpus),
+        NUMBER("mean_utilization", past.mean_utilization),
     };
     column_list columns = COLUMNS(a, table);
     columns_add_tally(a, &columns, offsetof(ITEM, past.tally), TIME_FREE);

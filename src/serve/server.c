@@ -189,12 +189,20 @@ static void on_request(struct evhttp_request *request, void *context) {
                   .authorized = has_token(s, header(request, "Authorization"))};
     span rest = e.target;
     span_next(&rest, '?', &e.path);
+    bool posts = evhttp_request_get_command(request) == EVHTTP_REQ_POST && s->config.posts_under &&
+                 span_starts(e.path, s->config.posts_under);
+    struct evbuffer *input = evhttp_request_get_input_buffer(request);
+    if (posts)
+        e.posted = (span){text_or((const char *)evbuffer_pullup(input, -1), ""), evbuffer_get_length(input)};
     int status = 0;
     if (!is_own_host(s, header(request, "Host")))
         status = api_error(
             &e.body, 403,
             "this Host is refused on loopback; use %s, or start with --allow-host or --token-file", s->url);
-    else if (!(evhttp_request_get_command(request) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
+    else if (posts && !span_starts(span_of(header(request, "Content-Type")),
+                                   "application/json")) /* which another site's form cannot send */
+        status = api_error(&e.body, 415, "send JSON, with `Content-Type: application/json`");
+    else if (!posts && !(evhttp_request_get_command(request) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
         status = api_error(&e.body, 405, "only GET and HEAD are answered here");
     else
         status = s->config.answer(s->config.context, &e);

@@ -12,6 +12,7 @@ typedef struct {
     bool authorized;   /* it has the token, or none is needed */
     const char *type;  /* of the body; JSON unless set */
     buffer body;
+    span posted; /* a POST's JSON; else zeroed */
     /* Set for an answer that may take long. It runs once, on another thread, and gives the status. */
     int (*later)(void *context, buffer *body);
     void *later_context;
@@ -22,6 +23,7 @@ typedef struct {
     const char *token_file, *tls_cert, *tls_key;
     bool open_to_all;         /* else it needs a token off loopback */
     string_array other_hosts; /* names beside loopback's that a Host header may have */
+    const char *posts_under;  /* the start of the paths that take a POST, or NULL */
     /* Gives the status. */
     int (*answer)(void *context, exchange *e);
     void *context;

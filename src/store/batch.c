@@ -93,7 +93,17 @@ batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
     return b;
 }
 
+void batch_add_findings(batch *b, findings *all) {
+    EACH(f, all->all) {
+        if (!(*f)->is_stored)
+            ARRAY_ADD(&b->memory, b->findings, finding_copy(*f));
+        (*f)->is_stored = true;
+    }
+}
+
 void batch_free(batch *b) {
+    EACH(f, b->findings)
+        finding_free(*f);
     arena_free(&b->memory);
     arena_free(&b->page.memory);
     buffer_free(&b->frame);

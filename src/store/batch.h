@@ -1,7 +1,9 @@
 /* What one interval adds to the store, copied so that another thread can write it in one transaction. */
 #pragma once
 
+#include "fleet/findings/findings.h"
 #include "fleet/ledger.h"
+#include "store/findings.h"
 #include "store/metrics.h"
 
 typedef struct {
@@ -30,8 +32,11 @@ typedef struct batch {
     ledger_page page;
     ARRAY(changed_run *) runs;
     ARRAY(settlement) settlements;
+    finding_list findings;
 } batch;
 
 /* Takes the ledger's page, and marks the workloads as recorded. With no `stored` it has no frame. */
 batch *batch_new(fleet *f, ledger *l, const stored_metric *stored);
+/* Adds those that have changed, and marks them as stored. */
+void batch_add_findings(batch *b, findings *all);
 void batch_free(batch *b);

@@ -132,6 +132,7 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
     w->past.end_recorded = w->ended_at.known;
     w->gpus_allocated = w->gpu_share = w->ended_at.known ? known(0) : UNKNOWN;
     w->past.tally = report_of_run(d, prices, id);
+    w->past.mean_utilization = tally_utilization(&w->past.tally);
     return w;
 }
 
@@ -148,17 +149,17 @@ run_list runs_since(db *d, arena *a, const price_list *prices, double since, int
 
 int64_t runs_find(db *d, const char *typed) {
     AUTO_ARENA arena a = {0};
-    const char *sign = strrchr(typed, '@');
+    const char *mark = strrchr(typed, '@');
     long start = 0;
     maybe id = db_run(d,
                       "SELECT id FROM runs WHERE workload IN (?1, 'slurm:' || ?1) OR alias IN (?1, "
                       "substr(?1, 7)) ORDER BY ended_at IS NULL DESC, run DESC LIMIT 1",
                       "t", typed);
-    if (!id.known && sign && span_integer(span_of(sign + 1), &start))
+    if (!id.known && mark && span_integer(span_of(mark + 1), &start))
         id = db_run(d,
                     "SELECT id FROM runs WHERE workload IN (?1, 'slurm:' || ?1) AND "
                     "CAST(coalesce(started_at, run) AS INTEGER) = ?2 ORDER BY run",
-                    "ti", arena_copy(&a, (span){typed, (size_t)(sign - typed)}), (int64_t)start);
+                    "ti", arena_copy(&a, (span){typed, (size_t)(mark - typed)}), (int64_t)start);
     if (!id.known)
         id = db_run(d, "SELECT id FROM runs WHERE name = ? ORDER BY id DESC LIMIT 1", "t", typed);
     return (int64_t)id.value;

@@ -73,6 +73,8 @@ static bool write_batch(store *s, const batch *b, error *err) {
         books_add(w, *entry);
     EACH(word, b->settlements)
         books_settle(w, word);
+    EACH(f, b->findings)
+        findings_write(w->db, *f);
     db_run(w->db, "INSERT INTO saved VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2", "tb",
            b->of_the_past ? "past_accounts" : "accounts", buffer_span(&b->accounts));
     db_set_fact(w->db, b->of_the_past ? "past_written_at" : "written_at", b->at);
@@ -240,6 +242,17 @@ void store_restore(store *s, fleet *f, ledger *l, moment now) {
         (*w)->last_seen.steady = now.steady - ((*w)->ended_at.known ? now.at - (*w)->ended_at.value : 0);
         fleet_remember(f, *w);
     }
+    if (!store_end_reading(s, d, &err))
+        log_line("%s", err.message);
+}
+
+void store_restore_findings(store *s, findings *all, moment now) {
+    AUTO_ARENA arena a = {0};
+    error err;
+    db *d = store_begin_reading(s);
+    finding_list kept = findings_read(d, &a, 0, 2000);
+    EACH(f, kept)
+        findings_restore(all, *f, now);
     if (!store_end_reading(s, d, &err))
         log_line("%s", err.message);
 }

@@ -17,6 +17,7 @@ store *store_open(store_config config, error *err);
 void store_close(store *s);
 /* Gives a fleet and a ledger what the last hub knew when it ended. */
 void store_restore(store *s, fleet *f, ledger *l, moment now);
+void store_restore_findings(store *s, findings *all, moment now);
 
 const stored_metric *store_metrics(const store *s);
 /* False while batches are backed up; what is not taken from a ledger or a fleet stays there until it is. */

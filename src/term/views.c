@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "term/format.h"
 
+#define MOST_COLUMNS 14
+
 typedef struct {
     arena *memory;
     const json_t *item;
@@ -121,6 +123,22 @@ static table_cell age(const place *p) {
     return (table_cell){format_duration(p->memory, start.known ? known(end.value - start.value) : UNKNOWN)};
 }
 
+static table_cell advice(const place *p) {
+    const char *note = json_get_text(p->item, "note");
+    double times = number_at(p, "times_before").value;
+    const char *mark = number_at(p, "closed_at").known                      ? "closed"
+                       : json_is_true(json_object_get(p->item, "silenced")) ? "silenced"
+                       : number_at(p, "acknowledged_at").known              ? "acknowledged"
+                                                                            : NULL;
+    return (table_cell){
+        arena_format(p->memory, "%s%s. %s%s", text_or(text(p).text, ""),
+                     times > 0 ? arena_format(p->memory, " (%.0f times before)", times) : "",
+                     text_or(json_get_text(p->item, "action"), ""),
+                     mark ? arena_format(p->memory, " [%s%s%s]", mark, note ? ": " : "", text_or(note, ""))
+                          : ""),
+        mark ? FAINT : PLAIN};
+}
+
 static table_cell health(const place *p) {
     bool failing = json_get_text(p->item, "error");
     if (json_is_true(json_object_get(p->item, "up")))
@@ -132,17 +150,18 @@ typedef struct {
     const char *title, *field;
     table_cell (*cell)(const place *p);
     bool right_aligned;
+    size_t least_columns; /* a narrower terminal leaves it out */
 } view_column;
 
 static const struct {
     const char *resource, *when_empty;
-    view_column columns[14];
+    view_column columns[MOST_COLUMNS];
 } views[] = {
     {"nodes",
      "No nodes.",
      {{"NODE", "name", text},
       {"STATUS", "status", state},
-      {"MODE", "gpu_mode", text},
+      {"MODE", "gpu_mode", text, false, 90},
       {"GPUS", "gpus", whole, true},
       {"HELD", "gpus_allocated", whole, true},
       {"FREE", "gpus_free", whole, true},
@@ -150,7 +169,7 @@ static const struct {
       {"GPU MEMORY", NULL, memory, true},
       {"POWER", "power_watts", watts, true},
       {"CPU", "cpu_utilization", percent, true},
-      {"HOST MEMORY", NULL, host_memory, true}}},
+      {"HOST MEMORY", NULL, host_memory, true, 100}}},
     {"gpus",
      "No GPUs.",
      {{"NODE", "node", text},
@@ -176,13 +195,13 @@ static const struct {
      {{"ID", "id", text},
       {"NAME", "name", text},
       {"USER", "user", text},
-      {"GROUP", "group", text},
+      {"GROUP", "group", text, false, 100},
       {"STATE", "state", state},
-      {"TYPE", "type", text},
-      {"ASKED", "gpus_requested", whole, true},
+      {"TYPE", "type", text, false, 120},
+      {"ASKED", "gpus_requested", whole, true, 110},
       {"GPUS", "gpus_allocated", whole, true},
       {"UTIL", "utilization", percent, true},
-      {"MEMORY", "memory_used_bytes", bytes, true},
+      {"MEMORY", "memory_used_bytes", bytes, true, 100},
       {"TIME", "started_at", age, true},
       {"NODES", "nodes", nodes_or_reason}}},
     {"quotas",
@@ -194,6 +213,13 @@ static const struct {
       {"MIN", "min", quantity, true},
       {"MAX", "max", quantity, true},
       {"USED", "used", quantity, true}}},
+    {"findings",
+     "No findings.",
+     {{"ID", "id", text, false, 80},
+      {"SEVERITY", "severity", state},
+      {"KIND", "kind", text},
+      {"SINCE", "since", age, true},
+      {"WHAT, AND WHAT TO DO", "summary", advice}}},
     {"sources",
      "No sources.",
      {{"KIND", "kind", text},
@@ -203,11 +229,15 @@ static const struct {
       {"CAUSE AND FIX", "error", text}}},
 };
 
-static void write_items(const view_column columns[], const json_t *items, double now, const screen *s,
+static void write_items(const view_column all[], const json_t *items, double now, const screen *s,
                         buffer *out) {
     AUTO(table_free) table t = {0};
-    for (; columns[t.width].title; t.width++)
-        table_add(&t, (table_cell){columns[t.width].title, BOLD, columns[t.width].right_aligned});
+    view_column columns[MOST_COLUMNS];
+    for (const view_column *c = all; c->title; c++)
+        if (!s->columns || s->columns >= c->least_columns) {
+            columns[t.width++] = *c;
+            table_add(&t, (table_cell){c->title, BOLD, c->right_aligned});
+        }
     const json_t *item = NULL;
     size_t row = 0;
     json_array_foreach(items, row, item)
@@ -224,9 +254,7 @@ void view_write_demo_notice(const json_t *answer, const screen *s, buffer *out) 
         screen_add_line(s, YELLOW, DEMO_NOTICE, out);
 }
 
-void view_write(const char *resource, const json_t *list, double now, const screen *s, buffer *out) {
-    const json_t *items = json_object_get(list, "items");
-    view_write_demo_notice(list, s, out);
+void view_write_items(const char *resource, const json_t *items, double now, const screen *s, buffer *out) {
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         if (!text_equal(views[i].resource, resource))
             continue;
@@ -235,6 +263,12 @@ void view_write(const char *resource, const json_t *list, double now, const scre
         else
             buffer_format(out, "%s\n", views[i].when_empty);
     }
+}
+
+void view_write(const char *resource, const json_t *list, double now, const screen *s, buffer *out) {
+    const json_t *items = json_object_get(list, "items");
+    view_write_demo_notice(list, s, out);
+    view_write_items(resource, items, now, s, out);
     double left_out = json_get_number(list, "total").value - (double)json_array_size(items);
     if (left_out > 0)
         buffer_format(out, "and %.0f more\n", left_out);

@@ -9,3 +9,5 @@
 /* `list` is the API's answer for `resource`. */
 void view_write(const char *resource, const json_t *list, double now, const screen *s, buffer *out);
 void view_write_demo_notice(const json_t *answer, const screen *s, buffer *out);
+/* Only the table. */
+void view_write_items(const char *resource, const json_t *items, double now, const screen *s, buffer *out);

@@ -1,92 +1,71 @@
-export const gpuStates = ["busy", "idle", "free", "unavailable", "unknown"] as const;
-export type GpuState = (typeof gpuStates)[number];
-
-export interface Cluster {
-  nodes: { total: number; up: number; unhealthy: number };
-  gpus: Record<GpuState | "total" | "allocated", number>;
-  memory_total_bytes: number | null;
-  memory_used_bytes: number | null;
-  utilization: number | null;
-  power_watts: number | null;
-  workloads: { running: number };
-  demo: boolean;
-}
-
-export interface Gpu {
-  uuid: string;
-  node: string;
-  index: number | null;
-  model: string | null;
-  mig_profile: string | null;
-  gpu_instance_id: number | null;
-  state: GpuState;
-  fault: string | null;
-  holders: string[];
-  utilization: number | null;
-  memory_used_bytes: number | null;
-  memory_total_bytes: number | null;
-  temperature_celsius: number | null;
-  power_watts: number | null;
-}
-
-export interface FleetNode {
-  name: string;
-  status: string;
-  healthy: boolean;
-}
-
-export interface Source {
-  kind: string;
-  name: string;
-  error: string | null;
-}
-
-export interface Fleet {
-  cluster: Cluster;
-  nodes: FleetNode[];
-  gpus: Gpu[];
-  sources: Source[];
-}
+import { useEffect, useState } from "preact/hooks";
 
 export class SignedOut extends Error {}
+/** The hub answered, and said no. */
+export class Refused extends Error {}
 
 const tokenKey = "gpusight-token";
+export const hasToken = (): boolean => sessionStorage.getItem(tokenKey) !== null;
+export const keepToken = (token: string): void => sessionStorage.setItem(tokenKey, token);
 
-export function hasToken(): boolean {
-  return sessionStorage.getItem(tokenKey) !== null;
+export type Parameters = Record<string, string | number | null | undefined>;
+
+export function withQuery(path: string, parameters: Parameters): string {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) if ((value ?? "") !== "") query.set(name, String(value));
+  return String(query) ? `${path}${path.includes("?") ? "&" : "?"}${query}` : path;
 }
 
-export function keepToken(token: string): void {
-  sessionStorage.setItem(tokenKey, token);
-}
-
-async function get<T>(route: string): Promise<T> {
+export async function ask<T>(route: string, posted?: object): Promise<T> {
   const token = sessionStorage.getItem(tokenKey);
   // A header cannot carry other characters, so such a token cannot be the right one.
   if (token !== null && !/^[ -~]*$/.test(token)) throw new SignedOut();
   // Relative, so that it works under a proxy's sub-path.
   const response = await fetch(`api/v1/${route}`, {
-    headers: token === null ? {} : { Authorization: `Bearer ${token}` },
-    signal: AbortSignal.timeout(15_000),
+    method: posted ? "POST" : "GET",
+    body: posted && JSON.stringify(posted),
+    headers: { ...(token && { Authorization: `Bearer ${token}` }), "Content-Type": "application/json" },
+    signal: AbortSignal.timeout(30_000),
   });
   if (response.status === 401) throw new SignedOut();
-  if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  return (await response.json()) as T;
+  const answer = (await response.json()) as T & { error?: string };
+  if (!response.ok) throw new Refused(answer.error);
+  return answer;
 }
 
-async function list<T>(route: string, fields: (keyof T & string)[]): Promise<T[]> {
-  return (await get<{ items: T[] }>(`${route}?limit=1000000&fields=${fields.join(",")}`)).items;
+export interface Live<T> { data?: T; problem?: Error }
+
+export const refreshAll = (): boolean => window.dispatchEvent(new Event("refresh"));
+
+/** Asks again and again. The last answer stays until the next, so that nothing jumps. */
+export function useLive<T>(key: string, load: () => Promise<T>, seconds = 3): Live<T> {
+  const [live, setLive] = useState<Live<T>>({});
+  useEffect(() => {
+    let timer: number | undefined;
+    let turn = 0;
+    async function refresh(): Promise<void> {
+      const startedAt = performance.now();
+      const own = ++turn;
+      window.clearTimeout(timer);
+      const answer: Live<T> = await load().then((data) => ({ data }), (problem: Error) => ({ problem }));
+      if (own !== turn) return;
+      setLive((last) => ({ data: answer.data ?? last.data, problem: answer.problem }));
+      // What is slow is asked for less often, so that watching stays cheap for the hub.
+      const pause = Math.max(seconds * 1000, 10 * (performance.now() - startedAt)) * (document.hidden ? 10 : 1);
+      if (!(answer.problem instanceof SignedOut)) timer = window.setTimeout(again, Math.min(pause, 60_000));
+    }
+    const again = (): void => void refresh();
+    again();
+    window.addEventListener("refresh", again);
+    return () => {
+      turn++;
+      window.clearTimeout(timer);
+      window.removeEventListener("refresh", again);
+    };
+  }, [key]);
+  return live;
 }
 
-export async function loadFleet(): Promise<Fleet> {
-  const cluster = await get<Cluster>("cluster");
-  const [nodes, gpus, sources] = await Promise.all([
-    list<FleetNode>("nodes", ["name", "status", "healthy"]),
-    list<Gpu>("gpus", [
-      "uuid", "node", "index", "model", "mig_profile", "gpu_instance_id", "state", "fault", "holders",
-      "utilization", "memory_used_bytes", "memory_total_bytes", "temperature_celsius", "power_watts",
-    ]),
-    list<Source>("sources", ["kind", "name", "error"]),
-  ]);
-  return { cluster, nodes, gpus, sources };
+export function useApi<T>(route: string, seconds?: number): Live<T> {
+  return useLive(route, () => ask<T>(route), seconds);
 }

@@ -1,0 +1,39 @@
+/* ack and silence. */
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/client.h"
+
+static const option noted[] = {{"note", OPTION_TEXT, "TEXT", "Say why, or what is being done"}, {0}};
+static const option lasting[] = {{"for", OPTION_DURATION, "TIME", "For this long; 0s ends a silence", "1d"},
+                                 {0}};
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_BUFFER buffer body = {0};
+    AUTO_JSON json_t *answer = NULL;
+    AUTO_JSON json_t *asked = json_pack("{so sf}", "note", json_from_text(settings_text(s, "note")),
+                                        "seconds", settings_number(s, "for"));
+    const char *id = settings_text(s, OPERAND);
+    if (!span_only(span_of(id), HEX_DIGITS)) {
+        error_write(err, "'%s' is not a finding's id; `gpusight findings` lists them", id);
+        return EXIT_USAGE;
+    }
+    json_write(&body, asked, JSON_COMPACT);
+    int status = client_ask(&(client){s, buffer_text(&body)},
+                            arena_format(&s->memory, "findings/%s/%s", id, self->name), &answer, err);
+    if (!status)
+        log_line("%s: %s", self->subject, text_or(json_get_text(answer, "summary"), ""));
+    return status;
+}
+
+const command ack_command = {
+    "ack", "Acknowledge a finding: someone is on it", {noted, client_options}, false, run, "acknowledged",
+    "ID"};
+const command silence_command = {"silence",
+                                 "Stop telling anyone of a finding for a while",
+                                 {noted, lasting, client_options},
+                                 false,
+                                 run,
+                                 "silenced",
+                                 "ID"};

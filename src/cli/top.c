@@ -1,0 +1,119 @@
+#include "term/top.h"
+
+#include <unistd.h>
+
+#include "base/http_call.h"
+#include "cli/client.h"
+
+#define REFRESH_SECONDS 1
+/* Keys are read on a timer, since a change of size comes to ncurses as a signal and not as input. */
+#define KEY_SECONDS 0.03
+
+static const option options[] = {
+    {"interval", OPTION_DURATION, "TIME", "With no hub, read each source this often", "2s"}, {0}};
+
+typedef struct {
+    client client;
+    top *screen;
+    http_client *http; /* NULL when it reads the sources itself */
+    http_call *call;
+    json_t *cluster;
+    struct event *refresher, *keys;
+} session;
+
+static void ask_hub(session *s, const char *route, void (*done)(void *, const http_answer *)) {
+    AUTO_ARENA arena a = {0};
+    http_call_cancel(&s->call);
+    http_call_start(s->http,
+                    &(http_question){client_endpoint(&a, s->client.settings, route), .timeout_seconds = 10},
+                    &s->call, done, s);
+}
+
+static void on_list(void *context, const http_answer *answer) {
+    session *s = context;
+    AUTO_JSON json_t *list = answer->failure ? NULL : json_loadb(answer->body.at, answer->body.size, 0, NULL);
+    top_show(s->screen, s->cluster, list,
+             list ? NULL
+             : answer->result.status == 401
+                 ? "the hub needs its token; give --token-file"
+                 : "the hub does not answer; start `gpusight hub`, or give --hub, -H or --local");
+    clock_arm(s->refresher, REFRESH_SECONDS);
+}
+
+static void on_cluster(void *context, const http_answer *answer) {
+    session *s = context;
+    AUTO_BUFFER buffer route = {0};
+    json_decref(s->cluster);
+    s->cluster = json_loadb(answer->body.at, answer->body.size, 0, NULL);
+    top_write_route(s->screen, &route);
+    if (answer->failure)
+        on_list(s, answer);
+    else
+        ask_hub(s, buffer_text(&route), on_list);
+}
+
+static void on_refresh(evutil_socket_t fd, short what, void *context) {
+    session *s = context;
+    if (s->http) {
+        ask_hub(s, "cluster", on_cluster);
+        return;
+    }
+    AUTO_BUFFER buffer route = {0};
+    AUTO_JSON json_t *cluster = NULL;
+    AUTO_JSON json_t *list = NULL;
+    error err;
+    watch_renew(&s->client.watch);
+    watch_record(&s->client.watch, false);
+    top_write_route(s->screen, &route);
+    bool failed = client_ask(&s->client, "cluster", &cluster, &err) ||
+                  client_ask(&s->client, buffer_text(&route), &list, &err);
+    top_show(s->screen, cluster, list, failed ? err.message : NULL);
+    clock_arm(s->refresher, collector_all_tried(s->client.watch.collector) ? REFRESH_SECONDS : 0.2);
+}
+
+static void on_keys(evutil_socket_t fd, short what, void *context) {
+    session *s = context;
+    top_wish wish = isatty(STDIN_FILENO) ? top_read_keys(s->screen) : TOP_QUIT;
+    clock_arm(s->keys, KEY_SECONDS);
+    if (wish == TOP_QUIT)
+        event_base_loopbreak(s->client.watch.loop.events);
+    if (wish == TOP_ASK_AGAIN)
+        clock_arm(s->refresher, 0);
+}
+
+static int run(const command *self, settings *settings_given, error *err) {
+    session s = {{settings_given}};
+    watch *w = &s.client.watch;
+    bool has_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
+         own_sources =
+             watch_source_origin(settings_given) > (int)settings_next(settings_given, "hub", NULL)->origin;
+    if (!own_sources)
+        loop_open(&w->loop);
+    if (has_terminal && (!own_sources || watch_open(w, settings_given, WATCH_QUIETLY, err)) &&
+        !(s.screen = top_open()))
+        error_write(err, "this terminal's kind is not known; set TERM, as to xterm-256color");
+    if (!has_terminal)
+        error_write(err, "top needs a terminal; in a script, use `gpusight gpus`");
+    if (s.screen) {
+        s.http = own_sources ? NULL : http_client_new(w->loop.events);
+        s.refresher = memory_checked(evtimer_new(w->loop.events, on_refresh, &s));
+        s.keys = memory_checked(evtimer_new(w->loop.events, on_keys, &s));
+        clock_arm(s.refresher, 0);
+        clock_arm(s.keys, 0);
+        event_base_dispatch(w->loop.events);
+        top_close(s.screen);
+        http_call_cancel(&s.call);
+        http_client_free(s.http);
+        json_decref(s.cluster);
+        event_free(s.refresher);
+        event_free(s.keys);
+    }
+    client_close(&s.client);
+    return s.screen ? EXIT_OK : EXIT_USAGE;
+}
+
+const command top_command = {"top",
+                             "Watch the fleet in this terminal: a hub's, or with -H or --local, with no hub",
+                             {options, client_options},
+                             true,
+                             run};

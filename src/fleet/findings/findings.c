@@ -1,0 +1,373 @@
+#include "fleet/findings/findings.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "fleet/findings/wording.h"
+
+#define MOST_CLOSED_KEPT 2000
+#define MOST_GPU_SIZES 32
+/* A process dies with its GPU, so its holder is remembered for this long. */
+#define RECENT_SECONDS 60
+
+/* One rule's sign on one subject, while it is waited out and while its finding is open. */
+typedef struct watch {
+    struct watch *next;
+    finding_kind kind;
+    finding *finding;
+    double present_seconds, clear_seconds, first_at;
+    uint64_t about; /* which GPU of a workload */
+} watch;
+
+typedef struct {
+    watch *watches;
+    double seen_at, held_at;
+    unsigned unchecked; /* a bit for each rule */
+    char *holder_id, *holder_user;
+    node_trend node;
+    gpu_trend *gpu;
+    char key[];
+} subject;
+
+typedef struct {
+    findings *all;
+    const fleet *fleet;
+    double elapsed;
+} round_of_rules;
+
+/* A GPU's key is its UUID; the others have a letter and a colon first. */
+static subject *subject_of(findings *all, const char *key) {
+    subject *s = map_get(&all->subjects, span_of(key));
+    if (!s) {
+        s = memory_new(sizeof *s + strlen(key) + 1);
+        memcpy(s->key, key, strlen(key));
+        s->gpu = key[0] && key[1] == ':' ? NULL : memory_new(sizeof *s->gpu);
+        map_put(&all->subjects, span_of(s->key), s);
+    }
+    return s;
+}
+
+static void close_watch(findings *all, subject *s, watch *w, double now) {
+    watch **link = &s->watches;
+    while (*link != w)
+        link = &(*link)->next;
+    *link = w->next;
+    if (w->finding) {
+        w->finding->closed_at = known(now);
+        w->finding->state = "closed";
+        w->finding->is_stored = false;
+        all->version++;
+    }
+    free(w);
+}
+
+static void free_subject(findings *all, subject *s, double now) {
+    while (s->watches)
+        close_watch(all, s, s->watches, now);
+    free(s->holder_id);
+    free(s->holder_user);
+    free(s->node.ports);
+    free(s->gpu);
+    free(s);
+}
+
+static watch *add_watch(subject *s, finding_kind kind) {
+    watch *w = memory_new(sizeof *w);
+    *w = (watch){s->watches, kind};
+    return s->watches = w;
+}
+
+static bool is_exempt(const findings *all, finding_kind kind, const suspect *s, const sign *found) {
+    const fleet_workload *w = s->workload ? s->workload : found->culprit;
+    EACH(e, all->exemptions) {
+        const char *name = text_equal(e->by, "node")   ? (s->node               ? s->node->name
+                                                          : w && w->nodes.count ? w->nodes.items[0]
+                                                                                : NULL)
+                           : !w                        ? NULL
+                           : text_equal(e->by, "user") ? w->user
+                                                       : w->group;
+        if ((e->kind == kind || e->kind == FINDING_KIND_COUNT) && name && fnmatch(e->pattern, name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void write_finding(const round_of_rules *r, subject *about, watch *w, const suspect *s,
+                          const sign *found) {
+    findings *all = r->all;
+    double now = r->fleet->now.at;
+    finding draft =
+        w->finding ? *w->finding
+                   : (finding){.subject = about->key,
+                               .kind = w->kind,
+                               .since = known(floor(1000 * (w->first_at - found->lasted_seconds)) / 1000),
+                               .times_before = known(0)};
+    if (!w->finding) {
+        draft.id = arena_format(
+            s->memory, "%010lx",
+            (unsigned long)(map_stable_hash(span_of(about->key), (uint64_t)(now * 1000) * 32 + w->kind) >>
+                            24));
+        EACH(earlier, all->all)
+            if ((*earlier)->kind == w->kind && text_equal((*earlier)->subject, about->key))
+                draft.times_before.value = fmax(draft.times_before.value, (*earlier)->times_before.value + 1);
+    }
+    fleet_workload recent = {about->holder_id, .user = about->holder_user};
+    w->present_seconds = fmax(w->present_seconds, found->lasted_seconds);
+    wording_fill(&draft, s, found, recent.id && s->now - about->held_at < RECENT_SECONDS ? &recent : NULL,
+                 all->prices, w->present_seconds);
+    bool is_news = !w->finding || draft.severity > w->finding->severity;
+    draft.told = is_news ? UNKNOWN : draft.told;
+    /* Its running figures are stored now and then. */
+    draft.is_stored &=
+        !is_news && floor(w->present_seconds / 60) == floor((w->present_seconds - r->elapsed) / 60);
+    all->version += is_news;
+    finding *copy = finding_copy(&draft);
+    if (!w->finding) {
+        ARRAY_ADD(&all->memory, all->all, w->finding = copy);
+        return;
+    }
+    arena_free(&w->finding->memory);
+    *w->finding = *copy;
+    free(copy);
+}
+
+static sign_level apply(const round_of_rules *r, subject *about, const rule *rule_used, const suspect *s) {
+    sign found = s->gpu && !s->gpu->fresh ? (sign){SIGN_NO_DATA} : rule_used->look(s);
+    watch *w = about->watches;
+    while (w && w->kind != rule_used->kind)
+        w = w->next;
+    if (found.level == SIGN_PRESENT && is_exempt(r->all, rule_used->kind, s, &found))
+        found.level = SIGN_CLEAR;
+    if (found.level == SIGN_PRESENT) {
+        uint64_t which = found.gpu ? map_hash(span_of(found.gpu->gpu.uuid), 0) : 0;
+        if (!w || (!w->finding && w->about != which)) {
+            w = w ? w : add_watch(about, rule_used->kind);
+            *w = (watch){w->next, w->kind, NULL, -r->elapsed, 0, r->fleet->now.at, which};
+        }
+        w->present_seconds += r->elapsed;
+        w->clear_seconds = 0;
+        if (w->finding || found.at_once ||
+            w->present_seconds >= s->thresholds->after_seconds[w->kind] + found.wait_seconds)
+            write_finding(r, about, w, s, &found);
+    } else if (w && w->finding) {
+        w->clear_seconds += found.level == SIGN_CLEAR ? r->elapsed : 0;
+        if (found.level == SIGN_CLEAR &&
+            w->clear_seconds >= fmin(rule_used->clear_seconds, s->thresholds->after_seconds[w->kind]))
+            close_watch(r->all, about, w, r->fleet->now.at);
+    } else if (w && found.level != SIGN_NEAR) {
+        w->present_seconds = rule_used->forgives ? w->present_seconds - r->elapsed / 2 : 0;
+        if (w->present_seconds <= 0)
+            close_watch(r->all, about, w, 0);
+    }
+    return found.level;
+}
+
+/* Gives a bit for each rule that had data. */
+static unsigned apply_all(const round_of_rules *r, subject *about, rule_scope scope, const suspect *s) {
+    unsigned checked = 0;
+    about->seen_at = s->now;
+    for (const rule *each = rules; each->look; each++)
+        if (each->scope == scope && apply(r, about, each, s) != SIGN_NO_DATA)
+            checked |= 1U << (each - rules);
+    return checked;
+}
+
+static void note_holder(subject *about, const fleet_gpu *g, double now) {
+    const fleet_workload *w = g->holds.count ? g->holds.items[0].workload : NULL;
+    about->held_at = w ? now : about->held_at;
+    if (!w || text_equal(about->holder_id, w->id))
+        return;
+    free(about->holder_id);
+    free(about->holder_user);
+    about->holder_id = strdup(w->id);
+    about->holder_user = w->user ? strdup(w->user) : NULL;
+    about->gpu->busy_at = now;
+}
+
+static void look_at_node(const round_of_rules *r, const fleet_node *node, suspect s) {
+    subject *about = subject_of(r->all, arena_format(s.memory, "n:%s", node->name));
+    unsigned checked = 0;
+    s.node = node;
+    s.node_trend = &about->node;
+    trend_follow_node(&about->node, node, s.now);
+    checked |= apply_all(r, about, OF_NODE, &s);
+    EACH(device, node->devices) {
+        subject *own = (*device)->gpu.uuid ? subject_of(r->all, (*device)->gpu.uuid) : NULL;
+        if (!own || !own->gpu)
+            continue;
+        s.gpu = *device;
+        s.gpu_trend = own->gpu;
+        note_holder(own, *device, s.now);
+        trend_follow_gpu(own->gpu, *device, s.now);
+        checked |= apply_all(r, own, OF_GPU, &s);
+    }
+    about->unchecked = ~checked;
+}
+
+static const gpu_trend *trend_of(const suspect *s, const fleet_gpu *g) {
+    const subject *found = g->gpu.instance_id.known
+                               ? NULL
+                               : map_get(&((const findings *)s->engine)->subjects, span_of(g->gpu.uuid));
+    return found ? found->gpu : NULL;
+}
+
+static void list_gpu_sizes(const fleet *f, double sizes[MOST_GPU_SIZES + 1]) {
+    EACH(g, f->gpus) {
+        double bytes = gpu_get(&(*g)->gpu.values, GPU_MEMORY_TOTAL).value;
+        size_t i = 0;
+        while (i < MOST_GPU_SIZES - 1 && sizes[i] > 0 && sizes[i] != bytes)
+            i++;
+        sizes[i] = bytes;
+    }
+}
+
+/* What is out of the picture is gone, unless a source that may have it is silent. */
+static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
+    ARRAY(subject *) gone = {0};
+    bool some_silent = false;
+    EACH(source, f->sources)
+        some_silent |= !(*source)->reading;
+    EACH_VALUE(subject, s, &all->subjects) {
+        double patience = s->key[0] == 'w' && s->key[1] == ':' ? 0
+                          : some_silent                        ? 86400
+                          : s->gpu && s->watches               ? 3600
+                                                               : 0;
+        if (f->now.steady - s->seen_at > patience)
+            ARRAY_ADD(scratch, gone, s);
+    }
+    EACH(s, gone) {
+        map_remove(&all->subjects, span_of((*s)->key));
+        free_subject(all, *s, f->now.at);
+    }
+}
+
+static int gravest_first(const void *a, const void *b) {
+    const finding *first = *(finding *const *)a, *second = *(finding *const *)b;
+    int order = first->closed_at.known - second->closed_at.known;
+    order = order ? order : maybe_compare(second->closed_at, first->closed_at);
+    order = order ? order : (int)second->severity - (int)first->severity;
+    order = order ? order : maybe_compare(known(second->cost.value), known(first->cost.value));
+    return order ? order : text_compare(first->subject, second->subject);
+}
+
+static void tidy(findings *all, double now) {
+    size_t closed = 0, kept = 0;
+    ARRAY_SORT(all->all, gravest_first);
+    EACH(each, all->all) {
+        finding *f = *each;
+        all->version += f->silenced != maybe_above(f->silenced_until, now);
+        f->silenced = maybe_above(f->silenced_until, now);
+        if (f->closed_at.known && ++closed > MOST_CLOSED_KEPT && f->is_stored)
+            finding_free(f);
+        else
+            all->all.items[kept++] = f;
+    }
+    all->all.count = kept;
+}
+
+void findings_advance(findings *all, const fleet *f) {
+    AUTO_ARENA arena scratch = {0};
+    double sizes[MOST_GPU_SIZES + 1] = {0};
+    round_of_rules r = {all, f, all->advanced_at != 0 ? f->now.steady - all->advanced_at : 0};
+    suspect s = {.thresholds = &all->thresholds,
+                 .now = f->now.steady,
+                 .memory = &scratch,
+                 .gpu_sizes = sizes,
+                 .trend_of = trend_of,
+                 .engine = all};
+    double period = 0;
+    EACH(source, f->sources)
+        period = fmax(period, (*source)->period_seconds);
+    r.elapsed = fmin(r.elapsed, 3 * period); /* a hub that was stopped saw nothing meanwhile */
+    all->advanced_at = f->now.steady;
+    list_gpu_sizes(f, sizes);
+    EACH(node, f->nodes)
+        look_at_node(&r, *node, s);
+    EACH(w, f->workloads) {
+        s.workload = *w;
+        if ((*w)->gpus.count || ((*w)->stale && (*w)->state == WORKLOAD_RUNNING))
+            apply_all(&r,
+                      subject_of(all, arena_format(&scratch, "w:%s@%ld", (*w)->run_of, (long)(*w)->past.run)),
+                      OF_WORKLOAD, &s);
+    }
+    forget_the_gone(all, f, &scratch);
+    tidy(all, f->now.at);
+}
+
+void findings_mark(const findings *all, fleet *f) {
+    char key[MAX_LABEL_BYTES];
+    EACH(each, all->all) {
+        fleet_node *node =
+            (*each)->closed_at.known || (*each)->kind >= FIRST_WASTE || (*each)->severity == SEVERITY_INFO
+                ? NULL
+                : fleet_find_node(f, (*each)->node);
+        f->nodes_unhealthy += node && node->healthy;
+        if (node)
+            node->healthy = false;
+    }
+    EACH(node, f->nodes) {
+        snprintf(key, sizeof key, "n:%s", (*node)->name);
+        const subject *about = (*node)->status == NODE_DOWN ? NULL : map_get(&all->subjects, span_of(key));
+        (*node)->unchecked.count = 0;
+        for (const rule *each = rules; about && each->look; each++)
+            if (each->needs && about->unchecked >> (each - rules) & 1)
+                ARRAY_ADD(&f->memory, (*node)->unchecked, each->needs);
+    }
+}
+
+void findings_restore(findings *all, finding *f, moment now) {
+    ARRAY_ADD(&all->memory, all->all, f);
+    f->is_stored = true;
+    f->silenced = maybe_above(f->silenced_until, now.at);
+    if (f->closed_at.known && f->kind != FINDING_XID)
+        return;
+    subject *about = subject_of(all, f->subject);
+    gpu_trend *t = about->gpu;
+    about->seen_at = now.steady;
+    if (t && f->kind == FINDING_XID)
+        *t = (gpu_trend){f->closed_at.known ? 0 : (int)f->baseline.value, (int)f->baseline.value,
+                         .xid_at = now.steady - (now.at - f->since.value), .most_nvlinks = t->most_nvlinks,
+                         .widest_pcie = t->widest_pcie};
+    if (f->closed_at.known)
+        return;
+    watch *w = add_watch(about, f->kind);
+    w->finding = f;
+    w->present_seconds = f->evidence.figures[3].value;
+    if (f->kind == FINDING_GPU_MISSING && !f->acknowledged_at.known)
+        about->node.most_gpus = f->baseline.value;
+    if (t && f->kind == FINDING_NVLINK)
+        t->most_nvlinks = f->baseline.value;
+    if (t && f->kind == FINDING_PCIE)
+        t->widest_pcie = f->baseline.value;
+}
+
+const finding *findings_answer(findings *all, const char *id, const char *note, maybe silence_until,
+                               double now) {
+    EACH(each, all->all) {
+        finding *f = *each;
+        if (f->closed_at.known || !text_equal(f->id, id))
+            continue;
+        f->note = note ? arena_string(&f->memory, note) : f->note;
+        f->acknowledged_at = silence_until.known ? f->acknowledged_at : known(now);
+        f->silenced_until = maybe_or(silence_until, f->silenced_until);
+        f->silenced = maybe_above(f->silenced_until, now);
+        f->is_stored = false;
+        all->version++;
+        if (f->kind == FINDING_GPU_MISSING && !silence_until.known)
+            subject_of(all, f->subject)->node.most_gpus = 0;
+        return f;
+    }
+    return NULL;
+}
+
+void findings_free(findings *all) {
+    EACH_VALUE(subject, s, &all->subjects)
+        free_subject(all, s, 0);
+    EACH(f, all->all)
+        finding_free(*f);
+    map_free(&all->subjects);
+    arena_free(&all->memory);
+}

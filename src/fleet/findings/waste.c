@@ -1,0 +1,189 @@
+/* The rules of waste. */
+#include <math.h>
+
+#include "base/text.h"
+#include "fleet/findings/rules.h"
+
+#define SAY(...) arena_format(s->memory, __VA_ARGS__)
+#define GIB (1024 * MIB)
+
+static maybe field_of(const fleet_gpu *g, gpu_field field) {
+    return gpu_get(&g->gpu.values, field);
+}
+
+static maybe activity_on(const suspect *s, const fleet_gpu *g) {
+    return g->fresh ? hold_activity(g, fleet_hold_of(g, s->workload)) : UNKNOWN;
+}
+
+sign rule_idle(const suspect *s) {
+    const fleet_workload *w = s->workload;
+    bool all_seen = w->gpus.count > 0;
+    EACH(g, w->gpus) {
+        if (activity_on(s, *g).value >= BUSY_UTILIZATION)
+            return (sign){SIGN_CLEAR};
+        all_seen &= activity_on(s, *g).known;
+    }
+    if (!all_seen)
+        return (sign){w->gpus.count || w->stale ? SIGN_NO_DATA : SIGN_CLEAR};
+    return (sign){SIGN_PRESENT,
+                  SEVERITY_WARNING,
+                  SAY("has held %zu GPU%s idle", w->gpus.count, w->gpus.count > 1 ? "s" : ""),
+                  "Ask its owner to use the GPUs or release them.",
+                  {{{"gpus", w->gpu_share.value}}},
+                  .wasted_gpus = w->gpu_share.value};
+}
+
+sign rule_unused_gpus(const suspect *s) {
+    double unused = 0, busy = 0, share = 0, shortest = INFINITY;
+    EACH(g, s->workload->gpus) {
+        const gpu_trend *t = (*g)->state == GPU_IDLE ? s->trend_of(s, *g) : NULL;
+        if (!activity_on(s, *g).known)
+            return (sign){SIGN_NO_DATA};
+        busy += activity_on(s, *g).value >= BUSY_UTILIZATION;
+        if (t && s->now - t->busy_at >= s->thresholds->after_seconds[FINDING_UNUSED_GPUS]) {
+            unused++;
+            share += fleet_hold_of(*g, s->workload)->share;
+            shortest = fmin(shortest, s->now - t->busy_at);
+        }
+    }
+    /* All of them idle is another finding; a pause of those in use changes nothing. */
+    if (unused == 0 || busy == 0)
+        return (sign){unused > 0 && unused < (double)s->workload->gpus.count ? SIGN_NEAR : SIGN_CLEAR};
+    return (sign){SIGN_PRESENT,
+                  SEVERITY_WARNING,
+                  SAY("has left %.0f of its %zu GPUs unused", unused, s->workload->gpus.count),
+                  SAY("Ask for %.0f GPUs next time, or check that its launcher starts a process on each.",
+                      (double)s->workload->gpus.count - unused),
+                  {{{"unused_gpus", unused}, {"gpus", (double)s->workload->gpus.count}}},
+                  true,
+                  .wasted_gpus = share,
+                  .lasted_seconds = shortest};
+}
+
+static int ascending(const void *a, const void *b) {
+    return maybe_compare(known(*(const double *)a), known(*(const double *)b));
+}
+
+/* By clock, since the peers that wait for it show full utilization too. */
+sign rule_straggler(const suspect *s) {
+    const fleet_workload *w = s->workload;
+    const fleet_gpu *slowest = NULL;
+    double fastest = 0, ratio = s->thresholds->limits[LIMIT_STRAGGLER_CLOCK];
+    EACH(g, w->gpus)
+        if (activity_on(s, *g).value >= 0.5 && field_of(*g, GPU_SM_CLOCK).known) {
+            slowest = !slowest || field_of(*g, GPU_SM_CLOCK).value < field_of(slowest, GPU_SM_CLOCK).value
+                          ? *g
+                          : slowest;
+            fastest = fmax(fastest, field_of(*g, GPU_SM_CLOCK).value);
+        }
+    if (!slowest || field_of(slowest, GPU_SM_CLOCK).value > fastest * (ratio + 0.05))
+        return (sign){slowest ? SIGN_CLEAR : SIGN_NEAR};
+    ARRAY(double) clocks = {0};
+    EACH(g, w->gpus)
+        if (*g != slowest && activity_on(s, *g).value >= 0.5 &&
+            text_equal((*g)->gpu.model, slowest->gpu.model) && field_of(*g, GPU_SM_CLOCK).known)
+            ARRAY_ADD(s->memory, clocks, field_of(*g, GPU_SM_CLOCK).value);
+    ARRAY_SORT(clocks, ascending);
+    double own = field_of(slowest, GPU_SM_CLOCK).value,
+           median = clocks.count >= 2 ? clocks.items[(clocks.count - 1) / 2] : 0;
+    if (own > median * ratio)
+        return (sign){own > median * (ratio + 0.05) ? SIGN_CLEAR : SIGN_NEAR};
+    return (sign){SIGN_PRESENT,
+                  SEVERITY_WARNING,
+                  SAY("has waited on %s GPU %.0f, at %.0f MHz beside its peers' %.0f,", slowest->node_name,
+                      slowest->gpu.index.value, own / 1e6, median / 1e6),
+                  "Check that GPU's cooling and power limit, or move the job off its node.",
+                  {{{"sm_clock_hertz", own}, {"median_sm_clock_hertz", median}}},
+                  .gpu = slowest,
+                  .wasted_gpus = w->gpu_share.value * (1 - own / median)};
+}
+
+/* dcgm-exporter's default counters have no power limit; the most that it has drawn is then a floor for it. */
+static double power_limit(const suspect *s, const fleet_gpu *g) {
+    const gpu_trend *t = s->trend_of(s, g);
+    return maybe_or(field_of(g, GPU_ENFORCED_POWER_LIMIT),
+                    maybe_or(field_of(g, GPU_POWER_LIMIT), known(t ? t->peak_watts : 0)))
+        .value;
+}
+
+sign rule_hung(const suspect *s) {
+    double spinning = 0, watts = 0;
+    EACH(g, s->workload->gpus) {
+        maybe activity = activity_on(s, *g), power = field_of(*g, GPU_POWER),
+              traffic = maybe_or(field_of(*g, GPU_DRAM_ACTIVITY), field_of(*g, GPU_MEMORY_UTILIZATION));
+        if (!activity.known || !power.known || !traffic.known)
+            return (sign){SIGN_NO_DATA};
+        if (activity.value < BUSY_UTILIZATION) /* some ranks of a hung job show nothing */
+            continue;
+        if (field_of(*g, GPU_UTILIZATION).value < 0.95 || traffic.value > 0.02 ||
+            power.value >= s->thresholds->limits[LIMIT_HUNG_POWER] * power_limit(s, *g))
+            return (sign){SIGN_CLEAR};
+        spinning++;
+        watts += power.value;
+    }
+    if (spinning == 0)
+        return (sign){s->workload->stale ? SIGN_NO_DATA : SIGN_CLEAR};
+    return (sign){SIGN_PRESENT,
+                  SEVERITY_WARNING,
+                  SAY("has looked hung, at full utilization and %.0f W a GPU with no memory traffic,",
+                      watts / spinning),
+                  "Look in its log for a stuck collective, and restart it from its last checkpoint.",
+                  {{{"gpus_spinning", spinning}, {"power_watts", watts / spinning}}},
+                  .wasted_gpus = s->workload->gpu_share.value};
+}
+
+sign rule_oversized(const suspect *s) {
+    const workload_past *past = &s->workload->past;
+    maybe utilization = tally_utilization(&past->tally);
+    double limit = s->thresholds->limits[LIMIT_OVERSIZED_UTILIZATION], peak = past->peak_memory_bytes.value,
+           fitting = INFINITY;
+    if (!utilization.known || !past->peak_memory_bytes.known || s->workload->stale)
+        return (sign){SIGN_NO_DATA};
+    for (const double *size = s->gpu_sizes; *size > 0; size++)
+        fitting = *size >= 1.2 * peak && *size <= 0.6 * past->gpu_memory_bytes.value ? fmin(fitting, *size)
+                                                                                     : fitting;
+    if (isinf(fitting) || peak >= s->thresholds->limits[LIMIT_OVERSIZED_GIB] * GIB ||
+        utilization.value >= 1.25 * limit || tally_idle_share(&past->tally).value > 0.9 ||
+        s->workload->gpu_share.value < 1)
+        return (sign){SIGN_CLEAR};
+    return (sign){utilization.value < limit ? SIGN_PRESENT : SIGN_NEAR,
+                  SEVERITY_INFO,
+                  SAY("has needed only %.1f of %.0f GiB and %.0f%% of its GPU", peak / GIB,
+                      past->gpu_memory_bytes.value / GIB, 100 * utilization.value),
+                  SAY("Ask for a GPU or a MIG slice of %.0f GiB next time.", fitting / GIB),
+                  {{{"peak_memory_bytes", peak}, {"utilization", utilization.value}}},
+                  .wasted_gpus = s->workload->gpu_share.value * (1 - fitting / past->gpu_memory_bytes.value)};
+}
+
+static const hold *stray_on(const fleet_gpu *g) {
+    bool is_given = false;
+    EACH(held, g->holds)
+        is_given |= held->allocated > 0;
+    /* One that could not be traced may be of the job that was given the GPU. */
+    EACH(held, g->holds)
+        if (held->has_processes && held->allocated == 0 && !(is_given && held->is_unsure))
+            return held;
+    return NULL;
+}
+
+sign rule_stray_process(const suspect *s) {
+    if (!s->node->listing_is_fresh || !s->gpu->processes_listed)
+        return (sign){SIGN_NO_DATA};
+    const hold *stray = stray_on(s->gpu);
+    double lag_seconds = 0;
+    EACH(slice, s->gpu->slices)
+        stray = stray ? stray : stray_on(*slice);
+    EACH(said, s->node->testimonies)
+        lag_seconds = fmax(lag_seconds, said->report->listing ? 2 * said->source->period_seconds : 0);
+    if (!stray)
+        return (sign){SIGN_CLEAR};
+    return (sign){SIGN_PRESENT,
+                  SEVERITY_WARNING,
+                  "has had a process that its scheduler did not put there",
+                  "Ask its owner to stop it and go through the scheduler.",
+                  {{{stray->memory_used_bytes.known ? "memory_used_bytes" : "gpus",
+                     maybe_or(stray->memory_used_bytes, known(1)).value}}},
+                  .culprit = stray->workload,
+                  .wasted_gpus = gpu_share(&s->gpu->gpu),
+                  .wait_seconds = lag_seconds};
+}

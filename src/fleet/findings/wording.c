@@ -1,0 +1,101 @@
+#include "fleet/findings/wording.h"
+
+#include "base/text.h"
+
+#define MOST_AFFECTED 32
+
+static void add_once(arena *a, string_array *list, const char *text) {
+    EACH(listed, *list)
+        text = text_equal(*listed, text) ? NULL : text;
+    if (text && list->count < MOST_AFFECTED)
+        ARRAY_ADD(a, *list, text);
+}
+
+static void affect(arena *a, finding *f, const fleet_workload *w) {
+    add_once(a, &f->workloads, w->id);
+    add_once(a, &f->users, w->user);
+}
+
+static void affect_holders(arena *a, finding *f, const fleet_gpu *device) {
+    EACH(held, device->holds)
+        affect(a, f, held->workload);
+    EACH(slice, device->slices)
+        EACH(held, (*slice)->holds)
+            affect(a, f, held->workload);
+}
+
+/* `job 4411 (ana)`, or `Pod ml/train`. */
+static const char *name_of(arena *a, const char *id, const char *name, const char *user) {
+    span rest = span_of(id), space, kind;
+    const char *who = user ? arena_format(a, " (%s)", user) : "";
+    if (span_drop_prefix(&rest, "slurm:"))
+        return arena_format(a, "job %s%s", rest.at, who);
+    if (span_drop_prefix(&rest, "k8s:") && span_next(&rest, ':', &space) && span_next(&rest, ':', &kind))
+        return arena_format(a, "%.*s %.*s/%.*s%s", SPAN_SHOWN(kind), SPAN_SHOWN(space), SPAN_SHOWN(rest),
+                            who);
+    if (span_drop_prefix(&rest, "unattributed:"))
+        return arena_format(a, "something unnamed on %s", rest.at);
+    return arena_format(a, "%s%s", text_or(name, id), who);
+}
+
+static const char *spell_duration(arena *a, double seconds) {
+    if (seconds >= 2 * 86400)
+        return arena_format(a, "%.1f days", seconds / 86400);
+    return seconds >= 5400 ? arena_format(a, "%.1f hours", seconds / 3600)
+           : seconds >= 90 ? arena_format(a, "%.0f minutes", seconds / 60)
+                           : arena_format(a, "%.0f s", seconds);
+}
+
+void wording_fill(finding *f, const suspect *s, const sign *found, const fleet_workload *recent,
+                  const price_list *prices, double lasted_seconds) {
+    arena *a = s->memory;
+    const fleet_workload *w = s->workload ? s->workload : found->culprit;
+    const fleet_gpu *first = s->workload ? s->workload->gpus.items[0] : s->gpu,
+                    *g = found->gpu                           ? found->gpu
+                         : !s->workload || w->gpus.count == 1 ? first
+                                                              : NULL;
+    AUTO_BUFFER buffer text = {0};
+    /* A fault's victims are those who were there when it came. */
+    if (w) {
+        f->workloads = f->users = (string_array){0};
+        affect(a, f, w);
+    } else if (!f->summary && !found->blames_nobody) {
+        EACH(device, s->node->devices)
+            if (!s->gpu || *device == s->gpu)
+                affect_holders(a, f, *device);
+        if (recent && !f->workloads.count)
+            affect(a, f, recent);
+    }
+    f->node = g                              ? g->node_name
+              : s->node                      ? s->node->name
+              : first && w->nodes.count == 1 ? first->node_name
+                                             : NULL;
+    f->gpu = g ? g->gpu.uuid : NULL;
+    f->workload = f->workloads.count ? f->workloads.items[0] : NULL;
+    f->severity = found->severity;
+    f->action = found->action;
+    f->evidence = found->evidence;
+    f->baseline = found->baseline;
+    maybe hourly = first && found->wasted_gpus > 0 ? price_of(prices, first->gpu.model) : UNKNOWN;
+    f->cost = (maybe){hourly.value * found->wasted_gpus * lasted_seconds / 3600, hourly.known};
+    if (s->workload)
+        buffer_add_text(&text, name_of(a, w->id, w->name, w->user));
+    else
+        buffer_add_text(&text, s->gpu && s->gpu->gpu.index.known
+                                   ? arena_format(a, "%s GPU %.0f", f->node, s->gpu->gpu.index.value)
+                                   : f->node);
+    buffer_format(&text, " %s", found->what);
+    if (f->kind >= FIRST_WASTE) {
+        buffer_format(&text, " for %s", spell_duration(a, lasted_seconds));
+        f->evidence.figures[3].name = "seconds";
+        f->evidence.figures[3].value = (double)(long)lasted_seconds;
+    }
+    if (!s->workload && f->workload)
+        buffer_format(
+            &text, "%s%s%s", w ? ": " : " during ",
+            name_of(a, f->workload, w ? w->name : NULL, f->users.count == 1 ? f->users.items[0] : NULL),
+            f->workloads.count > 1 ? arena_format(a, " and %zu more", f->workloads.count - 1) : "");
+    if (f->cost.known)
+        buffer_format(&text, ": %.2f %s", f->cost.value, text_or(prices->currency, ""));
+    f->summary = arena_copy(a, buffer_span(&text));
+}

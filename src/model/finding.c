@@ -1,0 +1,33 @@
+#include "model/finding.h"
+
+#include <stdlib.h>
+
+const char *const finding_kind_names[FINDING_KIND_COUNT] = {
+    "xid",       "ecc",    "row_remap",   "thermal",      "power_brake", "pcie",
+    "nvlink",    "fabric", "gpu_missing", "node_down",    "idle",        "unused_gpus",
+    "straggler", "hung",   "oversized",   "stray_process"};
+const char *const severity_names[SEVERITY_COUNT] = {"info", "warning", "critical"};
+
+finding *finding_copy(const finding *f) {
+    finding *copy = memcpy(memory_new(sizeof *f), f, sizeof *f);
+    arena *a = memset(&copy->memory, 0, sizeof(arena));
+    const char **texts[] = {&copy->id,       &copy->subject, &copy->node,    &copy->gpu,
+                            &copy->workload, &copy->note,    &copy->summary, &copy->action};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_string(a, *texts[i]);
+    for (size_t i = 0; i < COUNT_OF(f->evidence.figures); i++)
+        copy->evidence.figures[i].name = arena_string(a, f->evidence.figures[i].name);
+    copy->workloads = copy->users = (string_array){0};
+    EACH(id, f->workloads)
+        ARRAY_ADD(a, copy->workloads, arena_string(a, *id));
+    EACH(user, f->users)
+        ARRAY_ADD(a, copy->users, arena_string(a, *user));
+    copy->state = f->closed_at.known ? "closed" : "open";
+    return copy;
+}
+
+void finding_free(finding *f) {
+    if (f)
+        arena_free(&f->memory);
+    free(f);
+}

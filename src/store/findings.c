@@ -1,0 +1,65 @@
+#include "store/findings.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+#define DETAIL(member)                                                                                       \
+    { #member, offsetof(finding, member) }
+static const struct {
+    const char *name;
+    size_t offset;
+} texts[] = {DETAIL(id),       DETAIL(subject), DETAIL(node),    DETAIL(gpu),
+             DETAIL(workload), DETAIL(note),    DETAIL(summary), DETAIL(action)},
+  numbers[] = {DETAIL(since),          DETAIL(closed_at),    DETAIL(cost),     DETAIL(acknowledged_at),
+               DETAIL(silenced_until), DETAIL(times_before), DETAIL(baseline), DETAIL(told)};
+
+void findings_write(db *d, const finding *f) {
+    AUTO_BUFFER buffer text = {0};
+    AUTO_JSON json_t *details =
+        json_pack("{ss so so s[]}", "severity", severity_names[f->severity], "workloads",
+                  json_from_texts(f->workloads), "users", json_from_texts(f->users), "evidence");
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        json_set_known(details, texts[i].name,
+                       json_from_text(*(const char *const *)((const char *)f + texts[i].offset)));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        json_set_known(details, numbers[i].name,
+                       json_from_maybe(*(const maybe *)((const char *)f + numbers[i].offset)));
+    for (size_t i = 0; i < COUNT_OF(f->evidence.figures); i++)
+        json_array_append_new(json_object_get(details, "evidence"),
+                              json_pack("[oo]", json_from_text(f->evidence.figures[i].name),
+                                        json_from_maybe(known(f->evidence.figures[i].value))));
+    json_write(&text, details, JSON_COMPACT);
+    db_run(d, "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)", "tttdmt", f->id,
+           finding_kind_names[f->kind], f->gpu, f->since.value, f->closed_at, buffer_text(&text));
+}
+
+finding_list findings_read(db *d, arena *a, double since, int64_t limit) {
+    finding_list found = {0};
+    db_row *row = db_query(d,
+                           "SELECT kind, details, since FROM findings WHERE closed_at IS NULL UNION ALL "
+                           "SELECT * FROM (SELECT kind, details, since FROM findings WHERE closed_at >= ? "
+                           "ORDER BY closed_at DESC LIMIT ?) ORDER BY since",
+                           "di", since, limit);
+    while (db_next(d, row)) {
+        AUTO_JSON json_t *details = json_loadb(db_bytes(row, 1).at, db_bytes(row, 1).size, 0, NULL);
+        finding f = {.workloads = json_get_texts(a, details, "workloads"),
+                     .users = json_get_texts(a, details, "users"),
+                     .kind = (finding_kind)text_choice(db_text(a, row, 0), finding_kind_names,
+                                                       FINDING_KIND_COUNT, FINDING_KIND_COUNT),
+                     .severity =
+                         (finding_severity)text_choice(json_get_text(details, "severity"), severity_names,
+                                                       SEVERITY_COUNT, SEVERITY_WARNING)};
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            *(const char **)((char *)&f + texts[i].offset) = json_get_text(details, texts[i].name);
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            *(maybe *)((char *)&f + numbers[i].offset) = json_get_number(details, numbers[i].name);
+        for (size_t i = 0; i < COUNT_OF(f.evidence.figures); i++) {
+            const json_t *pair = json_array_get(json_object_get(details, "evidence"), i);
+            f.evidence.figures[i].name = json_string_value(json_array_get(pair, 0));
+            f.evidence.figures[i].value = json_number_value(json_array_get(pair, 1));
+        }
+        if (f.kind < FINDING_KIND_COUNT && f.id && f.subject)
+            ARRAY_ADD(a, found, finding_copy(&f));
+    }
+    return found;
+}

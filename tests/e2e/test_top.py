@@ -1,0 +1,62 @@
+"""top, in a real terminal."""
+
+import subprocess
+
+import pytest
+
+from support.base import BINARY, eventually
+from support.exporter import series
+
+
+@pytest.fixture
+def terminal(tmp_path, cleanup):
+    def tmux(*arguments):
+        return subprocess.run(
+            ["tmux", "-u", "-f", "/dev/null", "-S", tmp_path / "s", *arguments],
+            capture_output=True,
+            text=True,
+        ).stdout
+
+    def shows(text, *flags):
+        return eventually(lambda: text in (screen := tmux("capture-pane", "-p", *flags)) and screen)
+
+    tmux.shows = shows
+    cleanup(tmux, "kill-server")
+    return tmux
+
+
+def test_top_follows_a_hub_and_its_keys(terminal, lab_fleet, start_hub):
+    hub = start_hub("--scrape-file", lab_fleet(8), "--idle-after", "1s")
+    terminal("new", "-d", "-x", "80", "-y", "24", f"{BINARY} top --hub {hub.url}; echo ended $?; cat")
+    screen = terminal.shows("48/64 GPUs held, 8 idle, 16 free")
+    assert (
+        "idle: research" in screen
+        and "█" in screen
+        and "1-19 of 64" in screen
+        and "\x1b[34m" in terminal("capture-pane", "-pe")
+    )
+    for keys, text in [
+        (["End"], "46-64 of 64"),
+        (["/", "0007", "Enter"], "1-8 of 8"),
+        (["s"], "sort -utilization"),
+        (["Escape"], "of 64"),
+        (["2"], "train-0"),
+        (["3"], "has held 1 GPU idle"),
+        (["?"], "this help"),
+        (["1"], "RECENT"),
+    ]:
+        terminal("send-keys", *keys)
+        terminal.shows(text)
+    terminal("resize-window", "-x", "140", "-y", "40")
+    terminal.shows("1-35 of 64")
+    hub.stop()
+    terminal.shows("Out of date")
+    terminal("send-keys", "q")
+    terminal.shows("ended 0")
+
+
+def test_top_needs_no_hub_and_keeps_a_names_control_characters_off_the_terminal(terminal, exporter):
+    node = exporter(series(GPU_UTIL=50, labels={"pod": "a\x1b]2;owned\x07\x1b[31mb"}))
+    terminal("new", "-d", "-x", "120", "-y", "10", f"NO_COLOR=1 {BINARY} top --scrape {node.address}")
+    assert "\x1b[3" not in terminal.shows("]2;owned", "-e").replace("\x1b[39m", "")
+    assert "owned" not in terminal("display", "-p", "#{pane_title}")

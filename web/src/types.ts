@@ -1,0 +1,83 @@
+export type Maybe = number | null;
+export const gpuStates = ["unknown", "busy", "idle", "unavailable", "free"] as const;
+export type GpuState = (typeof gpuStates)[number];
+
+export interface List<T> { items: T[]; total: number }
+
+export interface Cluster {
+  nodes: Record<"total" | "up" | "allocated" | "unhealthy", number>;
+  gpus: Record<GpuState | "total" | "allocated", number>;
+  workloads: Record<"running" | "pending" | "succeeded" | "failed", number>;
+  memory_total_bytes: Maybe; memory_allocated_bytes: Maybe; memory_used_bytes: Maybe;
+  utilization: Maybe; power_watts: Maybe;
+  gpus_read: number; findings: number; quotas: number; sources_failing: number; has_slurm: boolean;
+  currency: string; store_error: string | null; demo: boolean;
+}
+
+export interface FleetNode {
+  name: string; address: string | null; role: string | null; model: string | null; status: string; healthy: boolean;
+  gpu_mode: string; gpus: number; gpus_allocated: number; gpus_free: number; utilization: Maybe; power_watts: Maybe;
+  memory_total_bytes: Maybe; memory_allocated_bytes: Maybe; memory_used_bytes: Maybe;
+  error: string | null; reason: string | null; instance_type: string | null; unchecked: string[];
+}
+
+export interface Gpu {
+  uuid: string; node: string; index: Maybe; model: string | null; state: GpuState; fault: string | null;
+  mig_profile: string | null; gpu_instance_id: Maybe; holders: string[]; workloads: string[];
+  pci_bus_id: string | null; serial: string | null; driver_version: string | null;
+  utilization: Maybe; memory_used_bytes: Maybe; memory_total_bytes: Maybe;
+  temperature_celsius: Maybe; power_watts: Maybe; power_limit_watts: Maybe;
+}
+
+export interface Process {
+  node: string; pid: number; name: string | null; user: string | null; gpu_index: Maybe;
+  memory_used_bytes: Maybe; utilization: Maybe; workload: string | null; genv_environment: string | null;
+}
+
+export interface Tally {
+  gpu_seconds: Maybe; busy_gpu_seconds: Maybe; idle_gpu_seconds: Maybe; unobserved_gpu_seconds: Maybe;
+  energy_joules: Maybe; cost: Maybe; idle_cost: Maybe;
+}
+
+export interface Workload extends Tally {
+  id: string; name: string | null; type: string; user: string | null; group: string | null; state: string;
+  stale: boolean; reason: string | null; started_at: Maybe; ended_at: Maybe; nodes: string[];
+  gpus_requested: Maybe; gpus_allocated: Maybe; most_gpus: Maybe; utilization: Maybe; mean_utilization: Maybe;
+  memory_requested_bytes: Maybe; memory_used_bytes: Maybe; peak_memory_bytes: Maybe; gpu_memory_bytes: Maybe;
+  cpu_cores: Maybe; host_memory_bytes: Maybe;
+}
+
+export interface Instance {
+  name: string; node: string | null; state: string | null; gpus: string[]; memory_used_bytes: Maybe; utilization: Maybe;
+}
+
+export interface Card extends Workload { verdict: string; idle_share: Maybe; instances: Instance[] }
+
+export interface Party {
+  name: string; gpus: number; idle_gpus: number; utilization: Maybe; memory_used_bytes: Maybe;
+  running: number; pending: number; environments: number; processes: number;
+}
+
+export interface Quota {
+  name: string; group: string | null; kind: string; resource: string; min: Maybe; max: Maybe; used: Maybe;
+}
+
+export interface ReportRow extends Tally {
+  key: string; utilization: Maybe; idle_share: Maybe; free_gpu_seconds: Maybe; unpriced_gpu_seconds: Maybe;
+}
+
+export interface Finding {
+  id: string; kind: string; severity: string; state: string; node: string | null; gpu: string | null;
+  workload: string | null; users: string[]; since: number; closed_at: Maybe; summary: string; action: string;
+  times_before: number; acknowledged_at: Maybe; silenced: boolean; note: string | null;
+}
+
+export interface Source { kind: string; name: string; up: boolean; error: string | null; last_seen_at: Maybe }
+
+export interface History extends List<{ labels: Record<string, string | number>; points: [number, number][] }> {
+  step: number; from: number; to: number;
+}
+
+export interface Heat {
+  nodes: string[]; counts: number[]; states: string; values: Maybe[]; owners: number[]; owner_names: string[];
+}
