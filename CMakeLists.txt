@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.18)
 project(gpusight VERSION 0.1.0 LANGUAGES C)
 
-option(GPUSIGHT_SANITIZE "Build with ASan and UBSan, and build the unit tests" OFF)
+option(GPUSIGHT_SANITIZE "Build with ASan and UBSan" OFF)
+option(GPUSIGHT_UNIT_TESTS "Build the unit tests" ${GPUSIGHT_SANITIZE})
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -27,7 +28,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash libprotobuf-c
-                  sqlite3>=3.38 libzstd expat ncursesw snappy)
+                  sqlite3>=3.38 libzstd expat ncursesw)
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -49,6 +50,16 @@ embed(watch_script ${CMAKE_SOURCE_DIR}/src/source/ssh/watch.sh)
 file(GLOB migration_files CONFIGURE_DEPENDS src/store/migrations/*.sql)
 embed(migrations ${migration_files})
 
+set(boards cluster nodes jobs quota users slurm host cost)
+list(TRANSFORM boards REPLACE ".+" "${CMAKE_BINARY_DIR}/\\0.json")
+add_custom_command(OUTPUT ${boards} DEPENDS deploy/grafana/boards.ts deploy/grafana/generate.ts ${bundle} VERBATIM
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+  COMMAND node_modules/.bin/esbuild deploy/grafana/generate.ts --bundle --platform=node --log-level=warning
+          --outfile=${CMAKE_BINARY_DIR}/boards.cjs
+  COMMAND node ${CMAKE_BINARY_DIR}/boards.cjs ${CMAKE_BINARY_DIR})
+file(GLOB stack_templates CONFIGURE_DEPENDS deploy/stack/*)
+embed(stack_files ${stack_templates} ${boards} ${CMAKE_SOURCE_DIR}/deploy/helm/gpusight/rules.yml)
+
 file(GLOB_RECURSE message_files CONFIGURE_DEPENDS src/*.proto)
 foreach(path IN LISTS message_files)
   get_filename_component(name ${path} NAME_WE)
@@ -63,13 +74,23 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(core STATIC ${library_sources} ${message_sources} web_files.c watch_script.c migrations.c)
 target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 target_include_directories(core PUBLIC src)
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} snappy m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(gpusight ${command_sources})
+add_executable(gpusight ${command_sources} stack_files.c)
 target_link_libraries(gpusight PRIVATE core)
 
-if(GPUSIGHT_SANITIZE)
+install(TARGETS gpusight)
+install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system)
+foreach(made man=man/man1/gpusight.1 bash=bash-completion/completions/gpusight zsh=zsh/vendor-completions/_gpusight
+             fish=fish/vendor_completions.d/gpusight.fish)
+  string(REGEX MATCH "(.*)=(.*)/(.*)" parts ${made})
+  install(CODE "execute_process(COMMAND \"${CMAKE_SOURCE_DIR}/scripts/manual\" \"$<TARGET_FILE:gpusight>\" ${CMAKE_MATCH_1}
+                                OUTPUT_FILE \"${CMAKE_BINARY_DIR}/manual.${CMAKE_MATCH_1}\")")
+  install(FILES ${CMAKE_BINARY_DIR}/manual.${CMAKE_MATCH_1} DESTINATION share/${CMAKE_MATCH_2} RENAME ${CMAKE_MATCH_3})
+endforeach()
+
+if(GPUSIGHT_UNIT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()

@@ -1,5 +1,5 @@
 # A thin layer over CMake. Each target installs what it lacks.
-.PHONY: build sanitized run test test-long lint format bench hardware-bundle hardware-check clean
+.PHONY: build sanitized run test test-long lint format deb dist references bench hardware-bundle hardware-check clean
 
 PYTEST = /usr/bin/python3 -m pytest -q -rs -n 4
 
@@ -25,6 +25,7 @@ test: sanitized
 	$(PYTEST) -m "not long"
 
 test-long: sanitized
+	@for part in deb dist arm64; do scripts/install $$part; done
 	$(PYTEST) -m long
 	GPUSIGHT_BINARY=build/sanitized/gpusight $(PYTEST) -m "not long"
 
@@ -35,6 +36,13 @@ lint: sanitized
 format:
 	@scripts/install lint
 	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
+
+deb dist: build
+	@scripts/install $@
+	scripts/package $@
+
+references: build
+	scripts/references
 
 # make bench [ONLY=agent]
 bench: build

@@ -5,5 +5,5 @@ export default typescript.config(
   { ignores: ["build"] },
   js.configs.recommended,
   ...typescript.configs.strict,
-  { rules: { eqeqeq: "error", "max-len": ["error", 120] } },
+  { rules: { eqeqeq: "error", "max-len": ["error", 130] } },
 );

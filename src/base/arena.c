@@ -27,6 +27,16 @@ void arena_free(arena *a) {
     *a = (arena){0};
 }
 
+void arena_absorb(arena *a, arena *other) {
+    struct arena_block **last = &other->newest;
+    while (*last)
+        last = &(*last)->older;
+    *last = a->newest;
+    if (last != &other->newest)
+        *a = (arena){other->newest, other->used, a->total_bytes + other->total_bytes};
+    *other = (arena){0};
+}
+
 static void *take(arena *a, size_t size, size_t alignment) {
     size_t start = (a->used + alignment - 1) & ~(alignment - 1);
     if (!a->newest || start + size > a->newest->size) {

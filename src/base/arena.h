@@ -14,6 +14,8 @@ typedef struct {
 
 /* Leaves the arena ready for use. */
 void arena_free(arena *a);
+/* Takes over the memory of `other`, which is left empty. */
+void arena_absorb(arena *a, arena *other);
 /* Zeroed. */
 void *arena_alloc(arena *a, size_t size) __attribute__((returns_nonnull));
 /* A terminated copy, byte for byte. */

@@ -172,3 +172,44 @@ static json_t *to_json(document *y, yaml_node_t *node, int depth,
 json_t *document_to_json(document *y, yaml_node_t *node) {
     return to_json(y, node, 0, &(long){20000});
 }
+
+static int add_scalar(yaml_document_t *tree, const char *text, yaml_scalar_style_t style) {
+    return yaml_document_add_scalar(tree, NULL, (const yaml_char_t *)text, (int)strlen(text), style);
+}
+
+static int add_node(yaml_document_t *tree, const json_t *value) { /* NOLINT(misc-no-recursion) */
+    AUTO_BUFFER buffer plain = {0};
+    const char *key;
+    json_t *member;
+    if (!json_is_object(value) && !json_is_array(value)) {
+        json_write(&plain, value, 0);
+        return json_is_string(value)
+                   ? add_scalar(tree, json_string_value(value), YAML_DOUBLE_QUOTED_SCALAR_STYLE)
+                   : add_scalar(tree, buffer_text(&plain), YAML_PLAIN_SCALAR_STYLE);
+    }
+    int node = json_is_object(value) ? yaml_document_add_mapping(tree, NULL, YAML_BLOCK_MAPPING_STYLE)
+                                     : yaml_document_add_sequence(tree, NULL, YAML_BLOCK_SEQUENCE_STYLE);
+    json_object_foreach((json_t *)value, key, member)
+        yaml_document_append_mapping_pair(tree, node, add_scalar(tree, key, YAML_ANY_SCALAR_STYLE),
+                                          add_node(tree, member));
+    EACH_JSON(item, value)
+        yaml_document_append_sequence_item(tree, node, add_node(tree, item));
+    return node;
+}
+
+static int add_written(void *out, unsigned char *bytes, size_t size) {
+    buffer_add(out, (span){(const char *)bytes, size});
+    return 1;
+}
+
+void document_write(const json_t *value, buffer *out) {
+    yaml_document_t tree;
+    yaml_emitter_t emitter;
+    yaml_document_initialize(&tree, NULL, NULL, NULL, 1, 1);
+    add_node(&tree, value);
+    yaml_emitter_initialize(&emitter);
+    yaml_emitter_set_output(&emitter, add_written, out);
+    yaml_emitter_set_width(&emitter, -1);
+    yaml_emitter_dump(&emitter, &tree);
+    yaml_emitter_delete(&emitter);
+}

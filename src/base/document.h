@@ -31,6 +31,8 @@ bool document_is_mapping(const yaml_node_t *node);
 size_t document_line(const yaml_node_t *node);
 /* Every scalar becomes text or null. The caller frees it. */
 json_t *document_to_json(document *y, yaml_node_t *node);
+/* Writes JSON's values as YAML. */
+void document_write(const json_t *value, buffer *out);
 
 #define EACH_ITEM(item, y, list)                                                                             \
     for (size_t item##_index = 0; ((item) = document_item(y, list, item##_index)); item##_index++)

@@ -9,7 +9,7 @@ typedef struct {
     http_endpoint endpoint; /* its text is needed only until the call has started */
     const char *method;     /* GET, or POST if there is a body, unless given */
     span body;
-    const char *headers[6]; /* any may be NULL */
+    const char *headers[8]; /* any may be NULL */
     double timeout_seconds; /* 30 unless given */
 } http_question;
 

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <event2/event.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -135,6 +136,17 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context) {
     return request->abandoned ? CURL_WRITEFUNC_ERROR : size;
 }
 
+/* A libcurl that came in our archive does not know where this system keeps them. */
+static const char *system_certificates(void) {
+    static const char *const places[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                         "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                                         "/etc/ssl/cert.pem"};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (access(places[i], R_OK) == 0)
+            return places[i];
+    return NULL;
+}
+
 static void set_pem(CURL *curl, CURLoption option, const char *pem) {
     if (pem)
         curl_easy_setopt(curl, option, (&(struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
@@ -142,7 +154,8 @@ static void set_pem(CURL *curl, CURLoption option, const char *pem) {
 
 static void set_tls(CURL *curl, const http_endpoint *endpoint) {
     const char *ca_file =
-        text_or(endpoint->ca_file, text_or(getenv("CURL_CA_BUNDLE"), getenv("SSL_CERT_FILE")));
+        text_or(endpoint->ca_file,
+                text_or(getenv("CURL_CA_BUNDLE"), text_or(getenv("SSL_CERT_FILE"), system_certificates())));
     if (ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, endpoint->cert_file);

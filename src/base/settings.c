@@ -1,5 +1,9 @@
 #include "base/settings.h"
 
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -18,6 +22,17 @@ bool settings_parse_switch(const char *text, bool *on) {
     return false;
 }
 
+static bool parse_size(const char *text, double *bytes) {
+    static const char units[] = "KMGT";
+    char *end = NULL;
+    *bytes = strtod(text, &end);
+    span unit = span_trim(span_of(end));
+    const char *power = unit.size ? strchr(units, toupper((unsigned char)unit.at[0])) : NULL;
+    *bytes = ldexp(*bytes, power ? 10 * (int)(power - units + 1) : 0);
+    unit = span_from(unit, power != NULL);
+    return *bytes >= 1 << 18 && *bytes < 1e18 && (!unit.size || span_only(unit, "iBb"));
+}
+
 static bool parse_number(const option *o, const char *text, double *number, error *err) {
     bool on = false;
     long count = 0;
@@ -32,6 +47,9 @@ static bool parse_number(const option *o, const char *text, double *number, erro
             return error_set(err, "'%s' is not a whole number; write one such as 20", text);
         *number = (double)count;
         return true;
+    case OPTION_SIZE:
+        return parse_size(text, number) ||
+               error_set(err, "'%s' is not a size of 256K or more; write it as 500M or 50G", text);
     case OPTION_DURATION:
         return clock_parse_duration(span_of(text), number, err);
     default:

@@ -4,7 +4,14 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-typedef enum { OPTION_SWITCH, OPTION_TEXT, OPTION_PATH, OPTION_DURATION, OPTION_COUNT } option_kind;
+typedef enum {
+    OPTION_SWITCH,
+    OPTION_TEXT,
+    OPTION_PATH,
+    OPTION_DURATION,
+    OPTION_COUNT,
+    OPTION_SIZE
+} option_kind;
 
 /* A table of options ends with a zeroed row. */
 typedef struct {
@@ -25,7 +32,7 @@ typedef enum { FROM_DEFAULT, FROM_CONFIG, FROM_VARIABLE, FROM_FLAG } setting_ori
 typedef struct {
     const option *option;
     const char *text;
-    double number;     /* of a switch, a duration or a count */
+    double number;     /* of a switch, a duration, a count or a size */
     const char *place; /* for messages: "--hosts" or "hub.yml: line 3" */
     setting_origin origin;
 } setting;

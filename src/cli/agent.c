@@ -7,12 +7,14 @@
 
 #include "base/child.h"
 #include "base/text.h"
+#include "cli/books.h"
 #include "cli/command.h"
 #include "cli/dcgm_flags.h"
 #include "cli/loop.h"
 #include "probe/host/host.h"
 #include "probe/sampler.h"
 #include "serve/api.h"
+#include "serve/remote_write/writer.h"
 #include "serve/server.h"
 
 /* An agent that is ready gives whole scrapes, but one whose driver hangs must be heard too. */
@@ -32,6 +34,7 @@ static const option options[] = {
     {"token-file", OPTION_PATH, "FILE", "Ask every reader for the bearer token in this file"},
     {"tls-cert", OPTION_PATH, "FILE", "Serve HTTPS with this certificate chain"},
     {"tls-key", OPTION_PATH, "FILE", "The certificate's key"},
+    {"data", OPTION_PATH, "DIR", "Keep remote write's queue here, if not in ~/.local/state/gpusight"},
     {"stream", OPTION_SWITCH}, /* prints a scrape after each sample, for `hub --local` */
     {0}};
 
@@ -45,6 +48,7 @@ typedef struct {
     sampler *sampler;
     filesystems *filesystems; /* NULL with --no-host */
     server *server;
+    remote_writer *writer;
     struct event *signals[2];
 } agent;
 
@@ -55,6 +59,7 @@ static void write_page(void *context, buffer *out) {
     const node_report *node = sampler_latest(a->sampler), waiting = {a->name, .faults = {&starting, 1}};
     page_write_dcgm(&w, &a->style, node ? node : &waiting);
     page_write_own(&w, &a->style, node ? node : &waiting);
+    remote_writer_write_metrics(a->writer, &w);
     if (!a->filesystems)
         return;
     host_write_kernel(&w, a->paths);
@@ -150,6 +155,7 @@ static void wait_for_first_sample(agent *a, double seconds) {
 static void close_agent(agent *a) {
     for (size_t i = 0; i < COUNT_OF(a->signals) && a->signals[i]; i++)
         event_free(a->signals[i]);
+    remote_writer_stop(a->writer);
     server_free(a->server);
     filesystems_stop(a->filesystems);
     sampler_stop(a->sampler);
@@ -180,6 +186,10 @@ static int run(const command *self, settings *s, error *err) {
         return EXIT_OK;
     }
     if (a.server) {
+        remote_write_config writing = {arena_format(&s->memory, "%s/agent-remote-write", books_folder(s)),
+                                       a.name, config.interval_seconds, write_page, &a};
+        if (!remote_writer_start(a.loop.events, s, writing, &a.writer, err))
+            return EXIT_USAGE;
         if (!server_listen(a.server, err))
             return EXIT_FAILED;
         printf("Metrics: %smetrics\n", server_url(a.server));
@@ -192,6 +202,6 @@ static int run(const command *self, settings *s, error *err) {
 
 const command agent_command = {"agent",
                                "Serve this node's GPUs, their users and the host as Prometheus metrics",
-                               {options, dcgm_options, dcgm_unused_options},
+                               {options, dcgm_options, remote_write_options, dcgm_unused_options},
                                false,
                                run};

@@ -1,7 +1,5 @@
 #include "cli/books.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,7 +26,7 @@ const option finding_options[] = {
 const option store_options[] = {
     {"data", OPTION_PATH, "DIR", "Keep history and the ledger here, if not in ~/.local/state/gpusight"},
     {"retention", OPTION_DURATION, "TIME", "Keep history for this long; the ledger is kept for good", "400d"},
-    {"max-disk", OPTION_TEXT, "SIZE",
+    {"max-disk", OPTION_SIZE, "SIZE",
      "Drop the oldest detail past this, such as 50G; else half of the disk that was free"},
     {0}};
 
@@ -80,24 +78,11 @@ const char *books_folder(settings *s) {
     return arena_format(&s->memory, "%s/.local/state/gpusight", user ? user->pw_dir : text_or(home, ""));
 }
 
-static bool parse_size(const char *text, double *bytes) {
-    static const char units[] = "KMGT";
-    char *end = NULL;
-    *bytes = strtod(text, &end);
-    span unit = span_trim(span_of(end));
-    const char *power = unit.size ? strchr(units, toupper((unsigned char)unit.at[0])) : NULL;
-    *bytes = ldexp(*bytes, power ? 10 * (int)(power - units + 1) : 0);
-    unit = span_from(unit, power != NULL);
-    return *bytes >= 1 << 18 && *bytes < 1e18 && (!unit.size || span_only(unit, "iBb"));
-}
-
 bool books_read_store(settings *s, store_config *config, error *err) {
     const setting *size = settings_next(s, "max-disk", NULL);
-    *config = (store_config){
-        settings_on(s, "demo") ? NULL : books_folder(s), settings_number(s, "retention"), {0, size}};
-    if (size && !parse_size(size->text, &config->most_bytes.value))
-        return error_set(err, "%s: '%s' is not a size of 256K or more; write it as 500M or 50G", size->place,
-                         size->text);
+    *config = (store_config){settings_on(s, "demo") ? NULL : books_folder(s),
+                             settings_number(s, "retention"),
+                             {size ? size->number : 0, size}};
     return config->retention_seconds > 0 ||
            error_set(err, "--retention: it must be more than nothing; write it as 30d");
 }

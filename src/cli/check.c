@@ -1,10 +1,8 @@
 #include <stdio.h>
 
-#include "cli/books.h"
 #include "cli/client.h"
 #include "cli/hub.h"
 #include "cli/watch.h"
-#include "serve/notify/notifier.h"
 
 static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {s};
@@ -29,9 +27,8 @@ static int run(const command *self, settings *s, error *err) {
     return working && working == f->sources.count ? EXIT_OK : EXIT_FAILED;
 }
 
-const command check_command = {
-    "check",
-    "Try each source once, and say what fails and how to fix it",
-    {output_options, hub_options, store_options, billing_options, finding_options, notify_options},
-    true,
-    run};
+const command check_command = {"check",
+                               "Try each source once, and say what fails and how to fix it",
+                               {output_options, HUB_OPTIONS},
+                               true,
+                               run};

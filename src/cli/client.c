@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "cli/backfill.h"
 #include "cli/loop.h"
 #include "cli/replay.h"
 #include "serve/api.h"
@@ -152,7 +153,8 @@ int client_open(client *c, settings *s, error *err) {
 
 int client_open_past(client *c, settings *s, period when, error *err) {
     /* A config that names the hub's own sources still means that hub. */
-    if (watch_source_origin(s) < FROM_FLAG) {
+    if (watch_source_origin(s) < FROM_FLAG &&
+        !(settings_text(s, "prometheus") && !settings_text(s, "config"))) {
         c->settings = s;
         if (settings_next(s, "price", NULL) && settings_next(s, "price", NULL)->origin == FROM_FLAG)
             log_line("warning: a hub's report has the hub's prices; give --price to the hub");
@@ -161,6 +163,9 @@ int client_open_past(client *c, settings *s, period when, error *err) {
     int status = choose(c, s, err);
     if (!status && c->watch.fleet.demo && !(status = open_store(&c->watch, err)))
         replay_demo(&c->watch);
+    if (!status && settings_text(s, "prometheus") && !(status = open_store(&c->watch, err)) &&
+        !backfill_ledger(&c->watch, s, when, err))
+        return EXIT_FAILED;
     return status;
 }
 

@@ -2,11 +2,12 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
-#include "cli/books.h"
+#include "cli/backfill.h"
 #include "cli/replay.h"
 #include "cli/watch.h"
-#include "serve/notify/notifier.h"
+#include "serve/metrics.h"
 #include "serve/routes.h"
 
 #define LONGEST_WAIT_SECONDS 10
@@ -14,6 +15,8 @@
 const option hub_options[] = {
     {"listen", OPTION_TEXT, "ADDRESS", "Serve here", "127.0.0.1:9480"},
     {"interval", OPTION_DURATION, "TIME", "Read each source this often", "5s"},
+    {"backfill", OPTION_DURATION, "TIME", "First build this much history and ledger from --prometheus"},
+    {"shard", OPTION_TEXT, "I/N", "Read only this part of the nodes, as in 2/4"},
     {"token-file", OPTION_PATH, "FILE", "Ask every reader for the bearer token in this file"},
     {"no-auth", OPTION_SWITCH, NULL, "Serve off loopback with no token"},
     {"allow-host", OPTION_TEXT, "NAME",
@@ -86,6 +89,7 @@ static void close_hub(hub *h) {
         store_interrupt(h->watch.view.store);
     server_free(h->server);
     notifier_free(h->notifier);
+    remote_writer_stop(h->watch.view.writer);
     if (h->recording) {
         watch_renew(&h->watch);
         ledger_advance(&h->watch.ledger, &h->watch.fleet);
@@ -96,6 +100,21 @@ static void close_hub(hub *h) {
     watch_close(&h->watch);
 }
 
+static void write_page(void *context, buffer *out) {
+    metrics_write(context, out);
+}
+
+static bool start_writing(watch *w, settings *s, error *err) {
+    char host[256] = "localhost";
+    gethostname(host, sizeof host - 1);
+    const char *folder =
+        arena_format(&s->memory, "%s/%sremote-write", books_folder(s), w->fleet.demo ? "demo-" : "");
+    return remote_writer_start(
+        w->loop.events, s,
+        (remote_write_config){folder, host, w->view.interval_seconds, write_page, &w->view}, &w->view.writer,
+        err);
+}
+
 static int run(const command *self, settings *s, error *err) {
     AUTO(close_hub) hub h = {.started_at = clock_now().steady};
     watch *w = &h.watch;
@@ -104,6 +123,10 @@ static int run(const command *self, settings *s, error *err) {
         !(h.server = new_server(w->loop.events, s, &w->view, err)) ||
         !(h.notifier = notifier_new(w->loop.events, s, &w->findings, w->fleet.demo, err)))
         return EXIT_USAGE;
+    if (settings_text(s, "backfill") && !settings_text(s, "prometheus")) {
+        error_write(err, "--backfill reads the past from --prometheus; give that too");
+        return EXIT_USAGE;
+    }
     if (!server_listen(h.server, err) || !(w->view.store = store_open(config, err)))
         return EXIT_FAILED;
     store_restore(w->view.store, &w->fleet, &w->ledger, clock_now());
@@ -111,15 +134,16 @@ static int run(const command *self, settings *s, error *err) {
     collector_resume(w->collector, w->fleet.recorded_until);
     if (w->fleet.demo)
         replay_demo(w);
+    announce(&h);
+    if (settings_text(s, "backfill") && !backfill_store(w, s, settings_number(s, "backfill")))
+        return EXIT_OK;
+    if (!start_writing(w, s, err))
+        return EXIT_USAGE;
     h.tick = memory_checked(evtimer_new(w->loop.events, on_tick, &h));
     clock_arm(h.tick, 0);
-    announce(&h);
     event_base_dispatch(h.watch.loop.events);
     return EXIT_OK;
 }
 
-const command hub_command = {"hub",
-                             "Watch GPU hosts, and serve the dashboard, the API and /metrics",
-                             {hub_options, store_options, billing_options, finding_options, notify_options},
-                             true,
-                             run};
+const command hub_command = {
+    "hub", "Watch GPU hosts, and serve the dashboard, the API and /metrics", {HUB_OPTIONS}, true, run};

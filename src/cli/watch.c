@@ -39,12 +39,18 @@ bool watch_open(watch *w, settings *s, watch_mode mode, error *err) {
     w->view =
         (hub_view){picture, w, NULL, &w->ledger, interval_seconds, settings_on(s, "demo"), &w->findings};
     w->version = ~0UL;
+    long shard = 0, shards = 0;
+    span count = span_of(settings_text(s, "shard")), own;
+    if (span_next(&count, '/', &own) &&
+        !(span_integer(own, &shard) && span_integer(count, &shards) && shard >= 1 && shard <= shards))
+        return error_set(err, "--shard: '%s' is not a shard; write 2/4 for the second of four",
+                         settings_text(s, "shard"));
     loop_open(&w->loop);
     w->fleet.demo = settings_on(s, "demo");
     w->collector = collector_new(w->loop.events,
                                  (collector_config){source_types, s,
                                                     mode == WATCH_ONCE ? ONCE_SECONDS : interval_seconds,
-                                                    mode == WATCH_AND_LOG},
+                                                    mode == WATCH_AND_LOG, shard, shards},
                                  err);
     return w->collector;
 }
@@ -67,6 +73,8 @@ void watch_renew(watch *w) {
 }
 
 const fleet *watch_picture(watch *w) {
+    if (w->is_replaying)
+        return &w->fleet;
     if (w->version != collector_version(w->collector) ||
         clock_now().steady - w->fleet.now.steady > fmax(PICTURE_LIFE_SECONDS, 20 * w->picture_cost_seconds))
         watch_renew(w);

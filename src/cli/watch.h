@@ -11,6 +11,7 @@ typedef struct {
     fleet fleet;
     unsigned long version; /* of the collector, when the picture was made */
     double picture_cost_seconds;
+    bool is_replaying; /* the picture is then of the past, and is left alone */
     price_list prices;
     ledger ledger;
     findings findings;

@@ -23,11 +23,12 @@ static fleet_workload *workload_of(roll *search, const owner *o, const fleet_nod
         return w;
     if (!w) {
         w = ARENA_NEW(a, fleet_workload);
-        *w = (fleet_workload){.id = arena_string(a, id),
-                              .type = workload_default_type(o->scheduler),
-                              .scheduler = o->scheduler,
-                              .state = WORKLOAD_RUNNING,
-                              .last_seen = f->now};
+        *w =
+            (fleet_workload){.id = arena_string(a, id),
+                             .type = o->type ? arena_string(a, o->type) : workload_default_type(o->scheduler),
+                             .scheduler = o->scheduler,
+                             .state = WORKLOAD_RUNNING,
+                             .last_seen = f->now};
         w->run_of = w->id;
         map_put(&search->by_id, span_of(w->id), w);
         ARRAY_ADD(a, f->workloads, w);
@@ -137,7 +138,7 @@ static void add_claims_and_processes(roll *search, const fleet_node *node) {
                            lister->processes.count + lister->usages.count)
             lister = t->report;
         EACH(c, t->report->claims)
-            if ((g = fleet_find_gpu(node, c->gpu)) && !g->slices.count)
+            if ((g = fleet_find_gpu(node, c->gpu)) && !g->slices.count && !c->gpu->unread)
                 add_claim(search, g, c);
     }
     if (!lister)
@@ -169,6 +170,8 @@ static double weight_of(const fleet_gpu *g, const hold *held) {
         all_measured &= other->memory_used_bytes.known;
         measured += other->memory_used_bytes.value;
     }
+    if (held->claim && held->claim->share > 0)
+        return held->claim->share;
     if (all_sized && held->claim)
         return held->claim->owner.memory_requested_bytes.value;
     return !all_allocated && all_measured && measured > 0 ? held->memory_used_bytes.value : 1;

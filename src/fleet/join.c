@@ -1,5 +1,6 @@
 /* One machine has several names and may be seen by several sources; two machines may share a name. */
 #include <ctype.h>
+#include <math.h>
 
 #include "base/address.h"
 #include "base/text.h"
@@ -125,10 +126,12 @@ static void merge_gpu(fleet_gpu *g, const gpu *reported, const testimony *t) {
     if (fresh || !g->fresh)
         g->gpu.mig_enabled |= reported->mig_enabled;
     g->fresh |= fresh;
-    if (fresh && (t->source->read_at.steady > g->read_at || g->period_seconds == 0))
-        g->read_at = t->source->read_at.steady;
-    if (fresh && t->source->period_seconds > g->period_seconds)
-        g->period_seconds = t->source->period_seconds;
+    double read_at = t->source->read_at.steady - t->report->age_seconds;
+    if (fresh && (read_at > g->read_at || g->period_seconds == 0))
+        g->read_at = read_at;
+    if (fresh)
+        g->period_seconds =
+            fmax(g->period_seconds, fmax(t->source->period_seconds, t->report->period_seconds));
     if (fresh && !g->gpu.xids.count)
         g->gpu.xids = reported->xids;
     g->gpu.lost |= t->fresh && reported->lost;
@@ -200,9 +203,10 @@ static void hear(joiner *j, testimony t) {
 
 static void hear_readings(joiner *j, bool with_gpus, bool fresh) {
     EACH(source, j->fleet->sources)
-        if ((*source)->reading && source_is_fresh(*source, j->fleet->now) == fresh)
+        if ((*source)->reading)
             EACH(report, (*source)->reading->nodes)
-                if (((*report)->devices.count > 0) == with_gpus)
+                if (((*report)->devices.count > 0) == with_gpus &&
+                    (source_is_fresh(*source, j->fleet->now) && !(*report)->is_stale) == fresh)
                     hear(j, (testimony){*source, *report, fresh});
 }
 

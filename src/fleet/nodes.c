@@ -40,10 +40,8 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
             node->name = namer->name;
         }
         node->address = text_or(node->address, t->source->address);
-        if (t->source->reading && t->source->reading->nodes.count == 1 &&
-            (!node->instance || t->report->devices.count))
-            node->instance =
-                t->report->devices.count && node->instance ? node->instance : t->source->instance;
+        if (t->source->reading && t->source->reading->nodes.count == 1 && !node->instance)
+            node->instance = t->source->instance;
         node->error = text_or(node->error, t->source->error);
         listed = t->report->listing && (!listed || !listed->fresh) ? t : listed;
         node->cloud = t->source->cloud.id ? t->source->cloud : node->cloud;

@@ -122,6 +122,8 @@ static int running_first(const void *a, const void *b) {
 }
 
 static void listen_to_sources(const fleet *f, hearing *h) {
+    h->some_source_silent = h->scheduler_silent =
+        !f->sources.count && f->recorded_since != 0; /* between a replay and the present */
     EACH(source, f->sources) {
         bool silent = !source_is_fresh(*source, f->now);
         h->some_source_silent |= silent;

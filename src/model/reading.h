@@ -30,6 +30,7 @@ typedef struct {
     maybe memory_used_bytes, utilization; /* its own part, where the source tells the parts apart */
     bool replica;                         /* the scheduler offers this GPU several times */
     const char *replica_id;
+    double share; /* as another hub worked it out; else 0 */
 } claim;
 
 /* What a workload takes of its node, apart from the GPUs. */
@@ -60,6 +61,9 @@ typedef struct {
     ARRAY(node_fault) faults;
     ARRAY(host_series) series;
     ARRAY(fabric_port) ports;
+    /* For a source that tells of each node as of another moment; else zero. */
+    double age_seconds, period_seconds;
+    bool is_stale;
     const node_listing *listing; /* from a scheduler; else NULL */
     bool only_joins;             /* it may be a machine with no GPU, so it makes no node of its own */
 } node_report;

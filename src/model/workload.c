@@ -15,7 +15,8 @@ const char *const workload_state_names[WORKLOAD_STATE_COUNT] = {
 
 owner owner_copy(arena *a, const owner *o) {
     owner copy = *o;
-    const char **texts[] = {&copy.key, &copy.name, &copy.user, &copy.group, &copy.pod_uid, &copy.container};
+    const char **texts[] = {&copy.key,     &copy.name,      &copy.user, &copy.group,
+                            &copy.pod_uid, &copy.container, &copy.id,   &copy.type};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_text(a, span_of(*texts[i]));
     return copy;
@@ -26,6 +27,8 @@ bool owner_same(const owner *a, const owner *b) {
 }
 
 const char *workload_id(arena *a, const owner *o, const char *node) {
+    if (o->id)
+        return o->id;
     switch (o->scheduler) {
     case SCHEDULER_SLURM:
         return arena_format(a, "slurm:%s", o->key);

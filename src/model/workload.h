@@ -35,7 +35,8 @@ typedef struct {
     /* Any of these may be NULL. */
     const char *name, *user, *group, *pod_uid, *container;
     maybe started_at, gpus_requested, memory_requested_bytes;
-    bool unsure; /* the host would not say more, so a scheduler's word on that GPU is better */
+    bool unsure;           /* the host would not say more, so a scheduler's word on that GPU is better */
+    const char *id, *type; /* as another hub has them; else NULL */
 } owner;
 
 owner owner_copy(arena *a, const owner *o);

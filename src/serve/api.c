@@ -90,7 +90,8 @@ int api_answer(const hub_view *hub, span route, exchange *e) {
                                                         ? past_workloads
                                                         : NULL;
     if (from_store && !hub->store)
-        return api_error(out, 400, "only a running hub knows the past; ask one with --hub");
+        return api_error(out, 400,
+                         "only a running hub or a Prometheus knows the past; give --hub or --prometheus");
     if (from_store) {
         past_ask(hub, query, from_store, e);
         return 200;

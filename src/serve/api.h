@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fleet/findings/findings.h"
+#include "serve/remote_write/writer.h"
 #include "serve/server.h"
 #include "store/store.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     double interval_seconds;
     bool demo;
     findings *findings;
+    remote_writer *writer; /* may be NULL */
 } hub_view;
 
 /* `route` follows API_ROOT, still encoded, and may have a query. Gives the HTTP status, or sets `e->later`.

@@ -50,6 +50,32 @@ static void write_nodes(metric_writer *w, arena *a, const fleet *f) {
     metric_family(w, "gpusight_node_healthy", "gauge", "1 if nothing is known to be wrong with a node");
     EACH(node, f->nodes)
         node_sample(w, *node, known((*node)->healthy));
+    static const char *const sums[][2] = {
+        {"gpusight_node_gpus", "A node's devices"},
+        {"gpusight_node_gpus_allocated", "Those that are held"},
+        {"gpusight_node_memory_total_bytes", "Their memory"},
+        {"gpusight_node_memory_allocated_bytes", "Their memory that is held"},
+        {"gpusight_node_memory_used_bytes", "Their memory in use"},
+        {"gpusight_node_utilization_ratio", "Their mean utilization"},
+        {"gpusight_node_power_watts", "Their power"}};
+    for (size_t i = 0; i < COUNT_OF(sums); i++) {
+        metric_family(w, sums[i][0], "gauge", sums[i][1]);
+        EACH(node, f->nodes) {
+            const gpu_totals *t = &(*node)->totals;
+            node_sample(w, *node,
+                        (maybe[]){known((double)t->gpus), known((double)t->gpus_allocated),
+                                  t->memory_total_bytes, t->memory_allocated_bytes, t->memory_used_bytes,
+                                  t->utilization, t->power_watts}[i]);
+        }
+    }
+    metric_family(w, "gpusight_node_info", "gauge", "1, with a node's address, role, status and GPU mode");
+    EACH(node, f->nodes) {
+        metric_label(w, "address", (*node)->address);
+        metric_label(w, "role", (*node)->listing.role);
+        metric_label(w, "status", node_status_names[(*node)->status]);
+        metric_label(w, "gpu_mode", gpu_mode_names[(*node)->mode]);
+        node_sample(w, *node, known(1));
+    }
     for (host_field field = 0; field < HOST_FIELD_COUNT; field++) {
         metric_family(w, arena_format(a, "gpusight_node_%s", host_fields[field].name), "gauge",
                       host_fields[field].help);
@@ -114,6 +140,23 @@ static void write_workloads(metric_writer *w, const fleet *f) {
     }
 }
 
+/* Waiting jobs are left out, since a queue can have tens of thousands. */
+static void write_workload_info(metric_writer *w, const fleet *f) {
+    metric_family(w, "gpusight_workload_info", "gauge", "1 for each workload that runs or has just ended");
+    EACH(each, f->workloads) {
+        const fleet_workload *workload = *each;
+        const char *const labels[][2] = {
+            {"workload", workload->id}, {"name", workload->name},
+            {"type", workload->type},   {"user", workload->user},
+            {"group", workload->group}, {"state", workload_state_names[workload->state]}};
+        if (workload->past.most_gpus.value == 0)
+            continue;
+        for (size_t i = 0; i < COUNT_OF(labels); i++)
+            metric_label(w, labels[i][0], labels[i][1]);
+        metric_sample(w, known(1));
+    }
+}
+
 static void write_held_by(metric_writer *w, const char *name, const char *label, party_list parties) {
     metric_family(w, name, "gauge", "Devices held");
     EACH(each, parties) {
@@ -147,6 +190,8 @@ void metrics_write(const hub_view *hub, buffer *out) {
     write_nodes(&w, &a, f);
     write_hosts(&w, f);
     write_workloads(&w, f);
+    write_workload_info(&w, f);
+    remote_writer_write_metrics(hub->writer, &w);
     write_held_by(&w, "gpusight_user_gpus", "user", f->users);
     write_held_by(&w, "gpusight_group_gpus", "group", f->groups);
     write_quotas(&w, f);

@@ -68,6 +68,12 @@ void metrics_write_gpus(metric_writer *w, const fleet *f) {
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++)
         write_field(w, &a, field, gpus.items, gpus.count);
 
+    metric_family(w, "gpusight_gpu_up", "gauge", "1 if the driver answers for it");
+    EACH(g, gpus) {
+        buffer_add(&w->labels, g->own_labels);
+        metric_label(w, "cause", g->gpu->gpu.lost ? "lost" : g->gpu->fresh ? NULL : "unread");
+        metric_sample(w, known(g->gpu->fresh && !g->gpu->gpu.lost));
+    }
     metric_family(w, "gpusight_gpu_state", "gauge", "1 for the state that a GPU or slice is in");
     EACH(g, gpus) {
         buffer_add(&w->labels, g->own_labels);
@@ -79,6 +85,9 @@ void metrics_write_gpus(metric_writer *w, const fleet *f) {
         EACH(held, g->gpu->holds) {
             buffer_add(&w->labels, g->own_labels);
             metric_label(w, "workload", held->workload->id);
+            metric_label(w, "workload_name", held->workload->name);
+            metric_label(w, "scheduler", scheduler_names[held->workload->scheduler]);
+            metric_label(w, "type", held->workload->type);
             metric_label(w, "user", held->workload->user);
             metric_label(w, "group", held->workload->group);
             metric_sample(w, known(held->share));

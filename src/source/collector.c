@@ -1,10 +1,12 @@
 #include "source/collector.h"
 
+#include <ctype.h>
 #include <event2/event.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/address.h"
 #include "base/child.h"
 #include "base/log.h"
 #include "base/map.h"
@@ -137,12 +139,22 @@ typedef struct {
     bool too_many;
 } plan;
 
+/* By host, so that all of a node's exporters go to one hub; on loopback, where hosts are alike, by name. */
+static bool is_ours(const collector_config *config, arena *a, const target *t) {
+    if (!config->shards || !t->address)
+        return true;
+    char *key = arena_copy(a, span_of(address_is_loopback(t->address) ? t->name : t->address));
+    for (char *c = key; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return (long)(map_stable_hash(span_of(key), 0) % (uint64_t)config->shards) + 1 == config->shard;
+}
+
 static void want(plan *p, const target_list *list) {
     AUTO_ARENA arena keys = {0};
     const source_type *last_type = NULL;
     EACH(t, list->targets) {
         span key = span_of(target_key(&keys, t));
-        if (map_get(&p->wanted, key))
+        if (map_get(&p->wanted, key) || !is_ours(&p->collector->config, &keys, t))
             continue;
         if (p->sources.count == MAX_NODES) {
             p->too_many = true;

@@ -10,6 +10,7 @@ typedef struct {
     const settings *settings; /* must outlive the collector */
     double interval_seconds;
     bool logs_changes;
+    long shard, shards; /* counted from 1; 0 of 0 reads everything */
 } collector_config;
 
 /* NULL if the settings or a file that they name are wrong. */

@@ -100,7 +100,10 @@ static double run_job(scene *s, gpu *g, char letter, double total_bytes) {
     const act *j = job_of(letter);
     double used_bytes = j ? round(total_bytes * j->memory_part / MIB) * MIB : 0;
     double utilization =
-        j ? round(100 * fmin(1, j->utilization * (1 + (1.05 - j->utilization) * 0.5 * wobble(s, 9)))) / 100
+        j ? round(100 * fmin(1, j->utilization *
+                                    (1 + (1.05 - j->utilization) *
+                                             (0.3 * wobble(s, 170) + 0.5 * sin(s->now / 2500 + letter))))) /
+                100
           : 0;
     gpu_set(&g->values, GPU_UTILIZATION, utilization);
     gpu_set(&g->values, GPU_ENGINE_ACTIVITY, utilization);

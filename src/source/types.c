@@ -1,10 +1,11 @@
 #include "source/source.h"
 
 extern const source_type local_source, ssh_source, scrape_source, slurm_source, kube_source, ec2_source,
-    demo_source;
+    prometheus_source, demo_source;
 
-const source_type *const source_types[] = {&local_source, &ssh_source, &scrape_source, &slurm_source,
-                                           &kube_source,  &ec2_source, &demo_source,   NULL};
+const source_type *const source_types[] = {&local_source,      &ssh_source,  &scrape_source,
+                                           &slurm_source,      &kube_source, &ec2_source,
+                                           &prometheus_source, &demo_source, NULL};
 
 bool source_only_schedulers(const settings *s) {
     for (const source_type *const *other = source_types; *other; other++)

@@ -33,6 +33,7 @@ typedef struct batch {
     ARRAY(changed_run *) runs;
     ARRAY(settlement) settlements;
     finding_list findings;
+    const char *fact; /* with one, it is only to set that to `at` */
 } batch;
 
 /* Takes the ledger's page, and marks the workloads as recorded. With no `stored` it has no frame. */

@@ -65,6 +65,10 @@ static bool write_batch(store *s, const batch *b, error *err) {
     if (w->ids.count > 2 * (b->frame.size / 64 + b->page.entries.count) + 4096)
         scribe_forget(w);
     db_run(w->db, "BEGIN IMMEDIATE", "");
+    if (b->fact) {
+        db_set_fact(w->db, b->fact, b->at);
+        return end_writing(s, err);
+    }
     if (b->frame.size)
         journal_append(w, &w->segments[b->of_the_past], b->at, buffer_span(&b->frame));
     EACH(run, b->runs)
@@ -75,8 +79,9 @@ static bool write_batch(store *s, const batch *b, error *err) {
         books_settle(w, word);
     EACH(f, b->findings)
         findings_write(w->db, *f);
-    db_run(w->db, "INSERT INTO saved VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2", "tb",
-           b->of_the_past ? "past_accounts" : "accounts", buffer_span(&b->accounts));
+    if (!b->of_the_past)
+        db_run(w->db, "INSERT INTO saved VALUES ('accounts', ?1) ON CONFLICT DO UPDATE SET data = ?1", "b",
+               buffer_span(&b->accounts));
     db_set_fact(w->db, b->of_the_past ? "past_written_at" : "written_at", b->at);
     db_run(w->db, "INSERT OR IGNORE INTO facts VALUES ('began_at', ?)", "d", b->at);
     s->written_at = b->of_the_past ? fmax(s->written_at, b->at) : b->at;
@@ -133,9 +138,7 @@ static void *write_all(void *context) {
         pthread_mutex_unlock(&s->turn);
         error err;
         bool more = true, written = b ? write_batch(s, b, &err) : true;
-        bool worked = written && (b && b->of_the_past && s->scribe.segments[1].frames > 1
-                                      ? true
-                                      : tidy_up(s, &more, &bytes, &err));
+        bool worked = written && tidy_up(s, &more, &bytes, &err);
         pthread_mutex_lock(&s->turn);
         set_trouble(s, worked ? NULL : &err);
         s->tidy = !more || !worked;
@@ -328,6 +331,22 @@ bool store_end_reading(store *s, db *d, error *err) {
     s->spare_readers = d;
     pthread_mutex_unlock(&s->turn);
     return true;
+}
+
+maybe store_fact(store *s, const char *name) {
+    error ignored;
+    store_drain(s);
+    db *d = store_begin_reading(s);
+    maybe value = db_fact(d, name);
+    store_end_reading(s, d, &ignored);
+    return value;
+}
+
+void store_note(store *s, const char *name, double value) {
+    batch *b = memory_new(sizeof *b);
+    *b = (batch){.at = value, .fact = name};
+    store_write(s, b);
+    store_drain(s);
 }
 
 void store_interrupt(store *s) {

@@ -30,6 +30,10 @@ void store_drain(store *s);
 bool store_trouble(store *s, error *trouble);
 double store_bytes(store *s);
 
+/* The store's own single numbers. These wait until the writer is idle. */
+maybe store_fact(store *s, const char *name);
+void store_note(store *s, const char *name, double value);
+
 /* A connection for any thread, which sees one moment of the store until store_end_reading. */
 db *store_begin_reading(store *s);
 bool store_end_reading(store *s, db *d, error *err);

@@ -105,8 +105,10 @@ static void cause(scene *s, finding_kind kind, bool fully) {
         s->node->ports.items[0].active = known(!fully && s->trouble_seconds > 200);
     if (kind == FINDING_GPU_MISSING)
         s->node->devices.count -= fully || s->trouble_seconds == 0;
-    if (kind == FINDING_STRAY_PROCESS)
+    if (kind == FINDING_STRAY_PROCESS) {
+        gpu_set(&s->node->devices.items[4]->values, GPU_UTILIZATION, fully);
         add_scheduler_and_process(s, fully ? "7" : NULL);
+    }
     s->silent = kind == FINDING_NODE_DOWN && (fully || s->trouble_seconds < 4 * STEP);
 }
 

@@ -19,6 +19,7 @@ typedef struct told_use {
     told_owner *owner;
     process process;
     bool replica;
+    double share;
 } told_use;
 
 typedef struct {
@@ -99,6 +100,17 @@ static void read_gpu(const told *t, span name) {
     } else if (span_is(name, "up")) {
         g->lost = span_is(exposition_find(&t->labels, "cause"), "lost");
         g->unread = t->value == 0 && !g->lost;
+    } else if (span_is(name, "held_ratio")) {
+        told_use *use = use_of(t);
+        owner *o = &use->owner->usage.owner;
+        use->share = t->value;
+        *o = (owner){
+            (scheduler)text_choice(text_of(t, "scheduler"), scheduler_names, SCHEDULER_COUNT, SCHEDULER_NONE),
+            text_or(text_of(t, "workload_name"), ""),
+            .user = text_of(t, "user"),
+            .group = text_of(t, "group"),
+            .id = text_of(t, "workload"),
+            .type = text_of(t, "type")};
     } else if (span_is(name, "claim_info")) {
         use_of(t);
     } else if (span_is(name, "xid_errors_total") && span_integer(exposition_find(&t->labels, "xid"), &code) &&
@@ -177,10 +189,13 @@ void agent_finish(agent_parser *p) {
         }
         claim *same = NULL;
         EACH(c, use->node->claims)
-            same = c->gpu == use->process.gpu && owner_same(&c->owner, &use->process.owner) ? c : same;
+            same = c->gpu == use->process.gpu &&
+                           (use->share > 0 ? c->share == 0 : owner_same(&c->owner, &use->process.owner))
+                       ? c
+                       : same;
         if (use->process.owner.scheduler != SCHEDULER_NONE)
             *(same ? same : ARRAY_PUSH(&r->memory, use->node->claims)) =
-                (claim){use->process.gpu, use->process.owner, .replica = use->replica};
+                (claim){use->process.gpu, use->process.owner, .replica = use->replica, .share = use->share};
     }
     EACH(each, p->owner_list) {
         const told_owner *o = *each;

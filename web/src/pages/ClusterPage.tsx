@@ -21,7 +21,7 @@ export function ClusterPage({ cluster }: { cluster: Cluster }): JSX.Element {
         <Stat name="GPUs allocated" value={`${number(gpus.allocated)} / ${number(gpus.total)}`}
           part={share(gpus.allocated, gpus.total)}>
           {number(gpus.busy)} busy · <a href={linkTo("findings", "", { kind: "idle" })}>{number(gpus.idle)} idle</a>
-          {" · "}<a href={linkTo("nodes", "", { free: 1 })}>{number(gpus.free)} free</a>
+          {" · "}<a href={linkTo("nodes", "", { free: "yes" })}>{number(gpus.free)} free</a>
         </Stat>
         <Stat name="Mean utilization" value={percent(cluster.utilization)} part={cluster.utilization}>of all GPUs</Stat>
         <Stat name="GPU memory used" value={bytes(cluster.memory_used_bytes)}
@@ -35,7 +35,8 @@ export function ClusterPage({ cluster }: { cluster: Cluster }): JSX.Element {
           </a>
         </Stat>
         <Stat name="Jobs running" value={number(workloads.running)}>
-          {number(workloads.pending)} pending · {number(workloads.succeeded)} succeeded · {workloads.failed} failed
+          {number(workloads.pending)}&nbsp;pending · {number(workloads.succeeded)}&nbsp;succeeded ·{" "}
+          {number(workloads.failed)}&nbsp;failed
         </Stat>
         <Stat name="Power" value={power(cluster.power_watts)}>drawn by the GPUs</Stat>
       </div>

@@ -69,7 +69,7 @@ export function FindingsPage(): JSX.Element {
   const route = withQuery("findings", { kind, q, ...(past && { state: "closed", ...period("30d") }) });
   const tools = (
     <>
-      <Choice name="past" label="When" choices={{ "": "Open", 1: "Past" }} />
+      <Choice name="past" label="When" choices={{ "": "Open", yes: "Past" }} />
       <Field name="kind" label="Kind" /><Field name="q" label="Node, GPU or job" />
     </>
   );

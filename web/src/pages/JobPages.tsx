@@ -31,9 +31,9 @@ export function JobsPage(): JSX.Element {
   const route = withQuery("workloads", { q, state, user, group, type, ...(past && period("7d")) });
   const tools = (
     <>
-      <Choice name="past" label="When" choices={{ "": "Now", 1: "In the time range" }} />
+      <Choice name="past" label="When" choices={{ "": "Now", yes: "In the time range" }} />
       <Choice name="state" label="State" choices={states} />
-      <Field name="q" label="Name" /><Field name="group" label="Namespace or account" />
+      <Field name="q" label="Name" /><Field name="group" label="Namespace, account" />
       <Field name="user" label="User" /><Field name="type" label="Type" />
     </>
   );

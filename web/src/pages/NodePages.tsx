@@ -28,12 +28,13 @@ const nodeColumns: Column<FleetNode>[] = [
 
 export function NodesPage(): JSX.Element {
   const { free, healthy, q, gib } = here().query;
-  const route = withQuery("nodes", { q, healthy, "gpus_free.min": free, "gpu_memory_bytes.min": gib && +gib * 1e9 });
+  const route = withQuery("nodes",
+    { q, healthy, "gpus_free.min": free && 1, "gpu_memory_bytes.min": gib && +gib * 1e9 });
   const tools = (
     <>
-      <Choice name="free" label="Free GPUs" choices={{ "": "All", 1: "With free GPUs" }} />
+      <Choice name="free" label="Free GPUs" choices={{ "": "All", yes: "With free GPUs" }} />
       <Choice name="healthy" label="Health" choices={{ "": "Any health", false: "Unhealthy" }} />
-      <Field name="q" label="Name or model" /><Field name="gib" label="GB a GPU, at least" type="number" />
+      <Field name="q" label="Name or model" /><Field name="gib" label="Least GB a GPU" type="number" />
     </>
   );
   return (

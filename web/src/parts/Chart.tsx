@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { ask, type Parameters, useLive, withQuery } from "../api";
-import { type Format, moment, percent, position } from "../format";
+import { bytes, type Format, moment, percent, position } from "../format";
 import { change, here, period } from "../place";
 import type { History } from "../types";
 import { lineColour, themeColour } from "./colours";
@@ -64,7 +64,8 @@ function options(lines: Lines, format: Format, onCursor: (index: number | null) 
     scales: { y: { range: (_, __, most) => [0, format === percent ? Math.max(1, most) : (most || 1) * 1.08] } },
     axes: [
       { ...axis, size: 34, space: 70, grid: { show: false } },
-      { ...axis, size: 64, grid: { stroke: () => themeColour("line"), width: 1 }, values: (_, at) => at.map(format) },
+      { ...axis, size: 72, grid: { stroke: () => themeColour("line"), width: 1 }, values: (_, at) => at.map(format),
+        ...(format === bytes && { incrs: Array.from({ length: 60 }, (_, power) => 2 ** power) }) },
     ],
     series: [{}, ...lines.names.map((_, index) => ({
       stroke: lineColour(index),

@@ -1,0 +1,97 @@
+/** Each dashboard's filters and panels. A filter named `user` is `$user` in a query. */
+export type Panel = [kind: "stat" | "chart" | "table", title: string, unit: string, queries: Record<string, string>];
+export interface Board { title: string; filters: Record<string, string>; panels: Panel[] }
+
+const gpus = (state: string): string => `sum(gpusight_gpus{state=~"${state}"})`;
+const onNode = '{instance=~"$instance"}';
+const perGpu = (title: string, unit: string, name: string): Panel =>
+  ["chart", title, unit, { "{{instance}} GPU {{gpu}}": `DCGM_FI_${name}${onNode}` }];
+const ofJob = '{group=~"$group", type=~"$type", name=~"$name", user=~"$user", state=~"$state"}';
+const onItsGpus = (query: string): string => `max by (UUID, Hostname, gpu) (${query}) and on (UUID) ` +
+  `(gpusight_gpu_held_ratio and on (workload) gpusight_workload_info${ofJob})`;
+const ofQuota = '{name=~"$name", group=~"$group", resource=~"$resource"}';
+const hostRate = (name: string): string => `sum by (instance) (rate(node_${name}${onNode}[5m]))`;
+const booked = (figure: string, by = ""): string =>
+  `sum by (${by}) (increase(gpusight_ledger_${figure}_total{group=~"$group", user=~"$user"}[$__range]))`;
+const each = (prefix: string, ...names: string[]): Record<string, string> =>
+  Object.fromEntries(names.map((name) => [name, prefix + name]));
+
+export const boards: Record<string, Board> = {
+  cluster: { title: "Cluster", filters: {}, panels: [
+    ["stat", "GPU nodes", "none", { all: "count(gpusight_node_up)", allocated: "sum(gpusight_node_gpus_allocated > bool 0)",
+      unhealthy: "sum(1 - gpusight_node_healthy)" }],
+    ["stat", "GPUs", "none", { allocated: "sum(gpusight_node_gpus_allocated)", all: gpus(".*") }],
+    ["stat", "Mean utilization", "percentunit", { mean: "avg(gpusight_node_utilization_ratio)" }],
+    ["stat", "Open findings", "none", { open: "sum(gpusight_findings)" }],
+    ["chart", "GPUs by state", "none", { "{{state}}": "sum by (state) (gpusight_gpus)" }],
+    ["chart", "GPU memory", "bytes", { used: "sum(gpusight_node_memory_used_bytes)",
+      allocated: "sum(gpusight_node_memory_allocated_bytes)", all: "sum(gpusight_node_memory_total_bytes)" }],
+    ["chart", "Power", "watt", { all: "sum(gpusight_node_power_watts)" }],
+    ["chart", "Jobs", "none", { "{{state}}": "sum by (state) (gpusight_workloads)" }],
+    ["table", "Findings", "none", { open: "sum by (kind) (gpusight_findings)" }],
+  ] },
+  nodes: { title: "Nodes", filters: { instance: "gpusight_node_info" }, panels: [
+    ["table", "Nodes: GPUs allocated", "none", { allocated:
+      `gpusight_node_gpus_allocated${onNode} * on (node) group_left (address, role, status, gpu_mode) gpusight_node_info` }],
+    perGpu("Utilization", "percent", "DEV_GPU_UTIL"), perGpu("Memory used", "mbytes", "DEV_FB_USED"),
+    perGpu("Temperature", "celsius", "DEV_GPU_TEMP"), perGpu("Power", "watt", "DEV_POWER_USAGE"),
+    perGpu("SM clock, MHz", "none", "DEV_SM_CLOCK"), perGpu("Tensor activity", "percentunit", "PROF_PIPE_TENSOR_ACTIVE"),
+    perGpu("PCIe received", "Bps", "PROF_PCIE_RX_BYTES"), perGpu("NVLink", "KBs", "DEV_NVLINK_BANDWIDTH_TOTAL"),
+  ] },
+  jobs: { title: "Training jobs",
+    filters: Object.fromEntries(["group", "type", "name", "user", "state"].map((by) => [by, "gpusight_workload_info"])),
+    panels: [
+      ["table", "Jobs: GPUs allocated", "none", { allocated: `gpusight_workload_info${ofJob} * on (workload) ` +
+        "group_left () (max by (workload) (gpusight_workload_gpus) or 0 * max by (workload) (gpusight_workload_info))" }],
+      ["chart", "Utilization", "percentunit",
+        { "{{name}}": `gpusight_workload_utilization_ratio and on (workload) gpusight_workload_info${ofJob}` }],
+      ["chart", "Memory used", "bytes",
+        { "{{name}}": `gpusight_workload_memory_used_bytes and on (workload) gpusight_workload_info${ofJob}` }],
+      ["chart", "Utilization of each GPU", "percent", { "{{Hostname}} GPU {{gpu}}": onItsGpus("DCGM_FI_DEV_GPU_UTIL") }],
+      ["chart", "Memory share of each GPU", "percentunit", { "{{Hostname}} GPU {{gpu}}":
+        onItsGpus("DCGM_FI_DEV_FB_USED / (DCGM_FI_DEV_FB_USED + DCGM_FI_DEV_FB_FREE)") }],
+    ] },
+  quota: { title: "Quota", filters: Object.fromEntries(["name", "group", "resource"].map((by) => [by, "gpusight_quota_used"])),
+    panels: [
+      ["table", "Used", "none", { used: `gpusight_quota_used${ofQuota}` }],
+      ["chart", "Used and limits", "none", { "{{name}} {{resource}} used": `gpusight_quota_used${ofQuota}`,
+        "{{name}} {{resource}} {{__name__}}": `{__name__=~"gpusight_quota_(min|max)", ${ofQuota.slice(1)}` }],
+    ] },
+  users: { title: "Users and environments", filters: { user: "gpusight_user_gpus" }, panels: [
+    ["chart", "GPUs by user", "none", { "{{user}}": 'sum by (user) (gpusight_user_gpus{user=~"$user"})' }],
+    ["chart", "GPUs by group", "none", { "{{group}}": "sum by (group) (gpusight_group_gpus)" }],
+    ["chart", "Efficiency", "percentunit", { "{{user}}": 'avg by (user) (gpusight_workload_utilization_ratio{user=~"$user"})' }],
+    ["chart", "Environments and processes", "none",
+      { environments: "sum(genv_environments_total)", processes: "sum(genv_processes_total)" }],
+  ] },
+  slurm: { title: "Slurm", filters: {}, panels: [
+    ["chart", "Nodes", "none", each("slurm_nodes_", "alloc", "mix", "idle", "drain", "down")],
+    ["chart", "Queue", "none", each("slurm_queue_", "running", "pending", "failed")],
+    ["chart", "GPUs", "none", each("slurm_gpus_", "alloc", "idle")],
+    ["chart", "CPUs by partition", "none", { "{{partition}}": "slurm_partition_cpus_total" }],
+    ["chart", "Scheduler cycle", "µs", each("slurm_scheduler_", "last_cycle", "mean_cycle")],
+  ] },
+  host: { title: "Host and EFA", filters: { instance: "node_load1" }, panels: [
+    ["chart", "CPU", "percentunit",
+      { "{{instance}}": `1 - avg by (instance) (rate(node_cpu_seconds_total{mode="idle", ${onNode.slice(1)}[5m]))` }],
+    ["chart", "Memory available", "bytes", { "{{instance}}": `node_memory_MemAvailable_bytes${onNode}` }],
+    ["chart", "Disk IOPS", "iops", { "{{instance}} reads": hostRate("disk_reads_completed_total"),
+      "{{instance}} writes": hostRate("disk_writes_completed_total") }],
+    ["chart", "Network", "Bps", { "{{instance}} in": hostRate("network_receive_bytes_total"),
+      "{{instance}} out": hostRate("network_transmit_bytes_total") }],
+    ["chart", "EFA", "Bps",
+      { "{{instance}} in": hostRate("amazonefa_rx_bytes"), "{{instance}} out": hostRate("amazonefa_tx_bytes") }],
+    ["chart", "InfiniBand", "Bps", { "{{instance}} in": hostRate("infiniband_port_data_received_bytes_total") }],
+  ] },
+  cost: { title: "Waste and cost",
+    filters: { group: "gpusight_ledger_gpu_seconds_total", user: "gpusight_ledger_gpu_seconds_total" },
+    panels: [
+      ["stat", "GPU-hours held", "none", { held: `${booked("gpu_seconds")} / 3600` }],
+      ["stat", "GPU-hours idle", "none", { idle: `${booked("idle_gpu_seconds")} / 3600` }],
+      ["stat", "Cost", "none", { cost: booked("cost") }],
+      ["stat", "Cost of idle", "none", { idle: booked("idle_cost") }],
+      ["table", "Idle GPU-hours", "none", { idle: `${booked("idle_gpu_seconds", "group, user")} / 3600` }],
+      ["chart", "GPUs held idle", "none",
+        { "{{group}}": "sum by (group) (rate(gpusight_ledger_idle_gpu_seconds_total[5m]))" }],
+    ] },
+};

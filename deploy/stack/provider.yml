@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: gpusight, folder: gpusight, type: file, options: {path: "@DIR@/grafana/dashboards"}}

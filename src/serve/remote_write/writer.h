@@ -1,0 +1,23 @@
+/* Remote write, through a bounded queue of files that outlasts an outage and a restart. */
+#pragma once
+
+#include "base/metric_writer.h"
+#include "base/settings.h"
+
+struct event_base;
+typedef struct remote_writer remote_writer;
+extern const option remote_write_options[];
+
+typedef struct {
+    const char *folder, *instance;
+    double interval_seconds; /* unless the settings give another */
+    void (*write_page)(void *context, buffer *out);
+    void *context;
+} remote_write_config;
+
+/* `*made` stays NULL if the settings ask for none. */
+bool remote_writer_start(struct event_base *loop, const settings *s, remote_write_config config,
+                         remote_writer **made, error *err);
+/* These accept NULL. */
+void remote_writer_write_metrics(const remote_writer *r, metric_writer *w);
+void remote_writer_stop(remote_writer *r);

@@ -1,0 +1,72 @@
+#include "source/remote.h"
+
+#include "base/text.h"
+#include "base/textfile.h"
+#include "base/url.h"
+
+bool remote_open(remote *r, http_client *http, const settings *s, const char *name, const char *path,
+                 const char *const headers[], error *err) {
+    arena *a = &r->memory;
+    AUTO_BUFFER buffer token = {0};
+    const char *region = settings_text(s, "sigv4-region"),
+               *header_option = arena_format(a, "%s-header", name);
+    size_t count = 0;
+    r->http = http;
+    if (!url_tidy(a, settings_text(s, name), &r->url, err))
+        return error_prefix(err, "--%s", name);
+    r->usual = (http_question){
+        {span_ends(span_of(r->url), path) ? r->url : arena_format(a, "%s%s", r->url, path),
+         .token_file = settings_text(s, arena_format(a, "%s-token-file", name)),
+         .ca_file = settings_text(s, arena_format(a, "%s-ca-file", name)), .on_the_internet = true},
+        .timeout_seconds = 120};
+    if (r->usual.endpoint.token_file && !textfile_read_secret(r->usual.endpoint.token_file, &token, err))
+        return error_prefix(err, "--%s-token-file", name);
+    for (; headers[count]; count++)
+        r->usual.headers[count] = headers[count];
+    for (const setting *header = NULL; (header = settings_next(s, header_option, header));) {
+        const char *text = header->text;
+        size_t name_size = strspn(text, LETTERS DIGITS "-_");
+        if (!name_size || !strchr(":=", text[name_size]) || !text[name_size] || strpbrk(text, "\r\n") ||
+            count + 1 == COUNT_OF(r->usual.headers))
+            return error_set(err, "%s: write a header as 'X-Scope-OrgID: team', and give at most four",
+                             header->place);
+        r->usual.headers[count++] = arena_format(a, "%.*s:%s", (int)name_size, text, text + name_size + 1);
+    }
+    if (region && !span_only(span_of(region), LETTERS DIGITS "-"))
+        return error_set(err, "--sigv4-region: '%s' is not an AWS region; write one such as us-east-1",
+                         region);
+    r->aws = region ? aws_credentials_new(http, (aws_wishes){region}) : NULL;
+    return true;
+}
+
+static void on_credentials(void *context, const char *failure) {
+    remote *r = context;
+    AUTO_ARENA arena a = {0};
+    http_question question = r->usual;
+    question.body = (span){buffer_text(&r->body), r->body.size};
+    if (r->aws && !failure)
+        aws_credentials_sign(r->aws, &a, "aps", &question);
+    if (failure)
+        r->done(r->context, &(http_answer){{HTTP_BROKEN}, span_of(""), failure});
+    else
+        http_call_start(r->http, &question, &r->call, r->done, r->context);
+}
+
+void remote_post(remote *r, span body, void (*done)(void *context, const http_answer *answer),
+                 void *context) {
+    buffer_truncate(&r->body, 0);
+    buffer_add(&r->body, body);
+    r->done = done;
+    r->context = context;
+    if (r->aws)
+        aws_credentials_get(r->aws, on_credentials, r);
+    else
+        on_credentials(r, NULL);
+}
+
+void remote_close(remote *r) {
+    http_call_cancel(&r->call);
+    aws_credentials_free(r->aws);
+    buffer_free(&r->body);
+    arena_free(&r->memory);
+}

@@ -1,0 +1,62 @@
+"""The .deb, the archive and the arm64 build."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.base import ROOT, conda_prefix
+
+pytestmark = [pytest.mark.long, pytest.mark.timeout(1500)]
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def runs_the_main_job(binary, targets):
+    assert run(binary, "gpus", "--scrape-file", targets, cwd="/").count("busy") == 5
+
+
+def test_the_deb_is_clean_and_runs_outside_the_checkout(tmp_path, lab_fleet):
+    deb = run(ROOT / "scripts/package", "deb").split()[-1]
+    run("lintian", "--fail-on", "error,warning", deb)
+    run("dpkg-deb", "-x", deb, tmp_path)
+    runs_the_main_job(tmp_path / "usr/bin/gpusight", lab_fleet(1))
+    complete = f". {tmp_path}/usr/share/bash-completion/completions/gpusight; "
+    complete += "COMP_WORDS=(g hub); COMP_CWORD=2; _gpusight g --retent; echo $COMPREPLY"
+    assert run("bash", "-c", complete) == "--retention\n"
+
+
+def test_the_archive_needs_only_an_old_glibc(tmp_path, lab_fleet):
+    conda_prefix("dist")
+    run(
+        "tar",
+        "-xf",
+        ROOT / run(ROOT / "scripts/package", "dist").split()[-1],
+        "--strip-components=1",
+        "-C",
+        tmp_path,
+    )
+    binary = tmp_path / "bin/gpusight"
+    versions = re.findall(r"GLIBC_2\.(\d+)", run("objdump", "-T", binary, *tmp_path.glob("lib/*.so*")))
+    outside = {
+        name
+        for name, path in re.findall(r"(\S+)\.so\S* => (\S+)", run("ldd", binary))
+        if not path.startswith(str(tmp_path))
+    }
+    assert max(map(int, versions)) <= 28 and outside <= {
+        "libc",
+        "libm",
+        "libdl",
+        "libpthread",
+        "librt",
+        "libresolv",
+    }
+    runs_the_main_job(binary, lab_fleet(1))
+
+
+def test_the_unit_tests_pass_on_arm64():
+    assert "100% tests passed" in run(ROOT / "scripts/arm64")
