@@ -23,6 +23,8 @@ if(GPUSIGHT_SANITIZE)
   add_link_options(${sanitizers})
 else()
   add_compile_definitions($<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -30,6 +32,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash libprotobuf-c
                   sqlite3>=3.38 libzstd expat ncursesw)
 find_package(Threads REQUIRED)
+find_library(HTTP_PARSER http_parser REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 function(embed name)
@@ -74,7 +77,7 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(core STATIC ${library_sources} ${message_sources} web_files.c watch_script.c migrations.c)
 target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 target_include_directories(core PUBLIC src)
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} snappy m)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${HTTP_PARSER} snappy m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(gpusight ${command_sources} stack_files.c)

@@ -13,6 +13,9 @@
 #define LARGEST_BLOCK 65536
 #endif
 
+#define CACHE_LINE 64
+#define LARGEST_PREFETCH 16384
+
 struct arena_block {
     struct arena_block *older;
     size_t size;
@@ -33,27 +36,39 @@ void arena_absorb(arena *a, arena *other) {
         last = &(*last)->older;
     *last = a->newest;
     if (last != &other->newest)
-        *a = (arena){other->newest, other->used, a->total_bytes + other->total_bytes};
+        *a = (arena){other->newest, other->used, a->taken_bytes + other->taken_bytes};
     *other = (arena){0};
 }
 
+static void add_block(arena *a, size_t size) {
+    struct arena_block *block = memory_resize(NULL, sizeof *block + size);
+    block->older = a->newest;
+    block->size = size;
+    a->newest = block;
+    a->used = 0;
+}
+
+void arena_expect(arena *a, size_t size) {
+    if (size && LARGEST_BLOCK)
+        add_block(a, size);
+}
+
+void arena_prefetch(const arena *a) {
+    for (size_t i = 0; i < a->used && i < LARGEST_PREFETCH; i += CACHE_LINE)
+        __builtin_prefetch(a->newest->bytes + i);
+}
+
 static void *take(arena *a, size_t size, size_t alignment) {
-    size_t start = (a->used + alignment - 1) & ~(alignment - 1);
-    if (!a->newest || start + size > a->newest->size) {
-        size_t block_size = SMALLEST_BLOCK + a->total_bytes / 2;
-        if (block_size > LARGEST_BLOCK)
-            block_size = LARGEST_BLOCK;
-        if (block_size < size)
-            block_size = size;
-        struct arena_block *block = memory_resize(NULL, sizeof *block + block_size);
-        block->older = a->newest;
-        block->size = block_size;
-        a->newest = block;
-        a->total_bytes += block_size;
-        start = 0;
+    size_t padding = -a->used & (alignment - 1);
+    if (!a->newest || a->used + padding + size > a->newest->size) {
+        size_t usual = SMALLEST_BLOCK + a->taken_bytes / 2;
+        usual = usual > LARGEST_BLOCK ? LARGEST_BLOCK : usual;
+        add_block(a, usual < size ? size : usual);
+        padding = 0;
     }
-    a->used = start + size;
-    return a->newest->bytes + start;
+    a->taken_bytes += padding + size;
+    a->used += padding + size;
+    return a->newest->bytes + a->used - size;
 }
 
 void *arena_alloc(arena *a, size_t size) {

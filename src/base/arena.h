@@ -6,7 +6,7 @@
 
 typedef struct {
     struct arena_block *newest;
-    size_t used, total_bytes;
+    size_t used, taken_bytes; /* of the newest block, and in all */
 } arena;
 
 #define AUTO_ARENA AUTO(arena_free)
@@ -16,6 +16,10 @@ typedef struct {
 void arena_free(arena *a);
 /* Takes over the memory of `other`, which is left empty. */
 void arena_absorb(arena *a, arena *other);
+/* Makes room for `size` bytes in one piece, where that much is expected. */
+void arena_expect(arena *a, size_t size);
+/* Starts to bring its newest piece into the processor's cache. */
+void arena_prefetch(const arena *a);
 /* Zeroed. */
 void *arena_alloc(arena *a, size_t size) __attribute__((returns_nonnull));
 /* A terminated copy, byte for byte. */
@@ -43,6 +47,13 @@ char *arena_format(arena *a, const char *format, ...) PRINTF(2, 3) __attribute__
     do {                                                                                                     \
         __typeof__(*(array).items) added_ = (value);                                                         \
         *ARRAY_PUSH(a, array) = added_;                                                                      \
+    } while (0)
+
+/* Gives an empty array room for just `count` items. */
+#define ARRAY_RESERVE(a, array, wanted)                                                                      \
+    do {                                                                                                     \
+        if (!(array).count && (wanted))                                                                      \
+            (array).items = arena_alloc(a, ((array).capacity = (wanted)) * sizeof *(array).items);           \
     } while (0)
 
 /* Points `item` at each in turn. */

@@ -65,6 +65,11 @@ static void finish(http_client *client, CURL *curl, CURLcode code) {
                           .framed = was_framed(curl),
                           .detail = request->detail[0] ? request->detail : curl_easy_strerror(code)};
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &result.status);
+    long redirects = 0;
+    curl_easy_getinfo(curl, CURLINFO_REDIRECT_COUNT, &redirects);
+    curl_easy_getinfo(curl, CURLINFO_PRIMARY_PORT, &result.port);
+    if (!redirects)
+        curl_easy_getinfo(curl, CURLINFO_PRIMARY_IP, (char **)&result.ip);
     curl_multi_remove_handle(client->multi, curl);
     request->under_way = false;
     request->handlers->done(request->context, &result);
@@ -187,6 +192,8 @@ http_request *http_request_new(http_client *client, const http_endpoint *endpoin
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_seconds * 1000));
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    /* libcurl goes through all the names that it keeps after each request, and kept connections need none. */
+    curl_easy_setopt(curl, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
     /* Otherwise a timeout or an exit waits for a name lookup that hangs. */
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
@@ -196,7 +203,7 @@ http_request *http_request_new(http_client *client, const http_endpoint *endpoin
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path);
     if (endpoint->plain_http2) {
         curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
-        curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L); /* curl 7.88 fails on a kept one */
+        http_request_keep_no_connection(request); /* curl 7.88 fails on a kept one */
     }
     set_tls(curl, endpoint);
     return request;
@@ -214,6 +221,10 @@ void http_request_body(http_request *request, span body) {
 void http_request_method(http_request *request, const char *method) {
     curl_easy_setopt(request->curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(request->curl, CURLOPT_FOLLOWLOCATION, 0L);
+}
+
+void http_request_keep_no_connection(http_request *request) {
+    curl_easy_setopt(request->curl, CURLOPT_FORBID_REUSE, 1L);
 }
 
 static bool add_secret(buffer *out, const char *given, const char *file, error *err) {

@@ -41,6 +41,8 @@ typedef struct {
     long status;
     bool framed;        /* its length was stated, so a cut would have been noticed */
     const char *detail; /* the cause of a failure */
+    const char *ip;     /* of the server, unless it redirected */
+    long port;
 } http_result;
 
 typedef struct {
@@ -65,6 +67,7 @@ void http_request_header(http_request *request, const char *line);
 void http_request_body(http_request *request, span body);
 /* NULL leaves it as it is. Either way, redirects are no longer followed. */
 void http_request_method(http_request *request, const char *method);
+void http_request_keep_no_connection(http_request *request);
 bool http_request_send(http_request *request, error *err);
 /* Cancels it if it is under way. Accepts NULL. */
 void http_request_free(http_request *request);

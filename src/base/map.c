@@ -38,8 +38,12 @@ void *map_get(const map *m, span key) {
     return m->count ? (void *)place_of(m, key, map_hash(key, 0))->value : NULL;
 }
 
-static void grow(map *m) {
-    map grown = {.count = m->count, .capacity = m->capacity ? m->capacity * 2 : 32};
+void map_reserve(map *m, size_t count) {
+    if (count * 4 < m->capacity * 3)
+        return;
+    map grown = {.count = m->count, .capacity = 16};
+    while (count * 4 >= grown.capacity * 3)
+        grown.capacity *= 2;
     grown.entries = memory_new(grown.capacity * sizeof *grown.entries);
     for (size_t i = 0; i < m->capacity; i++)
         if (m->entries[i].hash)
@@ -49,8 +53,7 @@ static void grow(map *m) {
 }
 
 void map_put(map *m, span key, const void *value) {
-    if (m->count * 4 >= m->capacity * 3)
-        grow(m);
+    map_reserve(m, m->count);
     uint64_t hash = map_hash(key, 0);
     struct map_entry *entry = place_of(m, key, hash);
     m->count += !entry->hash;

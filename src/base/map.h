@@ -16,6 +16,8 @@ typedef struct {
 void map_free(map *m);
 /* NULL if the key is absent. */
 void *map_get(const map *m, span key);
+/* Saves growing step by step. */
+void map_reserve(map *m, size_t count);
 /* Replaces an earlier value. */
 void map_put(map *m, span key, const void *value);
 void map_remove(map *m, span key);

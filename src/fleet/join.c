@@ -197,17 +197,33 @@ static void hear(joiner *j, testimony t) {
             ARRAY_ADD(&j->scratch, *list, node);
     }
     ARRAY_ADD(&f->memory, node->testimonies, t);
+    ARRAY_RESERVE(&f->memory, node->devices, t.report->devices.count);
     EACH(device, t.report->devices)
         merge_device(j, node, *device, &t);
 }
 
-static void hear_readings(joiner *j, bool with_gpus, bool fresh) {
-    EACH(source, j->fleet->sources)
-        if ((*source)->reading)
-            EACH(report, (*source)->reading->nodes)
-                if (((*report)->devices.count > 0) == with_gpus &&
-                    (source_is_fresh(*source, j->fleet->now) && !(*report)->is_stale) == fresh)
-                    hear(j, (testimony){*source, *report, fresh});
+/* The surest come first, so that the less sure have something to join. */
+static void hear_readings(joiner *j) {
+    const source_list *sources = &j->fleet->sources;
+    ARRAY(testimony) later[4] = {0};
+    for (size_t i = 0; i < sources->count; i++) {
+        const source_state *source = sources->items[i], *next = sources->items[(i + 1) % sources->count];
+        if (next->reading)
+            arena_prefetch(&next->reading->memory);
+        if (!source->reading)
+            continue;
+        EACH(report, source->reading->nodes) {
+            testimony t = {source, *report, source_is_fresh(source, j->fleet->now) && !(*report)->is_stale};
+            size_t doubt = ((*report)->devices.count ? 0 : 2U) + !t.fresh;
+            if (doubt)
+                ARRAY_ADD(&j->scratch, later[doubt], t);
+            else
+                hear(j, t);
+        }
+    }
+    for (size_t doubt = 1; doubt < COUNT_OF(later); doubt++)
+        EACH(t, later[doubt])
+            hear(j, *t);
 }
 
 /* A host that has never answered is a node too, and it is down. */
@@ -277,11 +293,8 @@ static void list_gpus(fleet *f, fleet_node *node) {
 
 void fleet_join(fleet *f) {
     joiner j = {.fleet = f};
-    /* The surest come first, so that the less sure have something to join. */
-    hear_readings(&j, true, true);
-    hear_readings(&j, true, false);
-    hear_readings(&j, false, true);
-    hear_readings(&j, false, false);
+    map_reserve(&j.by_uuid, 8 * f->sources.count);
+    hear_readings(&j);
     hear_silence(&j);
     map_free(&j.by_uuid);
     map_free(&j.by_short_name);

@@ -27,7 +27,7 @@ typedef struct {
     child *agent;
     void *session; /* in place of the agent */
     buffer partial, page;
-    host_counters counters;
+    reply_past past;
     bool has_read;
 } watcher;
 
@@ -40,8 +40,9 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
 
 static void read_page(watcher *w) {
     error err;
-    reply *parser = reply_new(&w->counters);
-    reading *r = reply_feed(parser, buffer_span(&w->page), &err) ? reply_finish(parser, true, &err) : NULL;
+    reply *parser = reply_new(&w->past);
+    reply_feed(parser, buffer_span(&w->page));
+    reading *r = reply_finish(parser, true, &err);
     const node_report *node = r && r->nodes.count ? r->nodes.items[0] : NULL;
     reply_free(parser);
     buffer_truncate(&w->page, 0);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/address.h"
+#include "base/http_poller.h"
 #include "base/text.h"
 #include "base/textfile.h"
 #include "source/hostlist.h"
@@ -14,6 +15,8 @@
 #include "source/scrape/targets.h"
 
 #define TIMEOUT_SECONDS 9
+/* Scrapes start together at these moments, since waking up costs as much as a scrape. */
+#define BEAT_SECONDS 0.05
 
 static const option options[] = {
     {"scrape", OPTION_TEXT, "LIST",
@@ -34,11 +37,10 @@ typedef struct {
     const target *target;
     double interval_seconds, due_at, sent_at;
     struct event *timer;
-    http_request *request;
+    http_poller *poller;
     reply *reply;
-    error refusal;
     freeze_watch freeze;
-    host_counters counters;
+    reply_past past;
 } scraper;
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
@@ -88,7 +90,7 @@ static void name_node(reading *r, node_report *node, const target *t) {
     }
 }
 
-static bool check_result(const scraper *s, const http_result *result, error *err) {
+static bool check_result(const http_result *result, error *err) {
     static const char *const advice[] = {
         [HTTP_UNKNOWN_HOST] = "unknown host: the name does not resolve; check its spelling",
         [HTTP_UNREACHABLE] =
@@ -111,9 +113,8 @@ static bool check_result(const scraper *s, const http_result *result, error *err
                          result->status == 404   ? "check the path (dcgm-exporter answers on /metrics)"
                          : result->status == 400 ? "if the exporter has TLS, write https://"
                                                  : "see the log of the exporter, or of the proxy before it");
-    if (result->outcome == HTTP_ABANDONED)
-        return error_set(err, "%s", s->refusal.message);
-    return result->outcome == HTTP_ANSWERED ||
+    /* A reply that was abandoned says why when it is finished. */
+    return result->outcome == HTTP_ANSWERED || result->outcome == HTTP_ABANDONED ||
            error_set(err, "%s (%s)", advice[result->outcome], result->detail);
 }
 
@@ -132,7 +133,8 @@ static bool check_reading(scraper *s, const reading *r, error *err) {
 static void schedule(scraper *s) {
     double now = clock_now().steady;
     s->due_at += s->interval_seconds * fmax(1, floor((now - s->due_at) / s->interval_seconds));
-    clock_arm(s->timer, s->due_at - now);
+    double beat = fmin(BEAT_SECONDS, s->interval_seconds / 100);
+    clock_arm(s->timer, ceil(s->due_at / beat) * beat - now);
 }
 
 static void on_done(void *context, const http_result *result) {
@@ -140,8 +142,8 @@ static void on_done(void *context, const http_result *result) {
     error err;
     reading *r = NULL;
     if (!s->reply)
-        s->reply = reply_new(&s->counters);
-    if (check_result(s, result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
+        s->reply = reply_new(&s->past);
+    if (check_result(result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
         check_reading(s, r, &err)) {
         EACH(node, r->nodes)
             name_node(r, *node, s->target);
@@ -158,15 +160,15 @@ static void on_done(void *context, const http_result *result) {
 static bool on_body(void *context, span piece) {
     scraper *s = context;
     if (!s->reply)
-        s->reply = reply_new(&s->counters);
-    return reply_feed(s->reply, piece, &s->refusal);
+        s->reply = reply_new(&s->past);
+    return reply_feed(s->reply, piece);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context) {
     scraper *s = context;
     error err;
     s->sent_at = clock_now().steady;
-    if (!http_request_send(s->request, &err)) {
+    if (!http_poller_send(s->poller, &err)) {
         source_fail(s->handle, "%s", err.message);
         schedule(s);
     }
@@ -177,14 +179,14 @@ static void *start(source *handle, const source_context *context, const target *
     scraper *s = memory_new(sizeof *s);
     *s = (scraper){handle, t, context->interval_seconds, clock_now().steady};
     s->timer = memory_checked(evtimer_new(context->loop, on_timer, s));
-    s->request = http_request_new(context->http, &t->http, TIMEOUT_SECONDS, &handlers, s);
+    s->poller = http_poller_new(context->http, &t->http, TIMEOUT_SECONDS, &handlers, s);
     clock_arm(s->timer, 0);
     return s;
 }
 
 static void stop(void *state) {
     scraper *s = state;
-    http_request_free(s->request);
+    http_poller_free(s->poller);
     event_free(s->timer);
     reply_free(s->reply);
     free(s);

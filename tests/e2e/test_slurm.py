@@ -102,7 +102,7 @@ def test_jobs_show_the_gpus_states_and_counts_that_slurm_shows(cluster, exporter
     assert (
         hub.metric("slurm_gpus_alloc") == [6]
         and hub.metric("slurm_cpus_total") == [16]
-        and hub.metric("slurm_partition_cpus_total") == [16, 8]
+        and sorted(hub.metric("slurm_partition_cpus_total")) == [8, 16]
         and hub.metric("slurm_scheduler_threads")
     )
     eventually(lambda: job(hub, two)["idle_gpu_seconds"] > 1)

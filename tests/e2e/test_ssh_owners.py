@@ -83,7 +83,7 @@ def test_root_in_two_containers_is_two_named_workloads(site, spawn):
         },
     )
     host.command("docker", f'[ "$4" = {CONTAINER} ] && echo /trainer')
-    assert [pick(job, "scheduler", "name") for job in listed(site)] == [
+    assert sorted(pick(job, "scheduler", "name") for job in listed(site)) == [
         ("container", CONTAINER[::-1][:12]),
         ("container", "trainer"),
     ]

@@ -12,9 +12,7 @@
 
 static inline reading *scraped(const char *text) {
     error err = {0};
-    reply *r = reply_new(NULL);
-    reading *made = reply_feed(r, span_of(text), &err) ? reply_finish(r, true, &err) : NULL;
-    reply_free(r);
+    reading *made = reply_parse(span_of(text), &err);
     if (!made)
         fail_msg("%s", err.message);
     return memory_checked(made);

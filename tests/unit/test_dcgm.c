@@ -91,7 +91,7 @@ TEST(a_reply_reads_the_same_however_it_is_cut_into_pieces) {
         reply *r = reply_new(NULL);
         for (span rest = buffer_span(&text); rest.size;) {
             size_t size = 1 + random_below(&seed, rest.size < 200 ? rest.size : 200);
-            assert_true(reply_feed(r, (span){rest.at, size}, &(error){0}));
+            assert_true(reply_feed(r, (span){rest.at, size}));
             rest = span_from(rest, size);
         }
         reading *pieced = memory_checked(reply_finish(r, false, &(error){0}));

@@ -202,9 +202,7 @@ static void add_target(reading *r, scrape_target *from, double at, double lag_se
     AUTO_BUFFER buffer text = {0};
     error err;
     write_scrape(from, at, &text);
-    reply *parser = reply_new(NULL);
-    reading *own = reply_feed(parser, buffer_span(&text), &err) ? reply_finish(parser, true, &err) : NULL;
-    reply_free(parser);
+    reading *own = reply_parse(buffer_span(&text), &err);
     if (!own) {
         r->warning = arena_format(&r->memory, "%s: %s", from->key, err.message);
         return;

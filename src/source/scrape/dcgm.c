@@ -157,6 +157,7 @@ static bool find_part(dcgm_parser *p, const label_set *labels, dcgm_row *row, er
     *row->part =
         (dcgm_part){row->unit, {row->unit->gpu, o, .replica = exposition_find(labels, "vgpu").size > 0}};
     ARRAY_ADD(&p->scratch, row->unit->parts, row->part);
+    p->part_count++;
     return true;
 }
 
@@ -237,6 +238,12 @@ static void store(dcgm_parser *p, const dcgm_family *family, const dcgm_row *row
     gpu_set(&unit->gpu->values, family->field, value * family->scale);
 }
 
+static void store_text(dcgm_parser *p, span text) {
+    double value = 0;
+    if (p->last_family && p->last_row->unit)
+        store(p, p->last_family, p->last_row, span_number(text, &value) && !is_blank(value) ? value : NAN);
+}
+
 bool dcgm_read(dcgm_parser *p, const sample_line *sample, error *err) {
     if (!p->last_family || !span_equal(p->last_family->name, sample->name))
         p->last_family = find_family(sample->name);
@@ -245,11 +252,30 @@ bool dcgm_read(dcgm_parser *p, const sample_line *sample, error *err) {
         return true;
     if (!find_row(p, sample->labels, err))
         return false;
-    double value = 0;
-    if (p->last_family && p->last_row->unit)
-        store(p, p->last_family, p->last_row,
-              span_number(sample->value, &value) && !is_blank(value) ? value : NAN);
+    store_text(p, sample->value);
     return true;
+}
+
+size_t dcgm_read_expected(dcgm_parser *p, span *rest) {
+    size_t count = 0;
+    for (dcgm_row *row; p->last_family && p->last_row && (row = p->last_row->followed_by); count++) {
+        span name = p->last_family->name;
+        size_t brace = name.size + 1 + row->labels.size;
+        const char *line = rest->at, *end = line + rest->size;
+        if (rest->size < brace + 3 || line[0] != 'D' || line[name.size] != '{' || line[brace] != '}' ||
+            line[brace + 1] != ' ' || memcmp(line, name.at, name.size) != 0 ||
+            memcmp(line + name.size + 1, row->labels.at, row->labels.size) != 0)
+            break;
+        const char *value = line + brace + 2, *stop = value;
+        while (stop < end && ((*stop >= '0' && *stop <= '9') || *stop == '.'))
+            stop++;
+        if (stop == value || stop == end || *stop != '\n')
+            break;
+        p->last_row = row;
+        store_text(p, (span){value, (size_t)(stop - value)});
+        *rest = span_from(*rest, (size_t)(stop + 1 - line));
+    }
+    return count;
 }
 
 static void finish_parts(dcgm_parser *p, const dcgm_unit *unit, double ambiguous_scale) {
@@ -270,6 +296,8 @@ static void finish_parts(dcgm_parser *p, const dcgm_unit *unit, double ambiguous
 void dcgm_finish(dcgm_parser *p) {
     bool percent =
         !(p->unit_signs & (SAW_BASE_UNITS | SAW_FRACTION)) && p->unit_signs & (SAW_OLD_UNITS | SAW_OVER_ONE);
+    if (p->reading->nodes.count == 1)
+        ARRAY_RESERVE(&p->reading->memory, p->reading->nodes.items[0]->claims, p->part_count);
     EACH(each, p->units) {
         const dcgm_unit *unit = *each;
         gpu_values *values = &unit->gpu->values;

@@ -18,11 +18,14 @@ typedef struct {
     struct dcgm_row *last_row;
     const struct dcgm_family *last_family;
     ARRAY(struct dcgm_unit *) units;
+    size_t part_count;
     unsigned unit_signs;
 } dcgm_parser;
 
 /* Skips samples that are not about a GPU. False past a limit. */
 bool dcgm_read(dcgm_parser *p, const sample_line *sample, error *err);
+/* Takes the whole lines that go on as the last ones did, which most do, and gives their count. */
+size_t dcgm_read_expected(dcgm_parser *p, span *rest);
 /* These find or add what a sample's labels name. NULL or false past a limit. `host` must outlive the parser.
  */
 node_report *dcgm_node(dcgm_parser *p, span host);

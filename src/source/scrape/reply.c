@@ -7,6 +7,7 @@
 #include "source/scrape/dcgm.h"
 
 #define LONGEST_LINE_BYTES (1 << 20)
+#define ROOM_FOR_NAMES_BYTES 128
 
 struct reply {
     buffer partial;
@@ -14,13 +15,17 @@ struct reply {
     dcgm_parser dcgm;
     agent_parser agent;
     host_parser host;
+    reply_past *past;
+    error refusal;
 };
 
-reply *reply_new(host_counters *earlier) {
+reply *reply_new(reply_past *past) {
     reply *r = memory_new(sizeof *r);
     r->dcgm.reading = reading_new();
     r->agent.gpus = &r->dcgm;
-    r->host = (host_parser){r->dcgm.reading, earlier};
+    r->host = (host_parser){r->dcgm.reading, past ? &past->counters : NULL};
+    r->past = past;
+    arena_expect(&r->dcgm.reading->memory, past ? past->reading_bytes : 0);
     return r;
 }
 
@@ -53,14 +58,19 @@ static bool read_line(reply *r, span line, error *err) {
     return !sample.name.size || dcgm_read(&r->dcgm, &sample, err);
 }
 
-bool reply_feed(reply *r, span piece, error *err) {
+bool reply_feed(reply *r, span piece) {
+    error *err = &r->refusal;
     r->bytes += piece.size;
     if (r->bytes > (size_t)LARGEST_REPLY_MIB << 20)
         return error_set(err, "the reply is over the limit of %d MiB; have the exporter send fewer metrics",
                          LARGEST_REPLY_MIB);
-    for (span line; buffer_next_line(&r->partial, &piece, &line); buffer_truncate(&r->partial, 0))
+    for (span line;; buffer_truncate(&r->partial, 0)) {
+        r->samples += r->partial.size ? 0 : dcgm_read_expected(&r->dcgm, &piece);
+        if (!buffer_next_line(&r->partial, &piece, &line))
+            break;
         if (!read_line(r, line, err))
             return false;
+    }
     return r->partial.size <= LONGEST_LINE_BYTES ||
            error_set(
                err,
@@ -83,7 +93,9 @@ static bool check_end(reply *r, bool framed, error *err) {
 }
 
 reading *reply_finish(reply *r, bool framed, error *err) {
-    if (!check_end(r, framed, err))
+    if (r->refusal.message[0])
+        *err = r->refusal;
+    if (r->refusal.message[0] || !check_end(r, framed, err))
         return NULL;
     reading *finished = r->dcgm.reading;
     dcgm_finish(&r->dcgm);
@@ -95,5 +107,15 @@ reading *reply_finish(reply *r, bool framed, error *err) {
                                          "%zu of the reply's lines are not valid metrics and were "
                                          "skipped; check the exporter's counters file and labels",
                                          r->garbled + r->dcgm.garbled);
+    if (r->past)
+        r->past->reading_bytes = finished->memory.taken_bytes + ROOM_FOR_NAMES_BYTES;
     return finished;
+}
+
+reading *reply_parse(span whole, error *err) {
+    reply *r = reply_new(NULL);
+    reply_feed(r, whole);
+    reading *read = reply_finish(r, true, err);
+    reply_free(r);
+    return read;
 }

@@ -7,13 +7,22 @@
 
 typedef struct reply reply;
 
-/* `earlier` gives the host's rates, and is renewed by reply_finish. It may be NULL. */
-reply *reply_new(host_counters *earlier);
+/* What one reply leaves for the next from the same exporter. Zeroed, it knows nothing. */
+typedef struct {
+    host_counters counters;
+    size_t reading_bytes;
+} reply_past;
+
+/* reply_finish renews `past`, which may be NULL. */
+reply *reply_new(reply_past *past);
 /* Accepts NULL. */
 void reply_free(reply *r);
 /* False once the reply is past a limit. */
-bool reply_feed(reply *r, span piece, error *err);
+bool reply_feed(reply *r, span piece);
+
 /* NULL if the text was not metrics. A reply with nothing that we know gives no node, and a node that is not
  * named has a NULL name. Unless `framed`, a last line with no end is taken for a cut. The caller frees the
  * reading. */
 reading *reply_finish(reply *r, bool framed, error *err);
+/* All of the above, for a reply that is at hand. */
+reading *reply_parse(span whole, error *err);

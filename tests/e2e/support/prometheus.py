@@ -26,9 +26,9 @@ class Engine:
 
 
 class Prometheus(Engine):
-    def __init__(self, folder, spawn, target=None, flags=(), **job):
+    def __init__(self, folder, spawn, target=None, flags=(), config=None, **job):
         static = [{"targets": [target.removeprefix("http://")] if target else []}]
-        config = {
+        config = config or {
             "global": {"scrape_interval": "1s"},
             "scrape_configs": [{"job_name": "gpusight", "static_configs": static, **job}],
         }
