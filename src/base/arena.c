@@ -13,9 +13,6 @@
 #define LARGEST_BLOCK 65536
 #endif
 
-#define CACHE_LINE 64
-#define LARGEST_PREFETCH 16384
-
 struct arena_block {
     struct arena_block *older;
     size_t size;
@@ -53,9 +50,9 @@ void arena_expect(arena *a, size_t size) {
         add_block(a, size);
 }
 
-void arena_prefetch(const arena *a) {
-    for (size_t i = 0; i < a->used && i < LARGEST_PREFETCH; i += CACHE_LINE)
-        __builtin_prefetch(a->newest->bytes + i);
+span arena_newest(const arena *a, size_t taken_before) {
+    size_t since = a->taken_bytes - taken_before, size = since < a->used ? since : a->used;
+    return size ? (span){a->newest->bytes + a->used - size, size} : span_of("");
 }
 
 static void *take(arena *a, size_t size, size_t alignment) {

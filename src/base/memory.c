@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define CACHE_LINE 64
+#define LARGEST_PREFETCH 16384
+
 void *memory_checked(void *block) {
     if (!block) {
         fputs("gpusight: out of memory\n", stderr);
@@ -21,4 +24,9 @@ void *memory_resize(void *block, size_t size) {
 
 void memory_release(void *variable) {
     free(*(void **)variable);
+}
+
+void memory_prefetch(const char *at, size_t size) {
+    for (size_t i = 0; i < size && i < LARGEST_PREFETCH; i += CACHE_LINE)
+        __builtin_prefetch(at + i);
 }

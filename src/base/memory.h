@@ -16,3 +16,5 @@ void *memory_resize(void *block, size_t size) __attribute__((returns_nonnull));
 void *memory_checked(void *block) __attribute__((returns_nonnull));
 /* Frees the pointer that `variable` points at. */
 void memory_release(void *variable);
+/* Starts to bring it, or its first 16 KiB, into the processor's cache. */
+void memory_prefetch(const char *at, size_t size);

@@ -9,6 +9,9 @@
 #define ONCE_SECONDS 3600
 /* A picture also ages when nothing arrives, since silence makes readings stale. */
 #define PICTURE_LIFE_SECONDS 0.1
+/* A costly one is shown for longer, so that readers take a bounded part of the loop's time. */
+#define PICTURE_LIFE_COSTS 20
+#define CHEAP_PICTURE_SECONDS 0.005
 
 int watch_source_origin(const settings *s) {
     int strongest = -1;
@@ -73,11 +76,12 @@ void watch_renew(watch *w) {
 }
 
 const fleet *watch_picture(watch *w) {
-    if (w->is_replaying)
-        return &w->fleet;
-    if (w->version != collector_version(w->collector) ||
-        clock_now().steady - w->fleet.now.steady > fmax(PICTURE_LIFE_SECONDS, 20 * w->picture_cost_seconds))
+    double life = PICTURE_LIFE_COSTS * w->picture_cost_seconds;
+    if (!w->is_replaying && (w->version != collector_version(w->collector) ||
+                             clock_now().steady - w->fleet.now.steady > fmax(PICTURE_LIFE_SECONDS, life))) {
         watch_renew(w);
+        collector_lend(w->collector, w->picture_cost_seconds > CHEAP_PICTURE_SECONDS ? life : 0);
+    }
     return &w->fleet;
 }
 

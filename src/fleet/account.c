@@ -29,9 +29,10 @@ static ledger_account *open_account(ledger *l, ledger_account opened) {
 }
 
 ledger_account *account_of(ledger *l, const fleet_gpu *device, size_t position, double now_steady) {
-    uint64_t slot = map_stable_hash(span_of(device->node->name),
-                                    device->gpu.index.known ? (uint64_t)device->gpu.index.value : ~position);
-    uint64_t uuid = device->gpu.uuid ? map_stable_hash(span_of(device->gpu.uuid), 0) : 0;
+    uint64_t slot =
+        map_stable_hash(span_of(device->node->name),
+                        device->gpu->index.known ? (uint64_t)device->gpu->index.value : ~position);
+    uint64_t uuid = device->gpu->uuid ? map_stable_hash(span_of(device->gpu->uuid), 0) : 0;
     ledger_account *a = map_get(&l->by_slot, key_of(&slot));
     if (a && (!uuid || a->uuid == uuid))
         return a;

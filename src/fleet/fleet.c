@@ -61,6 +61,15 @@ void fleet_update(fleet *f, source_list sources, moment now) {
     arena_free(&earlier.workload_memory);
 }
 
+bool fleet_fetch_ahead(const fleet *f, fleet_node *const *node) {
+    size_t left = (size_t)(f->nodes.items + f->nodes.count - node);
+    if (left > 2)
+        __builtin_prefetch(node[2]);
+    for (size_t i = 0; left > 1 && i < COUNT_OF(node[1]->stretches); i++)
+        memory_prefetch(node[1]->stretches[i].at, node[1]->stretches[i].size);
+    return true;
+}
+
 fleet_node *fleet_find_node(const fleet *f, const char *name) {
     return map_get(&f->nodes_by_name, span_of(name));
 }
@@ -74,10 +83,10 @@ hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w) {
 
 maybe hold_activity(const fleet_gpu *g, const hold *held) {
     bool is_the_devices =
-        g->holds.count == 1 || maybe_equal(held->utilization, gpu_get(&g->gpu.values, GPU_UTILIZATION));
+        g->holds.count == 1 || maybe_equal(held->utilization, gpu_get(&g->gpu->values, GPU_UTILIZATION));
     if (is_the_devices && !held->video_utilization.known)
-        return maybe_or(gpu_activity(&g->gpu.values), held->utilization);
-    maybe video = g->holds.count == 1 ? gpu_activity(&g->gpu.values) : held->video_utilization;
+        return maybe_or(gpu_activity(&g->gpu->values), held->utilization);
+    maybe video = g->holds.count == 1 ? gpu_activity(&g->gpu->values) : held->video_utilization;
     return held->utilization.known ? known(fmax(held->utilization.value, video.value)) : UNKNOWN;
 }
 

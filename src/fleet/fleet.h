@@ -66,7 +66,8 @@ typedef struct {
 } hold;
 
 struct fleet_gpu {
-    gpu gpu; /* in a gap, it knows only its total memory; with no UUID, only a scheduler tells of it */
+    const gpu *gpu; /* in a gap, it knows only its total memory; with no UUID, only a scheduler tells of it */
+    gpu *merged;    /* the same, unless one reading's is used as it is */
     fleet_node *node;
     const char *node_name;
     ARRAY(fleet_gpu *) slices;
@@ -107,6 +108,7 @@ typedef struct {
 } allocation;
 
 struct fleet_node {
+    span stretches[2]; /* where most of it lies: in the picture, and in a reading */
     const char *name, *address, *instance, *model;
     node_status status;
     bool healthy;
@@ -166,6 +168,12 @@ void fleet_free(fleet *f);
 fleet_workload *fleet_remember(fleet *f, const fleet_workload *old);
 /* Replaces a workload's texts with copies. */
 void fleet_own_texts(arena *a, fleet_workload *w);
+
+/* Like EACH over the nodes. A large fleet is far bigger than the processor's cache, so this fetches ahead. */
+#define EACH_NODE(node, f)                                                                                   \
+    EACH(node, (f)->nodes)                                                                                   \
+        if (fleet_fetch_ahead(f, node))
+bool fleet_fetch_ahead(const fleet *f, fleet_node *const *node);
 
 /* These give NULL for what is not there. */
 fleet_node *fleet_find_node(const fleet *f, const char *name);

@@ -98,7 +98,7 @@ static owner surer_owner(const fleet_gpu *g, const process *p) {
 static void add_process(roll *search, fleet_gpu *g, const process *p) {
     fleet *f = search->fleet;
     fleet_process *listed = ARENA_NEW(&f->memory, fleet_process);
-    *listed = (fleet_process){*p, g, g->node_name, g->gpu.uuid, NULL, g->gpu.index, g->gpu.instance_id};
+    *listed = (fleet_process){*p, g, g->node_name, g->gpu->uuid, NULL, g->gpu->index, g->gpu->instance_id};
     ARRAY_ADD(&f->memory, f->processes, listed);
     if (p->owner.scheduler == SCHEDULER_NONE) {
         /* One that will not say how much it uses may be using all of it. */
@@ -150,7 +150,7 @@ static void add_claims_and_processes(roll *search, const fleet_node *node) {
 }
 
 static bool used_by_someone_unnamed(const fleet_gpu *g) {
-    maybe used = gpu_get(&g->gpu.values, GPU_MEMORY_USED), activity = gpu_activity(&g->gpu.values);
+    maybe used = gpu_get(&g->gpu->values, GPU_MEMORY_USED), activity = gpu_activity(&g->gpu->values);
     if (used.known && used.value - g->daemon_memory_bytes.value > UNEXPLAINED_BYTES)
         return true;
     return !g->processes_listed && activity.known && activity.value >= BUSY_UTILIZATION &&
@@ -179,7 +179,7 @@ static double weight_of(const fleet_gpu *g, const hold *held) {
 
 static void divide(fleet_gpu *g) {
     bool alone = g->holds.count == 1;
-    maybe whole_utilization = gpu_get(&g->gpu.values, GPU_UTILIZATION);
+    maybe whole_utilization = gpu_get(&g->gpu->values, GPU_UTILIZATION);
     EACH(held, g->holds) {
         if (held->claim) {
             held->memory_used_bytes = maybe_or(held->memory_used_bytes, held->claim->memory_used_bytes);
@@ -187,7 +187,7 @@ static void divide(fleet_gpu *g) {
         }
         if (alone)
             held->memory_used_bytes =
-                maybe_or(held->memory_used_bytes, gpu_get(&g->gpu.values, GPU_MEMORY_USED));
+                maybe_or(held->memory_used_bytes, gpu_get(&g->gpu->values, GPU_MEMORY_USED));
         held->utilization = alone ? maybe_or(whole_utilization, held->utilization)
                                   : maybe_or(held->utilization, whole_utilization);
         held->utilization.value = fmin(held->utilization.value, 1);
@@ -196,10 +196,10 @@ static void divide(fleet_gpu *g) {
     EACH(held, g->holds)
         weights += held->share = weight_of(g, held);
     /* Slices of a device that nobody reads leave the rest of it free. */
-    if (!g->gpu.uuid && g->node->listing.mode == MODE_MIG)
+    if (!g->gpu->uuid && g->node->listing.mode == MODE_MIG)
         weights = fmax(weights, 1);
     EACH(held, g->holds)
-        held->share *= gpu_share(&g->gpu) / weights;
+        held->share *= gpu_share(g->gpu) / weights;
 }
 
 static void settle_holds(roll *search, fleet_gpu *g) {
@@ -220,7 +220,7 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
                 continue;
             maybe_add(&w->gpu_share, known(held->share));
             maybe_add(&w->memory_used_bytes, held->memory_used_bytes);
-            mean_add(&utilization, held->utilization, gpu_share(&(*g)->gpu));
+            mean_add(&utilization, held->utilization, gpu_share((*g)->gpu));
             const char *who = text_or(w->user, w->group);
             ARRAY_ADD(&f->memory, (*g)->workload_ids, w->id);
             ARRAY_ADD(&f->memory, (*g)->holders,
@@ -234,7 +234,7 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
 
 void fleet_find_holders(roll *search) {
     fleet *f = search->fleet;
-    EACH(node, f->nodes) {
+    EACH_NODE(node, f) {
         add_claims_and_processes(search, *node);
         fleet_place_allocations(f, *node);
         EACH(device, (*node)->devices) {

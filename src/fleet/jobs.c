@@ -124,18 +124,18 @@ static int likelihood(const unit_list *units, size_t position, const allocation 
     const hold *own = fleet_hold_of(g, a->workload);
     bool named = is_named(position, p),
          seen = own && (own->claim || own->has_processes) && (!own->placement || own->placement == p);
-    double room = (g->gpu.instance_id.known ? 1 : gpu_share(&g->gpu)) - allocated_on(g),
-           needed = g->gpu.instance_id.known && p->mig_profile ? 1 : p->unit_share;
+    double room = (g->gpu->instance_id.known ? 1 : gpu_share(g->gpu)) - allocated_on(g),
+           needed = g->gpu->instance_id.known && p->mig_profile ? 1 : p->unit_share;
     bool fits = room > needed - 1e-6 || (seen && needed < 1);
     if (!fits || (evidence_only && !seen) ||
-        (p->mig_profile && g->gpu.mig_profile && !span_has(span_of(p->mig_profile), g->gpu.mig_profile)))
+        (p->mig_profile && g->gpu->mig_profile && !span_has(span_of(p->mig_profile), g->gpu->mig_profile)))
         return 0;
     if (seen)
         return 100 + 4 * (own->claim != NULL) + 2 * named + (own->allocated == 0);
     bool claimed_by_another = false;
     EACH(held, g->holds)
         claimed_by_another |= held->claim && held != own && needed == 1;
-    bool in_use = !g->holds.count && maybe_above(gpu_get(&g->gpu.values, GPU_MEMORY_USED), 512 * MIB);
+    bool in_use = !g->holds.count && maybe_above(gpu_get(&g->gpu->values, GPU_MEMORY_USED), 512 * MIB);
     return claimed_by_another
                ? 0
                : 1 + 16 * (named && !own) + 8 * named + 4 * !g->out_of_service + 2 * in_use + (own != NULL);
@@ -155,7 +155,7 @@ static double place(fleet *f, const unit_list *units, const allocation *a, doubl
         hold *held = fleet_add_hold(f, best, a->workload);
         held->placement = a->placement;
         held->allocated +=
-            best->gpu.instance_id.known && a->placement->mig_profile ? 1 : a->placement->unit_share;
+            best->gpu->instance_id.known && a->placement->mig_profile ? 1 : a->placement->unit_share;
     }
     return left;
 }

@@ -59,7 +59,7 @@ static bool is_another_machine(const fleet_node *node, const testimony *t) {
     /* They share no UUID, so a GPU with the same number is another GPU. */
     EACH(own, node->devices)
         EACH(reported, t->report->devices)
-            if (maybe_equal((*own)->gpu.index, (*reported)->index))
+            if (maybe_equal((*own)->gpu->index, (*reported)->index))
                 return true;
     return false;
 }
@@ -99,32 +99,49 @@ static fleet_node *find_by_uuid(const joiner *j, const testimony *t) {
 
 static fleet_gpu *find_slice(const fleet_gpu *device, const gpu *reported) {
     EACH(slice, device->slices)
-        if (maybe_equal((*slice)->gpu.instance_id, reported->instance_id))
+        if (maybe_equal((*slice)->gpu->instance_id, reported->instance_id))
             return *slice;
     return NULL;
 }
 
 fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported) {
     EACH(device, node->devices)
-        if (text_equal((*device)->gpu.uuid, reported->uuid))
+        if (text_equal((*device)->gpu->uuid, reported->uuid))
             return reported->instance_id.known ? find_slice(*device, reported) : *device;
     return NULL;
 }
 
-static fleet_gpu *new_gpu(fleet *f, fleet_node *node, const gpu *reported) {
+static fleet_gpu *new_gpu(fleet *f, fleet_node *node) {
     fleet_gpu *g = ARENA_NEW(&f->memory, fleet_gpu);
     g->node = node;
-    g->gpu.uuid = reported->uuid;
-    g->gpu.instance_id = reported->instance_id;
     return g;
 }
 
-static void merge_gpu(fleet_gpu *g, const gpu *reported, const testimony *t) {
-    bool fresh = t->fresh && !reported->unread;
-    gpu_fill_names(&g->gpu, reported);
-    gpu_fill(&g->gpu.values, &reported->values, fresh ? ALL_GPU_FIELDS : GPU_FIELD_BIT(GPU_MEMORY_TOTAL));
+static void merge_figures(fleet *f, fleet_gpu *g, const gpu *reported, const testimony *t, bool fresh) {
+    if (!g->merged) {
+        g->merged = ARENA_NEW(&f->memory, gpu);
+        *g->merged = g->gpu ? *g->gpu : (gpu){reported->uuid, .instance_id = reported->instance_id};
+        g->gpu = g->merged;
+    }
+    gpu *merged = g->merged;
+    gpu_fill_names(merged, reported);
+    gpu_fill(&merged->values, &reported->values, fresh ? ALL_GPU_FIELDS : GPU_FIELD_BIT(GPU_MEMORY_TOTAL));
     if (fresh || !g->fresh)
-        g->gpu.mig_enabled |= reported->mig_enabled;
+        merged->mig_enabled |= reported->mig_enabled;
+    if (fresh && !merged->xids.count)
+        merged->xids = reported->xids;
+    merged->lost |= t->fresh && reported->lost;
+    /* Another source may go on repeating a lost GPU's last values. */
+    if (merged->lost)
+        merged->values.known &= GPU_FIELD_BIT(GPU_MEMORY_TOTAL);
+}
+
+static void merge_gpu(fleet *f, fleet_gpu *g, const gpu *reported, const testimony *t) {
+    bool fresh = t->fresh && !reported->unread;
+    if (!g->gpu && fresh && !reported->lost)
+        g->gpu = reported;
+    else
+        merge_figures(f, g, reported, t, fresh);
     g->fresh |= fresh;
     double read_at = t->source->read_at.steady - t->report->age_seconds;
     if (fresh && (read_at > g->read_at || g->period_seconds == 0))
@@ -132,33 +149,27 @@ static void merge_gpu(fleet_gpu *g, const gpu *reported, const testimony *t) {
     if (fresh)
         g->period_seconds =
             fmax(g->period_seconds, fmax(t->source->period_seconds, t->report->period_seconds));
-    if (fresh && !g->gpu.xids.count)
-        g->gpu.xids = reported->xids;
-    g->gpu.lost |= t->fresh && reported->lost;
     g->processes_listed |= fresh && t->report->lists_processes;
-    /* Another source may go on repeating a lost GPU's last values. */
-    if (g->gpu.lost)
-        g->gpu.values.known &= GPU_FIELD_BIT(GPU_MEMORY_TOTAL);
 }
 
 static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const testimony *t) {
     fleet *f = j->fleet;
     fleet_gpu *device = map_get(&j->by_uuid, span_of(reported->uuid));
     if (!device) {
-        device = new_gpu(f, node, reported);
+        device = new_gpu(f, node);
         ARRAY_ADD(&f->memory, node->devices, device);
         map_put(&j->by_uuid, span_of(reported->uuid), device);
     }
     if (device->fresh && (!t->fresh || reported->unread))
         return;
-    merge_gpu(device, reported, t);
+    merge_gpu(f, device, reported, t);
     EACH(each, reported->slices) {
         fleet_gpu *slice = find_slice(device, *each);
         if (!slice) {
-            slice = new_gpu(f, node, *each);
+            slice = new_gpu(f, node);
             ARRAY_ADD(&f->memory, device->slices, slice);
         }
-        merge_gpu(slice, *each, t);
+        merge_gpu(f, slice, *each, t);
     }
 }
 
@@ -183,6 +194,7 @@ static void hear(joiner *j, testimony t) {
         node = find_only_node_at(j, t.source->address);
     if (!node && t.report->only_joins)
         return;
+    size_t taken_before = f->memory.taken_bytes;
     if (!node) {
         node = ARENA_NEW(&f->memory, fleet_node);
         ARRAY_ADD(&f->memory, f->nodes, node);
@@ -200,6 +212,10 @@ static void hear(joiner *j, testimony t) {
     ARRAY_RESERVE(&f->memory, node->devices, t.report->devices.count);
     EACH(device, t.report->devices)
         merge_device(j, node, *device, &t);
+    if (node->testimonies.count == 1 && t.source->reading && t.source->reading->nodes.count == 1) {
+        node->stretches[0] = arena_newest(&f->memory, taken_before);
+        node->stretches[1] = arena_newest(&t.source->reading->memory, 0);
+    }
 }
 
 /* The surest come first, so that the less sure have something to join. */
@@ -208,8 +224,8 @@ static void hear_readings(joiner *j) {
     ARRAY(testimony) later[4] = {0};
     for (size_t i = 0; i < sources->count; i++) {
         const source_state *source = sources->items[i], *next = sources->items[(i + 1) % sources->count];
-        if (next->reading)
-            arena_prefetch(&next->reading->memory);
+        span ahead = next->reading ? arena_newest(&next->reading->memory, 0) : span_of("");
+        memory_prefetch(ahead.at, ahead.size);
         if (!source->reading)
             continue;
         EACH(report, source->reading->nodes) {
@@ -267,10 +283,16 @@ static int by_name(const void *a, const void *b) {
 }
 
 static int by_position(const void *a, const void *b) {
-    const gpu *first = &(*(fleet_gpu *const *)a)->gpu, *second = &(*(fleet_gpu *const *)b)->gpu;
+    const gpu *first = (*(fleet_gpu *const *)a)->gpu, *second = (*(fleet_gpu *const *)b)->gpu;
     int order = maybe_compare(first->index, second->index);
     order = order ? order : text_compare(first->uuid, second->uuid);
     return order ? order : maybe_compare(first->instance_id, second->instance_id);
+}
+
+static void sort_gpus(fleet_node *node) {
+    ARRAY_SORT(node->devices, by_position);
+    EACH(device, node->devices)
+        ARRAY_SORT((*device)->slices, by_position);
 }
 
 static void list_gpus(fleet *f, fleet_node *node) {
@@ -278,15 +300,13 @@ static void list_gpus(fleet *f, fleet_node *node) {
     EACH(t, node->testimonies)
         if (t->report->listing)
             map_put(&f->nodes_by_name, span_of(t->report->name), node);
-    ARRAY_SORT(node->devices, by_position);
     EACH(device, node->devices) {
         (*device)->node_name = node->name;
-        ARRAY_SORT((*device)->slices, by_position);
         EACH(slice, (*device)->slices) {
             (*slice)->node_name = node->name;
             ARRAY_ADD(&f->memory, f->gpus, *slice);
         }
-        if (!(*device)->slices.count && (*device)->gpu.uuid)
+        if (!(*device)->slices.count && (*device)->gpu->uuid)
             ARRAY_ADD(&f->memory, f->gpus, *device);
     }
 }
@@ -300,10 +320,12 @@ void fleet_join(fleet *f) {
     map_free(&j.by_short_name);
     arena_free(&j.scratch);
 
-    EACH(node, f->nodes)
+    EACH_NODE(node, f) {
         fleet_describe_node(f, *node);
+        sort_gpus(*node);
+    }
     tell_namesakes_apart(f);
     ARRAY_SORT(f->nodes, by_name);
-    EACH(node, f->nodes)
+    EACH_NODE(node, f)
         list_gpus(f, *node);
 }

@@ -65,7 +65,7 @@ static ledger_entry *entry_of(booking *b, const holder *who, double hour) {
                         w ? arena_string(a, w->run_of) : NULL,
                         w ? w->past.run : 0,
                         arena_string(a, b->device->node->name),
-                        arena_string(a, text_or(b->device->gpu.model, "")),
+                        arena_string(a, text_or(b->device->gpu->model, "")),
                         hour,
                         INFINITY,
                         -INFINITY};
@@ -86,7 +86,7 @@ static void book(booking *b, const holder *who, double from, double to, const ta
         start = stop;
     }
     if (who && to > from)
-        ledger_credit(b->ledger, who->hold->workload, whole, b->device->gpu.model);
+        ledger_credit(b->ledger, who->hold->workload, whole, b->device->gpu->model);
 }
 
 static void book_hold(booking *b, const holder *who, double from, double to, maybe activity, maybe watts) {
@@ -110,12 +110,12 @@ static void book_unheld(booking *b, time_kind kind, double share, double from, d
 
 /* The mean power since the account's last reading. */
 static maybe mean_watts(const booking *b, double seconds, bool observed) {
-    maybe now = gpu_get(&b->device->gpu.values, GPU_ENERGY), before = b->account->energy_joules;
+    maybe now = gpu_get(&b->device->gpu->values, GPU_ENERGY), before = b->account->energy_joules;
     /* The counter restarts with the driver, so after a drop the new value is the whole gain. */
     double gained = now.value >= before.value ? now.value - before.value : now.value;
     if (now.known && before.known && gained <= MOST_WATTS * (seconds + COUNTER_LAG_SECONDS))
         return known(gained / seconds);
-    return observed ? gpu_get(&b->device->gpu.values, GPU_POWER) : UNKNOWN;
+    return observed ? gpu_get(&b->device->gpu->values, GPU_POWER) : UNKNOWN;
 }
 
 static void book_observed(booking *b, double to) {
@@ -181,7 +181,7 @@ static void advance(booking *b) {
     if (!device->fresh && !b->holders.count)
         return;
     a->unknown_since = to;
-    a->energy_joules = gpu_get(&device->gpu.values, GPU_ENERGY);
+    a->energy_joules = gpu_get(&device->gpu->values, GPU_ENERGY);
     if (!a->holders || a->holder_count != b->holders.count)
         a->holders = memory_resize(a->holders, b->holders.count * sizeof *a->holders + 1);
     a->holder_count = b->holders.count;
@@ -191,11 +191,11 @@ static void advance(booking *b) {
 
 void ledger_advance(ledger *l, fleet *f) {
     booking b = {l, f->now};
-    EACH(node, f->nodes)
+    EACH_NODE(node, f)
         for (size_t i = 0; i < (*node)->devices.count; i++) {
             b.device = (*node)->devices.items[i];
             b.account = account_of(l, b.device, i, b.device->fresh ? b.device->read_at : f->now.steady);
-            b.place = map_hash(span_of(b.device->gpu.model), map_hash(span_of((*node)->name), 0));
+            b.place = map_hash(span_of(b.device->gpu->model), map_hash(span_of((*node)->name), 0));
             advance(&b);
         }
     arena_free(&b.scratch);

@@ -4,7 +4,7 @@
 
 static bool has_index(const fleet_node *node, double index) {
     EACH(device, node->devices)
-        if (maybe_equal((*device)->gpu.index, known(index)))
+        if (maybe_equal((*device)->gpu->index, known(index)))
             return true;
     return false;
 }
@@ -19,13 +19,16 @@ static void add_unseen_gpus(fleet *f, fleet_node *node, const testimony *listed)
         if (has_index(node, index))
             continue;
         fleet_gpu *g = ARENA_NEW(&f->memory, fleet_gpu);
-        *g = (fleet_gpu){{.model = sibling ? sibling->gpu.model : listing->model, .index = known(index)},
+        gpu *unseen = ARENA_NEW(&f->memory, gpu);
+        *unseen = (gpu){.model = sibling ? sibling->gpu->model : listing->model, .index = known(index)};
+        *g = (fleet_gpu){unseen,
+                         unseen,
                          node,
                          .read_at = f->now.steady,
                          .period_seconds = listed->source->period_seconds,
                          .fresh = listed->fresh};
         g->out_of_service = sibling || index >= listing->gpus_offered;
-        gpu_set_maybe(&g->gpu.values, GPU_MEMORY_TOTAL, listing->gpu_memory_bytes);
+        gpu_set_maybe(&unseen->values, GPU_MEMORY_TOTAL, listing->gpu_memory_bytes);
         ARRAY_ADD(&f->memory, node->devices, g);
     }
 }
@@ -61,8 +64,8 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
     node->is_read = heard;
     EACH(device, node->devices) {
         node->is_read &= (*device)->fresh;
-        if (gpu_get(&(*device)->gpu.values, GPU_MEMORY_TOTAL).value > node->gpu_memory_bytes.value)
-            node->gpu_memory_bytes = gpu_get(&(*device)->gpu.values, GPU_MEMORY_TOTAL);
-        node->model = text_or(node->model, (*device)->gpu.model);
+        if (gpu_get(&(*device)->gpu->values, GPU_MEMORY_TOTAL).value > node->gpu_memory_bytes.value)
+            node->gpu_memory_bytes = gpu_get(&(*device)->gpu->values, GPU_MEMORY_TOTAL);
+        node->model = text_or(node->model, (*device)->gpu->model);
     }
 }

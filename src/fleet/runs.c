@@ -75,7 +75,7 @@ static void note_peaks(fleet_workload *w) {
         busy += maybe_above(hold_activity(*g, held), BUSY_UTILIZATION - 1e-9);
         w->past.peak_memory_bytes = greater(w->past.peak_memory_bytes, held->memory_used_bytes);
         w->past.gpu_memory_bytes =
-            greater(w->past.gpu_memory_bytes, gpu_get(&(*g)->gpu.values, GPU_MEMORY_TOTAL));
+            greater(w->past.gpu_memory_bytes, gpu_get(&(*g)->gpu->values, GPU_MEMORY_TOTAL));
     }
     w->past.mean_utilization = tally_utilization(&w->past.tally);
     w->past.most_gpus = greater(w->past.most_gpus, w->gpus_allocated);

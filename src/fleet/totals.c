@@ -2,7 +2,7 @@
 #include "fleet/steps.h"
 
 static gpu_state state_of(const fleet_gpu *g) {
-    maybe activity = gpu_activity(&g->gpu.values);
+    maybe activity = gpu_activity(&g->gpu->values);
     if (!g->fresh || (g->holds.count && !activity.known))
         return GPU_UNKNOWN;
     if (g->holds.count)
@@ -11,7 +11,7 @@ static gpu_state state_of(const fleet_gpu *g) {
 }
 
 static void judge(fleet_gpu *g) {
-    g->fault = gpu_fault(&g->gpu);
+    g->fault = gpu_fault(g->gpu);
     g->out_of_service |= g->fault || g->node->status != NODE_UP;
     g->state = state_of(g);
 }
@@ -29,7 +29,7 @@ static void judge_device(fleet_gpu *device) {
 }
 
 static void add_device(gpu_totals *totals, const fleet_gpu *device) {
-    const gpu_values *values = &device->gpu.values;
+    const gpu_values *values = &device->gpu->values;
     bool held = device->holds.count > 0;
     maybe allocated = held ? gpu_get(values, GPU_MEMORY_TOTAL) : device->fresh ? known(0) : UNKNOWN;
     /* GPU memory that is given out by size. */
@@ -43,7 +43,7 @@ static void add_device(gpu_totals *totals, const fleet_gpu *device) {
         if ((*slice)->holds.count && !device->holds.count) {
             allocated = held ? allocated : UNKNOWN;
             held = true;
-            maybe_add(&allocated, gpu_get(&(*slice)->gpu.values, GPU_MEMORY_TOTAL));
+            maybe_add(&allocated, gpu_get(&(*slice)->gpu->values, GPU_MEMORY_TOTAL));
         }
     totals->gpus++;
     totals->gpus_allocated += held;
@@ -62,7 +62,7 @@ static gpu_mode mode_of(const fleet_gpu *device) {
     EACH(held, device->holds)
         if (held->claim)
             claims += held->claim->replica ? 2 : 1;
-    return device->gpu.mig_enabled ? MODE_MIG : claims > 1 ? MODE_SHARED : MODE_EXCLUSIVE;
+    return device->gpu->mig_enabled ? MODE_MIG : claims > 1 ? MODE_SHARED : MODE_EXCLUSIVE;
 }
 
 static void sum_up_node(fleet *f, fleet_node *node) {
@@ -112,7 +112,7 @@ static void add_workload(party *p, const fleet_workload *w) {
 void fleet_sum_up(fleet *f) {
     AUTO_MAP map users = {0};
     AUTO_MAP map groups = {0};
-    EACH(node, f->nodes)
+    EACH_NODE(node, f)
         sum_up_node(f, *node);
     EACH(each, f->workloads) {
         const fleet_workload *w = *each;

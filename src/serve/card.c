@@ -28,8 +28,8 @@ static void add_hold(json_t *instance, const fleet_gpu *g, const hold *held) {
     mean_add(&utilization, held->utilization, 1);
     json_object_set_new(instance, "memory_used_bytes", json_from_maybe(memory));
     json_object_set_new(instance, "utilization", json_from_maybe(mean_of(utilization)));
-    if (g->gpu.uuid)
-        json_array_append_new(gpus, json_from_text(g->gpu.uuid));
+    if (g->gpu->uuid)
+        json_array_append_new(gpus, json_from_text(g->gpu->uuid));
 }
 
 static json_t *present_instances(const fleet_workload *w) {

@@ -26,7 +26,7 @@ bool column_is_text(const column *c) {
 }
 
 cell column_cell(const column *c, const void *item) {
-    const void *member = (const char *)item + c->offset;
+    const void *member = (c->is_indirect ? *(const char *const *)item : (const char *)item) + c->offset;
     const source_state *source = item;
     switch (c->kind) {
     case COLUMN_TEXT:

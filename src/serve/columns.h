@@ -24,6 +24,7 @@ typedef struct {
     size_t offset;              /* in the item */
     const char *const *choices; /* the names of an enum's values */
     size_t index;               /* how many choices, or which GPU field */
+    bool is_indirect;           /* the offset is then in what the item's first member points to */
 } column;
 
 typedef ARRAY(column) column_list;

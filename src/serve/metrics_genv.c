@@ -105,11 +105,11 @@ static void for_users(metric_writer *w, const genv_host *host, const genv_family
 
 static void for_devices(metric_writer *w, const genv_host *host, const genv_family *family) {
     EACH(device, host->node->devices) {
-        maybe value = (*device)->fresh && (*device)->gpu.index.known
-                          ? gpu_get(&(*device)->gpu.values, family->field)
+        maybe value = (*device)->fresh && (*device)->gpu->index.known
+                          ? gpu_get(&(*device)->gpu->values, family->field)
                           : UNKNOWN;
         value.value *= family->field == GPU_UTILIZATION ? 100 : 1;
-        metric_number_label(w, "index", (*device)->gpu.index);
+        metric_number_label(w, "index", (*device)->gpu->index);
         host_sample(w, host, value);
     }
 }

@@ -3,10 +3,10 @@
 
 /* dcgm-exporter's `modelName` is kept out of our own series, which promtool would fault for it. */
 static void label_identity(metric_writer *w, const fleet_gpu *g) {
-    metric_number_label(w, "gpu", g->gpu.index);
-    metric_label(w, "UUID", g->gpu.uuid);
-    metric_label(w, "GPU_I_PROFILE", g->gpu.mig_profile);
-    metric_number_label(w, "GPU_I_ID", g->gpu.instance_id);
+    metric_number_label(w, "gpu", g->gpu->index);
+    metric_label(w, "UUID", g->gpu->uuid);
+    metric_label(w, "GPU_I_PROFILE", g->gpu->mig_profile);
+    metric_number_label(w, "GPU_I_ID", g->gpu->instance_id);
     metric_label(w, "Hostname", g->node_name);
     metric_label(w, "instance", g->node->instance);
 }
@@ -36,10 +36,10 @@ typedef struct {
 static labelled_gpu label(metric_writer *w, arena *a, const fleet_gpu *g) {
     label_identity(w, g);
     size_t identity_size = w->labels.size;
-    metric_label(w, "pci_bus_id", g->gpu.pci_bus_id);
-    metric_label(w, "device", g->gpu.device_file);
-    metric_label(w, "modelName", g->gpu.model);
-    metric_label(w, "DCGM_FI_DRIVER_VERSION", g->gpu.driver_version);
+    metric_label(w, "pci_bus_id", g->gpu->pci_bus_id);
+    metric_label(w, "device", g->gpu->device_file);
+    metric_label(w, "modelName", g->gpu->model);
+    metric_label(w, "DCGM_FI_DRIVER_VERSION", g->gpu->driver_version);
     label_holder(w, g);
     span all = {arena_copy(a, buffer_span(&w->labels)), w->labels.size};
     buffer_truncate(&w->labels, 0);
@@ -52,10 +52,10 @@ static void write_field(metric_writer *w, arena *a, gpu_field field, const label
     metric_family(w, gpu_field_metric(a, field), info->counter ? "counter" : "gauge", info->help);
     for (size_t i = 0; i < count; i++) {
         const fleet_gpu *g = gpus[i].gpu;
-        maybe value = gpu_get(&g->gpu.values, field);
+        maybe value = gpu_get(&g->gpu->values, field);
         value.value /= info->dcgm.name ? info->dcgm.scale : 1;
         /* A slice's utilization is its engine activity, which has its own series. */
-        if (g->fresh && !(field == GPU_UTILIZATION && g->gpu.instance_id.known))
+        if (g->fresh && !(field == GPU_UTILIZATION && g->gpu->instance_id.known))
             metric_labelled_sample(w, info->dcgm.name ? gpus[i].dcgm_labels : gpus[i].own_labels, value);
     }
 }
@@ -71,8 +71,8 @@ void metrics_write_gpus(metric_writer *w, const fleet *f) {
     metric_family(w, "gpusight_gpu_up", "gauge", "1 if the driver answers for it");
     EACH(g, gpus) {
         buffer_add(&w->labels, g->own_labels);
-        metric_label(w, "cause", g->gpu->gpu.lost ? "lost" : g->gpu->fresh ? NULL : "unread");
-        metric_sample(w, known(g->gpu->fresh && !g->gpu->gpu.lost));
+        metric_label(w, "cause", g->gpu->gpu->lost ? "lost" : g->gpu->fresh ? NULL : "unread");
+        metric_sample(w, known(g->gpu->fresh && !g->gpu->gpu->lost));
     }
     metric_family(w, "gpusight_gpu_state", "gauge", "1 for the state that a GPU or slice is in");
     EACH(g, gpus) {

@@ -5,10 +5,11 @@
 #include "base/text.h"
 
 static maybe heat_of(const fleet_gpu *g, const char *by) {
-    maybe used = gpu_get(&g->gpu.values, GPU_MEMORY_USED), total = gpu_get(&g->gpu.values, GPU_MEMORY_TOTAL);
+    maybe used = gpu_get(&g->gpu->values, GPU_MEMORY_USED),
+          total = gpu_get(&g->gpu->values, GPU_MEMORY_TOTAL);
     if (text_equal(by, "memory"))
         return used.known && total.known ? known(100 * used.value / total.value) : UNKNOWN;
-    maybe value = gpu_get(&g->gpu.values, text_equal(by, "temperature") ? GPU_TEMPERATURE : GPU_UTILIZATION);
+    maybe value = gpu_get(&g->gpu->values, text_equal(by, "temperature") ? GPU_TEMPERATURE : GPU_UTILIZATION);
     return (maybe){value.value * (text_equal(by, "temperature") ? 1 : 100), value.known};
 }
 

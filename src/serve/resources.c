@@ -42,19 +42,21 @@ static column_list node_columns(arena *a) {
 #undef ITEM
 
 #define ITEM fleet_gpu
+#define OF_GPU(name, kind, member)                                                                           \
+    { name, kind, offsetof(gpu, member), .is_indirect = true }
 static column_list gpu_columns(arena *a) {
     static const column table[] = {
-        TEXT("uuid", gpu.uuid),
+        OF_GPU("uuid", COLUMN_TEXT, uuid),
         TEXT("node", node_name),
-        NUMBER("index", gpu.index),
-        TEXT("vendor", gpu.vendor),
-        TEXT("model", gpu.model),
-        TEXT("pci_bus_id", gpu.pci_bus_id),
-        TEXT("serial", gpu.serial),
-        TEXT("driver_version", gpu.driver_version),
-        TEXT("mig_profile", gpu.mig_profile),
-        NUMBER("gpu_instance_id", gpu.instance_id),
-        TEXT("mig_uuid", gpu.mig_uuid),
+        OF_GPU("index", COLUMN_NUMBER, index),
+        OF_GPU("vendor", COLUMN_TEXT, vendor),
+        OF_GPU("model", COLUMN_TEXT, model),
+        OF_GPU("pci_bus_id", COLUMN_TEXT, pci_bus_id),
+        OF_GPU("serial", COLUMN_TEXT, serial),
+        OF_GPU("driver_version", COLUMN_TEXT, driver_version),
+        OF_GPU("mig_profile", COLUMN_TEXT, mig_profile),
+        OF_GPU("gpu_instance_id", COLUMN_NUMBER, instance_id),
+        OF_GPU("mig_uuid", COLUMN_TEXT, mig_uuid),
         CHOICE("state", state, gpu_state_names),
         TEXT("fault", fault),
         TEXTS("workloads", workload_ids),
@@ -62,9 +64,9 @@ static column_list gpu_columns(arena *a) {
     };
     column_list columns = COLUMNS(a, table);
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++)
-        ARRAY_ADD(
-            a, columns,
-            ((column){gpu_fields[field].name, COLUMN_GPU_FIELD, offsetof(ITEM, gpu.values), .index = field}));
+        ARRAY_ADD(a, columns,
+                  ((column){gpu_fields[field].name, COLUMN_GPU_FIELD, offsetof(gpu, values), .index = field,
+                            .is_indirect = true}));
     return columns;
 }
 #undef ITEM

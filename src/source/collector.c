@@ -46,11 +46,16 @@ struct collector {
     source_state list_fault; /* listed among the sources while the targets cannot be renewed */
     error list_error;
     unsigned long version;
+    double lent_until;
+    arena on_loan; /* readings that were replaced before then */
 };
 
 static void set_health(source *s, bool up, const char *message) {
     AUTO_BUFFER buffer valid = {0};
     text_add_valid(&valid, span_of(message));
+    if (s->state.tried && up == s->state.up &&
+        text_equal(s->state.error, message ? buffer_text(&valid) : NULL))
+        return;
     /* Messages hold times and counts, so only a change of health is worth a line. */
     bool changed = up != s->state.up || !message != !s->state.error;
     if (s->collector->config.logs_changes &&
@@ -71,7 +76,15 @@ void source_deliver(source *handle, reading *r, double took_seconds) {
         handle->slowest_seconds = took_seconds;
         handle->slowest_at = now.steady;
     }
-    reading_free((reading *)handle->state.reading);
+    collector *c = handle->collector;
+    reading *replaced = (reading *)handle->state.reading;
+    if (replaced && now.steady < c->lent_until) {
+        arena_absorb(&c->on_loan, &replaced->memory);
+    } else {
+        arena_free(&c->on_loan);
+        c->version++;
+    }
+    reading_free(replaced);
     handle->state.reading = r;
     handle->state.read_at = now;
     handle->state.period_seconds = fmax(
@@ -294,6 +307,7 @@ void collector_free(collector *c) {
     event_free(c->reconciler);
     target_list_free(&c->configured);
     arena_free(&c->lists);
+    arena_free(&c->on_loan);
     free(c);
 }
 
@@ -307,6 +321,11 @@ source_list collector_sources(const collector *c) {
 
 unsigned long collector_version(const collector *c) {
     return c->version;
+}
+
+void collector_lend(collector *c, double seconds) {
+    arena_free(&c->on_loan);
+    c->lent_until = clock_now().steady + seconds;
 }
 
 bool collector_all_tried(const collector *c) {

@@ -21,6 +21,8 @@ void collector_free(collector *c);
 void collector_resume(collector *c, maybe recorded_until);
 /* Borrowed until the event loop runs again. */
 source_list collector_sources(const collector *c);
+/* Ends the last loan. For this long, a reading that is replaced stays readable, and the version stays. */
+void collector_lend(collector *c, double seconds);
 /* Changes whenever a source does. */
 unsigned long collector_version(const collector *c);
 bool collector_all_tried(const collector *c);

@@ -24,7 +24,7 @@ static uint64_t fingerprint(const fleet_workload *w) {
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         hash = map_hash(span_of(texts[i]), hash);
     EACH(g, w->gpus)
-        hash = map_hash(span_of((*g)->gpu.uuid), hash + (uint64_t)(*g)->gpu.instance_id.value);
+        hash = map_hash(span_of((*g)->gpu->uuid), hash + (uint64_t)(*g)->gpu->instance_id.value);
     return hash;
 }
 
@@ -34,7 +34,7 @@ static void add_run(batch *b, const fleet_workload *w) {
     memcpy(&run->workload, w, offsetof(fleet_workload, gpus));
     fleet_own_texts(&b->memory, &run->workload);
     EACH(g, w->gpus) {
-        if (!(*g)->gpu.uuid)
+        if (!(*g)->gpu->uuid)
             continue;
         name.size = 0;
         frame_put_gpu_name(&name, *g);
@@ -61,7 +61,7 @@ static void add_settlements(batch *b, const fleet *f, ledger *l, fleet_workload 
         }
         word->share += p->units * p->unit_share;
         owed += p->units * p->unit_share * fmax(0, to - fmax(from, f->recorded_since));
-        model = node->devices.items[0]->gpu.model;
+        model = node->devices.items[0]->gpu->model;
     }
     maybe missed = known(owed - w->past.tally.gpu_seconds[TIME_HELD].value);
     if (missed.value > 0)

@@ -13,6 +13,7 @@ typedef struct {
     buffer name, last_ids;
     char ids[METRIC_COUNT], values[METRIC_COUNT * LONGEST_VARINT];
     size_t count, value_bytes;
+    mean fleet_means[METRIC_GPUS];
 } framer;
 
 static void put_name(buffer *out, const char *kind, const char *name, const char *node, const char *detail,
@@ -25,7 +26,7 @@ static void put_name(buffer *out, const char *kind, const char *name, const char
 }
 
 void frame_put_gpu_name(buffer *out, const fleet_gpu *g) {
-    put_name(out, "gpu", g->gpu.uuid, g->node_name, g->gpu.model, g->gpu.index, g->gpu.instance_id);
+    put_name(out, "gpu", g->gpu->uuid, g->node_name, g->gpu->model, g->gpu->index, g->gpu->instance_id);
 }
 
 series_name frame_take_name(span name) {
@@ -91,17 +92,7 @@ static void write_node(framer *f, const fleet_node *node) {
 }
 
 static void write_fleet(framer *f, const fleet *all) {
-    mean fields[METRIC_GPUS] = {0};
-    EACH(node, all->nodes) {
-        for (host_field field = 0; field < HOST_FIELD_COUNT; field++)
-            mean_add(&fields[METRIC_HOST + field], (*node)->host.value[field], 1);
-        EACH(device, (*node)->devices) {
-            const gpu_values *values = &(*device)->gpu.values;
-            field_mask left = values->known;
-            for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
-                mean_add(&fields[field], gpu_get(values, field), 1);
-        }
-    }
+    const mean *fields = f->fleet_means;
     for (size_t i = 0; i < METRIC_GPUS; i++)
         if (fields[i].weight > 0)
             add(f, i,
@@ -127,20 +118,37 @@ static void write_parties(framer *f, const char *kind, party_list parties) {
     }
 }
 
+static void write_gpu(framer *f, const fleet_gpu *g, double now_steady) {
+    if (!g->gpu->uuid || !g->fresh || now_steady - g->read_at > REPEAT_PERIODS * g->period_seconds)
+        return;
+    field_mask left = g->gpu->values.known;
+    for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
+        add(f, field, known(g->gpu->values.value[field]));
+    frame_put_gpu_name(&f->name, g);
+    end_series(f);
+}
+
+static void write_gpus(framer *f, const fleet_node *node, double now_steady) {
+    for (host_field field = 0; field < HOST_FIELD_COUNT; field++)
+        mean_add(&f->fleet_means[METRIC_HOST + field], node->host.value[field], 1);
+    EACH(device, node->devices) {
+        const gpu_values *values = &(*device)->gpu->values;
+        field_mask left = values->known;
+        for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
+            mean_add(&f->fleet_means[field], known(values->value[field]), 1);
+        EACH(slice, (*device)->slices)
+            write_gpu(f, *slice, now_steady);
+        if (!(*device)->slices.count)
+            write_gpu(f, *device, now_steady);
+    }
+}
+
 void frame_write(const fleet *f, const stored_metric stored[METRIC_COUNT], buffer *out) {
     framer w = {stored, out};
-    EACH(each, f->gpus) {
-        const fleet_gpu *g = *each;
-        if (!g->fresh || f->now.steady - g->read_at > REPEAT_PERIODS * g->period_seconds)
-            continue;
-        field_mask left = g->gpu.values.known;
-        for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
-            add(&w, field, gpu_get(&g->gpu.values, field));
-        frame_put_gpu_name(&w.name, g);
-        end_series(&w);
-    }
-    EACH(node, f->nodes)
+    EACH_NODE(node, f) {
+        write_gpus(&w, *node, f->now.steady);
         write_node(&w, *node);
+    }
     write_fleet(&w, f);
     write_parties(&w, "user", f->users);
     write_parties(&w, "group", f->groups);

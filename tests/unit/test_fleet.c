@@ -93,7 +93,7 @@ TEST(a_card_moved_from_a_dead_machine_does_not_join_the_two) {
     assert_int_equal(f->nodes.count, 2);
     assert_int_equal(f->totals.gpus, 2);
     assert_string_equal(f->gpus.items[0]->node_name, "new");
-    assert_string_equal(f->gpus.items[0]->gpu.uuid, "y");
+    assert_string_equal(f->gpus.items[0]->gpu->uuid, "y");
 }
 
 TEST(pods_that_share_a_gpu_get_their_own_parts_only_where_those_are_given) {

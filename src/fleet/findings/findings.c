@@ -142,7 +142,7 @@ static sign_level apply(const round_of_rules *r, subject *about, const rule *rul
     if (found.level == SIGN_PRESENT && is_exempt(r->all, rule_used->kind, s, &found))
         found.level = SIGN_CLEAR;
     if (found.level == SIGN_PRESENT) {
-        uint64_t which = found.gpu ? map_hash(span_of(found.gpu->gpu.uuid), 0) : 0;
+        uint64_t which = found.gpu ? map_hash(span_of(found.gpu->gpu->uuid), 0) : 0;
         if (!w || (!w->finding && w->about != which)) {
             w = w ? w : add_watch(about, rule_used->kind);
             *w = (watch){w->next, w->kind, NULL, -r->elapsed, 0, r->fleet->now.at, which};
@@ -195,7 +195,7 @@ static void look_at_node(const round_of_rules *r, const fleet_node *node, suspec
     trend_follow_node(&about->node, node, s.now);
     checked |= apply_all(r, about, OF_NODE, &s);
     EACH(device, node->devices) {
-        subject *own = (*device)->gpu.uuid ? subject_of(r->all, (*device)->gpu.uuid) : NULL;
+        subject *own = (*device)->gpu->uuid ? subject_of(r->all, (*device)->gpu->uuid) : NULL;
         if (!own || !own->gpu)
             continue;
         s.gpu = *device;
@@ -208,15 +208,15 @@ static void look_at_node(const round_of_rules *r, const fleet_node *node, suspec
 }
 
 static const gpu_trend *trend_of(const suspect *s, const fleet_gpu *g) {
-    const subject *found = g->gpu.instance_id.known
+    const subject *found = g->gpu->instance_id.known
                                ? NULL
-                               : map_get(&((const findings *)s->engine)->subjects, span_of(g->gpu.uuid));
+                               : map_get(&((const findings *)s->engine)->subjects, span_of(g->gpu->uuid));
     return found ? found->gpu : NULL;
 }
 
 static void list_gpu_sizes(const fleet *f, double sizes[MOST_GPU_SIZES + 1]) {
     EACH(g, f->gpus) {
-        double bytes = gpu_get(&(*g)->gpu.values, GPU_MEMORY_TOTAL).value;
+        double bytes = gpu_get(&(*g)->gpu->values, GPU_MEMORY_TOTAL).value;
         size_t i = 0;
         while (i < MOST_GPU_SIZES - 1 && sizes[i] > 0 && sizes[i] != bytes)
             i++;
@@ -284,7 +284,7 @@ void findings_advance(findings *all, const fleet *f) {
     r.elapsed = fmin(r.elapsed, 3 * period); /* a hub that was stopped saw nothing meanwhile */
     all->advanced_at = f->now.steady;
     list_gpu_sizes(f, sizes);
-    EACH(node, f->nodes)
+    EACH_NODE(node, f)
         look_at_node(&r, *node, s);
     EACH(w, f->workloads) {
         s.workload = *w;

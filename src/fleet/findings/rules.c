@@ -8,7 +8,7 @@
 
 enum { HARDWARE_SLOWDOWN = 0x8, SOFTWARE_HEAT = 0x20, HARDWARE_HEAT = 0x40, POWER_BRAKE = 0x80 };
 
-#define FIELD(name) gpu_get(&s->gpu->gpu.values, name)
+#define FIELD(name) gpu_get(&s->gpu->gpu->values, name)
 #define SAY(...) arena_format(s->memory, __VA_ARGS__)
 #define RESET "Drain the node and reset the GPU."
 
@@ -122,9 +122,9 @@ static double expected_width(const suspect *s, double width) {
     if (width >= FIELD(GPU_PCIE_MAX_WIDTH).value)
         return s->gpu_trend->widest_pcie;
     EACH(other, s->node->devices)
-        if (*other != s->gpu && text_equal((*other)->gpu.model, s->gpu->gpu.model)) {
+        if (*other != s->gpu && text_equal((*other)->gpu->model, s->gpu->gpu->model)) {
             peers++;
-            narrowest = fmin(narrowest, gpu_get(&(*other)->gpu.values, GPU_PCIE_WIDTH).value);
+            narrowest = fmin(narrowest, gpu_get(&(*other)->gpu->values, GPU_PCIE_WIDTH).value);
         }
     return fmax(s->gpu_trend->widest_pcie, peers >= 3 ? narrowest : 0);
 }
@@ -182,7 +182,7 @@ static sign rule_nvlink(const suspect *s) {
 }
 
 static sign rule_gpu_lost(const suspect *s) {
-    if (s->gpu->gpu.lost)
+    if (s->gpu->gpu->lost)
         return (sign){SIGN_PRESENT,         SEVERITY_CRITICAL,
                       "fell off the bus",   "Drain and reboot the node; contact the vendor if it repeats.",
                       {{{"gpus_lost", 1}}}, true};
@@ -196,10 +196,10 @@ static sign rule_gpus_missing(const suspect *s) {
     double seen = 0, named_lost = 0, lost = 0,
            expected = fmax(s->node_trend->most_gpus, listing->mode == MODE_MIG ? 0 : listing->gpus);
     EACH(device, s->node->devices) {
-        if ((*device)->gpu.uuid && !(*device)->fresh)
+        if ((*device)->gpu->uuid && !(*device)->fresh)
             return (sign){SIGN_NEAR};
-        seen += (*device)->gpu.uuid != NULL;
-        named_lost += (*device)->gpu.lost;
+        seen += (*device)->gpu->uuid != NULL;
+        named_lost += (*device)->gpu->lost;
     }
     EACH(said, s->node->testimonies)
         lost = fmax(lost, said->fresh ? (double)said->report->gpus_lost - named_lost : 0);

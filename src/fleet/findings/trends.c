@@ -53,12 +53,12 @@ static maybe sum_of(const gpu_values *v, gpu_field first, gpu_field second) {
 }
 
 void trend_follow_gpu(gpu_trend *t, const fleet_gpu *g, double now) {
-    const gpu_values *v = &g->gpu.values;
+    const gpu_values *v = &g->gpu->values;
     if (g->state != GPU_IDLE || t->busy_at == 0)
         t->busy_at = now;
     if (!g->fresh)
         return;
-    follow_xids(t, &g->gpu, now);
+    follow_xids(t, g->gpu, now);
     follow_pace(&t->replays, gpu_get(v, GPU_PCIE_REPLAYS), now);
     follow_pace(&t->crc_errors, sum_of(v, GPU_NVLINK_FLIT_ERRORS, GPU_NVLINK_DATA_ERRORS), now);
     follow_pace(&t->heat_seconds, gpu_get(v, GPU_THERMAL_THROTTLE_TIME), now);
@@ -67,7 +67,7 @@ void trend_follow_gpu(gpu_trend *t, const fleet_gpu *g, double now) {
         t->nvlink_error_at = now;
     t->nvlink_errors = errors;
     /* MIG turns NVLink off. */
-    t->most_nvlinks = g->gpu.mig_enabled ? 0 : fmax(t->most_nvlinks, gpu_get(v, GPU_NVLINKS_ACTIVE).value);
+    t->most_nvlinks = g->gpu->mig_enabled ? 0 : fmax(t->most_nvlinks, gpu_get(v, GPU_NVLINKS_ACTIVE).value);
     t->widest_pcie = fmax(t->widest_pcie, gpu_get(v, GPU_PCIE_WIDTH).value);
     t->peak_watts = fmax(t->peak_watts, gpu_get(v, GPU_POWER).value);
 }
@@ -96,7 +96,7 @@ static void follow_port(struct port_trend *p, const fabric_port *port, double no
 void trend_follow_node(node_trend *t, const fleet_node *node, double now) {
     double seen = 0;
     EACH(device, node->devices)
-        seen += (*device)->gpu.uuid && (*device)->fresh;
+        seen += (*device)->gpu->uuid && (*device)->fresh;
     t->most_gpus = fmax(t->most_gpus, seen);
     EACH(said, node->testimonies)
         EACH(port, said->report->ports) {

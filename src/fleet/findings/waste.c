@@ -8,7 +8,7 @@
 #define GIB (1024 * MIB)
 
 static maybe field_of(const fleet_gpu *g, gpu_field field) {
-    return gpu_get(&g->gpu.values, field);
+    return gpu_get(&g->gpu->values, field);
 }
 
 static maybe activity_on(const suspect *s, const fleet_gpu *g) {
@@ -81,7 +81,7 @@ sign rule_straggler(const suspect *s) {
     ARRAY(double) clocks = {0};
     EACH(g, w->gpus)
         if (*g != slowest && activity_on(s, *g).value >= 0.5 &&
-            text_equal((*g)->gpu.model, slowest->gpu.model) && field_of(*g, GPU_SM_CLOCK).known)
+            text_equal((*g)->gpu->model, slowest->gpu->model) && field_of(*g, GPU_SM_CLOCK).known)
             ARRAY_ADD(s->memory, clocks, field_of(*g, GPU_SM_CLOCK).value);
     ARRAY_SORT(clocks, ascending);
     double own = field_of(slowest, GPU_SM_CLOCK).value,
@@ -91,7 +91,7 @@ sign rule_straggler(const suspect *s) {
     return (sign){SIGN_PRESENT,
                   SEVERITY_WARNING,
                   SAY("has waited on %s GPU %.0f, at %.0f MHz beside its peers' %.0f,", slowest->node_name,
-                      slowest->gpu.index.value, own / 1e6, median / 1e6),
+                      slowest->gpu->index.value, own / 1e6, median / 1e6),
                   "Check that GPU's cooling and power limit, or move the job off its node.",
                   {{{"sm_clock_hertz", own}, {"median_sm_clock_hertz", median}}},
                   .gpu = slowest,
@@ -184,6 +184,6 @@ sign rule_stray_process(const suspect *s) {
                   {{{stray->memory_used_bytes.known ? "memory_used_bytes" : "gpus",
                      maybe_or(stray->memory_used_bytes, known(1)).value}}},
                   .culprit = stray->workload,
-                  .wasted_gpus = gpu_share(&s->gpu->gpu),
+                  .wasted_gpus = gpu_share(s->gpu->gpu),
                   .wait_seconds = lag_seconds};
 }

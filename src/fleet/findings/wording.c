@@ -70,19 +70,19 @@ void wording_fill(finding *f, const suspect *s, const sign *found, const fleet_w
               : s->node                      ? s->node->name
               : first && w->nodes.count == 1 ? first->node_name
                                              : NULL;
-    f->gpu = g ? g->gpu.uuid : NULL;
+    f->gpu = g ? g->gpu->uuid : NULL;
     f->workload = f->workloads.count ? f->workloads.items[0] : NULL;
     f->severity = found->severity;
     f->action = found->action;
     f->evidence = found->evidence;
     f->baseline = found->baseline;
-    maybe hourly = first && found->wasted_gpus > 0 ? price_of(prices, first->gpu.model) : UNKNOWN;
+    maybe hourly = first && found->wasted_gpus > 0 ? price_of(prices, first->gpu->model) : UNKNOWN;
     f->cost = (maybe){hourly.value * found->wasted_gpus * lasted_seconds / 3600, hourly.known};
     if (s->workload)
         buffer_add_text(&text, name_of(a, w->id, w->name, w->user));
     else
-        buffer_add_text(&text, s->gpu && s->gpu->gpu.index.known
-                                   ? arena_format(a, "%s GPU %.0f", f->node, s->gpu->gpu.index.value)
+        buffer_add_text(&text, s->gpu && s->gpu->gpu->index.known
+                                   ? arena_format(a, "%s GPU %.0f", f->node, s->gpu->gpu->index.value)
                                    : f->node);
     buffer_format(&text, " %s", found->what);
     if (f->kind >= FIRST_WASTE) {

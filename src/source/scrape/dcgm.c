@@ -81,6 +81,12 @@ static void learn(dcgm_parser *p, const char **kept, span value) {
         *kept = exposition_text(&p->reading->memory, value);
 }
 
+/* A node's GPUs are mostly alike, and so can share a text. */
+static void learn_common(dcgm_parser *p, const char **kept, span value, const char *siblings) {
+    *kept = !*kept && siblings && span_is(value, siblings) && !span_has(value, "\\") ? siblings : *kept;
+    learn(p, kept, value);
+}
+
 node_report *dcgm_node(dcgm_parser *p, span host) {
     node_report *node = map_get(&p->nodes_by_host, host);
     if (!node && p->reading->nodes.count < MAX_NODES) {
@@ -99,12 +105,14 @@ static gpu *describe_device(dcgm_parser *p, node_report *node, span uuid, const 
     device->vendor = "nvidia";
     if (span_integer(exposition_find(labels, "gpu"), &index))
         device->index = known((double)index);
-    learn(p, &device->model, label_value(labels, "modelName", "model_name"));
+    const gpu *first = node->devices.items[0];
+    learn_common(p, &device->model, label_value(labels, "modelName", "model_name"), first->model);
     learn(p, &device->pci_bus_id, label_value(labels, "pci_bus_id", NULL));
     learn(p, &device->device_file, label_value(labels, "device", NULL));
     learn(p, &device->serial, label_value(labels, "DCGM_FI_DEV_SERIAL", "DCGM_FI_DEV_BOARD_SERIAL"));
-    learn(p, &device->driver_version,
-          label_value(labels, "DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION"));
+    learn_common(p, &device->driver_version,
+                 label_value(labels, "DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION"),
+                 first->driver_version);
     return device;
 }
 
