@@ -15,7 +15,7 @@ add_compile_definitions(_GNU_SOURCE GPUSIGHT_VERSION="${PROJECT_VERSION}")
 # Callbacks leave parameters unused, and a zeroed member is how a struct says "unknown".
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
-                    -fstack-protector-strong)
+                    -fstack-protector-strong -fno-plt)
 add_link_options(-Wl,--as-needed -Wl,-z,relro,-z,now)
 if(GPUSIGHT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)

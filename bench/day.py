@@ -6,6 +6,7 @@ import json
 import re
 import runpy
 import statistics
+import subprocess
 import time
 import urllib.parse
 from pathlib import Path
@@ -16,6 +17,7 @@ import snappy
 from measure import Bench
 from scrape import INTERVAL, report_best
 from support.base import LABS, eventually
+from support.hub import fetch
 from support.prometheus import Prometheus, VictoriaMetrics
 
 NODES, DAY, PIECE_SECONDS, STEP = 16, 86400, 1800, 300
@@ -59,14 +61,11 @@ def post(url: str, path: str, body: bytes = b"") -> None:
 
 
 def timed(url: str, path: str, **parameters: object) -> tuple[float, Any]:
-    """The median milliseconds, and the answer."""
-    link, took = http.client.HTTPConnection(url.removeprefix("http://")), []
-    for _ in range(15):
-        began = time.perf_counter()
-        link.request("GET", f"/api/v1/{path}?{urllib.parse.urlencode(parameters)}")
-        body = link.getresponse().read()
-        took.append(1000 * (time.perf_counter() - began))
-    return statistics.median(took), json.loads(body)
+    """The median milliseconds as curl clocks them on a kept connection, and the answer."""
+    address = f"{url}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"
+    command = ["curl", "-sf", "--noproxy", "*", "-w", "%{stderr}%{time_total} ", *[address] * 25]
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return 1000 * statistics.median(map(float, done.stderr.split())), json.loads(fetch(address)[2])
 
 
 def mib(*folders: Path) -> float:

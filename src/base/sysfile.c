@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -32,6 +34,24 @@ bool sysfile_read(buffer *out, const char *path_format, ...) {
     if (size < 0)
         buffer_truncate(out, 0);
     return size >= 0;
+}
+
+bool sysfile_read_again(kept_file *kept, buffer *out, const char *folder, const char *name) {
+    struct statfs where;
+    if (!kept->tried) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, name);
+        /* Anywhere else, a file may be replaced. */
+        bool lasts = statfs(path, &where) == 0 && where.f_type == PROC_SUPER_MAGIC;
+        *kept = (kept_file){true, lasts ? open(path, O_RDONLY | O_CLOEXEC) : -1};
+    }
+    if (kept->fd < 0)
+        return sysfile_read(out, "%s/%s", folder, name);
+    ssize_t size = 0;
+    for (out->size = 0; (size = pread(kept->fd, buffer_reserve(out, 8192), 8192, (off_t)out->size)) > 0;)
+        out->size += (size_t)size;
+    out->data[out->size] = '\0';
+    return size == 0;
 }
 
 static int by_name(const void *a, const void *b) {

@@ -13,3 +13,12 @@ string_array sysfile_list(arena *a, const char *path_format, ...) PRINTF(2, 3);
 maybe sysfile_number(span text);
 /* The number after `key`, on the line that starts with it. */
 maybe sysfile_keyed_number(span text, const char *key);
+
+/* Zeroed, it is ready. It stays open for as long as the program runs. */
+typedef struct {
+    bool tried;
+    int fd;
+} kept_file;
+
+/* For a file of procfs that is read for every scrape, where opening costs more than reading. */
+bool sysfile_read_again(kept_file *kept, buffer *out, const char *folder, const char *name);

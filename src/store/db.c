@@ -19,11 +19,23 @@ static int checked(db *d, int code) {
     return code;
 }
 
+static void visit_row(sqlite3_context *call, int count, sqlite3_value **values) {
+    db_visitor **visitor = sqlite3_aggregate_context(call, sizeof(db_visitor *));
+    if (visitor && (*visitor || (*visitor = sqlite3_value_pointer(values[0], "visitor"))))
+        (*visitor)->visit((*visitor)->context, values + 1);
+}
+
+static void end_visit(sqlite3_context *call) {
+    sqlite3_result_null(call);
+}
+
 db *db_open(const char *uri, int flags) {
     db *d = memory_new(sizeof *d);
     if (checked(d, sqlite3_open_v2(uri, &d->handle, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL)) ==
-        SQLITE_OK)
+        SQLITE_OK) {
         sqlite3_busy_timeout(d->handle, 10000);
+        sqlite3_create_function(d->handle, "visit", -1, SQLITE_UTF8, NULL, NULL, visit_row, end_visit);
+    }
     return d;
 }
 
@@ -57,6 +69,8 @@ static db_row *prepare(db *d, const char *sql, const char *types, va_list argume
             sqlite3_bind_int64(s, place, va_arg(arguments, int64_t));
         } else if (*types == 't') {
             sqlite3_bind_text(s, place, va_arg(arguments, const char *), -1, SQLITE_STATIC);
+        } else if (*types == 'p') {
+            sqlite3_bind_pointer(s, place, va_arg(arguments, db_visitor *), "visitor", NULL);
         } else if (*types == 'b') {
             span bytes = va_arg(arguments, span);
             sqlite3_bind_blob64(s, place, bytes.size ? bytes.at : "", bytes.size, SQLITE_STATIC);

@@ -26,11 +26,16 @@ void db_close(db *d);
 void db_fail(db *d, int code, const char *cause);
 void db_script(db *d, const char *sql);
 /* `sql` must be a literal. Each letter of `types` is an argument: i int64_t, d double, m maybe, t text or
- * NULL, b span. Text is borrowed while the rows are read. */
+ * NULL, b span, p db_visitor *. Text is borrowed while the rows are read. */
 db_row *db_query(db *d, const char *sql, const char *types, ...);
 bool db_next(db *d, db_row *rows);
 /* Runs a statement to its end, and gives the first value of its first row. */
 maybe db_run(db *d, const char *sql, const char *types, ...);
+/* For `SELECT visit(?1, COLUMN...)` with type p: hands each row to the visitor, quicker than db_next does. */
+typedef struct {
+    void (*visit)(void *context, sqlite3_value **columns);
+    void *context;
+} db_visitor;
 /* Commits, or after a failure rolls back and gives false with the failure cleared and its cause in `err`. */
 bool db_end(db *d, error *err);
 

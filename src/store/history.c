@@ -119,24 +119,40 @@ static double pick_step(const reader *r) {
     return wanted > q->finest_seconds ? ceil(wanted / 86400) * 86400 : q->finest_seconds;
 }
 
+/* Takes the points from `first` on that are in its bucket and up to `last_millisecond`. Gives the next. */
+static size_t fill(const reader *r, bucket *b, const track *t, size_t first, int64_t last_millisecond) {
+    const int64_t *times = t->columns[COLUMN_MILLISECONDS];
+    bucket sum = b->weight == 0 ? (bucket){0, 0, INFINITY, -INFINITY, b->start} : *b;
+    size_t i = first;
+    do {
+        int64_t value = track_value(t, (size_t)r->metric.id, r->query.stat, i);
+        double weight = track_weight(t, i), v = (double)value;
+        if (value != NO_VALUE)
+            sum = (bucket){sum.sum + v * weight, sum.weight + weight, v < sum.least ? v : sum.least,
+                           v > sum.greatest ? v : sum.greatest, sum.start};
+    } while (++i < t->count && times[i] >= times[first] && times[i] <= last_millisecond);
+    *b = sum;
+    return i;
+}
+
 /* A coarse point counts if any of its step is wanted. */
 static void pour(reader *r, const item *it, track *t, double point_seconds) {
-    for (size_t i = 0; i < t->count; i++) {
-        int64_t value = track_value(t, (size_t)r->metric.id, r->query.stat, i);
+    double step = r->query.step_seconds;
+    for (size_t i = 0; i < t->count;) {
         double at = (double)t->columns[COLUMN_MILLISECONDS][i] / 1000;
         const period *within = NULL;
         EACH(p, it->periods)
             within = at <= p->end + 0.0005 && at + point_seconds >= p->start - 0.0005 ? p : within;
-        if (value == NO_VALUE || !within)
+        if (!within) {
+            i++;
             continue;
-        size_t index = (size_t)fmin((fmax(at, within->start) - r->origin) / r->query.step_seconds + 1e-6,
-                                    (double)r->bucket_count - 1);
+        }
+        size_t index =
+            (size_t)fmin((fmax(at, within->start) - r->origin) / step + 1e-6, (double)r->bucket_count - 1);
+        double start = r->origin + (double)index * step;
         bucket *b = &r->buckets[index];
-        double weight = track_weight(t, i), v = (double)value;
-        if (b->weight == 0)
-            *b = (bucket){0, 0, v, v, fmax(r->origin + (double)index * r->query.step_seconds, within->start)};
-        *b = (bucket){b->sum + v * weight, b->weight + weight, v < b->least ? v : b->least,
-                      v > b->greatest ? v : b->greatest, b->start};
+        b->start = b->weight == 0 ? fmax(start, within->start) : b->start;
+        i = fill(r, b, t, i, (int64_t)(1000 * fmin(start + step * (1 - 1e-6), within->end)) - 1);
     }
     track_free(t);
 }

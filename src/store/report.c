@@ -26,10 +26,12 @@ typedef struct {
     map rows, runs, places;
 } reporter;
 
-static tally read_figures(db_row *row) {
-    tally t = {.energy_joules = db_number(row, TIME_KIND_COUNT)};
+static tally read_figures(sqlite3_value **row) {
+    tally t = {0};
     for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
-        t.gpu_seconds[kind] = known(sqlite3_column_double(row, (int)kind));
+        t.gpu_seconds[kind] = known(sqlite3_value_double(row[kind]));
+    t.energy_joules = (maybe){sqlite3_value_double(row[TIME_KIND_COUNT]),
+                              sqlite3_value_type(row[TIME_KIND_COUNT]) != SQLITE_NULL};
     return t;
 }
 
@@ -112,24 +114,31 @@ static int most_held_first(const void *a, const void *b) {
     return order ? order : text_compare(first->key, second->key);
 }
 
+static void on_line(void *context, sqlite3_value **row) {
+    reporter *r = context;
+    const report_query *q = &r->query;
+    double first = sqlite3_value_double(row[10]), last = sqlite3_value_double(row[11]);
+    if (first >= q->to || last <= q->from)
+        return;
+    const party_line *run = look_up(r, &r->runs, sqlite3_value_int64(row[8]), describe_run);
+    if (run->left_out)
+        return;
+    const party_line *place = look_up(r, &r->places, sqlite3_value_int64(row[9]), describe_place);
+    bool is_cut = last > first && (first < q->from || last > q->to);
+    double part = is_cut ? (fmin(last, q->to) - fmax(first, q->from)) / (last - first) : 1;
+    tally t = read_figures(row);
+    add_line(&r->report.total, t, part, run->id, place->hourly_price);
+    if (run->row || place->row)
+        add_line(run->row ? run->row : place->row, t, part, run->id, place->hourly_price);
+}
+
 report report_make(db *d, arena *a, const price_list *prices, report_query q) {
     reporter r = {d, a, prices, q, {.total.key = "total"}};
-    db_row *row = db_query(d,
-                           "SELECT " FIGURES_SQL ", run, place, first_at, last_at FROM ledger WHERE hour "
-                           "BETWEEN ?1 AND ?2 AND first_at < ?4 AND last_at > ?3",
-                           "dddd", floor(q.from / 3600), floor(q.to / 3600), q.from, q.to);
-    while (db_next(d, row)) {
-        const party_line *run = look_up(&r, &r.runs, sqlite3_column_int64(row, 8), describe_run);
-        if (run->left_out)
-            continue;
-        const party_line *place = look_up(&r, &r.places, sqlite3_column_int64(row, 9), describe_place);
-        double first = sqlite3_column_double(row, 10), last = sqlite3_column_double(row, 11);
-        double part = last > first ? (fmin(last, q.to) - fmax(first, q.from)) / (last - first) : 1;
-        tally t = read_figures(row);
-        add_line(&r.report.total, t, part, run->id, place->hourly_price);
-        if (run->row || place->row)
-            add_line(run->row ? run->row : place->row, t, part, run->id, place->hourly_price);
-    }
+    db_run(d,
+           "SELECT visit(?, " FIGURES_SQL
+           ", run, place, first_at, last_at) FROM ledger WHERE hour BETWEEN ? AND ?",
+           "pii", &(db_visitor){on_line, &r}, (int64_t)(q.from / 3600),
+           (int64_t)fmin(q.to / 3600, INT32_MAX));
     EACH(each, r.report.rows)
         finish(*each);
     finish(&r.report.total);
@@ -140,16 +149,18 @@ report report_make(db *d, arena *a, const price_list *prices, report_query q) {
     return r.report;
 }
 
+static void on_line_of_run(void *context, sqlite3_value **row) {
+    reporter *r = context;
+    tally t = read_figures(row);
+    tally_add(&r->report.total.tally, &t, 1, price_of(r->prices, (const char *)sqlite3_value_text(row[8])));
+}
+
 tally report_of_run(db *d, const price_list *prices, int64_t run) {
-    tally sum = {0};
-    tally_add(&sum, &(tally){0}, 1, UNKNOWN);
-    db_row *row = db_query(d,
-                           "SELECT " FIGURES_SQL ", model FROM ledger INDEXED BY ledger_by_run JOIN places "
-                           "ON places.id = place WHERE run = ? AND run > 0",
-                           "i", run);
-    while (db_next(d, row)) {
-        tally t = read_figures(row);
-        tally_add(&sum, &t, 1, price_of(prices, (const char *)sqlite3_column_text(row, 8)));
-    }
-    return sum;
+    reporter r = {.prices = prices};
+    tally_add(&r.report.total.tally, &(tally){0}, 1, UNKNOWN);
+    db_run(d,
+           "SELECT visit(?, " FIGURES_SQL ", model) FROM ledger INDEXED BY ledger_by_run JOIN places "
+           "ON places.id = place WHERE run = ? AND run > 0",
+           "pi", &(db_visitor){on_line_of_run, &r}, run);
+    return r.report.total.tally;
 }

@@ -314,7 +314,7 @@ db *store_begin_reading(store *s) {
     pthread_mutex_unlock(&s->turn);
     if (!d) {
         d = db_open(s->uri, SQLITE_OPEN_READWRITE);
-        db_script(d, "PRAGMA query_only = ON; PRAGMA cache_size = -1000");
+        db_script(d, "PRAGMA query_only = ON; PRAGMA cache_size = -3000");
         sqlite3_progress_handler(d->handle, 10000, is_interrupted, s);
     }
     db_run(d, "BEGIN", "");

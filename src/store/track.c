@@ -15,12 +15,12 @@
 enum { HAS_GAPS = 1, DIFFERENCES = 2, WIDTH_SHIFT = 2 };
 
 void track_free(track *t) {
-    for (size_t i = 0; t->capacity && i < MOST_TRACK_COLUMNS; i++)
+    for (size_t i = 0; i < t->width; i++)
         if (t->columns[i]) {
             free(t->columns[i]);
             t->columns[i] = NULL;
         }
-    t->count = t->capacity = 0;
+    t->count = t->capacity = t->width = 0;
 }
 
 static int64_t *grown(int64_t *values, size_t from, size_t to) {
@@ -35,7 +35,7 @@ size_t track_extend(track *t, size_t points) {
     t->count += points;
     while (capacity < t->count)
         capacity *= 2;
-    for (size_t i = 0; capacity > t->capacity && t->capacity && i < MOST_TRACK_COLUMNS; i++)
+    for (size_t i = 0; capacity > t->capacity && i < t->width; i++)
         if (t->columns[i])
             t->columns[i] = grown(t->columns[i], t->capacity, capacity);
     t->capacity = capacity;
@@ -43,7 +43,11 @@ size_t track_extend(track *t, size_t points) {
 }
 
 int64_t *track_column(track *t, size_t column) {
-    return t->columns[column] ? t->columns[column] : (t->columns[column] = grown(NULL, 0, t->capacity));
+    if (!t->columns[column]) {
+        t->columns[column] = grown(NULL, 0, t->capacity);
+        t->width = column < t->width ? t->width : column + 1;
+    }
+    return t->columns[column];
 }
 
 int64_t track_value(const track *t, size_t metric, statistic stat, size_t point) {
@@ -130,7 +134,7 @@ void track_pack(const track *t, buffer *chunk) {
     AUTO_BUFFER buffer plain = {0};
     AUTO_FREE int64_t *scratch = memory_new(2 * t->count * sizeof *scratch);
     varint_put(&plain, (int64_t)t->count);
-    for (size_t column = 0; column < MOST_TRACK_COLUMNS; column++)
+    for (size_t column = 0; column < t->width; column++)
         if (t->columns[column])
             pack_column(t->columns[column], t->count, column, scratch, &plain);
     size_t room = ZSTD_compressBound(plain.size);
@@ -167,16 +171,21 @@ static bool unpack_column(track *t, size_t first, span *rest, int metric) {
         return true;
     int64_t *values = track_column(t, column) + first;
     const unsigned char *at = present + mask_bytes;
+    if (!width && !mask_bytes) { /* a constant, or times at a steady pace */
+        for (size_t i = 0; i < points; i++)
+            values[i] = (int64_t)(skips_first ? value + i * least : least);
+        return true;
+    }
     unsigned __int128 waiting = 0;
     for (size_t i = 0, bits = 0; i < points; i++) {
         if (mask_bytes && !(present[i / 8] >> i % 8 & 1))
             continue;
         if (!skips_first) {
             for (; bits < width; bits += 8)
-                waiting |= (unsigned __int128)*at++ << bits;
+                waiting |= (unsigned __int128)*at++ << (bits & 63);
             value = (flags & DIFFERENCES ? value : 0) + least +
                     ((uint64_t)waiting & ((1ULL << width) - 1)) * divisor;
-            waiting >>= width;
+            waiting >>= width & 63;
             bits -= width;
         }
         skips_first = false;
@@ -232,7 +241,7 @@ void track_roll_up(const track *fine, int64_t step_milliseconds, track *coarse) 
         size_t point = track_extend(coarse, 1);
         track_column(coarse, COLUMN_MILLISECONDS)[point] = times[from] - times[from] % step_milliseconds;
         track_column(coarse, COLUMN_WEIGHT)[point] = (int64_t)weight;
-        for (size_t metric = 1; metric < MOST_TRACK_COLUMNS / 4; metric++)
+        for (size_t metric = 1; metric * 4 < fine->width; metric++)
             if (fine->columns[metric * 4])
                 roll_up_metric(fine, metric, from, to, coarse);
     }

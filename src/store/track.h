@@ -16,6 +16,7 @@ typedef enum { STAT_MEAN, STAT_MIN, STAT_MAX } statistic;
 /* Zeroed, it is empty and ready. Values are whole multiples of their metric's precision. */
 typedef struct {
     size_t count, capacity;
+    size_t width;                         /* no column from here on has values */
     int64_t *columns[MOST_TRACK_COLUMNS]; /* NULL where no point has a value */
 } track;
 

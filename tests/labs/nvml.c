@@ -27,6 +27,7 @@ static json_t *_Atomic state;
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static char handles[256][16]; /* a GPU's is [index][0], and its slices' follow */
 static size_t xids_told;
+static _Atomic int has_had_fault; /* until then calls skip the checks, which the benchmark would count */
 
 static double number(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
@@ -39,7 +40,12 @@ static nvmlReturn_t refresh(void) {
     pthread_mutex_lock(&turn);
     if (path && stat(path, &now) == 0 &&
         (now.st_ino != loaded.st_ino || now.st_mtim.tv_nsec != loaded.st_mtim.tv_nsec)) {
-        state = json_load_file(path, 0, NULL);
+        json_t *next = json_load_file(path, 0, NULL);
+        char *text = json_dumps(next, 0);
+        has_had_fault |=
+            !text || strstr(text, "\"hangs\"") || strstr(text, "\"error\"") || strstr(text, "\"lost\"");
+        free(text);
+        state = next;
         loaded = now;
     }
     pthread_mutex_unlock(&turn);
@@ -56,9 +62,11 @@ static json_t *unit_of(nvmlDevice_t device) {
 
 static nvmlReturn_t find(nvmlDevice_t device, const char *key, json_t **value) {
     json_t *unit = unit_of(device);
+    *value = json_object_get(unit, key);
+    if (unit && !has_had_fault)
+        return *value ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
     while (number(unit, "hangs") != 0)
         pause();
-    *value = json_object_get(unit, key);
     if (number(state, "error") != 0)
         return (nvmlReturn_t)number(state, "error");
     return !unit || number(unit, "lost") != 0 ? NVML_ERROR_GPU_IS_LOST

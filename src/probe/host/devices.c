@@ -70,7 +70,8 @@ void host_write_disks(metric_writer *w, machine_paths paths) {
     AUTO_ARENA arena a = {0};
     AUTO_BUFFER buffer text = {0};
     row_list rows = {0};
-    sysfile_read(&text, "%s/diskstats", paths.procfs);
+    static kept_file diskstats;
+    sysfile_read_again(&diskstats, &text, paths.procfs, "diskstats");
     for (span rest = buffer_span(&text), line; span_next(&rest, '\n', &line);) {
         span_word(&line);
         span_word(&line);
@@ -105,10 +106,11 @@ void host_write_network(metric_writer *w, machine_paths paths) {
     AUTO_ARENA arena a = {0};
     AUTO_BUFFER buffer text = {0};
     row_list rows = {0};
+    static kept_file interfaces;
     /* In a container with the host's procfs, net/ is still the container's, but the first process's is not.
      */
     if (strcmp(paths.procfs, "/proc") == 0 || !sysfile_read(&text, "%s/1/net/dev", paths.procfs))
-        sysfile_read(&text, "%s/net/dev", paths.procfs);
+        sysfile_read_again(&interfaces, &text, paths.procfs, "net/dev");
     for (span rest = buffer_span(&text), line; span_next(&rest, '\n', &line);) {
         span numbers = span_after_last(line, ":");
         if (numbers.size < line.size)

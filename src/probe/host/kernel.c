@@ -54,7 +54,7 @@ static void write_memory(metric_writer *w, span meminfo) {
         for (size_t i = 0; i < key.size; i++)
             buffer_add_char(&name, (char)(key.at[i] == '(' ? '_' : key.at[i]));
         buffer_add_text(&name, in_kib ? "_bytes" : "");
-        if (span_only(buffer_span(&name), LETTERS DIGITS "_"))
+        if (strspn(name.data, LETTERS DIGITS "_") == name.size)
             write_one(w, buffer_text(&name), "gauge", "A field of meminfo",
                       (maybe){value.value * (in_kib ? 1024 : 1), value.known});
     }
@@ -75,12 +75,13 @@ static void write_name(metric_writer *w) {
 
 void host_write_kernel(metric_writer *w, machine_paths paths) {
     static const char *const loads[] = {"node_load1", "node_load5", "node_load15"};
+    static kept_file stat, meminfo, loadavg;
     AUTO_BUFFER buffer text = {0};
-    sysfile_read(&text, "%s/stat", paths.procfs);
+    sysfile_read_again(&stat, &text, paths.procfs, "stat");
     write_stat(w, buffer_span(&text));
-    sysfile_read(&text, "%s/meminfo", paths.procfs);
+    sysfile_read_again(&meminfo, &text, paths.procfs, "meminfo");
     write_memory(w, buffer_span(&text));
-    sysfile_read(&text, "%s/loadavg", paths.procfs);
+    sysfile_read_again(&loadavg, &text, paths.procfs, "loadavg");
     span rest = buffer_span(&text);
     for (size_t i = 0; i < COUNT_OF(loads); i++)
         write_one(w, loads[i], "gauge", "Load average over so many minutes",
