@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.18)
 project(gpusight VERSION 0.1.0 LANGUAGES C)
 
-option(GPUSIGHT_SANITIZE "Build with ASan and UBSan" OFF)
-option(GPUSIGHT_UNIT_TESTS "Build the unit tests" ${GPUSIGHT_SANITIZE})
+set(GPUSIGHT_SANITIZE "" CACHE STRING "What to give -fsanitize, such as address,undefined")
+option(GPUSIGHT_UNIT_TESTS "Build the unit tests" OFF)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -14,11 +14,11 @@ endif()
 add_compile_definitions(_GNU_SOURCE GPUSIGHT_VERSION="${PROJECT_VERSION}")
 # Callbacks leave parameters unused, and a zeroed member is how a struct says "unknown".
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
+                    -Wno-unused-parameter -Wno-missing-field-initializers $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
                     -fstack-protector-strong -fno-plt)
 add_link_options(-Wl,--as-needed -Wl,-z,relro,-z,now)
 if(GPUSIGHT_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  set(sanitizers -fsanitize=${GPUSIGHT_SANITIZE} -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -O1 -fno-omit-frame-pointer)
   add_link_options(${sanitizers})
 else()
@@ -97,3 +97,6 @@ if(GPUSIGHT_UNIT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()
+add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
+add_executable(soak EXCLUDE_FROM_ALL tests/unit/soak.c)
+target_link_libraries(soak PRIVATE core cmocka)

@@ -1,33 +1,54 @@
 # A thin layer over CMake. Each target installs what it lacks.
-.PHONY: build sanitized run test test-long lint format deb dist references bench hardware-bundle hardware-check clean
+.PHONY: build sanitized thread fuzzers run test test-long fuzz lint format deb dist references bench hardware-bundle hardware-check clean
 
+SANITIZERS = address,undefined,float-cast-overflow
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 PYTEST = /usr/bin/python3 -m pytest -q -rs -n 4
 
 build:
 	@scripts/install build
-	@test -e build/build.ninja || cmake -S . -B build -G Ninja --log-level=WARNING
+	@test -e build/build.ninja || $(CONFIGURE) -B build
 	@cmake --build build
 
 sanitized: build
 	@scripts/install test
-	@test -e build/sanitized/build.ninja || cmake -S . -B build/sanitized -G Ninja --log-level=WARNING -DGPUSIGHT_SANITIZE=ON
+	@$(CONFIGURE) -B build/sanitized -DGPUSIGHT_SANITIZE=$(SANITIZERS) -DGPUSIGHT_UNIT_TESTS=ON >/dev/null
 	@cmake --build build/sanitized
+
+thread: build
+	@$(CONFIGURE) -B build/thread -DGPUSIGHT_SANITIZE=thread >/dev/null
+	@cmake --build build/thread
+
+fuzzers: build
+	@scripts/install test
+	@$(CONFIGURE) -B build/fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-DFUZZING \
+		-DGPUSIGHT_SANITIZE=fuzzer-no-link,$(SANITIZERS) >/dev/null
+	@cmake --build build/fuzz --target fuzzers
 
 # make run [HOSTS=gpu1,gpu2] [FLAGS='--listen 127.0.0.1:9000']
 run: build
 	@exec scripts/run $(FLAGS)
 
-test: sanitized
-	ctest --test-dir build/sanitized --output-on-failure
+test: sanitized fuzzers
+	ctest --test-dir build/sanitized --output-on-failure -j 2
+	scripts/fuzz -seed=1 -runs=20000
 	node_modules/.bin/esbuild tests/browser/*.test.ts --bundle --platform=node --format=esm --packages=external \
 		--outdir=build/browser --log-level=warning
 	node --test build/browser/*.test.js
 	$(PYTEST) -m "not long"
 
-test-long: sanitized
+test-long: sanitized thread
 	@for part in deb dist arm64; do scripts/install $$part; done
+	cmake --build build --target soak
+	build/soak
 	$(PYTEST) -m long
 	GPUSIGHT_BINARY=build/sanitized/gpusight $(PYTEST) -m "not long"
+	GPUSIGHT_BINARY=build/thread/gpusight TSAN_OPTIONS=halt_on_error=1 $(PYTEST) -m "not long" \
+		tests/e2e/test_agent_*.py tests/e2e/test_ledger.py tests/e2e/test_store.py tests/e2e/test_findings.py
+
+# make fuzz [SECONDS=600]
+fuzz: fuzzers
+	scripts/fuzz -max_total_time=$(or $(SECONDS),600)
 
 lint: sanitized
 	@scripts/install lint

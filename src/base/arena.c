@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined __SANITIZE_ADDRESS__ || defined FUZZING
 /* A block for each allocation lets the sanitizer see overruns. */
 #define SMALLEST_BLOCK 0
 #define LARGEST_BLOCK 0

@@ -6,8 +6,6 @@
 #include "base/error.h"
 #include "base/json.h"
 
-#define MAX_NESTING 64
-
 typedef struct {
     yaml_document_t tree;
     bool loaded;

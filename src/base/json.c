@@ -73,3 +73,14 @@ json_t *json_at(const json_t *object, const char *path) {
 const char *json_text_at(const json_t *object, const char *path) {
     return json_string_value(json_at(object, path));
 }
+
+bool json_nests_within(json_t *value, int levels) {
+    const char *key = NULL;
+    json_t *member = NULL;
+    bool within = levels > 0 || !(json_is_array(value) || json_is_object(value));
+    EACH_JSON(item, value)
+        within = within && json_nests_within(item, levels - 1);
+    json_object_foreach(value, key, member)
+        within = within && json_nests_within(member, levels - 1);
+    return within;
+}

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/maybe.h"
 
+#define MAX_NESTING 64
 #define AUTO_JSON AUTO(json_release)
 
 void json_release(json_t **value);
@@ -26,6 +27,9 @@ void json_write(buffer *out, const json_t *value, size_t flags);
 /* By a path such as `metadata.name`; NULL if it is not there. */
 json_t *json_at(const json_t *object, const char *path);
 const char *json_text_at(const json_t *object, const char *path);
+
+/* A scalar is no level, and an empty array is one. */
+bool json_nests_within(json_t *value, int levels);
 
 /* Points `item` at each of an array in turn; anything else has none. */
 #define EACH_JSON(item, array)                                                                               \

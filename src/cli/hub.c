@@ -127,7 +127,8 @@ static int run(const command *self, settings *s, error *err) {
         error_write(err, "--backfill reads the past from --prometheus; give that too");
         return EXIT_USAGE;
     }
-    if (!server_listen(h.server, err) || !(w->view.store = store_open(config, err)))
+    if (!watch_check_open_files(w, err) || !server_listen(h.server, err) ||
+        !(w->view.store = store_open(config, err)))
         return EXIT_FAILED;
     store_restore(w->view.store, &w->fleet, &w->ledger, clock_now());
     store_restore_findings(w->view.store, &w->findings, clock_now());

@@ -1,10 +1,13 @@
 #include "cli/watch.h"
 
 #include <math.h>
+#include <sys/resource.h>
 
 #include "cli/books.h"
 
 #define SHORTEST_INTERVAL_SECONDS 0.05
+#define OWN_OPEN_FILES 56
+#define FILES_OF_A_CHILD 2
 /* Longer than any wait for a slow source, so that the others are neither read again nor go stale. */
 #define ONCE_SECONDS 3600
 /* A picture also ages when nothing arrives, since silence makes readings stale. */
@@ -20,6 +23,19 @@ int watch_source_origin(const settings *s) {
             (int)value->origin > strongest)
             strongest = (int)value->origin;
     return strongest;
+}
+
+bool watch_check_open_files(const watch *w, error *err) {
+    struct rlimit files = {0};
+    size_t needed = OWN_OPEN_FILES;
+    source_list sources = collector_sources(w->collector);
+    EACH(each, sources)
+        needed += (*each)->sole ? FILES_OF_A_CHILD : 1;
+    return getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= needed ||
+           error_set(err,
+                     "%zu sources need about %zu open files, but the limit is %zu; raise it with `ulimit "
+                     "-n`, or LimitNOFILE in systemd",
+                     sources.count, needed, (size_t)files.rlim_cur);
 }
 
 static const fleet *picture(void *context) {

@@ -24,6 +24,8 @@ typedef enum { WATCH_AND_LOG, WATCH_QUIETLY, WATCH_ONCE } watch_mode;
 int watch_source_origin(const settings *s);
 /* Watches this machine if the settings name no source. */
 bool watch_open(watch *w, settings *s, watch_mode mode, error *err);
+/* loop_open has raised the limit as far as it may; this tells whether that is enough. */
+bool watch_check_open_files(const watch *w, error *err);
 /* Accepts a zeroed watch. */
 void watch_close(watch *w);
 /* Borrowed until the loop runs again. */

@@ -224,7 +224,7 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
             const char *who = text_or(w->user, w->group);
             ARRAY_ADD(&f->memory, (*g)->workload_ids, w->id);
             ARRAY_ADD(&f->memory, (*g)->holders,
-                      w->scheduler == SCHEDULER_SLURM && text_equal(w->name, w->id + strlen("slurm:"))
+                      w->scheduler == SCHEDULER_SLURM && text_equal(w->name, workload_job_number(w->id))
                           ? arena_format(&f->memory, "%s%sjob %s", text_or(who, ""), who ? "/" : "", w->name)
                       : who ? arena_format(&f->memory, "%s/%s", who, w->name)
                             : w->name);

@@ -41,6 +41,12 @@ const char *workload_id(arena *a, const owner *o, const char *node) {
     }
 }
 
+const char *workload_job_number(const char *id) {
+    span number = span_of(id);
+    span_drop_prefix(&number, "slurm:");
+    return number.at;
+}
+
 const char *workload_default_type(scheduler s) {
     static const char *const types[SCHEDULER_COUNT] = {
         [SCHEDULER_SLURM] = "job",        [SCHEDULER_KUBERNETES] = "Pod",

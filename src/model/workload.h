@@ -43,5 +43,7 @@ owner owner_copy(arena *a, const owner *o);
 /* True if both are one workload on one node. */
 bool owner_same(const owner *a, const owner *b);
 const char *workload_id(arena *a, const owner *o, const char *node);
+/* Slurm's own id for a workload; any other id is given whole. */
+const char *workload_job_number(const char *id);
 /* What `type` is until a scheduler says more. */
 const char *workload_default_type(scheduler s);

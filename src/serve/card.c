@@ -112,7 +112,7 @@ static const fleet_workload *find_present(const fleet *f, const char *id) {
         const fleet_workload *w = *each;
         if (text_equal(w->id, id) ||
             (w->scheduler == SCHEDULER_SLURM &&
-             (span_is(number, w->id + strlen("slurm:")) || span_is(number, text_or(w->alias, "-")))))
+             (span_is(number, workload_job_number(w->id)) || span_is(number, text_or(w->alias, "-")))))
             return w;
     }
     EACH(w, f->workloads)

@@ -16,7 +16,7 @@ static void label_holder(metric_writer *w, const fleet_gpu *g) {
     EACH(held, g->holds) {
         const fleet_workload *workload = held->workload;
         if (workload->scheduler == SCHEDULER_SLURM) {
-            metric_label(w, "hpc_job", workload->id + strlen("slurm:"));
+            metric_label(w, "hpc_job", workload_job_number(workload->id));
             return;
         }
         if (workload->scheduler == SCHEDULER_KUBERNETES) {

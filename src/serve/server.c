@@ -12,19 +12,21 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/address.h"
+#include "base/clock.h"
 #include "base/errand.h"
 #include "base/text.h"
 #include "base/textfile.h"
 #include "serve/api.h"
+#include "serve/crowd.h"
+#include "serve/response.h"
 #include "serve/tls.h"
 
 #define IDLE_SECONDS 120
 #define LARGEST_HEADERS_BYTES 65536
 #define LARGEST_BODY_BYTES 65536
-#define WORTH_COMPRESSING_BYTES 2048
+#define PAUSE_SECONDS 0.02
 
 #define MOST_SLOW_AT_ONCE 4
 
@@ -49,6 +51,9 @@ struct server {
     bool on_loopback;
     buffer token;
     tls *tls;
+    outbox outbox;
+    struct evconnlistener *listener;
+    struct event *resumer;
 };
 
 static const char *header(struct evhttp_request *request, const char *name) {
@@ -76,84 +81,6 @@ static bool has_token(const server *s, const char *authorization) {
                               tls_secrets_equal(given, buffer_span(&s->token)));
 }
 
-static bool is_near(struct evhttp_request *request) {
-    char *peer = NULL;
-    ev_uint16_t port = 0;
-    evhttp_connection_get_peer(evhttp_request_get_connection(request), &peer, &port);
-    return peer && address_is_loopback(peer);
-}
-
-static bool wants_gzip(struct evhttp_request *request) {
-    span rest = span_of(header(request, "Accept-Encoding")), item, coding;
-    while (span_next(&rest, ',', &item)) {
-        double quality = 1;
-        span_next(&item, ';', &coding);
-        if (span_skip_past(&item, "q="))
-            span_number(span_trim(item), &quality);
-        if (span_is_caseless(span_trim(coding), "gzip"))
-            return quality > 0;
-    }
-    return false;
-}
-
-static void compress_body(buffer *body) {
-    z_stream stream = {.next_in = (Bytef *)body->data, .avail_in = (uInt)body->size};
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-        memory_checked(NULL);
-    buffer packed = {0};
-    do {
-        char chunk[16384];
-        stream.next_out = (Bytef *)chunk;
-        stream.avail_out = sizeof chunk;
-        deflate(&stream, Z_FINISH);
-        buffer_add(&packed, (span){chunk, sizeof chunk - stream.avail_out});
-    } while (stream.avail_out == 0);
-    deflateEnd(&stream);
-    buffer_free(body);
-    *body = packed;
-}
-
-static void free_sent(const void *data, size_t size, void *block) {
-    free(block);
-}
-
-static void send_reply(struct evhttp_request *request, int status, exchange *e) {
-    if (!evhttp_request_get_connection(request)) { /* the client has gone; this frees the request */
-        buffer_free(&e->body);
-        evhttp_send_reply(request, status, NULL, NULL);
-        return;
-    }
-    const char *const fixed[][2] = {
-        {"Content-Type", text_or(e->type, "application/json")},
-        {"Cache-Control", "no-cache"},
-        {"Vary", "Accept-Encoding"},
-        {"X-Content-Type-Options", "nosniff"},
-        {"Referrer-Policy", "no-referrer"},
-        {"Content-Security-Policy",
-         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
-        {"WWW-Authenticate", status == 401 ? "Bearer" : NULL},
-        {"Allow", status == 405 ? "GET, HEAD" : NULL}};
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-    for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        if (fixed[i][1])
-            evhttp_add_header(headers, fixed[i][0], fixed[i][1]);
-    /* On loopback, compressing costs more than it saves. */
-    if (e->body.size >= WORTH_COMPRESSING_BYTES && wants_gzip(request) && !is_near(request)) {
-        compress_body(&e->body);
-        evhttp_add_header(headers, "Content-Encoding", "gzip");
-    }
-    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD || !e->body.size)
-        buffer_free(&e->body);
-    else
-        evbuffer_add_reference(evhttp_request_get_output_buffer(request), e->body.data, e->body.size,
-                               free_sent, e->body.data);
-    /* By default a reply goes out 16 KiB at a time, each with a turn of the loop. */
-    bufferevent_set_max_single_write(
-        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)), 1 << 20);
-    evhttp_send_reply(request, status, NULL, NULL);
-}
-
 static void work_slowly(void *context) {
     slow_answer *a = context;
     a->status = a->exchange.later(a->exchange.later_context, &a->exchange.body);
@@ -161,7 +88,7 @@ static void work_slowly(void *context) {
 
 static void finish_slow(slow_answer *a) {
     TAILQ_REMOVE(&a->server->slow, a, link);
-    send_reply(a->request, a->status, &a->exchange);
+    response_send(&a->server->outbox, a->request, a->status, &a->exchange);
     free(a);
 }
 
@@ -204,10 +131,12 @@ static void on_request(struct evhttp_request *request, void *context) {
         status = api_error(&e.body, 415, "send JSON, with `Content-Type: application/json`");
     else if (!posts && !(evhttp_request_get_command(request) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
         status = api_error(&e.body, 405, "only GET and HEAD are answered here");
+    else if (response_repeat(&s->outbox, request, e.authorized))
+        return;
     else
         status = s->config.answer(s->config.context, &e);
     if (!e.later) {
-        send_reply(request, status, &e);
+        response_send(&s->outbox, request, status, &e);
         return;
     }
     slow_answer *a = memory_new(sizeof *a);
@@ -265,6 +194,7 @@ server *server_new(struct event_base *loop, const server_config *config, error *
     server *s = memory_new(sizeof *s);
     *s = (server){.config = *config, .loop = loop};
     TAILQ_INIT(&s->slow);
+    outbox_init(&s->outbox);
     if (prepare(s, err))
         return s;
     server_free(s);
@@ -287,11 +217,28 @@ static int bind_socket(const struct addrinfo *where) {
     return -1;
 }
 
-static int bound_port(int fd) {
-    struct sockaddr_in6 bound = {0}; /* IPv4 has its port in the same place */
-    socklen_t size = sizeof bound;
-    getsockname(fd, (struct sockaddr *)&bound, &size);
-    return ntohs(bound.sin6_port);
+static void on_resume(evutil_socket_t fd, short what, void *context) {
+    evconnlistener_enable(((server *)context)->listener);
+}
+
+static struct bufferevent *on_client(struct event_base *loop, void *context) {
+    server *s = context;
+    if (crowd_thin_out(evconnlistener_get_fd(s->listener))) {
+        evconnlistener_disable(s->listener);
+        clock_arm(s->resumer, PAUSE_SECONDS);
+    }
+    struct bufferevent *link =
+        s->tls ? tls_accept(loop, s->tls) : bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE);
+    /* Else a client that sends without reading is buffered without end. */
+    if (link)
+        bufferevent_setwatermark(link, EV_READ, 0, (size_t)2 * (LARGEST_HEADERS_BYTES + LARGEST_BODY_BYTES));
+    return link;
+}
+
+/* Its context is libevent's own, so it cannot pause as on_client does. */
+static void on_accept_error(struct evconnlistener *listener, void *context) {
+    if (crowd_thin_out(evconnlistener_get_fd(listener)))
+        usleep(1000);
 }
 
 bool server_listen(server *s, error *err) {
@@ -303,17 +250,19 @@ bool server_listen(server *s, error *err) {
                              : "give --listen an address of this machine and a port above 1023");
     bool everywhere = !s->host || text_equal(s->host, "0.0.0.0") || text_equal(s->host, "::");
     s->url = arena_format(&s->memory, "%s://%s/", s->tls ? "https" : "http",
-                          address_format(&s->memory, everywhere ? "127.0.0.1" : s->host, bound_port(fd)));
+                          address_format(&s->memory, everywhere ? "127.0.0.1" : s->host, crowd_port(fd)));
     s->http = memory_checked(evhttp_new(s->loop));
     evhttp_set_gencb(s->http, on_request, s);
     evhttp_set_timeout(s->http, IDLE_SECONDS);
     evhttp_set_max_headers_size(s->http, LARGEST_HEADERS_BYTES);
     evhttp_set_max_body_size(s->http, LARGEST_BODY_BYTES);
     evhttp_set_allowed_methods(s->http, 0xFFFF); /* so that refusing one is ours, and in JSON */
-    if (s->tls)
-        evhttp_set_bevcb(s->http, tls_accept, s->tls);
+    evhttp_set_bevcb(s->http, on_client, s);
     unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC;
-    evhttp_bind_listener(s->http, memory_checked(evconnlistener_new(s->loop, NULL, NULL, flags, 0, fd)));
+    s->listener = memory_checked(evconnlistener_new(s->loop, NULL, NULL, flags, 0, fd));
+    s->resumer = memory_checked(evtimer_new(s->loop, on_resume, s));
+    evconnlistener_set_error_cb(s->listener, on_accept_error);
+    evhttp_bind_listener(s->http, s->listener);
     return true;
 }
 
@@ -332,8 +281,11 @@ void server_free(server *s) {
             work_slowly(a);
         finish_slow(a);
     }
-    if (s->http)
+    if (s->http) {
         evhttp_free(s->http);
+        event_free(s->resumer);
+    }
+    outbox_close(&s->outbox);
     if (s->address)
         freeaddrinfo(s->address);
     tls_free(s->tls);

@@ -1,4 +1,4 @@
-/* An HTTP or HTTPS server: listening, who may ask, and compression. */
+/* An HTTP or HTTPS server: listening, who may ask, and which thread answers. */
 #pragma once
 
 #include "base/buffer.h"

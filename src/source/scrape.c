@@ -15,6 +15,7 @@
 #include "source/scrape/targets.h"
 
 #define TIMEOUT_SECONDS 9
+#define LONGEST_REST_SECONDS 30
 /* Scrapes start together at these moments, since waking up costs as much as a scrape. */
 #define BEAT_SECONDS 0.05
 
@@ -35,7 +36,7 @@ static const option options[] = {
 typedef struct {
     source *handle;
     const target *target;
-    double interval_seconds, due_at, sent_at;
+    double interval_seconds, due_at, sent_at, rest_seconds;
     struct event *timer;
     http_poller *poller;
     reply *reply;
@@ -154,6 +155,11 @@ static void on_done(void *context, const http_result *result) {
     }
     reply_free(s->reply);
     s->reply = NULL;
+    /* A reply past a limit is costly to refuse. */
+    s->rest_seconds = result->outcome == HTTP_ABANDONED
+                          ? fmin(LONGEST_REST_SECONDS, 2 * s->rest_seconds + s->interval_seconds)
+                          : 0;
+    s->due_at += s->interval_seconds * floor(s->rest_seconds / s->interval_seconds);
     schedule(s);
 }
 

@@ -10,6 +10,8 @@
 #include "base/varint.h"
 
 #define MOST_POINTS (1 << 16)
+/* No value is negative, and none is so great that a difference of differences could overflow. */
+#define VALUE_BITS 61
 #define LARGEST_UNPACKED_BYTES (64 << 20)
 
 enum { HAS_GAPS = 1, DIFFERENCES = 2, WIDTH_SHIFT = 2 };
@@ -171,10 +173,11 @@ static bool unpack_column(track *t, size_t first, span *rest, int metric) {
         return true;
     int64_t *values = track_column(t, column) + first;
     const unsigned char *at = present + mask_bytes;
+    uint64_t all_bits = 0;
     if (!width && !mask_bytes) { /* a constant, or times at a steady pace */
         for (size_t i = 0; i < points; i++)
-            values[i] = (int64_t)(skips_first ? value + i * least : least);
-        return true;
+            all_bits |= (uint64_t)(values[i] = (int64_t)(skips_first ? value + i * least : least));
+        return !(all_bits >> VALUE_BITS);
     }
     unsigned __int128 waiting = 0;
     for (size_t i = 0, bits = 0; i < points; i++) {
@@ -190,8 +193,9 @@ static bool unpack_column(track *t, size_t first, span *rest, int metric) {
         }
         skips_first = false;
         values[i] = (int64_t)value;
+        all_bits |= value;
     }
-    return true;
+    return !(all_bits >> VALUE_BITS);
 }
 
 bool track_unpack(track *t, span chunk, int metric) {
@@ -212,6 +216,12 @@ bool track_unpack(track *t, span chunk, int metric) {
     track_column(t, COLUMN_MILLISECONDS);
     while (sound && rest.size)
         sound = unpack_column(t, first, &rest, metric);
+    for (size_t i = first; sound && i < t->count; i++)
+        sound = t->columns[COLUMN_MILLISECONDS][i] != NO_VALUE;
+    t->count = sound ? t->count : first;
+    for (size_t column = 0; !sound && column < t->width; column++)
+        if (t->columns[column])
+            t->columns[column] = grown(t->columns[column], first, t->capacity);
     return sound;
 }
 
@@ -240,7 +250,7 @@ void track_roll_up(const track *fine, int64_t step_milliseconds, track *coarse) 
             weight += track_weight(fine, to);
         size_t point = track_extend(coarse, 1);
         track_column(coarse, COLUMN_MILLISECONDS)[point] = times[from] - times[from] % step_milliseconds;
-        track_column(coarse, COLUMN_WEIGHT)[point] = (int64_t)weight;
+        track_column(coarse, COLUMN_WEIGHT)[point] = (int64_t)fmin(weight, INT32_MAX);
         for (size_t metric = 1; metric * 4 < fine->width; metric++)
             if (fine->columns[metric * 4])
                 roll_up_metric(fine, metric, from, to, coarse);

@@ -152,7 +152,12 @@ TEST(a_name_used_again_is_another_run_but_a_gap_ends_none) {
     assert_int_equal(look(&w, 311 + LONGEST_GAP_SECONDS)->workloads.items[0]->state, WORKLOAD_ENDED);
 }
 
-RUN(T(a_gpus_state_follows_from_its_holder_and_its_use),
+TEST(another_hubs_job_keeps_its_id_however_short) {
+    expect_text("a job", workload_job_number("slurm:12_3"), "12_3");
+    expect_text("too short for the prefix", workload_job_number("w"), "w");
+}
+
+RUN(T(another_hubs_job_keeps_its_id_however_short), T(a_gpus_state_follows_from_its_holder_and_its_use),
     T(machines_join_by_uuid_and_then_by_a_name_that_fits_only_one),
     T(a_card_moved_from_a_dead_machine_does_not_join_the_two),
     T(pods_that_share_a_gpu_get_their_own_parts_only_where_those_are_given),

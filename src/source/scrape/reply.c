@@ -8,6 +8,13 @@
 
 #define LONGEST_LINE_BYTES (1 << 20)
 #define ROOM_FOR_NAMES_BYTES 128
+#define CUT_MESSAGE "the reply was cut short; check the exporter's log and any proxy in between"
+#define GARBAGE_MESSAGE                                                                                      \
+    "the reply is not Prometheus metrics; check the port and the path (dcgm-exporter answers on "            \
+    ":9400/metrics)"
+#define MOST_GARBLED_LINES 10000
+#define MOST_FIELDS_OF_A_CUT 1
+#define LONGEST_DOUBT_SECONDS 600
 
 struct reply {
     buffer partial;
@@ -45,8 +52,7 @@ static bool read_line(reply *r, span line, error *err) {
     if (!r->samples)
         span_drop_prefix(&line, "\xEF\xBB\xBF");
     if (!exposition_split(line, &sample)) {
-        r->garbled++;
-        return true;
+        return ++r->garbled < r->samples + MOST_GARBLED_LINES || error_set(err, GARBAGE_MESSAGE);
     }
     if (sample.name.size > MAX_LABEL_BYTES)
         return error_set(err, LABEL_LIMIT_MESSAGE);
@@ -68,7 +74,7 @@ bool reply_feed(reply *r, span piece) {
         r->samples += r->partial.size ? 0 : dcgm_read_expected(&r->dcgm, &piece);
         if (!buffer_next_line(&r->partial, &piece, &line))
             break;
-        if (!read_line(r, line, err))
+        if (line.size && line.at[0] != '#' && !read_line(r, line, err))
             return false;
     }
     return r->partial.size <= LONGEST_LINE_BYTES ||
@@ -84,18 +90,37 @@ static bool check_end(reply *r, bool framed, error *err) {
     if (r->partial.size && !read_line(r, buffer_span(&r->partial), err))
         return false;
     if (r->garbled > r->samples)
-        return error_set(err,
-                         "the reply is not Prometheus metrics; check the port and the path (dcgm-exporter "
-                         "answers on :9400/metrics)");
+        return error_set(err, GARBAGE_MESSAGE);
     if (r->partial.size && (!framed || r->garbled > garbled))
-        return error_set(err, "the reply was cut short; check the exporter's log and any proxy in between");
+        return error_set(err, CUT_MESSAGE);
+    return true;
+}
+
+/* A cut at the end of a line can pass for a whole reply. Exporters list one field of every GPU before the
+ * next field, so a cut that loses a GPU also loses nearly every field of the others. */
+static bool check_against_past(const reply *r, error *err) {
+    double gpus = 0, fields = 0, now = clock_now().steady;
+    reply_past *past = r->past;
+    bool has_faults = r->dcgm.reading->nodes.count && r->dcgm.reading->nodes.items[0]->faults.count;
+    EACH(node, r->dcgm.reading->nodes)
+        EACH(device, (*node)->devices) {
+            field_mask left = (*device)->values.known;
+            gpus++;
+            fields += __builtin_popcountll((uint64_t)left) + __builtin_popcountll((uint64_t)(left >> 64));
+        }
+    if (gpus > 0 && gpus < past->gpus && fields / gpus <= MOST_FIELDS_OF_A_CUT &&
+        fields / gpus < past->fields_of_a_gpu && !has_faults && now - past->read_at < LONGEST_DOUBT_SECONDS)
+        return error_set(err, CUT_MESSAGE);
+    past->gpus = gpus;
+    past->fields_of_a_gpu = gpus > 0 ? fields / gpus : 0;
+    past->read_at = now;
     return true;
 }
 
 reading *reply_finish(reply *r, bool framed, error *err) {
     if (r->refusal.message[0])
         *err = r->refusal;
-    if (r->refusal.message[0] || !check_end(r, framed, err))
+    if (r->refusal.message[0] || !check_end(r, framed, err) || (r->past && !check_against_past(r, err)))
         return NULL;
     reading *finished = r->dcgm.reading;
     dcgm_finish(&r->dcgm);

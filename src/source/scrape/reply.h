@@ -11,6 +11,7 @@ typedef struct reply reply;
 typedef struct {
     host_counters counters;
     size_t reading_bytes;
+    double gpus, fields_of_a_gpu, read_at;
 } reply_past;
 
 /* reply_finish renews `past`, which may be NULL. */

@@ -124,7 +124,7 @@ void slurm_read_queue(slurm_cluster *c, span squeue, const char *separator) {
     for (span f[FIELD_COUNT]; slurm_record(&squeue, separator, f, FIELD_COUNT) && f[NUMBER].size;) {
         slurm_job *j = read_job(c, f, true);
         add_job(c, j);
-        if (text_equal(j->job->id + strlen("slurm:"), j->number))
+        if (text_equal(workload_job_number(j->job->id), j->number))
             map_put(&c->jobs_by_number, span_of(j->number), j);
     }
 }

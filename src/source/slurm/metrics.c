@@ -147,9 +147,10 @@ static void write_scheduler(page *p, span sdiag) {
         {"backfilled_jobs_since_cycle_total", "", "(since last stats cycle start):"},
         {"backfilled_heterogeneous_total", "", "heterogeneous job components:"}};
     for (size_t i = 0; sdiag.size && i < COUNT_OF(figures); i++) {
-        span section = sdiag;
-        if (*figures[i][1] && span_skip_past(&section, figures[i][1]) && strstr(section.at, "\n\n"))
-            section.size = (size_t)(strstr(section.at, "\n\n") - section.at);
+        span section = sdiag, after;
+        if (*figures[i][1] && span_skip_past(&section, figures[i][1]) &&
+            (after = section, span_skip_past(&after, "\n\n")))
+            section.size -= after.size;
         family(p, "scheduler_", figures[i][0]);
         /* sdiag leaves out the means until there has been a cycle. */
         metric_sample(&p->writer,

@@ -1,0 +1,45 @@
+/* What every libFuzzer target needs. */
+#pragma once
+
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "fleet/ledger.h"
+#include "store/batch.h"
+
+int LLVMFuzzerTestOneInput(const char *data, size_t size);
+
+#define FUZZ(input)                                                                                          \
+    static void fuzz(span input);                                                                            \
+    int LLVMFuzzerTestOneInput(const char *data, size_t size) {                                              \
+        fuzz((span){data, size});                                                                            \
+        return 0;                                                                                            \
+    }                                                                                                        \
+    static void fuzz(span input)
+
+static inline void require(bool holds) {
+    if (!holds)
+        abort();
+}
+
+/* Whatever a parser accepts, the rest of the hub must bear. Frees the reading, which may be NULL. */
+static inline void digest(reading *r) {
+    source_state state = {"fuzz", "fuzz", .tried = true, .up = true, .reading = r, .period_seconds = 5};
+    const source_state *listed = &state;
+    price_list prices = {0};
+    fleet f = {0};
+    ledger books = {&prices};
+    findings found = {&prices};
+    findings_configure(&found, 5, 1);
+    for (int step = 1; r && step <= 2; step++) {
+        state.read_at = (moment){1.8e9 + 5 * step, 5 * step};
+        fleet_update(&f, (source_list){&listed, 1}, state.read_at);
+        ledger_advance(&books, &f);
+        findings_advance(&found, &f);
+        batch_free(batch_new(&f, &books, NULL));
+    }
+    findings_free(&found);
+    ledger_free(&books);
+    fleet_free(&f);
+    reading_free(r);
+}
