@@ -3,6 +3,7 @@
 
 SANITIZERS = address,undefined,float-cast-overflow
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
+BUNDLE = --bundle --platform=node --format=esm --packages=external --log-level=warning
 PYTEST = /usr/bin/python3 -m pytest -q -rs -n 4
 
 build:
@@ -32,8 +33,7 @@ run: build
 test: sanitized fuzzers
 	ctest --test-dir build/sanitized --output-on-failure -j 2
 	scripts/fuzz -seed=1 -runs=20000
-	node_modules/.bin/esbuild tests/browser/*.test.ts --bundle --platform=node --format=esm --packages=external \
-		--outdir=build/browser --log-level=warning
+	node_modules/.bin/esbuild tests/browser/*.test.ts $(BUNDLE) --outdir=build/browser
 	node --test build/browser/*.test.js
 	$(PYTEST) -m "not long"
 
@@ -63,11 +63,13 @@ deb dist: build
 	scripts/package $@
 
 references: build
-	scripts/references
+	@scripts/install test
+	REWRITE_REFERENCES=1 $(PYTEST) tests/e2e/test_references.py
 
 # make bench [ONLY=agent]
 bench: build
 	@scripts/install test
+	node_modules/.bin/esbuild bench/page.ts $(BUNDLE) --outdir=build/bench
 	/usr/bin/python3 bench $(ONLY)
 
 hardware-bundle: build

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -46,11 +47,13 @@ def report_best(measure: str, figures: list[float], must: float | None) -> None:
 
 def use_dashboard(hub: Hub, targets: Path, nodes: int) -> None:
     """Three people ask for all that the Cluster, Nodes and Jobs pages show, each interval."""
-    began, before, rounds = time.monotonic(), served(targets), 24
-    for turn in range(1, 3 * rounds + 1):
+    rounds = 36
+    time.sleep(INTERVAL)
+    began, before = time.monotonic(), served(targets)
+    for turn in range(3 * rounds):
         for route in CLUSTER_PAGE:
             hub.text(f"/api/v1/{route}")
-        time.sleep(max(0, began + turn * INTERVAL / 3 - time.monotonic()))
+        time.sleep(max(0, began + (turn + 1) * INTERVAL / 3 - time.monotonic()))
     made, due = served(targets) - before, nodes * (time.monotonic() - began) / INTERVAL
     note = (
         f"{'ok' if made >= 0.999 * due else 'MISS'} (of those due); peak {peak_mib(hub.process.pid):.0f} MiB"
@@ -58,26 +61,23 @@ def use_dashboard(hub: Hub, targets: Path, nodes: int) -> None:
     report(f"{nodes} nodes: scrapes made, dashboard in use", made, due, note=note)
 
 
-def compare(bench: Bench, nodes: int, most_memory: float) -> None:
-    fleets = [bench.fleet(nodes) for _ in range(3)]
-    hub = bench.hub("--scrape-file", fleets[0])
-    folder = bench.subfolder()
+def start_all(bench: Bench, nodes: int) -> tuple[list[Path], Hub, list[int]]:
+    fleets, folder = [bench.fleet(nodes) for _ in range(3)], bench.subfolder()
     (folder / "vm.yml").write_text(json.dumps(config_for(fleets[2])))
-    peers = [
-        Prometheus(folder, bench.spawn, config=config_for(fleets[1])),
-        VictoriaMetrics(folder, bench.spawn, [f"-promscrape.config={folder}/vm.yml"]),
-    ]
-    pids = [each.process.pid for each in [hub, *peers]]
-    report_best(f"{nodes} nodes: CPU for a scrape, ms", cost_of_a_scrape(pids, fleets, SECONDS), 1 / 5)
-    report_best(f"{nodes} nodes: peak memory, MiB", [peak_mib(pid) for pid in pids], most_memory)
-    assert hub.get("cluster")["gpus"]["busy"] == 5 * nodes
-    for peer in peers:
-        bench.end(peer.process)
-    if nodes > 2000:
-        use_dashboard(hub, fleets[0], nodes)
+    hub = bench.hub("--scrape-file", fleets[0])
+    prometheus = Prometheus(folder, bench.spawn, config=config_for(fleets[1]))
+    victoria = VictoriaMetrics(folder, bench.spawn, [f"-promscrape.config={folder}/vm.yml"])
+    return fleets, hub, [each.process.pid for each in (hub, prometheus, victoria)]
 
 
 def run(bench: Bench) -> None:
     for nodes, most_memory in (64, 1 / 3), (2048, 1 / 10):
-        with Bench() as own:
-            compare(own, nodes, most_memory)
+        fleets, hub, pids = start_all(bench, nodes)
+        report_best(f"{nodes} nodes: CPU for a scrape, ms", cost_of_a_scrape(pids, fleets, SECONDS), 1 / 5)
+        report_best(f"{nodes} nodes: peak memory, MiB", [peak_mib(pid) for pid in pids], most_memory)
+        assert hub.get("cluster")["gpus"]["busy"] == 5 * nodes
+        for peer in pids[1:]:
+            os.kill(peer, signal.SIGKILL)
+        if nodes > 2000:
+            use_dashboard(hub, fleets[0], nodes)
+        hub.stop()

@@ -6,7 +6,8 @@ static bool parse_ipv6(span host, struct in6_addr *ip) {
     char text[INET6_ADDRSTRLEN] = "";
     span number;
     span_next(&host, '%', &number);
-    if (number.size >= sizeof text || (host.size && !span_only(host, LETTERS DIGITS "._-")))
+    if (number.size >= sizeof text || !span_only(number, HEX_DIGITS ":.") ||
+        (host.size && !span_only(host, LETTERS DIGITS "._-")))
         return false;
     memcpy(text, number.at, number.size);
     return inet_pton(AF_INET6, text, ip) == 1;

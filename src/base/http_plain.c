@@ -12,7 +12,7 @@
 #include "base/clock.h"
 
 /* Replies are left to gather for this long, so that one wake-up reads many, and each in one piece. */
-#define GATHER_SECONDS 0.02
+#define GATHER_MICROSECONDS 20000
 
 struct http_plain {
     struct event_base *loop;
@@ -34,9 +34,16 @@ struct http_plain {
 
 static void on_ready(evutil_socket_t fd, short what, void *context);
 
-static void wait_for(http_plain *p, short what, double seconds) {
-    event_assign(p->waiter, p->loop, what ? p->fd : -1, what, on_ready, p);
-    clock_arm(p->waiter, seconds);
+static void wait_for(http_plain *p, short what) {
+    event_assign(p->waiter, p->loop, p->fd, what, on_ready, p);
+    clock_arm(p->waiter, p->deadline - clock_now().steady);
+}
+
+/* Timeouts of one length are kept in a queue, which costs less than libevent's heap. */
+static void let_gather(http_plain *p) {
+    evtimer_assign(p->waiter, p->loop, on_ready, p);
+    evtimer_add(p->waiter,
+                event_base_init_common_timeout(p->loop, &(struct timeval){0, GATHER_MICROSECONDS}));
 }
 
 static void hang_up(http_plain *p) {
@@ -139,9 +146,9 @@ static void transmit(http_plain *p) {
     }
     p->is_sent = p->is_reused && send(p->fd, p->request, strlen(p->request), MSG_NOSIGNAL) > 0;
     if (p->is_reused || p->fd < 0)
-        wait_for(p, 0, GATHER_SECONDS);
+        let_gather(p);
     else
-        wait_for(p, EV_WRITE, p->deadline - clock_now().steady);
+        wait_for(p, EV_WRITE);
 }
 
 static void on_failure(http_plain *p) {
@@ -174,7 +181,7 @@ static void receive(http_plain *p) {
             hang_up(p);
         finish(p, HTTP_ANSWERED, NULL);
     } else if (waits || (size > 0 && !p->parser.http_errno)) {
-        wait_for(p, EV_READ, p->deadline - clock_now().steady);
+        wait_for(p, EV_READ);
     } else {
         on_failure(p);
     }
@@ -187,7 +194,7 @@ static void on_ready(evutil_socket_t fd, short what, void *context) {
     else if (p->is_sent)
         receive(p);
     else if ((p->is_sent = !p->is_reused && send(p->fd, p->request, strlen(p->request), MSG_NOSIGNAL) > 0))
-        wait_for(p, 0, GATHER_SECONDS);
+        let_gather(p);
     else
         on_failure(p);
 }

@@ -7,7 +7,8 @@
 
 struct map_entry {
     span key;
-    uint64_t hash; /* 0 marks a free entry */
+    uint32_t hash;        /* 0 marks a free entry */
+    uint32_t followed_by; /* only a hint */
     const void *value;
 };
 
@@ -26,7 +27,11 @@ void map_free(map *m) {
     *m = (map){0};
 }
 
-static struct map_entry *place_of(const map *m, span key, uint64_t hash) {
+static uint32_t short_hash(span key) {
+    return (uint32_t)map_hash(key, 0) | 1U << 31;
+}
+
+static struct map_entry *place_of(const map *m, span key, uint32_t hash) {
     for (size_t i = hash;; i++) {
         struct map_entry *entry = &m->entries[i & (m->capacity - 1)];
         if (!entry->hash || (entry->hash == hash && span_equal(entry->key, key)))
@@ -35,7 +40,20 @@ static struct map_entry *place_of(const map *m, span key, uint64_t hash) {
 }
 
 void *map_get(const map *m, span key) {
-    return m->count ? (void *)place_of(m, key, map_hash(key, 0))->value : NULL;
+    return m->count ? (void *)place_of(m, key, short_hash(key))->value : NULL;
+}
+
+void *map_get_in_turn(map *m, span key) {
+    if (!m->count)
+        return NULL;
+    struct map_entry *found = place_of(m, key, short_hash(key));
+    /* The last call fetched the next entry, so its value and the entry after it can be fetched now. */
+    const struct map_entry *next = &m->entries[found->followed_by];
+    __builtin_prefetch(&m->entries[next->followed_by]);
+    __builtin_prefetch(next->value);
+    m->entries[m->last_found].followed_by = (uint32_t)(found - m->entries);
+    m->last_found = (size_t)(found - m->entries);
+    return (void *)found->value;
 }
 
 void map_reserve(map *m, size_t count) {
@@ -54,14 +72,14 @@ void map_reserve(map *m, size_t count) {
 
 void map_put(map *m, span key, const void *value) {
     map_reserve(m, m->count);
-    uint64_t hash = map_hash(key, 0);
+    uint32_t hash = short_hash(key);
     struct map_entry *entry = place_of(m, key, hash);
     m->count += !entry->hash;
-    *entry = (struct map_entry){key, hash, value};
+    *entry = (struct map_entry){key, hash, 0, value};
 }
 
 void map_remove(map *m, span key) {
-    struct map_entry *removed = m->count ? place_of(m, key, map_hash(key, 0)) : NULL;
+    struct map_entry *removed = m->count ? place_of(m, key, short_hash(key)) : NULL;
     if (!removed || !removed->hash)
         return;
     m->count--;

@@ -8,7 +8,7 @@
 
 typedef struct {
     struct map_entry *entries;
-    size_t count, capacity;
+    size_t count, capacity, last_found;
 } map;
 
 #define AUTO_MAP AUTO(map_free)
@@ -16,6 +16,8 @@ typedef struct {
 void map_free(map *m);
 /* NULL if the key is absent. */
 void *map_get(const map *m, span key);
+/* The same, and quicker for a large map whose keys are asked for in the same order again and again. */
+void *map_get_in_turn(map *m, span key);
 /* Saves growing step by step. */
 void map_reserve(map *m, size_t count);
 /* Replaces an earlier value. */

@@ -42,7 +42,7 @@ static void print_help(const command *c) {
         const option *o = *each;
         if (!o->help)
             continue;
-        printf("  %-4s%-26s %s%s\n", o->letter ? arena_format(&a, "-%c,", o->letter) : "",
+        printf("  %-4s%-30s %s%s\n", o->letter ? arena_format(&a, "-%c,", o->letter) : "",
                arena_format(&a, "--%s %s", o->name, text_or(o->placeholder, "")), o->help,
                o->fallback ? arena_format(&a, " (default %s)", o->fallback) : "");
     }

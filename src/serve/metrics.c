@@ -52,12 +52,12 @@ static void write_nodes(metric_writer *w, arena *a, const fleet *f) {
         node_sample(w, *node, known((*node)->healthy));
     static const char *const sums[][2] = {
         {"gpusight_node_gpus", "A node's devices"},
-        {"gpusight_node_gpus_allocated", "Those that are held"},
-        {"gpusight_node_memory_total_bytes", "Their memory"},
-        {"gpusight_node_memory_allocated_bytes", "Their memory that is held"},
-        {"gpusight_node_memory_used_bytes", "Their memory in use"},
-        {"gpusight_node_utilization_ratio", "Their mean utilization"},
-        {"gpusight_node_power_watts", "Their power"}};
+        {"gpusight_node_gpus_allocated", "A node's devices that are held"},
+        {"gpusight_node_memory_total_bytes", "A node's GPU memory"},
+        {"gpusight_node_memory_allocated_bytes", "A node's GPU memory that is held"},
+        {"gpusight_node_memory_used_bytes", "A node's GPU memory in use"},
+        {"gpusight_node_utilization_ratio", "Mean utilization of a node's GPUs"},
+        {"gpusight_node_power_watts", "Power drawn by a node's GPUs"}};
     for (size_t i = 0; i < COUNT_OF(sums); i++) {
         metric_family(w, sums[i][0], "gauge", sums[i][1]);
         EACH(node, f->nodes) {

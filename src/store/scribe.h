@@ -15,7 +15,7 @@ typedef struct {
 } scribe;
 
 /* 0 if it is not known. */
-int64_t scribe_recall(const scribe *s, uint64_t hash);
+int64_t scribe_recall(scribe *s, uint64_t hash);
 int64_t scribe_learn(scribe *s, uint64_t hash, maybe id);
 void scribe_forget(scribe *s);
 /* Finds or adds the series of a name from a frame. */

@@ -87,7 +87,7 @@ def test_a_third_of_the_targets_go_bad_and_the_rest_keep_their_interval(exporter
         for n, (_, words) in enumerate(faults_of("")):
             assert words in hub.source_error(targets[n].address), n
     assert {node["gpus"] for node in hub.items("nodes")} == {4} and hub.items("gpus?state=busy")
-    assert hub.items("findings?kind=gpu_missing&state=open&state=closed") == []
+    assert hub.items("findings?kind=gpu_missing&state=all") == []
     for target in targets:
         target.raw = None
     eventually(lambda: hub.get("cluster")["gpus"]["busy"] == 12 * count, 60)

@@ -9,10 +9,8 @@ import yaml
 
 from support.aws import KEYS
 from support.base import ROOT, eventually, gpusight, tool
-from support.machine import Machine
-from support.nvml import h100
+from support.everything import start_everything
 from support.prometheus import Prometheus
-from support.sshd import write_script
 
 
 def promtool(*arguments):
@@ -57,26 +55,7 @@ def test_the_rules_pass_their_unit_tests():
 
 
 def test_every_grafana_panels_query_returns_data(tmp_path, spawn, driver, start_agent, start_hub):
-    machine = Machine(tmp_path)
-    for name in ("stat", "meminfo", "loadavg"):
-        machine.write(f"proc/{name}", open(f"/proc/{name}").read())
-    machine.write("proc/diskstats", "8 0 sda" + " 1" * 11)
-    machine.write("proc/net/dev", "eth0:" + " 1" * 16)
-    for name in ("hw_counters/rx_bytes", "hw_counters/tx_bytes", "counters/port_rcv_data"):
-        machine.write(f"sys/class/infiniband/efa0/ports/1/{name}", "5")
-    machine.process(100, environment="SLURM_JOB_ID=1")
-    machine.write("var/tmp/genv/envs.json", "{}")
-    separated = 's=$(echo "$*" | grep -oE \'_[0-9a-f]{12}_\' | head -1); printf "%s$s" '
-    write_script(tmp_path / "sinfo", separated + "n1 n1 n1 main mixed 2/6/0/8 1 1 gpu:1 none")
-    write_script(
-        tmp_path / "squeue", separated + "1 1 ana lab main RUNNING 1 1 1 1 n1 gres/gpu=1 train" + " 1" * 9
-    )
-    write_script(tmp_path / "sacctmgr", "echo 'Name|GrpTRES\nnormal|gres/gpu=16'")
-    write_script(tmp_path / "sdiag", "echo 'Server thread count: 1'")
-    agent = start_agent(driver([h100(0, compute=[dict(pid=100, mib=5)])]), *machine.flags, host=True)
-    hub = start_hub(
-        "--scrape", agent.url, "--slurm", "--price", "1", env={"PATH": f"{tmp_path}:/usr/bin:/bin"}
-    )
+    _, hub = start_everything(tmp_path, driver, start_agent, start_hub)
     prometheus = Prometheus(tmp_path, spawn, hub.url, honor_labels=True)
     gpusight("provision", tmp_path / "stack")
     boards = [json.loads(path.read_text()) for path in (tmp_path / "stack/grafana/dashboards").glob("*.json")]

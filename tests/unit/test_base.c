@@ -94,6 +94,13 @@ TEST(a_map_keeps_the_last_value_of_each_key_as_it_grows) {
         assert_ptr_equal(map_get(&m, span_of(arena_format(&a, "%zu", key))), last[key]);
 }
 
-RUN(T(a_decimal_reads_exactly_as_strtod_reads_it), T(a_duration_needs_a_unit),
-    T(any_bytes_become_valid_text_with_no_control_character), T(an_address_has_a_user_a_host_and_a_port),
-    T(a_map_keeps_the_last_value_of_each_key_as_it_grows))
+TEST(nothing_hides_behind_a_nul_in_an_address) {
+    AUTO_ARENA arena a = {0};
+    address parsed;
+    assert_true(address_parse(&a, span_of("[::1]:22"), &parsed, &(error){0}));
+    assert_false(address_parse(&a, (span){"[::1\0;x]:22", 11}, &parsed, &(error){0}));
+}
+
+RUN(T(nothing_hides_behind_a_nul_in_an_address), T(a_decimal_reads_exactly_as_strtod_reads_it),
+    T(a_duration_needs_a_unit), T(any_bytes_become_valid_text_with_no_control_character),
+    T(an_address_has_a_user_a_host_and_a_port), T(a_map_keeps_the_last_value_of_each_key_as_it_grows))

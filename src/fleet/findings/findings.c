@@ -40,7 +40,7 @@ typedef struct {
 
 /* A GPU's key is its UUID; the others have a letter and a colon first. */
 static subject *subject_of(findings *all, const char *key) {
-    subject *s = map_get(&all->subjects, span_of(key));
+    subject *s = map_get_in_turn(&all->subjects, span_of(key));
     if (!s) {
         s = memory_new(sizeof *s + strlen(key) + 1);
         memcpy(s->key, key, strlen(key));

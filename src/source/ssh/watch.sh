@@ -13,7 +13,15 @@ cr=$(printf '\r')
 IFS=" $nl"
 ended=
 
-say() { printf '@gpusight %s\n' "$1"; }
+# Lines are sent in bunches, since each write costs sshd a packet. The hub waits for those that are told.
+said=
+tell() {
+    printf '%s@gpusight %s\n' "$said" "$1"
+    said=
+}
+say() {
+    if [ ${#said} -gt 4096 ]; then tell "$1"; else said="$said@gpusight $1$nl"; fi
+}
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
@@ -38,10 +46,10 @@ slurp() {
 
 # smi ARGUMENT...: sets $out and $status.
 smi() {
-    say "waiting nvidia-smi"
+    tell "waiting nvidia-smi"
     out=$(nvidia-smi "$@" 2>&1)
     status=$?
-    say "waiting /proc"
+    tell "waiting /proc"
 }
 
 # --- Ending cleanly ---
@@ -76,7 +84,7 @@ trap exit HUP INT TERM PIPE
 
 cancel() {
     end_work
-    say cancelled
+    tell cancelled
 }
 
 # Work runs in the background, so that this shell sees at once when the hub has gone.
@@ -87,7 +95,7 @@ start() {
         if slurp "/proc/$pid/stat"; then
             case ${text##*) } in D*)
                 say stuck
-                say end
+                tell end
                 return
                 ;;
             esac
@@ -97,7 +105,7 @@ start() {
     hash -r
     {
         if have nvidia-smi; then "$@"; else say missing; fi
-        say end
+        tell end
     } </dev/null 2>/dev/null &
 }
 
@@ -202,7 +210,7 @@ report() {
 }
 
 read_xids() {
-    say "waiting the kernel log"
+    tell "waiting the kernel log"
     if log=$(dmesg) && [ -n "$log" ]; then
         :
     elif [ "$1" = detail ] && have journalctl && [ -n "$(briefly journalctl -k -q -n 1)" ]; then
@@ -251,7 +259,7 @@ name_container() {
     is_new "$1" || return
     name_from_logs "$1" "/var/log/containers/*-$1.log" "-$1.log" && return
     case $2 in *libpod*) tool=podman ;; *docker*) tool=docker ;; *) return ;; esac
-    say "waiting $tool"
+    tell "waiting $tool"
     name=$(briefly $tool inspect --format '{{.Name}}' "$1") || name=
     say "name $1 ${name#/}"
 }
@@ -401,7 +409,7 @@ read_sample() {
 hello() {
     # The login may have left a line unfinished.
     echo
-    say "hello $(uname -n)"
+    tell "hello $(uname -n)"
 }
 
 fields() { start read_fields; }

@@ -80,6 +80,8 @@ class Host:
             "PidFile": "none",
             "StrictModes": "no",
             "UsePAM": "no",
+            "MaxStartups": 500,
+            "SetEnv": f"HOME={self.folder}/home",  # so that no real start-up file runs
             "PermitUserRC": "no",
         }
         self.sshd = subprocess.Popen(

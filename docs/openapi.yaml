@@ -1,0 +1,1488 @@
+# Made by `make references`.
+openapi: 3.1.0
+info: {title: gpusight, version: '1'}
+servers:
+- {url: /api/v1}
+security:
+- {}
+- token: []
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    error:
+      description: The cause and the fix
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              error: {type: string}
+paths:
+  /cluster:
+    get:
+      summary: Totals for the fleet
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  gpus_read:
+                    type: [number, 'null']
+                  findings:
+                    type: [number, 'null']
+                  sources_failing:
+                    type: [number, 'null']
+                  quotas:
+                    type: [number, 'null']
+                  has_slurm: {type: boolean}
+                  nodes:
+                    type: object
+                    properties:
+                      total:
+                        type: [number, 'null']
+                      up:
+                        type: [number, 'null']
+                      allocated:
+                        type: [number, 'null']
+                      unhealthy:
+                        type: [number, 'null']
+                  gpus:
+                    type: object
+                    properties:
+                      total:
+                        type: [number, 'null']
+                      allocated:
+                        type: [number, 'null']
+                      unknown:
+                        type: [number, 'null']
+                      busy:
+                        type: [number, 'null']
+                      idle:
+                        type: [number, 'null']
+                      unavailable:
+                        type: [number, 'null']
+                      free:
+                        type: [number, 'null']
+                  memory_total_bytes:
+                    type: [number, 'null']
+                  memory_allocated_bytes:
+                    type: [number, 'null']
+                  memory_used_bytes:
+                    type: [number, 'null']
+                  utilization:
+                    type: [number, 'null']
+                  power_watts:
+                    type: [number, 'null']
+                  workloads:
+                    type: object
+                    properties:
+                      pending:
+                        type: [number, 'null']
+                      running:
+                        type: [number, 'null']
+                      succeeded:
+                        type: [number, 'null']
+                      failed:
+                        type: [number, 'null']
+                      cancelled:
+                        type: [number, 'null']
+                      ended:
+                        type: [number, 'null']
+                  demo: {type: boolean}
+                  currency:
+                    type: [string, 'null']
+                  store_error:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+  /nodes:
+    get:
+      summary: Machines
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: [string, 'null']
+                        address:
+                          type: [string, 'null']
+                        role:
+                          type: [string, 'null']
+                        model:
+                          type: [string, 'null']
+                        gpu_memory_bytes:
+                          type: [number, 'null']
+                        status:
+                          type: [string, 'null']
+                        healthy: {type: boolean}
+                        gpu_mode:
+                          type: [string, 'null']
+                        gpus:
+                          type: [number, 'null']
+                        gpus_allocated:
+                          type: [number, 'null']
+                        gpus_free:
+                          type: [number, 'null']
+                        memory_total_bytes:
+                          type: [number, 'null']
+                        memory_allocated_bytes:
+                          type: [number, 'null']
+                        memory_used_bytes:
+                          type: [number, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        power_watts:
+                          type: [number, 'null']
+                        scheduler_state:
+                          type: [string, 'null']
+                        reason:
+                          type: [string, 'null']
+                        partitions:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        cpus_total:
+                          type: [number, 'null']
+                        cpus_allocated:
+                          type: [number, 'null']
+                        host_memory_allocated_bytes:
+                          type: [number, 'null']
+                        instance_id:
+                          type: [string, 'null']
+                        instance_type:
+                          type: [string, 'null']
+                        zone:
+                          type: [string, 'null']
+                        instance_name:
+                          type: [string, 'null']
+                        unchecked:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        error:
+                          type: [string, 'null']
+                        cpus:
+                          type: [number, 'null']
+                        cpu_utilization:
+                          type: [number, 'null']
+                        load1:
+                          type: [number, 'null']
+                        host_memory_total_bytes:
+                          type: [number, 'null']
+                        host_memory_used_bytes:
+                          type: [number, 'null']
+                        disk_reads_per_second:
+                          type: [number, 'null']
+                        disk_writes_per_second:
+                          type: [number, 'null']
+                        disk_read_bytes_per_second:
+                          type: [number, 'null']
+                        disk_written_bytes_per_second:
+                          type: [number, 'null']
+                        filesystem_utilization:
+                          type: [number, 'null']
+                        network_rx_bytes_per_second:
+                          type: [number, 'null']
+                        network_tx_bytes_per_second:
+                          type: [number, 'null']
+                        fabric_rx_bytes_per_second:
+                          type: [number, 'null']
+                        fabric_tx_bytes_per_second:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /gpus:
+    get:
+      summary: Devices and MIG slices
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        uuid:
+                          type: [string, 'null']
+                        node:
+                          type: [string, 'null']
+                        index:
+                          type: [number, 'null']
+                        vendor:
+                          type: [string, 'null']
+                        model:
+                          type: [string, 'null']
+                        pci_bus_id:
+                          type: [string, 'null']
+                        serial:
+                          type: [string, 'null']
+                        driver_version:
+                          type: [string, 'null']
+                        mig_profile:
+                          type: [string, 'null']
+                        gpu_instance_id:
+                          type: [number, 'null']
+                        mig_uuid:
+                          type: [string, 'null']
+                        state:
+                          type: [string, 'null']
+                        fault:
+                          type: [string, 'null']
+                        workloads:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        holders:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        memory_utilization:
+                          type: [number, 'null']
+                        encoder_utilization:
+                          type: [number, 'null']
+                        decoder_utilization:
+                          type: [number, 'null']
+                        memory_used_bytes:
+                          type: [number, 'null']
+                        memory_free_bytes:
+                          type: [number, 'null']
+                        memory_reserved_bytes:
+                          type: [number, 'null']
+                        memory_total_bytes:
+                          type: [number, 'null']
+                        temperature_celsius:
+                          type: [number, 'null']
+                        memory_temperature_celsius:
+                          type: [number, 'null']
+                        power_watts:
+                          type: [number, 'null']
+                        power_limit_watts:
+                          type: [number, 'null']
+                        enforced_power_limit_watts:
+                          type: [number, 'null']
+                        energy_joules:
+                          type: [number, 'null']
+                        sm_clock_hertz:
+                          type: [number, 'null']
+                        memory_clock_hertz:
+                          type: [number, 'null']
+                        performance_state:
+                          type: [number, 'null']
+                        fan_speed:
+                          type: [number, 'null']
+                        throttle_reasons:
+                          type: [number, 'null']
+                        power_throttle_seconds:
+                          type: [number, 'null']
+                        thermal_throttle_seconds:
+                          type: [number, 'null']
+                        sync_boost_throttle_seconds:
+                          type: [number, 'null']
+                        board_throttle_seconds:
+                          type: [number, 'null']
+                        low_use_throttle_seconds:
+                          type: [number, 'null']
+                        reliability_throttle_seconds:
+                          type: [number, 'null']
+                        xid:
+                          type: [number, 'null']
+                        xid_events:
+                          type: [number, 'null']
+                        ecc_corrected_errors:
+                          type: [number, 'null']
+                        ecc_uncorrected_errors:
+                          type: [number, 'null']
+                        ecc_corrected_lifetime_errors:
+                          type: [number, 'null']
+                        ecc_uncorrected_lifetime_errors:
+                          type: [number, 'null']
+                        retired_pages_single_bit:
+                          type: [number, 'null']
+                        retired_pages_double_bit:
+                          type: [number, 'null']
+                        retired_pages_pending:
+                          type: [number, 'null']
+                        remapped_rows_correctable:
+                          type: [number, 'null']
+                        remapped_rows_uncorrectable:
+                          type: [number, 'null']
+                        row_remap_pending:
+                          type: [number, 'null']
+                        row_remap_failed:
+                          type: [number, 'null']
+                        pcie_generation:
+                          type: [number, 'null']
+                        pcie_max_generation:
+                          type: [number, 'null']
+                        pcie_width:
+                          type: [number, 'null']
+                        pcie_max_width:
+                          type: [number, 'null']
+                        pcie_replays:
+                          type: [number, 'null']
+                        pcie_tx_bytes_per_second:
+                          type: [number, 'null']
+                        pcie_rx_bytes_per_second:
+                          type: [number, 'null']
+                        pcie_tx_sampled_bytes_per_second:
+                          type: [number, 'null']
+                        pcie_rx_sampled_bytes_per_second:
+                          type: [number, 'null']
+                        nvlinks_active:
+                          type: [number, 'null']
+                        nvlinks_inactive:
+                          type: [number, 'null']
+                        nvlink_bytes_per_second:
+                          type: [number, 'null']
+                        nvlink_tx_bytes_per_second:
+                          type: [number, 'null']
+                        nvlink_rx_bytes_per_second:
+                          type: [number, 'null']
+                        nvlink_flit_errors:
+                          type: [number, 'null']
+                        nvlink_data_errors:
+                          type: [number, 'null']
+                        nvlink_replays:
+                          type: [number, 'null']
+                        nvlink_recoveries:
+                          type: [number, 'null']
+                        engine_activity:
+                          type: [number, 'null']
+                        sm_activity:
+                          type: [number, 'null']
+                        sm_occupancy:
+                          type: [number, 'null']
+                        tensor_activity:
+                          type: [number, 'null']
+                        dram_activity:
+                          type: [number, 'null']
+                        fp64_activity:
+                          type: [number, 'null']
+                        fp32_activity:
+                          type: [number, 'null']
+                        fp16_activity:
+                          type: [number, 'null']
+                        vgpu_licensed:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /processes:
+    get:
+      summary: Processes on GPUs
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        node:
+                          type: [string, 'null']
+                        pid:
+                          type: [number, 'null']
+                        name:
+                          type: [string, 'null']
+                        user:
+                          type: [string, 'null']
+                        gpu:
+                          type: [string, 'null']
+                        gpu_index:
+                          type: [number, 'null']
+                        gpu_instance_id:
+                          type: [number, 'null']
+                        memory_used_bytes:
+                          type: [number, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        workload:
+                          type: [string, 'null']
+                        genv_environment:
+                          type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /workloads:
+    get:
+      summary: What holds GPUs; with a period, those of the past too
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id:
+                          type: [string, 'null']
+                        scheduler:
+                          type: [string, 'null']
+                        name:
+                          type: [string, 'null']
+                        type:
+                          type: [string, 'null']
+                        user:
+                          type: [string, 'null']
+                        group:
+                          type: [string, 'null']
+                        state:
+                          type: [string, 'null']
+                        stale: {type: boolean}
+                        gpus_requested:
+                          type: [number, 'null']
+                        gpus_allocated:
+                          type: [number, 'null']
+                        gpu_share:
+                          type: [number, 'null']
+                        memory_requested_bytes:
+                          type: [number, 'null']
+                        memory_used_bytes:
+                          type: [number, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        cpu_cores:
+                          type: [number, 'null']
+                        host_memory_bytes:
+                          type: [number, 'null']
+                        nodes:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        started_at:
+                          type: [number, 'null']
+                        ended_at:
+                          type: [number, 'null']
+                        submitted_at:
+                          type: [number, 'null']
+                        time_limit_seconds:
+                          type: [number, 'null']
+                        namespace:
+                          type: [string, 'null']
+                        partition:
+                          type: [string, 'null']
+                        alias:
+                          type: [string, 'null']
+                        scheduler_state:
+                          type: [string, 'null']
+                        reason:
+                          type: [string, 'null']
+                        peak_memory_bytes:
+                          type: [number, 'null']
+                        gpu_memory_bytes:
+                          type: [number, 'null']
+                        most_gpus:
+                          type: [number, 'null']
+                        mean_utilization:
+                          type: [number, 'null']
+                        gpu_seconds:
+                          type: [number, 'null']
+                        busy_gpu_seconds:
+                          type: [number, 'null']
+                        idle_gpu_seconds:
+                          type: [number, 'null']
+                        unobserved_gpu_seconds:
+                          type: [number, 'null']
+                        energy_joules:
+                          type: [number, 'null']
+                        cost:
+                          type: [number, 'null']
+                        idle_cost:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /workloads/{id}:
+    get:
+      summary: One workload's report card
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  scheduler:
+                    type: [string, 'null']
+                  name:
+                    type: [string, 'null']
+                  type:
+                    type: [string, 'null']
+                  user:
+                    type: [string, 'null']
+                  group:
+                    type: [string, 'null']
+                  state:
+                    type: [string, 'null']
+                  stale: {type: boolean}
+                  gpus_requested:
+                    type: [number, 'null']
+                  gpus_allocated:
+                    type: [number, 'null']
+                  gpu_share:
+                    type: [number, 'null']
+                  memory_requested_bytes:
+                    type: [number, 'null']
+                  memory_used_bytes:
+                    type: [number, 'null']
+                  utilization:
+                    type: [number, 'null']
+                  cpu_cores:
+                    type: [number, 'null']
+                  host_memory_bytes:
+                    type: [number, 'null']
+                  nodes:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  started_at:
+                    type: [number, 'null']
+                  ended_at:
+                    type: [number, 'null']
+                  submitted_at:
+                    type: [number, 'null']
+                  time_limit_seconds:
+                    type: [number, 'null']
+                  namespace:
+                    type: [string, 'null']
+                  partition:
+                    type: [string, 'null']
+                  alias:
+                    type: [string, 'null']
+                  scheduler_state:
+                    type: [string, 'null']
+                  reason:
+                    type: [string, 'null']
+                  peak_memory_bytes:
+                    type: [number, 'null']
+                  gpu_memory_bytes:
+                    type: [number, 'null']
+                  most_gpus:
+                    type: [number, 'null']
+                  mean_utilization:
+                    type: [number, 'null']
+                  gpu_seconds:
+                    type: [number, 'null']
+                  busy_gpu_seconds:
+                    type: [number, 'null']
+                  idle_gpu_seconds:
+                    type: [number, 'null']
+                  unobserved_gpu_seconds:
+                    type: [number, 'null']
+                  energy_joules:
+                    type: [number, 'null']
+                  cost:
+                    type: [number, 'null']
+                  idle_cost:
+                    type: [number, 'null']
+                  instances:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: [string, 'null']
+                        node:
+                          type: [string, 'null']
+                        gpus:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        state:
+                          type: [string, 'null']
+                        memory_used_bytes:
+                          type: [number, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        gpus_requested:
+                          type: [number, 'null']
+                        gpus_allocated:
+                          type: [number, 'null']
+                  idle_share:
+                    type: [number, 'null']
+                  currency:
+                    type: [string, 'null']
+                  verdict:
+                    type: [string, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /users:
+    get:
+      summary: What each user holds
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: [string, 'null']
+                        gpus:
+                          type: [number, 'null']
+                        idle_gpus:
+                          type: [number, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        memory_used_bytes:
+                          type: [number, 'null']
+                        running:
+                          type: [number, 'null']
+                        pending:
+                          type: [number, 'null']
+                        environments:
+                          type: [number, 'null']
+                        processes:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /groups:
+    get:
+      summary: What each group holds
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: [string, 'null']
+                        gpus:
+                          type: [number, 'null']
+                        idle_gpus:
+                          type: [number, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        memory_used_bytes:
+                          type: [number, 'null']
+                        running:
+                          type: [number, 'null']
+                        pending:
+                          type: [number, 'null']
+                        environments:
+                          type: [number, 'null']
+                        processes:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /quotas:
+    get:
+      summary: Quotas and their use
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: [string, 'null']
+                        group:
+                          type: [string, 'null']
+                        kind:
+                          type: [string, 'null']
+                        resource:
+                          type: [string, 'null']
+                        min:
+                          type: [number, 'null']
+                        max:
+                          type: [number, 'null']
+                        used:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /findings:
+    get:
+      summary: Open findings; with a period or state=all, closed ones too
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id:
+                          type: [string, 'null']
+                        kind:
+                          type: [string, 'null']
+                        severity:
+                          type: [string, 'null']
+                        state:
+                          type: [string, 'null']
+                        node:
+                          type: [string, 'null']
+                        gpu:
+                          type: [string, 'null']
+                        workload:
+                          type: [string, 'null']
+                        since:
+                          type: [number, 'null']
+                        closed_at:
+                          type: [number, 'null']
+                        summary:
+                          type: [string, 'null']
+                        action:
+                          type: [string, 'null']
+                        evidence: {type: object}
+                        workloads:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        users:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        cost:
+                          type: [number, 'null']
+                        times_before:
+                          type: [number, 'null']
+                        acknowledged_at:
+                          type: [number, 'null']
+                        silenced: {type: boolean}
+                        silenced_until:
+                          type: [number, 'null']
+                        note:
+                          type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /findings/{id}/ack:
+    post:
+      summary: Acknowledge a finding
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  kind:
+                    type: [string, 'null']
+                  severity:
+                    type: [string, 'null']
+                  state:
+                    type: [string, 'null']
+                  node:
+                    type: [string, 'null']
+                  gpu:
+                    type: [string, 'null']
+                  workload:
+                    type: [string, 'null']
+                  since:
+                    type: [number, 'null']
+                  closed_at:
+                    type: [number, 'null']
+                  summary:
+                    type: [string, 'null']
+                  action:
+                    type: [string, 'null']
+                  evidence: {type: object}
+                  workloads:
+                    type: array
+                    items: {type: string}
+                  users:
+                    type: array
+                    items: {type: string}
+                  cost:
+                    type: [number, 'null']
+                  times_before:
+                    type: [number, 'null']
+                  acknowledged_at:
+                    type: [number, 'null']
+                  silenced: {type: boolean}
+                  silenced_until:
+                    type: [number, 'null']
+                  note:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Why, and for how long
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                note: {type: string}
+                seconds: {type: number}
+  /findings/{id}/silence:
+    post:
+      summary: Silence a finding for so many seconds
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  kind:
+                    type: [string, 'null']
+                  severity:
+                    type: [string, 'null']
+                  state:
+                    type: [string, 'null']
+                  node:
+                    type: [string, 'null']
+                  gpu:
+                    type: [string, 'null']
+                  workload:
+                    type: [string, 'null']
+                  since:
+                    type: [number, 'null']
+                  closed_at:
+                    type: [number, 'null']
+                  summary:
+                    type: [string, 'null']
+                  action:
+                    type: [string, 'null']
+                  evidence: {type: object}
+                  workloads:
+                    type: array
+                    items: {type: string}
+                  users:
+                    type: array
+                    items: {type: string}
+                  cost:
+                    type: [number, 'null']
+                  times_before:
+                    type: [number, 'null']
+                  acknowledged_at:
+                    type: [number, 'null']
+                  silenced: {type: boolean}
+                  silenced_until:
+                    type: [number, 'null']
+                  note:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Why, and for how long
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                note: {type: string}
+                seconds: {type: number}
+  /sources:
+    get:
+      summary: What the hub reads, and each one's health
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        kind:
+                          type: [string, 'null']
+                        name:
+                          type: [string, 'null']
+                        up: {type: boolean}
+                        error:
+                          type: [string, 'null']
+                        last_seen_at:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /report:
+    get:
+      summary: The ledger
+      parameters:
+      - name: by
+        in: query
+        description: user, group, workload, node or model
+        schema: {type: string}
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          type: [string, 'null']
+                        gpu_seconds:
+                          type: [number, 'null']
+                        busy_gpu_seconds:
+                          type: [number, 'null']
+                        idle_gpu_seconds:
+                          type: [number, 'null']
+                        unobserved_gpu_seconds:
+                          type: [number, 'null']
+                        free_gpu_seconds:
+                          type: [number, 'null']
+                        unavailable_gpu_seconds:
+                          type: [number, 'null']
+                        unknown_gpu_seconds:
+                          type: [number, 'null']
+                        energy_joules:
+                          type: [number, 'null']
+                        cost:
+                          type: [number, 'null']
+                        idle_cost:
+                          type: [number, 'null']
+                        utilization:
+                          type: [number, 'null']
+                        idle_share:
+                          type: [number, 'null']
+                        unpriced_gpu_seconds:
+                          type: [number, 'null']
+                        unheld_energy_joules:
+                          type: [number, 'null']
+                        name:
+                          type: [string, 'null']
+                        user:
+                          type: [string, 'null']
+                        group:
+                          type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  by:
+                    type: [string, 'null']
+                  from:
+                    type: [number, 'null']
+                  to:
+                    type: [number, 'null']
+                  currency:
+                    type: [string, 'null']
+                  totals:
+                    type: object
+                    properties:
+                      key:
+                        type: [string, 'null']
+                      gpu_seconds:
+                        type: [number, 'null']
+                      busy_gpu_seconds:
+                        type: [number, 'null']
+                      idle_gpu_seconds:
+                        type: [number, 'null']
+                      unobserved_gpu_seconds:
+                        type: [number, 'null']
+                      free_gpu_seconds:
+                        type: [number, 'null']
+                      unavailable_gpu_seconds:
+                        type: [number, 'null']
+                      unknown_gpu_seconds:
+                        type: [number, 'null']
+                      energy_joules:
+                        type: [number, 'null']
+                      cost:
+                        type: [number, 'null']
+                      idle_cost:
+                        type: [number, 'null']
+                      utilization:
+                        type: [number, 'null']
+                      idle_share:
+                        type: [number, 'null']
+                      unpriced_gpu_seconds:
+                        type: [number, 'null']
+                      unheld_energy_joules:
+                        type: [number, 'null']
+                      name:
+                        type: [string, 'null']
+                      user:
+                        type: [string, 'null']
+                      group:
+                        type: [string, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /history:
+    get:
+      summary: A metric over time, as [time, value] points
+      parameters:
+      - name: metric
+        in: query
+        description: A numeric field of gpus, nodes, cluster or quotas
+        schema: {type: string}
+      - name: step
+        in: query
+        description: Seconds between points
+        schema: {type: string}
+      - name: stat
+        in: query
+        description: mean, min or max
+        schema: {type: string}
+      - name: by
+        in: query
+        description: node, for a node's sum in place of its GPUs
+        schema: {type: string}
+      - name: node
+        in: query
+        description: Only this node
+        schema: {type: string}
+      - name: gpu
+        in: query
+        description: Only this gpu
+        schema: {type: string}
+      - name: workload
+        in: query
+        description: Only this workload
+        schema: {type: string}
+      - name: user
+        in: query
+        description: Only this user
+        schema: {type: string}
+      - name: group
+        in: query
+        description: Only this group
+        schema: {type: string}
+      - name: quota
+        in: query
+        description: Only this quota
+        schema: {type: string}
+      - name: resource
+        in: query
+        description: Only this resource
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        labels: {type: object}
+                        points:
+                          type: array
+                          items:
+                            type: array
+                            items:
+                              type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  step:
+                    type: [number, 'null']
+                  from:
+                    type: [number, 'null']
+                  to:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /heatmap:
+    get:
+      summary: One value for every GPU
+      parameters:
+      - name: by
+        in: query
+        description: utilization, memory, temperature or owner
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  nodes:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  counts:
+                    type: array
+                    items:
+                      type: [number, 'null']
+                  states:
+                    type: [string, 'null']
+                  values:
+                    type: array
+                    items:
+                      type: [number, 'null']
+                  owners:
+                    type: array
+                    items:
+                      type: [number, 'null']
+                  owner_names:
+                    type: array
+                    items:
+                      type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+  /queue:
+    get:
+      summary: Slurm's nodes, partitions and waiting jobs
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  node_states:
+                    type: array
+                    items: {type: object}
+                  partitions:
+                    type: array
+                    items: {type: object}
+                  reasons:
+                    type: array
+                    items: {type: object}
+        default: {$ref: '#/components/responses/error'}

@@ -1,0 +1,97 @@
+"""The API's OpenAPI description. Routes are listed here, and their fields are taken from real answers."""
+
+# A field that was null in every answer is a number, unless it is one of these.
+TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
+mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload""".split()
+PERIOD = {
+    "from": "The start, in Unix seconds or as a date",
+    "to": "The end; now unless given",
+    "since": "The start, as in 7d",
+}
+LIST = {
+    "limit": "How many items; 1,000 unless given",
+    "offset": "How many to skip",
+    "sort": "A field, with - before it for descending",
+    "fields": "Only these fields, parted by commas",
+    "q": "Only items that mention this text. Any field is a filter too, and FIELD.min a least",
+}
+HISTORY = {
+    "metric": "A numeric field of gpus, nodes, cluster or quotas",
+    "step": "Seconds between points",
+    "stat": "mean, min or max",
+    "by": "node, for a node's sum in place of its GPUs",
+} | {name: f"Only this {name}" for name in "node gpu workload user group quota resource".split()}
+ANSWER = {"type": "object", "properties": {"note": {"type": "string"}, "seconds": {"type": "number"}}}
+ROUTES = {
+    "cluster": ("Totals for the fleet", {}),
+    "nodes": ("Machines", LIST),
+    "gpus": ("Devices and MIG slices", LIST),
+    "processes": ("Processes on GPUs", LIST),
+    "workloads": ("What holds GPUs; with a period, those of the past too", LIST | PERIOD),
+    "workloads/{id}": ("One workload's report card", {}),
+    "users": ("What each user holds", LIST),
+    "groups": ("What each group holds", LIST),
+    "quotas": ("Quotas and their use", LIST),
+    "findings": ("Open findings; with a period or state=all, closed ones too", LIST | PERIOD),
+    "findings/{id}/ack": ("Acknowledge a finding", ANSWER),
+    "findings/{id}/silence": ("Silence a finding for so many seconds", ANSWER),
+    "sources": ("What the hub reads, and each one's health", LIST),
+    "report": ("The ledger", {"by": "user, group, workload, node or model"} | LIST | PERIOD),
+    "history": ("A metric over time, as [time, value] points", HISTORY | PERIOD),
+    "heatmap": ("One value for every GPU", {"by": "utilization, memory, temperature or owner"}),
+    "queue": ("Slurm's nodes, partitions and waiting jobs", {}),
+}
+OPEN_OBJECTS = {"labels", "evidence"}
+ROWS = {"node_states", "partitions", "reasons"}
+
+
+def schema_of(values, name=""):
+    given = [value for value in values if value is not None]
+    if given and isinstance(given[0], dict):
+        names = {key: None for value in given for key in value if name not in OPEN_OBJECTS | ROWS}
+        fields = {key: schema_of([value.get(key) for value in given], key) for key in names}
+        return {"type": "object"} | ({"properties": fields} if fields else {})
+    if given and isinstance(given[0], list):
+        items = [item for value in given for item in value]
+        usual = {"type": "object" if name == "reasons" else "string"}
+        return {"type": "array", "items": schema_of(items, name) if items else usual}
+    if given and isinstance(given[0], bool):
+        return {"type": "boolean"}
+    is_text = isinstance(given[0], str) if given else name in TEXTS
+    return {"type": ["string" if is_text else "number", "null"]}
+
+
+def as_json(description, schema):
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+def operation(route, answers):
+    summary, inputs = ROUTES[route]
+    text = {"type": "string"}
+    parameters = [{"name": "id", "in": "path", "required": True, "schema": text}] * ("{id}" in route)
+    responses = {
+        "200": as_json("OK", schema_of(answers)),
+        "default": {"$ref": "#/components/responses/error"},
+    }
+    made = {"summary": summary, "parameters": parameters, "responses": responses}
+    if inputs is ANSWER:
+        return {"post": made | {"requestBody": as_json("Why, and for how long", ANSWER)}}
+    parameters += [
+        {"name": name, "in": "query", "description": say, "schema": text} for name, say in inputs.items()
+    ]
+    return {"get": made}
+
+
+def describe(answers_of):
+    error = as_json("The cause and the fix", {"type": "object", "properties": {"error": {"type": "string"}}})
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "gpusight", "version": "1"},
+        "servers": [{"url": "/api/v1"}],
+        "security": [{}, {"token": []}],
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "responses": {"error": error},
+        },
+        "paths": {f"/{route}": operation(route, answers_of(route)) for route in ROUTES},
+    }

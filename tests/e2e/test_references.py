@@ -1,0 +1,101 @@
+"""The references in docs/ are what the program itself says. `make references` writes them anew."""
+
+import json
+import os
+import re
+import subprocess
+import urllib.parse
+import urllib.request
+
+import pytest
+import yaml
+
+from support import openapi
+from support.base import BINARY, ROOT, eventually
+from support.everything import start_everything
+from support.exporter import series
+
+INTRODUCTION = """# Metrics
+
+Made by `make references`. A value that is not known has no sample. The agent's `node_*` and the hub's
+`slurm_*` and `genv_*` are spelt as node_exporter, prometheus-slurm-exporter 0.20 and Genv spell them.
+`DCGM_FI_*` are in dcgm-exporter's units, and the rest in base units.
+
+| name | type | from | meaning |
+|---|---|---|---|
+"""
+
+
+def is_current(name, text):
+    if os.environ.get("REWRITE_REFERENCES"):
+        (ROOT / "docs" / name).write_text(text)
+    assert (ROOT / "docs" / name).read_text() == text, "run `make references`"
+
+
+def test_the_flags():
+    is_current("flags.md", subprocess.check_output([ROOT / "scripts/manual", BINARY, "markdown"], text=True))
+
+
+@pytest.fixture
+def servers(tmp_path, driver, start_agent, start_hub, exporter):
+    """With one more GPU that has every field."""
+    demo, identity = start_hub("--demo"), '{gpu="0",UUID="GPU-x",Hostname="x"} 1\n'
+    names = [f"gpusight_gpu_{name}{end}" for name in demo.items("gpus")[0] for end in ("", "_total")]
+    full = exporter(series(host="x", ROW_REMAP_FAILURE=1) + "".join(name + identity for name in names))
+    flags = ["--scrape", full.address, "--remote-write", "127.0.0.1:1"]
+    agent, hub = start_everything(tmp_path, driver, start_agent, start_hub, *flags)
+    eventually(
+        lambda: hub.items("findings")
+        and hub.items("quotas")
+        and hub.items("report")
+        and hub.items("processes")
+    )
+    eventually(lambda: hub.metric("gpusight_workload_cpu_cores") and hub.metric("gpusight_ledger_cost_total"))
+    eventually(lambda: hub.metric("gpusight_node_disk_reads_per_second"))
+    return agent, hub, demo
+
+
+def test_the_metrics(servers):
+    rows = {}
+    for server, who in zip(servers, ("agent", "hub", "hub")):
+        for name, meaning, kind in re.findall(
+            r"# HELP (\S+) (.*)\n# TYPE \S+ (\w+)", server.text("/metrics")
+        ):
+            if name.startswith(("DCGM_", "gpusight_")):
+                rows.setdefault(name, [kind, set(), meaning])[1].add(who)
+    # Those that only a fault or a rare source brings out are read from the code.
+    for path in sorted((ROOT / "src/serve").rglob("*.c")):
+        pattern = r'"(gpusight_\w+)",\s*(?:"(gauge|counter)",\s*)?"([^"]*)"'
+        for name, kind, meaning in re.findall(pattern, path.read_text()):
+            rows.setdefault(
+                name, [kind or "gauge", {"agent" if "agent" in path.parent.name else "hub"}, meaning]
+            )
+    lines = [
+        f"| `{name}` | {row[0]} | {', '.join(sorted(row[1]))} | {row[2]} |\n"
+        for name, row in sorted(rows.items())
+    ]
+    is_current("metrics.md", INTRODUCTION + "".join(lines))
+
+
+def answer(hub, route):
+    if "{id}" in route:
+        route = route.format(id=urllib.parse.quote(hub.items(route.split("/")[0])[0]["id"]))
+    if route.startswith("findings/"):
+        request = urllib.request.Request(
+            f"{hub.url}/api/v1/{route}", b"{}", {"Content-Type": "application/json"}
+        )
+        return json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))
+    return hub.get(route + "?metric=utilization" * (route == "history"))
+
+
+class Plain(yaml.SafeDumper):
+    def ignore_aliases(self, data):
+        return True
+
+
+def test_the_api(servers):
+    described = openapi.describe(lambda route: [answer(hub, route) for hub in servers[1:]])
+    text = yaml.dump(described, Dumper=Plain, sort_keys=False, default_flow_style=None, width=120)
+    is_current("openapi.yaml", "# Made by `make references`.\n" + text)
+    routed = (ROOT / "src/serve/api.c").read_text() + (ROOT / "src/serve/resources.c").read_text()
+    assert set(re.findall(r'(?:span_is\(path, |\n    \{)"(\w+)"', routed)) <= set(openapi.ROUTES)
