@@ -61,12 +61,28 @@ void fleet_update(fleet *f, source_list sources, moment now) {
     arena_free(&earlier.workload_memory);
 }
 
-bool fleet_fetch_ahead(const fleet *f, fleet_node *const *node) {
+static void fetch_node(const fleet_node *node) {
+    for (size_t i = 0; i < COUNT_OF(node->stretches); i++)
+        memory_prefetch(node->stretches[i].at, node->stretches[i].size);
+}
+
+bool fleet_fetch_nodes_after(const fleet *f, fleet_node *const *node) {
     size_t left = (size_t)(f->nodes.items + f->nodes.count - node);
     if (left > 2)
         __builtin_prefetch(node[2]);
-    for (size_t i = 0; left > 1 && i < COUNT_OF(node[1]->stretches); i++)
-        memory_prefetch(node[1]->stretches[i].at, node[1]->stretches[i].size);
+    if (left > 1)
+        fetch_node(node[1]);
+    return true;
+}
+
+bool fleet_fetch_workloads_after(const fleet *f, fleet_workload *const *w) {
+    if (f->workloads.items + f->workloads.count - w <= 6)
+        return true;
+    memory_prefetch((const char *)w[6], sizeof **w);
+    __builtin_prefetch(w[4]->first_node);
+    __builtin_prefetch(w[4]->gpus.items);
+    if (w[2]->first_node && w[2]->first_node != w[1]->first_node)
+        fetch_node(w[2]->first_node);
     return true;
 }
 

@@ -50,6 +50,7 @@ typedef struct {
     const listed_job *job; /* may be NULL */
     maybe gpus_allocated, gpu_share, memory_used_bytes, utilization, cpu_cores, host_memory_bytes;
     size_t position;
+    const fleet_node *first_node; /* of its GPUs; may be NULL */
 } fleet_workload;
 
 /* One workload's hold on one GPU or slice. With neither a claim nor a placement, only its processes tell of
@@ -169,11 +170,15 @@ fleet_workload *fleet_remember(fleet *f, const fleet_workload *old);
 /* Replaces a workload's texts with copies. */
 void fleet_own_texts(arena *a, fleet_workload *w);
 
-/* Like EACH over the nodes. A large fleet is far bigger than the processor's cache, so this fetches ahead. */
+/* Like EACH, but a large fleet is far bigger than the processor's cache, so these fetch ahead. */
 #define EACH_NODE(node, f)                                                                                   \
     EACH(node, (f)->nodes)                                                                                   \
-        if (fleet_fetch_ahead(f, node))
-bool fleet_fetch_ahead(const fleet *f, fleet_node *const *node);
+        if (fleet_fetch_nodes_after(f, node))
+#define EACH_WORKLOAD(w, f)                                                                                  \
+    EACH(w, (f)->workloads)                                                                                  \
+        if (fleet_fetch_workloads_after(f, w))
+bool fleet_fetch_nodes_after(const fleet *f, fleet_node *const *node);
+bool fleet_fetch_workloads_after(const fleet *f, fleet_workload *const *w);
 
 /* These give NULL for what is not there. */
 fleet_node *fleet_find_node(const fleet *f, const char *name);

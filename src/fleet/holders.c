@@ -52,6 +52,7 @@ hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w) {
     if (held)
         return held;
     ARRAY_ADD(&f->memory, w->gpus, g);
+    w->first_node = w->gpus.items[0]->node;
     held = ARRAY_PUSH(&f->memory, g->holds);
     held->workload = w;
     return held;
@@ -246,6 +247,6 @@ void fleet_find_holders(roll *search) {
                 settle_holds(search, *device);
         }
     }
-    EACH(w, f->workloads)
+    EACH_WORKLOAD(w, f)
         sum_up_workload(f, *w);
 }

@@ -159,10 +159,10 @@ void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
                  (recent && ended++ < MOST_ENDED_KEPT))
             keep_absent(f, old, now != NULL, &h);
     }
-    for (size_t i = 0; i < f->workloads.count; i++) {
-        fleet_workload *w = f->workloads.items[i];
-        w->position = i;
-        if (i >= present_count || !w->started_at.known)
+    EACH_WORKLOAD(each, f) {
+        fleet_workload *w = *each;
+        w->position = (size_t)(each - f->workloads.items);
+        if (w->position >= present_count || !w->started_at.known)
             continue;
         note_peaks(w);
         if (w->state > WORKLOAD_RUNNING)

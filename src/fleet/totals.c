@@ -114,7 +114,7 @@ void fleet_sum_up(fleet *f) {
     AUTO_MAP map groups = {0};
     EACH_NODE(node, f)
         sum_up_node(f, *node);
-    EACH(each, f->workloads) {
+    EACH_WORKLOAD(each, f) {
         const fleet_workload *w = *each;
         f->workloads_by_state[w->state]++;
         if (w->user && w->state <= WORKLOAD_RUNNING)

@@ -75,9 +75,8 @@ batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
     ledger_save(l, f->now, &b->accounts);
     if (stored)
         frame_write(f, stored, &b->frame);
-    /* Earlier runs come last, and must be settled first to give back what they were billed past their end. */
-    for (size_t i = f->workloads.count; i-- > 0;) {
-        fleet_workload *w = f->workloads.items[i];
+    EACH_WORKLOAD(each, f) {
+        fleet_workload *w = *each;
         w->past.end_recorded = w->ended_at.known;
         if (!w->started_at.known ||
             (w->listed && w->gpus_requested.value == 0 && w->past.most_gpus.value == 0 && !w->gpus.count &&
@@ -87,7 +86,12 @@ batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
         if (now != w->past.recorded)
             add_run(b, w);
         w->past.recorded = now;
-        if (w->job && w->job->bills_exactly && w->ended_at.known && w->past.times_settled++ < TIMES_SETTLED)
+    }
+    /* Earlier runs come last, and must be settled first to give back what they were billed past their end. */
+    for (size_t i = f->workloads.count; i-- > 0;) {
+        fleet_workload *w = f->workloads.items[i];
+        if (w->past.recorded && w->job && w->job->bills_exactly && w->ended_at.known &&
+            w->past.times_settled++ < TIMES_SETTLED)
             add_settlements(b, f, l, w);
     }
     return b;

@@ -214,13 +214,20 @@ static const gpu_trend *trend_of(const suspect *s, const fleet_gpu *g) {
     return found ? found->gpu : NULL;
 }
 
-static void list_gpu_sizes(const fleet *f, double sizes[MOST_GPU_SIZES + 1]) {
-    EACH(g, f->gpus) {
-        double bytes = gpu_get(&(*g)->gpu->values, GPU_MEMORY_TOTAL).value;
-        size_t i = 0;
-        while (i < MOST_GPU_SIZES - 1 && sizes[i] > 0 && sizes[i] != bytes)
-            i++;
-        sizes[i] = bytes;
+static void note_gpu_size(const fleet_gpu *g, double sizes[MOST_GPU_SIZES + 1]) {
+    double bytes = gpu_get(&g->gpu->values, GPU_MEMORY_TOTAL).value;
+    size_t i = 0;
+    while (i < MOST_GPU_SIZES - 1 && sizes[i] > 0 && sizes[i] != bytes)
+        i++;
+    sizes[i] = bytes;
+}
+
+static void note_gpu_sizes(const fleet_node *node, double sizes[MOST_GPU_SIZES + 1]) {
+    EACH(device, node->devices) {
+        EACH(slice, (*device)->slices)
+            note_gpu_size(*slice, sizes);
+        if (!(*device)->slices.count && (*device)->gpu->uuid)
+            note_gpu_size(*device, sizes);
     }
 }
 
@@ -283,10 +290,11 @@ void findings_advance(findings *all, const fleet *f) {
         period = fmax(period, (*source)->period_seconds);
     r.elapsed = fmin(r.elapsed, 3 * period); /* a hub that was stopped saw nothing meanwhile */
     all->advanced_at = f->now.steady;
-    list_gpu_sizes(f, sizes);
-    EACH_NODE(node, f)
+    EACH_NODE(node, f) {
         look_at_node(&r, *node, s);
-    EACH(w, f->workloads) {
+        note_gpu_sizes(*node, sizes);
+    }
+    EACH_WORKLOAD(w, f) {
         s.workload = *w;
         if ((*w)->gpus.count || ((*w)->stale && (*w)->state == WORKLOAD_RUNNING))
             apply_all(&r,

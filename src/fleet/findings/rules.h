@@ -58,7 +58,7 @@ typedef struct suspect {
     const thresholds *thresholds;
     double now;
     arena *memory;           /* for the sign's text */
-    const double *gpu_sizes; /* the fleet's, in bytes, ending with 0 */
+    const double *gpu_sizes; /* for a workload's rules: the fleet's, in bytes, ending with 0 */
     const gpu_trend *(*trend_of)(const struct suspect *s, const fleet_gpu *g);
     const void *engine;
 } suspect;
