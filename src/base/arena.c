@@ -46,7 +46,7 @@ static void add_block(arena *a, size_t size) {
 }
 
 void arena_expect(arena *a, size_t size) {
-    if (size && LARGEST_BLOCK)
+    if (size && LARGEST_BLOCK > 0)
         add_block(a, size);
 }
 

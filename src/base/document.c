@@ -156,8 +156,8 @@ size_t document_line(const yaml_node_t *node) {
 }
 
 /* Aliases can make a small document a vast or endless tree. */
-static json_t *to_json(document *y, yaml_node_t *node, int depth,
-                       long *budget) { /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion): its depth is bounded */
+static json_t *to_json(document *y, yaml_node_t *node, int depth, long *budget) {
     yaml_node_t *key, *value;
     if (!node || node->type == YAML_SCALAR_NODE || depth > MAX_NESTING || --*budget < 0)
         return json_from_text(document_text(node));

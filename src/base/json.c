@@ -74,6 +74,7 @@ const char *json_text_at(const json_t *object, const char *path) {
     return json_string_value(json_at(object, path));
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): its depth is bounded */
 bool json_nests_within(json_t *value, int levels) {
     const char *key = NULL;
     json_t *member = NULL;

@@ -142,7 +142,7 @@ static int likelihood(const unit_list *units, size_t position, const allocation 
 }
 
 static double place(fleet *f, const unit_list *units, const allocation *a, double left, bool evidence_only) {
-    for (; left > 0; left--) {
+    while (left > 0) {
         fleet_gpu *best = NULL;
         int most = 0;
         for (size_t i = 0; i < units->count; i++) {
@@ -156,6 +156,7 @@ static double place(fleet *f, const unit_list *units, const allocation *a, doubl
         held->placement = a->placement;
         held->allocated +=
             best->gpu->instance_id.known && a->placement->mig_profile ? 1 : a->placement->unit_share;
+        left--;
     }
     return left;
 }
@@ -180,7 +181,8 @@ void fleet_place_allocations(fleet *f, fleet_node *node) {
             const allocation *a = &node->allocations.items[i];
             bool untaken = a->placement->indexes.count > 0;
             EACH(index, a->placement->indexes)
-                untaken &= (size_t)*index < units.count && likelihood(&units, (size_t)*index, a, false) > 0;
+                untaken &= units.items && (size_t)*index < units.count &&
+                           likelihood(&units, (size_t)*index, a, false) > 0;
             if (displaced || untaken)
                 left.items[i] = place(f, &units, a, left.items[i], false);
         }

@@ -11,23 +11,24 @@ static bool has_index(const fleet_node *node, double index) {
 
 static void add_unseen_gpus(fleet *f, fleet_node *node, const testimony *listed) {
     const node_listing *listing = &node->listing;
-    const fleet_gpu *sibling = node->devices.count ? node->devices.items[0] : NULL;
+    bool some_seen = node->devices.count;
+    const char *model = some_seen ? node->devices.items[0]->gpu->model : listing->model;
     /* A scheduler that counts slices can only guess at the devices. */
-    bool guessed = sibling && listing->mode == MODE_MIG;
+    bool guessed = some_seen && listing->mode == MODE_MIG;
     for (int index = 0; !guessed && (double)node->devices.count < listing->gpus && index < MAX_GPUS_ON_A_NODE;
          index++) {
         if (has_index(node, index))
             continue;
         fleet_gpu *g = ARENA_NEW(&f->memory, fleet_gpu);
         gpu *unseen = ARENA_NEW(&f->memory, gpu);
-        *unseen = (gpu){.model = sibling ? sibling->gpu->model : listing->model, .index = known(index)};
+        *unseen = (gpu){.model = model, .index = known(index)};
         *g = (fleet_gpu){unseen,
                          unseen,
                          node,
                          .read_at = f->now.steady,
                          .period_seconds = listed->source->period_seconds,
                          .fresh = listed->fresh};
-        g->out_of_service = sibling || index >= listing->gpus_offered;
+        g->out_of_service = some_seen || index >= listing->gpus_offered;
         gpu_set_maybe(&unseen->values, GPU_MEMORY_TOTAL, listing->gpu_memory_bytes);
         ARRAY_ADD(&f->memory, node->devices, g);
     }

@@ -20,7 +20,7 @@ void fleet_add_jobs(roll *r);
 /* The job, and perhaps its part, that a node's word for an owner means. Zeroed if no scheduler lists it. */
 allocation fleet_find_job(const roll *r, const owner *o);
 /* Finds who holds each GPU; adds the processes, and the workloads that no scheduler lists. */
-void fleet_find_holders(roll *r);
+void fleet_find_holders(roll *search);
 /* Within that: gives each allocation its GPUs, those with its processes first. */
 void fleet_place_allocations(fleet *f, fleet_node *node);
 hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w);

@@ -1,5 +1,6 @@
 #include "probe/census.h"
 
+#include <math.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -80,9 +81,8 @@ static cached_process *load(census *c, long pid) {
                 procfs_read_facts(&c->cache, c->paths.procfs, &stat, &p->facts, &c->text);
     if (p->exists) {
         p->start_ticks = stat.start_ticks;
-        p->facts.started_at = c->boot_at > 0
-                                  ? known(c->boot_at + (double)(stat.start_ticks / (long)TICKS_PER_SECOND))
-                                  : UNKNOWN;
+        p->facts.started_at =
+            c->boot_at > 0 ? known(c->boot_at + floor((double)stat.start_ticks / TICKS_PER_SECOND)) : UNKNOWN;
     }
     map_put(&c->processes, pid_key(&p->facts.pid), p);
     return p;

@@ -193,18 +193,21 @@ static void measure(usage_meter *m, machine_paths paths, const node_report *node
     *m = next;
 }
 
+static bool awaits_first_figures(const entry *e) {
+    return !e || (e->cpu_seconds.known && !e->usage.cpu_cores.known);
+}
+
 void usage_measure(usage_meter *m, machine_paths paths, reading *r, node_report *node) {
     double now = clock_now().steady, wait_seconds = MEASURE_SECONDS;
     /* A newcomer need not wait the whole time for its first figures. */
     EACH(p, node->processes) {
-        const entry *e = find(m, &p->owner);
-        if (is_measurable(p) && (!e || (e->cpu_seconds.known && !e->usage.cpu_cores.known)))
+        if (is_measurable(p) && awaits_first_figures(find(m, &p->owner)))
             wait_seconds = SOONEST_SECONDS;
     }
     if (now - m->measured_at >= wait_seconds)
         measure(m, paths, node, now);
     EACH(e, m->entries) {
-        host_usage usage = (*e)->usage;
+        host_usage usage = (*e)->usage; /* NOLINT(clang-analyzer-core.NullDereference): no entry is NULL */
         usage.owner = owner_copy(&r->memory, &usage.owner);
         ARRAY_ADD(&r->memory, node->usages, usage);
     }

@@ -307,7 +307,8 @@ nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *su
 
 /* A sample holds the handle that it was taken of. */
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample) {
-    *sample = calloc(1, sizeof(nvmlDevice_t));
+    nvmlDevice_t *sampled = calloc(1, sizeof *sampled);
+    *sample = (nvmlGpmSample_t)sampled;
     return NVML_SUCCESS;
 }
 

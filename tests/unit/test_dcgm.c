@@ -122,7 +122,7 @@ TEST(a_damaged_reply_never_gives_an_impossible_value) {
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): ASan's own name */
 int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t),
-                                              void (*)(const volatile void *));
+                                              void (*)(const volatile void *)) __attribute__((weak));
 static size_t allocations;
 
 static void count_allocation(const volatile void *block, size_t size) {
@@ -140,6 +140,10 @@ static size_t allocations_for(size_t families) {
 }
 
 TEST(more_samples_take_no_more_allocations) {
+    if (!__sanitizer_install_malloc_and_free_hooks) {
+        skip(); /* only ASan can count them */
+        return;
+    }
     assert_true(__sanitizer_install_malloc_and_free_hooks(count_allocation, ignore_free));
     assert_true(allocations_for(1) > 0);
     assert_int_equal(allocations_for(GPU_FIELD_COUNT), allocations_for(1));

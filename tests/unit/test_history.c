@@ -14,7 +14,7 @@ TEST(a_chunk_gives_back_every_value_and_every_gap) {
         AUTO_BUFFER buffer chunk = {0};
         track_extend(&packed, 1 + random_below(&seed, 300));
         for (size_t column = 0; column < 40; column += 4) {
-            int64_t value = 0, scale = 1LL << random_below(&seed, 40),
+            int64_t value = 0, scale = (int64_t)1 << random_below(&seed, 40),
                     range = 1 + (int64_t)random_below(&seed, 1000);
             bool climbs = random_below(&seed, 2), has_gaps = column && random_below(&seed, 2);
             for (size_t i = 0; i < packed.count; i++) {

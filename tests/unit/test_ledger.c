@@ -66,11 +66,13 @@ static void check_seed(uint64_t seed) {
     sums expected = {0};
     double now = 0, read_at = 0;
     recorder_start(&r, 0);
-    for (size_t step = 0; step < STEPS; step++, now += STEP) {
+    for (size_t step = 0; step < STEPS; step++) {
+        now += step ? STEP : 0;
         size_t fate = step ? random_below(&seed, 40) : 9;
-        for (size_t silence = fate < 3 ? random_below(&seed, 90) : 0; silence > 0 && fate != 0;
-             silence--, now += STEP)
+        for (size_t silence = fate < 3 ? random_below(&seed, 90) : 0; silence > 0 && fate != 0; silence--) {
             recorder_tick(&r, now);
+            now += STEP;
+        }
         if (fate == 0 || fate == 1) {
             recorder_stop(&r);
             recorder_start(&r, now += (double)random_below(&seed, 100) * STEP);

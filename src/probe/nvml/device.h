@@ -40,7 +40,7 @@ nvReturn_t nvml_device_read(nvml_device *d);
 /* Its parts. */
 nvReturn_t nvml_read_memory(nvDevice_t handle, gpu_values *values);
 void nvml_read_card(nvml_device *d, gpu_values *values);
-void nvml_read_gpm(nvml_device *d, size_t unit);
+void nvml_read_gpm(nvml_device *d, size_t index);
 /* False if the driver will not list them. */
 bool nvml_read_processes(nvml_device *d, nvDevice_t handle, size_t unit);
 void nvml_read_process_utilization(nvml_device *d);

@@ -77,8 +77,8 @@ static void add_pod(json_t *sum, const json_t *spec, double times) {
 }
 
 /* Every kind nests its templates under a count, whatever it calls the levels between. */
-static void add_within(json_t *sum, const json_t *part, double times,
-                       int depth) { /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion): its depth is bounded */
+static void add_within(json_t *sum, const json_t *part, double times, int depth) {
     static const char *const counts[] = {"replicas", "numNodes", "numOfHosts"};
     const char *name;
     json_t *member;

@@ -56,5 +56,5 @@ typedef struct {
 } kube_shape;
 
 void kube_report_nodes(const kube_objects *all, reading *r, map *shapes);
-void kube_report_jobs(const kube_objects *all, reading *r, const map *shapes);
+void kube_report_jobs(const kube_objects *all, reading *into, const map *shapes);
 void kube_report_quotas(const kube_objects *all, reading *r);

@@ -47,8 +47,8 @@ static void add_limits(const kube_objects *all, reading *r, quota q, const json_
 }
 
 /* Adds the namespaces under this branch to those of its parent. */
-static void add_branch(const kube_objects *all, reading *r, const json_t *branch, json_t *above,
-                       int depth) { /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion): its depth is bounded */
+static void add_branch(const kube_objects *all, reading *r, const json_t *branch, json_t *above, int depth) {
     AUTO_JSON json_t *namespaces = json_object();
     AUTO_BUFFER buffer group = {0};
     EACH_JSON(name, json_object_get(branch, "namespaces")) {
