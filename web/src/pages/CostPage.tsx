@@ -64,7 +64,9 @@ export function CostPage(): JSX.Element {
   const tools = (
     <>
       <Choice name="by" label="Group by" choices={groupings} />
-      <input type="month" aria-label="Month" onChange={(event) => chooseMonth(event.currentTarget.value)} />
+      <label class="quiet">
+        Month <input type="month" onChange={(event) => chooseMonth(event.currentTarget.value)} />
+      </label>
       <button onClick={() => void download(route)}>Download CSV</button>
     </>
   );
