@@ -2,10 +2,8 @@
 
 #include <stdlib.h>
 
-const char *const finding_kind_names[FINDING_KIND_COUNT] = {
-    "xid",       "ecc",    "row_remap",   "thermal",      "power_brake", "pcie",
-    "nvlink",    "fabric", "gpu_missing", "node_down",    "idle",        "unused_gpus",
-    "straggler", "hung",   "oversized",   "stray_process"};
+#define FINDING_NAME(constant, name) name,
+const char *const finding_kind_names[FINDING_KIND_COUNT] = {FINDING_KINDS(FINDING_NAME)};
 const char *const severity_names[SEVERITY_COUNT] = {"info", "warning", "critical"};
 
 finding *finding_copy(const finding *f) {

@@ -7,25 +7,28 @@
 #include "base/maybe.h"
 
 /* Health comes before FIRST_WASTE. */
-typedef enum {
-    FINDING_XID,
-    FINDING_ECC,
-    FINDING_ROW_REMAP,
-    FINDING_THERMAL,
-    FINDING_POWER_BRAKE,
-    FINDING_PCIE,
-    FINDING_NVLINK,
-    FINDING_FABRIC,
-    FINDING_GPU_MISSING,
-    FINDING_NODE_DOWN,
-    FINDING_IDLE,
-    FINDING_UNUSED_GPUS,
-    FINDING_STRAGGLER,
-    FINDING_HUNG,
-    FINDING_OVERSIZED,
-    FINDING_STRAY_PROCESS,
-    FINDING_KIND_COUNT
-} finding_kind;
+/* clang-format off */
+#define FINDING_KINDS(KIND) \
+    KIND(FINDING_XID, "xid") \
+    KIND(FINDING_ECC, "ecc") \
+    KIND(FINDING_ROW_REMAP, "row_remap") \
+    KIND(FINDING_THERMAL, "thermal") \
+    KIND(FINDING_POWER_BRAKE, "power_brake") \
+    KIND(FINDING_PCIE, "pcie") \
+    KIND(FINDING_NVLINK, "nvlink") \
+    KIND(FINDING_FABRIC, "fabric") \
+    KIND(FINDING_GPU_MISSING, "gpu_missing") \
+    KIND(FINDING_NODE_DOWN, "node_down") \
+    KIND(FINDING_IDLE, "idle") \
+    KIND(FINDING_UNUSED_GPUS, "unused_gpus") \
+    KIND(FINDING_STRAGGLER, "straggler") \
+    KIND(FINDING_HUNG, "hung") \
+    KIND(FINDING_OVERSIZED, "oversized") \
+    KIND(FINDING_STRAY_PROCESS, "stray_process")
+/* clang-format on */
+
+#define FINDING_CONSTANT(constant, name) constant,
+typedef enum { FINDING_KINDS(FINDING_CONSTANT) FINDING_KIND_COUNT } finding_kind;
 #define FIRST_WASTE FINDING_IDLE
 
 typedef enum { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITY_COUNT } finding_severity;

@@ -19,6 +19,8 @@ from support.sshd import Site  # noqa: E402
 @pytest.fixture(autouse=True)
 def no_settings_from_outside(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    # ASan checks the whole haystack for each search, which makes reading a long text quadratic.
+    monkeypatch.setenv("ASAN_OPTIONS", "intercept_memmem=0")
     for name in [name for name in os.environ if name.startswith("GPUSIGHT_")]:
         monkeypatch.delenv(name)
 

@@ -100,7 +100,8 @@ def test_every_value_agrees_with_node_exporter(machine, node_exporter):
 
 @needs_root
 @pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="a dead mount is played with /dev/fuse")
-def test_a_dead_mount_blocks_nothing(tmp_path):
+def test_a_dead_mount_blocks_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # the leak check would wait for the stuck thread
     # A FUSE mount that nobody serves hangs as a dead NFS mount does.
     mount = f"mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0 dead {tmp_path}"
     script = f"exec 7<>/dev/fuse; {mount} || exit 77; exec {BINARY} agent --once"
