@@ -36,7 +36,7 @@ static bool check_shape(span text, error *err) {
             return error_set(err, "line %zu: a second document starts here; remove the --- above it", line);
         depth += opens - (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT);
         if (depth > MAX_NESTING)
-            return error_set(err, "line %zu: nested deeper than the limit of %d levels", line, MAX_NESTING);
+            return error_set(err, "line %zu: " TOO_DEEP, line);
         if (event.type == YAML_STREAM_END_EVENT)
             return true;
     }

@@ -8,6 +8,7 @@
 #include "base/maybe.h"
 
 #define MAX_NESTING 64
+#define TOO_DEEP "nested deeper than the limit of 64 levels"
 #define AUTO_JSON AUTO(json_release)
 
 void json_release(json_t **value);

@@ -54,12 +54,15 @@ static int answer_from_store(question *q, db *d, buffer *out) {
 }
 
 static int answer_person(const hub_view *hub, arena *a, span id, span verb, exchange *e) {
-    AUTO_JSON json_t *body = json_loadb(e->posted.at, e->posted.size, 0, NULL);
+    json_error_t where = {0};
+    AUTO_JSON json_t *body = json_loadb(e->posted.at, e->posted.size, 0, &where);
     const char *note = json_get_text(body, "note");
     maybe seconds = maybe_or(json_get_number(body, "seconds"), known(86400));
     double now = clock_now().at;
     if (!span_is(verb, "ack") && !span_is(verb, "silence"))
         return api_error(&e->body, 404, "POST to " API_ROOT "findings/ID/ack or /silence");
+    if (!json_nests_within(body, MAX_NESTING) || json_error_code(&where) == json_error_stack_overflow)
+        return api_error(&e->body, 400, "the request is " TOO_DEEP "; send only `note` and `seconds`");
     if (!json_is_object(body) || span_of(note).size > MAX_LABEL_BYTES ||
         !(seconds.value >= 0 && seconds.value < 1e10))
         return api_error(&e->body, 400,

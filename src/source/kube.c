@@ -94,6 +94,9 @@ static void add_notes(const cluster *c, reading *r) {
                                        "not allowed (403 Forbidden) to read %s; grant list and watch on %s",
                                        w->kind->name, name)
                         : arena_string(&r->memory, w->failure.message)}));
+        else if (w->refused_uid.size)
+            ARRAY_ADD(&r->memory, r->notes,
+                      ((source_note){name, arena_string(&r->memory, w->refusal.message)}));
     }
     if (absent.size)
         ARRAY_ADD(&r->memory, r->notes,

@@ -228,6 +228,15 @@ def test_too_many_points_are_refused(exporter, start_hub):
     assert status == 400 and "limit of 1,000,000" in body and (IS_SANITIZED or peak_mib(hub) < 50)
 
 
+def test_a_request_nested_too_deeply_is_refused(exporter, start_hub):
+    hub = start_hub("--scrape", exporter(series(ECC_DBE_VOL_TOTAL=2)).address)
+    url = f"{hub.url}/api/v1/findings/{hub.wait('findings', 1)[0]['id']}/ack"
+    for levels, expected in (64, 200), (65, 400), (3000, 400):
+        body = b'{"a":' * levels + b"1" + b"}" * levels
+        status, _, answer = fetch(url, {"Content-Type": "application/json"}, "POST", body=body)
+        assert status == expected and ("limit of 64" in answer) == (expected == 400)
+
+
 def test_targets_that_come_and_go_leave_no_open_file(lab_fleet, start_hub, tmp_path):
     everyone, targets = lab_fleet(60).read_text().split(), tmp_path / "some.txt"
     targets.touch()

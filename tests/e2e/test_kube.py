@@ -300,6 +300,20 @@ def test_changes_show_at_once_and_a_restart_loses_and_doubles_nothing(kube, star
     )
 
 
+def test_an_object_nested_too_deeply_is_refused_alone(kube, start_hub):
+    kube.define("kubeflow.org/v1", "PyTorchJob")
+    spec = {"pytorchReplicaSpecs": {"Worker": {"replicas": 1, "template": template({GPU: "1"})}}}
+    kube.create("kubeflow.org/v1", "PyTorchJob", "flat", spec)
+    kube.create("kubeflow.org/v1", "PyTorchJob", "deep", spec | {"x": json.loads("[" * 70 + "]" * 70)})
+    hub = start_hub("--kubeconfig", kube.config)
+    workload(hub, "PyTorchJob:flat", state="pending")
+    (note,) = hub.items("sources?q=limit+of+64")
+    assert note["error"].startswith("deep is not read") and len(hub.items("workloads")) == 1
+    kube.send("PATCH", "/apis/kubeflow.org/v1/namespaces/default/pytorchjobs/deep", {"spec": {"x": None}})
+    workload(hub, "PyTorchJob:deep", state="pending", gpus_requested=1)
+    assert hub.items("sources?q=limit+of+64") == []
+
+
 def test_from_outside_exporters_are_read_through_the_proxy_and_errors_are_retried(
     receiver, start_hub, tmp_path
 ):

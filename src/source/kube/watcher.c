@@ -52,17 +52,39 @@ static void fail(kube_watcher *w, long status, const char *cause) {
         set_health(w, status == 403 ? WATCH_FORBIDDEN : status == 401 ? WATCH_UNAUTHORIZED : WATCH_FAILING);
 }
 
+static json_t *parse(span text, json_error_t *where) {
+    return json_loadb(text.at, text.size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, where);
+}
+
+/* Whether anything changed. */
+static bool take(kube_watcher *w, json_t *object, bool deleted) {
+    const char *uid = text_or(json_text_at(object, "metadata.uid"), "?");
+    bool was_refused = text_equal(uid, buffer_text(&w->refused_uid));
+    if (!deleted && !json_nests_within(object, MAX_NESTING)) {
+        set_text(&w->refused_uid, uid);
+        error_write(&w->refusal, "%s is not read, as it is " TOO_DEEP "; flatten or delete it",
+                    text_or(json_text_at(object, "metadata.name"), uid));
+        return true;
+    }
+    if (was_refused)
+        buffer_truncate(&w->refused_uid, 0);
+    return kube_objects_put(w->objects, w->kind, object, w->listing, deleted) || was_refused;
+}
+
 static void on_page(void *context, const http_answer *answer) {
     kube_watcher *w = context;
-    AUTO_JSON json_t *page = answer->failure ? NULL
-                                             : json_loadb(answer->body.at, answer->body.size,
-                                                          JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    json_error_t where = {0};
+    AUTO_JSON json_t *page = answer->failure ? NULL : parse(answer->body, &where);
     if (!json_object_get(page, "items")) {
-        fail(w, answer->result.status, text_or(answer->failure, "the answer is not a list"));
+        bool too_deep = json_error_code(&where) == json_error_stack_overflow;
+        fail(w, answer->result.status,
+             text_or(answer->failure, too_deep ? "an object is " TOO_DEEP : "the answer is not a list"));
         return;
     }
+    if (!w->next_page.size)
+        buffer_truncate(&w->refused_uid, 0);
     EACH_JSON(item, json_object_get(page, "items"))
-        kube_objects_put(w->objects, w->kind, item, w->listing, false);
+        take(w, item, false);
     set_text(&w->resume, json_text_at(page, "metadata.resourceVersion"));
     set_text(&w->next_page, json_text_at(page, "metadata.continue"));
     clock_arm(w->timer, 0);
@@ -78,8 +100,7 @@ static bool on_events(void *context, span piece) {
     kube_watcher *w = context;
     for (span line; w->listed && buffer_next_line(&w->partial, &piece, &line);
          buffer_truncate(&w->partial, 0)) {
-        AUTO_JSON json_t *event =
-            json_loadb(line.at, line.size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+        AUTO_JSON json_t *event = parse(line, NULL);
         const char *type = json_get_text(event, "type"),
                    *version = json_text_at(event, "object.metadata.resourceVersion");
         w->listed = !text_equal(type, "ERROR");
@@ -87,8 +108,7 @@ static bool on_events(void *context, span piece) {
             continue;
         set_text(&w->resume, version);
         if (!text_equal(type, "BOOKMARK") &&
-            kube_objects_put(w->objects, w->kind, json_object_get(event, "object"), w->listing,
-                             text_equal(type, "DELETED")))
+            take(w, json_object_get(event, "object"), text_equal(type, "DELETED")))
             w->changed(w->context);
     }
     return w->listed && w->partial.size < LONGEST_EVENT_BYTES;
@@ -149,7 +169,7 @@ void kube_watcher_stop(kube_watcher *w) {
     http_request_free(w->watch);
     if (w->timer)
         event_free(w->timer);
-    buffer *texts[] = {&w->versions, &w->resume, &w->next_page, &w->partial};
+    buffer *texts[] = {&w->versions, &w->resume, &w->next_page, &w->partial, &w->refused_uid};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buffer_free(texts[i]);
 }

@@ -24,6 +24,8 @@ typedef struct {
 
     watch_health health;
     error failure;
+    buffer refused_uid; /* of the last object that was past a limit, while it is */
+    error refusal;
     buffer versions; /* of its group that are left to try, each with a space after it */
     buffer resume, next_page, partial;
     bool listed;

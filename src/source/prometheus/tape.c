@@ -146,10 +146,7 @@ bool tape_load(tape *t, span answer, error *err) {
         AUTO_JSON json_t *series = json_loadb(answer.at, answer.size, JSON_DISABLE_EOF_CHECK, &where);
         if (series ? !json_nests_within(series, MAX_NESTING - 3)
                    : json_error_code(&where) == json_error_stack_overflow)
-            return error_set(
-                err,
-                "the answer is nested deeper than the limit of %d levels; check that this is a Prometheus",
-                MAX_NESTING);
+            return error_set(err, "the answer is " TOO_DEEP "; check that this is a Prometheus");
         if (!series)
             break;
         answer = span_trim(span_from(answer, (size_t)where.position));

@@ -11,12 +11,12 @@ import urllib.request
 from .base import BINARY, eventually
 
 
-def fetch(url, headers=None, method="GET", context=None):
+def fetch(url, headers=None, method="GET", context=None, body=None):
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
     )
     try:
-        reply = opener.open(urllib.request.Request(url, headers=headers or {}, method=method), timeout=30)
+        reply = opener.open(urllib.request.Request(url, body, headers or {}, method=method), timeout=30)
     except urllib.error.HTTPError as refusal:
         reply = refusal
     with reply:
