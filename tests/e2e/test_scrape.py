@@ -163,6 +163,12 @@ scrape_configs:
     hub.wait("gpus", 2)
 
 
+def test_a_comment_with_slashes_is_named_as_the_mistake(tmp_path):
+    (tmp_path / "sd.json").write_text('// exported\n[{"targets": ["127.0.0.1:1"]}]')
+    done = gpusight("check", "--scrape-file", tmp_path / "sd.json")
+    assert done.returncode == 2 and "line 1: an entry starts with a /" in done.stderr
+
+
 def test_a_targets_file_is_followed_and_a_mistake_keeps_the_last_list(exporter, start_hub, tmp_path):
     first, second = exporter(ONE_GPU), exporter(series(host="node-b", GPU_UTIL=0))
     targets = tmp_path / "targets"

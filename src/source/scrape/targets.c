@@ -53,6 +53,9 @@ bool scrape_add_target(void *context, span entry, error *err) {
     span authority = entry, user;
     authority.size = strcspn(arena_copy(&a, entry), "/?");
     span path = span_from(entry, authority.size), host = span_after_last(authority, "@");
+    if (span_starts(entry, "/") && !scheme)
+        return error_set(err,
+                         "an entry starts with a /; put a host before a path, and start a comment with #");
     if (host.size == authority.size && span_has(authority, ":") && span_has(path, "@") &&
         !span_only(span_after_last(authority, ":"), DIGITS))
         return error_set(err, "the password in a URL has a / or ? in it; write those as %%2F and %%3F");
