@@ -19,7 +19,9 @@ typedef struct {
 } item;
 
 typedef struct {
-    double sum, weight, least, greatest, start;
+    double sum, weight;
+    int64_t least, greatest;
+    double start;
 } bucket;
 
 typedef struct {
@@ -122,17 +124,24 @@ static double pick_step(const reader *r) {
 /* Takes the points from `first` on that are in its bucket and up to `last_millisecond`. Gives the next. */
 static size_t fill(const reader *r, bucket *b, const track *t, size_t first, int64_t last_millisecond) {
     const int64_t *times = t->columns[COLUMN_MILLISECONDS];
-    bucket sum = b->weight == 0 ? (bucket){0, 0, INFINITY, -INFINITY, b->start} : *b;
-    size_t i = first;
-    do {
-        int64_t value = track_value(t, (size_t)r->metric.id, r->query.stat, i);
-        double weight = track_weight(t, i), v = (double)value;
-        if (value != NO_VALUE)
-            sum = (bucket){sum.sum + v * weight, sum.weight + weight, v < sum.least ? v : sum.least,
-                           v > sum.greatest ? v : sum.greatest, sum.start};
-    } while (++i < t->count && times[i] >= times[first] && times[i] <= last_millisecond);
+    const int64_t *values = t->columns[(size_t)r->metric.id * 4];
+    bool is_raw = !t->columns[COLUMN_WEIGHT];
+    size_t end = first + 1;
+    while (end < t->count && times[end] >= times[first] && times[end] <= last_millisecond)
+        end++;
+    bucket sum = b->weight == 0 ? (bucket){0, 0, INT64_MAX, 0, b->start} : *b;
+    for (size_t i = first; values && i < end; i++) {
+        int64_t value = is_raw ? values[i] : track_value(t, (size_t)r->metric.id, r->query.stat, i);
+        double weight = is_raw ? 1 : track_weight(t, i);
+        if (value == NO_VALUE)
+            continue;
+        sum.sum += (double)value * weight;
+        sum.weight += weight;
+        sum.least = value < sum.least ? value : sum.least;
+        sum.greatest = value > sum.greatest ? value : sum.greatest;
+    }
     *b = sum;
-    return i;
+    return end;
 }
 
 /* A coarse point counts if any of its step is wanted. */
@@ -154,19 +163,18 @@ static void pour(reader *r, const item *it, track *t, double point_seconds) {
         b->start = b->weight == 0 ? fmax(start, within->start) : b->start;
         i = fill(r, b, t, i, (int64_t)(1000 * fmin(start + step * (1 - 1e-6), within->end)) - 1);
     }
-    track_free(t);
+    track_clear(t);
 }
 
 static void read_item(reader *r, const item *it) {
-    track t = {0};
+    AUTO_TRACK track t = {0};
     period all = {INFINITY, 0};
     EACH(p, it->periods)
         all = (period){fmin(all.start, p->start), fmax(all.end, p->end)};
     for (tier level = TIER_COUNT; level-- > 0;)
-        for (int64_t window = window_at(level, all.start);
-             (window = chunks_next_window(r->db, level, window)) >= 0 && window <= window_at(level, all.end);
-             window++) {
+        for (int64_t window = window_at(level, all.start); window >= 0 && window <= window_at(level, all.end);) {
             chunks_read(r->db, level, window, it->series, r->metric.id, &t);
+            window = t.count ? window + 1 : chunks_next_window(r->db, level, window + 1);
             pour(r, it, &t, fmax(0, tiers[level].step_seconds - 0.001));
         }
     journal_read(r->db, it->series, r->metric.id, window_at(TIER_RAW, all.start),
@@ -182,8 +190,8 @@ static void write_item(reader *r, const item *it, buffer *out) {
     for (bucket *b = r->buckets; b < r->buckets + r->bucket_count; b->weight = 0, b++) {
         if (b->weight == 0)
             continue;
-        double steps = r->query.stat == STAT_MIN   ? b->least
-                       : r->query.stat == STAT_MAX ? b->greatest
+        double steps = r->query.stat == STAT_MIN   ? (double)b->least
+                       : r->query.stat == STAT_MAX ? (double)b->greatest
                                                    : b->sum / b->weight;
         buffer_add_text(out, opening);
         buffer_add_number(out, ceil(b->start * 1000 - 0.01) / 1000);

@@ -2,6 +2,7 @@
  * divisor, in as many bits each as the greatest needs. zstd then takes out what repeats. */
 #include "store/track.h"
 
+#include <endian.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #define MOST_POINTS (1 << 16)
 /* No value is negative, and none is so great that a difference of differences could overflow. */
 #define VALUE_BITS 61
+#define OVERREAD_BYTES 9
 #define LARGEST_UNPACKED_BYTES (64 << 20)
 
 enum { HAS_GAPS = 1, DIFFERENCES = 2, WIDTH_SHIFT = 2 };
@@ -23,6 +25,13 @@ void track_free(track *t) {
             t->columns[i] = NULL;
         }
     t->count = t->capacity = t->width = 0;
+}
+
+void track_clear(track *t) {
+    for (size_t column = 0; column < t->width; column++)
+        for (size_t i = 0; t->columns[column] && i < t->count; i++)
+            t->columns[column][i] = NO_VALUE;
+    t->count = 0;
 }
 
 static int64_t *grown(int64_t *values, size_t from, size_t to) {
@@ -152,8 +161,22 @@ void track_pack(const track *t, buffer *chunk) {
     chunk->size = size;
 }
 
+/* Reads up to OVERREAD_BYTES past the last of them. */
+static uint64_t bits_at(const unsigned char *bytes, size_t first, uint64_t width) {
+    uint64_t word;
+    memcpy(&word, bytes + first / 8, sizeof word);
+    word = le64toh(word) >> first % 8;
+    if (width > 57)
+        word |= (uint64_t)bytes[first / 8 + 8] << (63 - first % 8) << 1;
+    return word & ((1ULL << width) - 1);
+}
+
 static bool unpack_column(track *t, size_t first, span *rest, int metric) {
     size_t points = t->count - first, column = (size_t)varint_take(rest), count = points;
+    if (metric != EVERY_METRIC && column / 4 > (size_t)metric) { /* columns are in order */
+        rest->size = 0;
+        return true;
+    }
     uint64_t flags = (uint64_t)varint_take(rest), width = flags >> WIDTH_SHIFT,
              least = (uint64_t)varint_take(rest);
     uint64_t divisor = width ? (uint64_t)varint_take(rest) : 0,
@@ -179,17 +202,13 @@ static bool unpack_column(track *t, size_t first, span *rest, int metric) {
             all_bits |= (uint64_t)(values[i] = (int64_t)(skips_first ? value + i * least : least));
         return !(all_bits >> VALUE_BITS);
     }
-    unsigned __int128 waiting = 0;
-    for (size_t i = 0, bits = 0; i < points; i++) {
+    uint64_t carried = flags & DIFFERENCES ? UINT64_MAX : 0;
+    for (size_t i = 0, bit = 0; i < points; i++) {
         if (mask_bytes && !(present[i / 8] >> i % 8 & 1))
             continue;
         if (!skips_first) {
-            for (; bits < width; bits += 8)
-                waiting |= (unsigned __int128)*at++ << (bits & 63);
-            value = (flags & DIFFERENCES ? value : 0) + least +
-                    ((uint64_t)waiting & ((1ULL << width) - 1)) * divisor;
-            waiting >>= width & 63;
-            bits -= width;
+            value = (value & carried) + least + bits_at(at, bit, width) * divisor;
+            bit += width;
         }
         skips_first = false;
         values[i] = (int64_t)value;
@@ -203,7 +222,7 @@ bool track_unpack(track *t, span chunk, int metric) {
     unsigned long long size = ZSTD_getFrameContentSize(chunk.at, chunk.size);
     if (size > LARGEST_UNPACKED_BYTES)
         return false;
-    AUTO_FREE char *plain = memory_resize(NULL, size + 1);
+    AUTO_FREE char *plain = memory_new(size + OVERREAD_BYTES);
     pthread_mutex_lock(&zstd_turn);
     unpacker = unpacker ? unpacker : memory_checked(ZSTD_createDCtx());
     bool sound = ZSTD_decompressDCtx(unpacker, plain, size, chunk.at, chunk.size) == size;

@@ -22,6 +22,8 @@ typedef struct {
 
 #define AUTO_TRACK AUTO(track_free)
 void track_free(track *t);
+/* Empties it, and keeps its memory for the next points. */
+void track_clear(track *t);
 /* Adds points with no values, and gives the first one's place. */
 size_t track_extend(track *t, size_t points);
 int64_t *track_column(track *t, size_t column);
