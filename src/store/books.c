@@ -34,11 +34,39 @@ static void add(db *d, line l, const tally *t) {
            s[3].value, s[4].value, s[5].value, s[6].value, t->energy_joules);
 }
 
-void books_add(scribe *s, const ledger_entry *e) {
-    add(s->db,
-        (line){(int64_t)e->hour, e->workload ? runs_id(s, e->workload, e->run, UNKNOWN) : 0,
-               place_of(s, e->node, e->model), e->first_at, e->last_at},
-        &e->tally);
+static void outdate_sums(db *d, int64_t hour) {
+    db_run(d, "INSERT OR IGNORE INTO unsummed VALUES (?)", "i", hour);
+}
+
+void books_add(scribe *s, const ledger_page *page) {
+    int64_t hour = -1;
+    EACH(each, page->entries) {
+        const ledger_entry *e = *each;
+        if ((int64_t)e->hour != hour)
+            outdate_sums(s->db, hour = (int64_t)e->hour);
+        add(s->db,
+            (line){hour, e->workload ? runs_id(s, e->workload, e->run, UNKNOWN) : 0,
+                   place_of(s, e->node, e->model), e->first_at, e->last_at},
+            &e->tally);
+    }
+}
+
+bool books_sum(db *d, double writing_at) {
+    maybe found =
+        db_run(d, "SELECT hour FROM unsummed WHERE hour != ? LIMIT 1", "i", (int64_t)(writing_at / 3600));
+    int64_t hour = (int64_t)found.value;
+    if (!found.known)
+        return false;
+    db_run(d, "DELETE FROM sums WHERE hour = ?", "i", hour);
+    db_run(
+        d,
+        "INSERT INTO sums SELECT hour, min(ledger.run), min(place), min(first_at), max(last_at), sum(held), "
+        "sum(busy), sum(idle), sum(unobserved), sum(free), sum(unavailable), sum(unknown), sum(energy) "
+        "FROM ledger CROSS JOIN places ON places.id = place LEFT JOIN runs ON runs.id = ledger.run "
+        "WHERE hour = ? GROUP BY ledger.run > 0, user, team, model",
+        "i", hour);
+    db_run(d, "DELETE FROM unsummed WHERE hour = ?", "i", hour);
+    return true;
 }
 
 typedef struct {
@@ -81,6 +109,7 @@ static void move(db *d, const entry *from, time_kind kind, line to, double *want
     else
         more.gpu_seconds[TIME_HELD] = more.gpu_seconds[TIME_UNOBSERVED] = known(seconds);
     to.place = from->line.place;
+    outdate_sums(d, to.hour);
     add(d, from->line, &less);
     add(d, to, &more);
 }

@@ -132,13 +132,34 @@ static void on_line(void *context, sqlite3_value **row) {
         add_line(run->row ? run->row : place->row, t, part, run->id, place->hourly_price);
 }
 
+#define VISIT_SQL "SELECT visit(?, " FIGURES_SQL ", run, place, first_at, last_at) FROM "
+
+static void read_lines(reporter *r, int64_t first_hour, int64_t last_hour) {
+    db_run(r->db, VISIT_SQL "ledger WHERE hour BETWEEN ? AND ?", "pii", &(db_visitor){on_line, r}, first_hour,
+           last_hour);
+}
+
+/* A sum names one of its runs and places, so it reads as a line does. */
+static void read_sums(reporter *r, int64_t first_hour, int64_t last_hour) {
+    db_run(r->db, VISIT_SQL "sums WHERE hour BETWEEN ? AND ? AND hour NOT IN unsummed", "pii",
+           &(db_visitor){on_line, r}, first_hour, last_hour);
+    db_row *row =
+        db_query(r->db, "SELECT hour FROM unsummed WHERE hour BETWEEN ? AND ?", "ii", first_hour, last_hour);
+    while (db_next(r->db, row))
+        read_lines(r, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 0));
+}
+
 report report_make(db *d, arena *a, const price_list *prices, report_query q) {
     reporter r = {d, a, prices, q, {.total.key = "total"}};
-    db_run(d,
-           "SELECT visit(?, " FIGURES_SQL
-           ", run, place, first_at, last_at) FROM ledger WHERE hour BETWEEN ? AND ?",
-           "pii", &(db_visitor){on_line, &r}, (int64_t)(q.from / 3600),
-           (int64_t)fmin(q.to / 3600, INT32_MAX));
+    int64_t first = (int64_t)(q.from / 3600), first_whole = (int64_t)ceil(q.from / 3600),
+            last = (int64_t)fmin(q.to / 3600, INT32_MAX);
+    if (q.by == BY_WORKLOAD || q.by == BY_NODE || first_whole >= last) {
+        read_lines(&r, first, last);
+    } else {
+        read_lines(&r, first, first_whole - 1);
+        read_sums(&r, first_whole, last - 1);
+        read_lines(&r, last, last);
+    }
     EACH(each, r.report.rows)
         finish(*each);
     finish(&r.report.total);

@@ -37,7 +37,7 @@ struct store {
     /* The writer's. */
     scribe scribe;
     pthread_t writer;
-    double written_at;
+    double written_at, last_batch_at; /* the second goes back in a backfill */
     bool over_limit;
 
     pthread_mutex_t turn;
@@ -73,8 +73,7 @@ static bool write_batch(store *s, const batch *b, error *err) {
         journal_append(w, &w->segments[b->of_the_past], b->at, buffer_span(&b->frame));
     EACH(run, b->runs)
         runs_write(w, *run, b->at);
-    EACH(entry, b->page.entries)
-        books_add(w, *entry);
+    books_add(w, &b->page);
     EACH(word, b->settlements)
         books_settle(w, word);
     EACH(f, b->findings)
@@ -84,6 +83,7 @@ static bool write_batch(store *s, const batch *b, error *err) {
                buffer_span(&b->accounts));
     db_set_fact(w->db, b->of_the_past ? "past_written_at" : "written_at", b->at);
     db_run(w->db, "INSERT OR IGNORE INTO facts VALUES ('began_at', ?)", "d", b->at);
+    s->last_batch_at = b->at;
     s->written_at = b->of_the_past ? fmax(s->written_at, b->at) : b->at;
     return end_writing(s, err);
 }
@@ -95,7 +95,8 @@ static bool tidy_up(store *s, bool *more, double *bytes, error *err) {
     double room = (s->config.most_bytes.value - s->log_bytes) / PAGE_BYTES;
     double pages = db_run(d, "PRAGMA page_count", "").value,
            unused = db_run(d, "PRAGMA freelist_count", "").value;
-    *more = journal_seal(&s->scribe) || chunks_age(d, s->written_at, s->config.retention_seconds);
+    *more = journal_seal(&s->scribe) || chunks_age(d, s->written_at, s->config.retention_seconds) ||
+            books_sum(d, s->last_batch_at);
     if (!*more && pages > room && unused > 0) {
         db_run(d, "PRAGMA incremental_vacuum(256)", "");
         *more = true;

@@ -32,6 +32,23 @@ TEST(a_chunk_gives_back_every_value_and_every_gap) {
     }
 }
 
+TEST(a_chunk_keeps_values_of_every_width) {
+    uint64_t seed = 11;
+    for (int width = 2; width <= 61; width++) {
+        AUTO_TRACK track packed = {0};
+        AUTO_TRACK track unpacked = {0};
+        AUTO_BUFFER buffer chunk = {0};
+        track_extend(&packed, 50);
+        for (size_t i = 0; i < packed.count; i++) {
+            uint64_t bits = (uint64_t)random_below(&seed, 1U << 31) << 31 | random_below(&seed, 1U << 31);
+            track_column(&packed, COLUMN_MILLISECONDS)[i] = (int64_t)(bits >> (62 - width));
+        }
+        track_pack(&packed, &chunk);
+        assert_true(track_unpack(&unpacked, buffer_span(&chunk), 1));
+        assert_memory_equal(packed.columns[0], unpacked.columns[0], packed.count * sizeof(int64_t));
+    }
+}
+
 /* Utilization is 20 % and 60 % by turns. */
 static void record(recorder *r, long from, long to, long step, const char *labels) {
     for (long now = from; now < to; now += step) {
@@ -87,7 +104,7 @@ TEST(a_workloads_history_is_of_the_time_that_it_held_the_gpu_and_outlives_it) {
 }
 
 TEST(a_disk_limit_drops_old_detail_and_never_the_ledger) {
-    AUTO(recorder_end) recorder r = {.config.most_bytes = known(0.6 * MIB)};
+    AUTO(recorder_end) recorder r = {.config.most_bytes = known(0.65 * MIB)};
     uint64_t seed = 1;
     recorder_start(&r, 0);
     for (long now = 0; now <= 36000; now += 10) {
@@ -102,7 +119,7 @@ TEST(a_disk_limit_drops_old_detail_and_never_the_ledger) {
     AUTO_JSON json_t *old =
         recorder_ask(&r, "history?metric=utilization&gpu=GPU-0&step=10&from=%f&to=%f", EPOCH, EPOCH + 3599);
     expect_near("the ledger", json_object_get(report, "totals"), "gpu_seconds", 36000);
-    assert_true(store_bytes(r.store) <= 0.6 * MIB);
+    assert_true(store_bytes(r.store) <= 0.65 * MIB);
     assert_true(
         json_array_size(json_object_get(json_array_get(json_object_get(old, "items"), 0), "points")) <= 60);
     expect_points(&r, "gpu=GPU-0&step=600", 35400, 36000, 1, 0.6);
@@ -142,7 +159,7 @@ TEST(dates_are_read_as_people_type_them) {
     expect_number("a month with a short day", known(read.end - read.start), 31 * DAY - 3600);
 }
 
-RUN(T(a_chunk_gives_back_every_value_and_every_gap),
+RUN(T(a_chunk_keeps_values_of_every_width), T(a_chunk_gives_back_every_value_and_every_gap),
     T(history_ages_from_samples_to_minutes_to_hours_to_nothing),
     T(a_workloads_history_is_of_the_time_that_it_held_the_gpu_and_outlives_it),
     T(a_disk_limit_drops_old_detail_and_never_the_ledger), T(dates_are_read_as_people_type_them))

@@ -133,6 +133,37 @@ TEST(a_host_that_never_returns_bills_no_one_and_power_stands_in_for_energy) {
     assert_true(json_is_null(json_object_get(item_with(all, "key", "a"), "cost")));
 }
 
+static void expect_held(recorder *r, const char *by, const char *key, double expected) {
+    AUTO_JSON json_t *answer =
+        recorder_ask(r, "report?by=%s&from=%f&to=%f", by, EPOCH + 1800, EPOCH + 4.5 * 3600);
+    expect_near(key, item_with(answer, "key", key), "gpu_seconds", expected);
+}
+
+TEST(summed_hours_follow_a_new_owner_and_a_late_settlement) {
+    AUTO(recorder_end) recorder r = {0};
+    recorder_start(&r, 0);
+    for (int now = 0; now <= 6 * 3600; now += 600) {
+        reading *said = describe((truth[GPUS]){{1, 0.5}, {2, 0.5}});
+        EACH(c, said->nodes.items[0]->claims)
+            c->owner.user = now == 6 * 3600 && text_equal(c->owner.group, "a") ? "ana" : NULL;
+        if (now == 6 * 3600)
+            expect_held(&r, "user", "(no user)", 2 * 4 * 3600);
+        recorder_hear(&r, 0, said, now, 600);
+        recorder_tick(&r, now);
+    }
+    expect_held(&r, "user", "ana", 4 * 3600);
+    expect_held(&r, "user", "(no user)", 4 * 3600);
+
+    batch *late = memory_new(sizeof *late);
+    late->at = EPOCH + 6 * 3600;
+    ARRAY_ADD(&late->memory, late->settlements,
+              ((settlement){"slurm:1", "n", EPOCH, EPOCH + 7200, EPOCH + 7300, 1}));
+    store_write(r.store, late);
+    expect_held(&r, "user", "(no user)", 4 * 3600 + 100);
+    expect_held(&r, "model", "H100", 2 * 4 * 3600 + 100);
+    expect_held(&r, "node", "n", 2 * 4 * 3600 + 100);
+}
+
 TEST(a_price_matches_whole_words_and_the_most_of_them) {
     static const struct {
         const char *model;
@@ -153,4 +184,5 @@ TEST(a_price_matches_whole_words_and_the_most_of_them) {
 
 RUN(T(the_ledger_matches_a_plain_calculation_through_sharing_gaps_restarts_and_clock_steps),
     T(a_host_that_never_returns_bills_no_one_and_power_stands_in_for_energy),
+    T(summed_hours_follow_a_new_owner_and_a_late_settlement),
     T(a_price_matches_whole_words_and_the_most_of_them))
