@@ -172,7 +172,8 @@ static void read_item(reader *r, const item *it) {
     EACH(p, it->periods)
         all = (period){fmin(all.start, p->start), fmax(all.end, p->end)};
     for (tier level = TIER_COUNT; level-- > 0;)
-        for (int64_t window = window_at(level, all.start); window >= 0 && window <= window_at(level, all.end);) {
+        for (int64_t window = window_at(level, all.start);
+             window >= 0 && window <= window_at(level, all.end);) {
             chunks_read(r->db, level, window, it->series, r->metric.id, &t);
             window = t.count ? window + 1 : chunks_next_window(r->db, level, window + 1);
             pour(r, it, &t, fmax(0, tiers[level].step_seconds - 0.001));
