@@ -144,8 +144,9 @@ TEST(summed_hours_follow_a_new_owner_and_a_late_settlement) {
     recorder_start(&r, 0);
     for (int now = 0; now <= 6 * 3600; now += 600) {
         reading *said = describe((truth[GPUS]){{1, 0.5}, {2, 0.5}});
-        EACH(c, said->nodes.items[0]->claims)
-            c->owner.user = now == 6 * 3600 && text_equal(c->owner.group, "a") ? "ana" : NULL;
+        claim *claims = said->nodes.items[0]->claims.items;
+        claims[1].owner = (owner){SCHEDULER_KUBERNETES, "other", .group = claims[0].owner.group};
+        claims[1].owner.user = now == 6 * 3600 ? "ana" : NULL;
         if (now == 6 * 3600)
             expect_held(&r, "user", "(no user)", 2 * 4 * 3600);
         recorder_hear(&r, 0, said, now, 600);
