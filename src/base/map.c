@@ -43,14 +43,14 @@ void *map_get(const map *m, span key) {
     return m->count ? (void *)place_of(m, key, short_hash(key))->value : NULL;
 }
 
-void *map_get_in_turn(map *m, span key) {
+void *map_get_in_turn(map *m, span key, size_t value_bytes) {
     if (!m->count)
         return NULL;
     struct map_entry *found = place_of(m, key, short_hash(key));
     /* The last call fetched the next entry, so its value and the entry after it can be fetched now. */
     const struct map_entry *next = &m->entries[found->followed_by];
     __builtin_prefetch(&m->entries[next->followed_by]);
-    __builtin_prefetch(next->value);
+    memory_prefetch(next->value, next->value ? value_bytes + CACHE_LINE : 0);
     m->entries[m->last_found].followed_by = (uint32_t)(found - m->entries);
     m->last_found = (size_t)(found - m->entries);
     return (void *)found->value;

@@ -17,7 +17,7 @@ void map_free(map *m);
 /* NULL if the key is absent. */
 void *map_get(const map *m, span key);
 /* The same, and quicker for a large map whose keys are asked for in the same order again and again. */
-void *map_get_in_turn(map *m, span key);
+void *map_get_in_turn(map *m, span key, size_t value_bytes);
 /* Saves growing step by step. */
 void map_reserve(map *m, size_t count);
 /* Replaces an earlier value. */

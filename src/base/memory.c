@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CACHE_LINE 64
 #define LARGEST_PREFETCH 16384
 
 void *memory_checked(void *block) {

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define CACHE_LINE 64
 #define AUTO(fn) __attribute__((cleanup(fn)))
 #define AUTO_FREE AUTO(memory_release)
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))

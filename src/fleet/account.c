@@ -33,7 +33,7 @@ ledger_account *account_of(ledger *l, const fleet_gpu *device, size_t position, 
         map_stable_hash(span_of(device->node->name),
                         device->gpu->index.known ? (uint64_t)device->gpu->index.value : ~position);
     uint64_t uuid = device->gpu->uuid ? map_stable_hash(span_of(device->gpu->uuid), 0) : 0;
-    ledger_account *a = map_get_in_turn(&l->by_slot, key_of(&slot));
+    ledger_account *a = map_get_in_turn(&l->by_slot, key_of(&slot), sizeof *a);
     if (a && (!uuid || a->uuid == uuid))
         return a;
     /* Its node was renamed, or its index moved. Two GPUs may also claim one index. */

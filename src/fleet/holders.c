@@ -246,6 +246,7 @@ void fleet_find_holders(roll *search) {
             else
                 settle_holds(search, *device);
         }
+        fleet_sum_up_node(f, *node);
     }
     EACH_WORKLOAD(w, f)
         sum_up_workload(f, *w);

@@ -24,7 +24,10 @@ void fleet_find_holders(roll *search);
 /* Within that: gives each allocation its GPUs, those with its processes first. */
 void fleet_place_allocations(fleet *f, fleet_node *node);
 hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w);
+/* Within that too, while the node is in the processor's cache: gives each GPU its state, and adds to the
+ * totals. */
+void fleet_sum_up_node(fleet *f, fleet_node *node);
 /* Gives workloads their past, and keeps those of `earlier` that have just ended or are in a gap. */
 void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present);
-/* Gives each GPU its state, and sums up nodes, users, groups and the whole. */
+/* Sums up users and groups, and counts workloads by state. */
 void fleet_sum_up(fleet *f);

@@ -65,7 +65,7 @@ static gpu_mode mode_of(const fleet_gpu *device) {
     return device->gpu->mig_enabled ? MODE_MIG : claims > 1 ? MODE_SHARED : MODE_EXCLUSIVE;
 }
 
-static void sum_up_node(fleet *f, fleet_node *node) {
+void fleet_sum_up_node(fleet *f, fleet_node *node) {
     node->healthy = (node->status != NODE_DOWN || node->listing.powered_off) && !node->listing.faulty;
     node->mode = node->listing.mode;
     EACH(device, node->devices) {
@@ -112,8 +112,6 @@ static void add_workload(party *p, const fleet_workload *w) {
 void fleet_sum_up(fleet *f) {
     AUTO_MAP map users = {0};
     AUTO_MAP map groups = {0};
-    EACH_NODE(node, f)
-        sum_up_node(f, *node);
     EACH_WORKLOAD(each, f) {
         const fleet_workload *w = *each;
         f->workloads_by_state[w->state]++;

@@ -3,7 +3,8 @@
 #include "store/frame.h"
 
 int64_t scribe_recall(scribe *s, uint64_t hash) {
-    const int64_t *pair = map_get_in_turn(&s->ids, (span){(const char *)&hash, sizeof hash});
+    const int64_t *pair =
+        map_get_in_turn(&s->ids, (span){(const char *)&hash, sizeof hash}, 2 * sizeof *pair);
     return pair ? pair[1] : 0;
 }
 

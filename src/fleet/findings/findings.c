@@ -27,8 +27,10 @@ typedef struct {
     double seen_at, held_at;
     unsigned unchecked; /* a bit for each rule */
     char *holder_id, *holder_user;
+    uint64_t holder_hash; /* of its id */
     node_trend node;
-    gpu_trend *gpu;
+    bool is_gpu;
+    gpu_trend gpu;
     char key[];
 } subject;
 
@@ -40,11 +42,11 @@ typedef struct {
 
 /* A GPU's key is its UUID; the others have a letter and a colon first. */
 static subject *subject_of(findings *all, const char *key) {
-    subject *s = map_get_in_turn(&all->subjects, span_of(key));
+    subject *s = map_get_in_turn(&all->subjects, span_of(key), sizeof *s);
     if (!s) {
         s = memory_new(sizeof *s + strlen(key) + 1);
         memcpy(s->key, key, strlen(key));
-        s->gpu = key[0] && key[1] == ':' ? NULL : memory_new(sizeof *s->gpu);
+        s->is_gpu = !key[0] || key[1] != ':';
         map_put(&all->subjects, span_of(s->key), s);
     }
     return s;
@@ -70,7 +72,6 @@ static void free_subject(findings *all, subject *s, double now) {
     free(s->holder_id);
     free(s->holder_user);
     free(s->node.ports);
-    free(s->gpu);
     free(s);
 }
 
@@ -168,6 +169,7 @@ static sign_level apply(const round_of_rules *r, subject *about, const rule *rul
 /* Gives a bit for each rule that had data. */
 static unsigned apply_all(const round_of_rules *r, subject *about, rule_scope scope, const suspect *s) {
     unsigned checked = 0;
+    r->all->subjects_seen += about->seen_at != s->now;
     about->seen_at = s->now;
     for (const rule *each = rules; each->look; each++)
         if (each->scope == scope && apply(r, about, each, s) != SIGN_NO_DATA)
@@ -178,13 +180,14 @@ static unsigned apply_all(const round_of_rules *r, subject *about, rule_scope sc
 static void note_holder(subject *about, const fleet_gpu *g, double now) {
     const fleet_workload *w = g->holds.count ? g->holds.items[0].workload : NULL;
     about->held_at = w ? now : about->held_at;
-    if (!w || text_equal(about->holder_id, w->id))
+    if (!w || about->holder_hash == map_hash(span_of(w->id), 0))
         return;
+    about->holder_hash = map_hash(span_of(w->id), 0);
     free(about->holder_id);
     free(about->holder_user);
     about->holder_id = strdup(w->id);
     about->holder_user = w->user ? strdup(w->user) : NULL;
-    about->gpu->busy_at = now;
+    about->gpu.busy_at = now;
 }
 
 static void look_at_node(const round_of_rules *r, const fleet_node *node, suspect s) {
@@ -196,12 +199,12 @@ static void look_at_node(const round_of_rules *r, const fleet_node *node, suspec
     checked |= apply_all(r, about, OF_NODE, &s);
     EACH(device, node->devices) {
         subject *own = (*device)->gpu->uuid ? subject_of(r->all, (*device)->gpu->uuid) : NULL;
-        if (!own || !own->gpu)
+        if (!own || !own->is_gpu)
             continue;
         s.gpu = *device;
-        s.gpu_trend = own->gpu;
+        s.gpu_trend = &own->gpu;
         note_holder(own, *device, s.now);
-        trend_follow_gpu(own->gpu, *device, s.now);
+        trend_follow_gpu(&own->gpu, *device, s.now);
         checked |= apply_all(r, own, OF_GPU, &s);
     }
     about->unchecked = ~checked;
@@ -211,7 +214,7 @@ static const gpu_trend *trend_of(const suspect *s, const fleet_gpu *g) {
     const subject *found = g->gpu->instance_id.known
                                ? NULL
                                : map_get(&((const findings *)s->engine)->subjects, span_of(g->gpu->uuid));
-    return found ? found->gpu : NULL;
+    return found && found->is_gpu ? &found->gpu : NULL;
 }
 
 static void note_gpu_size(const fleet_gpu *g, double sizes[MOST_GPU_SIZES + 1]) {
@@ -240,7 +243,7 @@ static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
     EACH_VALUE(subject, s, &all->subjects) {
         double patience = s->key[0] == 'w' && s->key[1] == ':' ? 0
                           : some_silent                        ? 86400
-                          : s->gpu && s->watches               ? 3600
+                          : s->is_gpu && s->watches            ? 3600
                                                                : 0;
         if (f->now.steady - s->seen_at > patience)
             ARRAY_ADD(scratch, gone, s);
@@ -290,6 +293,7 @@ void findings_advance(findings *all, const fleet *f) {
         period = fmax(period, (*source)->period_seconds);
     r.elapsed = fmin(r.elapsed, 3 * period); /* a hub that was stopped saw nothing meanwhile */
     all->advanced_at = f->now.steady;
+    all->subjects_seen = 0;
     EACH_NODE(node, f) {
         look_at_node(&r, *node, s);
         note_gpu_sizes(*node, sizes);
@@ -301,7 +305,8 @@ void findings_advance(findings *all, const fleet *f) {
                       subject_of(all, arena_format(&scratch, "w:%s@%ld", (*w)->run_of, (long)(*w)->past.run)),
                       OF_WORKLOAD, &s);
     }
-    forget_the_gone(all, f, &scratch);
+    if (all->subjects_seen < all->subjects.count)
+        forget_the_gone(all, f, &scratch);
     tidy(all, f->now.at);
 }
 
@@ -333,7 +338,7 @@ void findings_restore(findings *all, finding *f, moment now) {
     if (f->closed_at.known && f->kind != FINDING_XID)
         return;
     subject *about = subject_of(all, f->subject);
-    gpu_trend *t = about->gpu;
+    gpu_trend *t = about->is_gpu ? &about->gpu : NULL;
     about->seen_at = now.steady;
     if (t && f->kind == FINDING_XID)
         *t = (gpu_trend){f->closed_at.known ? 0 : (int)f->baseline.value, (int)f->baseline.value,

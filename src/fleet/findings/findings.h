@@ -18,6 +18,7 @@ typedef struct {
     unsigned long version; /* changes when one opens, closes or is answered */
 
     map subjects;
+    size_t subjects_seen; /* in the last round */
     arena memory;
     double advanced_at;
 } findings;
