@@ -43,6 +43,13 @@ span span_trim(span s) {
     return s;
 }
 
+span span_before_first(span s, const char *separators) {
+    size_t end = 0;
+    while (end < s.size && !is_among(s.at[end], separators))
+        end++;
+    return (span){s.at, end};
+}
+
 span span_after_last(span s, const char *separators) {
     size_t start = s.size;
     while (start && !is_among(s.at[start - 1], separators))

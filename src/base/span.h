@@ -36,6 +36,8 @@ bool span_has(span s, const char *part);
 /* True if `s` is not empty and has no character outside `allowed`. */
 bool span_only(span s, const char *allowed);
 span span_trim(span s);
+/* What comes before the first of any of `separators`; all of `s` if it has none. */
+span span_before_first(span s, const char *separators);
 /* What follows the last of any of `separators`; all of `s` if it has none. */
 span span_after_last(span s, const char *separators);
 

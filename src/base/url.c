@@ -22,7 +22,7 @@ bool url_tidy(arena *a, const char *typed, const char **url, error *err) {
 const char *url_shown(arena *a, const char *url, bool with_path) {
     span rest = span_of(url), scheme = {url, strcspn(url, ":")};
     span_skip_past(&rest, "://");
-    span authority = {rest.at, strcspn(rest.at, "/?")}, host = span_after_last(authority, "@");
+    span authority = span_before_first(rest, "/?"), host = span_after_last(authority, "@");
     return arena_format(a, "%.*s://%.*s", (int)scheme.size, scheme.at,
                         (int)(with_path ? strcspn(host.at, "?") : host.size), host.at);
 }

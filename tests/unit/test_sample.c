@@ -91,6 +91,16 @@ TEST(what_a_host_sends_never_goes_back_as_a_command) {
     reading_free(r);
 }
 
-RUN(T(a_process_belongs_to_the_surest_owner_that_the_host_shows),
+TEST(an_index_that_is_no_small_whole_number_is_unknown) {
+    AUTO(host_memory_free) host_memory memory = {0};
+    reading *r = NULL;
+    read_answer(&memory, GPU_ROW "gpu GPU-1, 3e61, 00000000:5E:00.0, A100\n", &r);
+    expect_number("sound", r->nodes.items[0]->devices.items[0]->index, 0);
+    assert_false(r->nodes.items[0]->devices.items[1]->index.known);
+    reading_free(r);
+}
+
+RUN(T(an_index_that_is_no_small_whole_number_is_unknown),
+    T(a_process_belongs_to_the_surest_owner_that_the_host_shows),
     T(a_process_that_ends_between_two_calls_makes_the_sample_be_taken_again),
     T(what_a_host_sends_never_goes_back_as_a_command))

@@ -50,8 +50,7 @@ bool scrape_add_target(void *context, span entry, error *err) {
     const char *scheme = NULL;
     if (!take_scheme(&entry, &scheme, err))
         return false;
-    span authority = entry, user;
-    authority.size = strcspn(arena_copy(&a, entry), "/?");
+    span authority = span_before_first(entry, "/?"), user;
     span path = span_from(entry, authority.size), host = span_after_last(authority, "@");
     if (span_starts(entry, "/") && !scheme)
         return error_set(err,

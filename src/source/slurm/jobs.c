@@ -49,6 +49,12 @@ static workload_state state_of(span word, bool from_queue) {
     return !span_starts(word, "REQUEUE") ? WORKLOAD_RUNNING : from_queue ? WORKLOAD_PENDING : WORKLOAD_ENDED;
 }
 
+/* Of `4`, or of a range such as `2-4`. */
+static double least_count(span text) {
+    double count = 0;
+    return span_number(span_trim(span_before_first(text, "-")), &count) ? count : 0;
+}
+
 /* TRES has GPUs only where accounting tracks them. Sockets are not known, so scontrol corrects that count. */
 static gres_list gpus_wanted(arena *a, const span f[], bool from_queue) {
     const struct {
@@ -56,9 +62,9 @@ static gres_list gpus_wanted(arena *a, const span f[], bool from_queue) {
         double times;
     } requests[] = {{TRES, 1},
                     {PER_JOB, 1},
-                    {PER_NODE, from_queue ? strtod(f[NODES].at, NULL) : 0},
-                    {PER_TASK, from_queue ? strtod(f[TASKS].at, NULL) : 0},
-                    {PER_SOCKET, from_queue ? strtod(f[NODES].at, NULL) : 0}};
+                    {PER_NODE, from_queue ? least_count(f[NODES]) : 0},
+                    {PER_TASK, from_queue ? least_count(f[TASKS]) : 0},
+                    {PER_SOCKET, from_queue ? least_count(f[NODES]) : 0}};
     gres_list list = {0};
     for (size_t i = 0; i < (from_queue ? COUNT_OF(requests) : 1) && !list.count; i++) {
         list = slurm_gres(a, f[requests[i].field]);

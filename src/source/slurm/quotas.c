@@ -58,7 +58,7 @@ static void add_limits(slurm_cluster *c, scope s, span tres) {
         if (limit.count && limit.items[0].kind == GRES_GPU && s.name)
             ARRAY_ADD(a, c->reading->quotas,
                       ((quota){s.name, s.parents ? s.name : NULL, s.kind,
-                               arena_text(a, (span){item.at, strcspn(item.at, "=")}), UNKNOWN,
+                               arena_text(a, span_before_first(item, "=")), UNKNOWN,
                                known(limit.items[0].count), known(used_under(c, s, limit.items[0].type))}));
     }
 }

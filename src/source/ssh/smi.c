@@ -82,11 +82,16 @@ static maybe number_in(span cell, double scale) {
     return span_number(word, &number) && isfinite(number) && number >= 0 ? known(number * scale) : UNKNOWN;
 }
 
+static maybe id_in(span cell) {
+    long id = 0;
+    return span_integer(span_trim(cell), &id) ? known((double)id) : UNKNOWN;
+}
+
 static void read_cell(smi_parser *p, gpu *device, int field, span cell) {
     if (span_has(cell, "GPU is lost"))
         device->lost = true;
     if (field == INDEX)
-        device->index = number_in(cell, 1);
+        device->index = id_in(cell);
     else if (field == BUS_ID)
         device->pci_bus_id = text_in(p, cell);
     else if (field == SERIAL)
@@ -196,7 +201,7 @@ static void read_process_line(smi_parser *p, span key, span value) {
     process *last = node->processes.count ? &node->processes.items[node->processes.count - 1] : NULL;
     long pid = 0;
     if (span_is_caseless(key, "GPU instance ID")) {
-        p->instance_id = number_in(value, 1);
+        p->instance_id = id_in(value);
     } else if (span_is(key, "Process ID") && span_integer(value, &pid)) {
         const gpu *on = p->device;
         EACH(slice, p->device->slices)
