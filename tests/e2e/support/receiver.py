@@ -1,5 +1,6 @@
 """An HTTP server that keeps what it is sent, and answers as a test tells it to."""
 
+import contextlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -19,8 +20,9 @@ class Receiver:
                 request.status, reply = receiver.answer(request)
                 receiver.requests.append(request)
                 self.send_response(request.status)
-                self.end_headers()
-                self.wfile.write(reply.encode())
+                with contextlib.suppress(ConnectionError):  # the hub may have been stopped
+                    self.end_headers()
+                    self.wfile.write(reply.encode())
 
             do_POST = do_PUT = do_GET
 
