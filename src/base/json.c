@@ -85,3 +85,7 @@ bool json_nests_within(json_t *value, int levels) {
         within = within && json_nests_within(member, levels - 1);
     return within;
 }
+
+bool json_loaded_too_deep(json_t *loaded, const json_error_t *where, int levels) {
+    return loaded ? !json_nests_within(loaded, levels) : json_error_code(where) == json_error_stack_overflow;
+}

@@ -31,6 +31,8 @@ const char *json_text_at(const json_t *object, const char *path);
 
 /* A scalar is no level, and an empty array is one. */
 bool json_nests_within(json_t *value, int levels);
+/* For what a load gave: NULL is too deep if jansson gave up at its own limit. */
+bool json_loaded_too_deep(json_t *loaded, const json_error_t *where, int levels);
 
 /* Points `item` at each of an array in turn; anything else has none. */
 #define EACH_JSON(item, array)                                                                               \

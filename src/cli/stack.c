@@ -32,10 +32,10 @@ json_t *stack_hub_config(const settings *s, const char *folder) {
 static json_t *exporter_job(arena *a, json_t *jobs, const target *t) {
     span path = span_of(t->http.url);
     span_skip_past(&path, "://");
-    path = span_from(path, strcspn(path.at, "/"));
-    json_t *access = json_pack(
-        "{ss ss}", "scheme", span_starts(span_of(t->http.url), "https") ? "https" : "http", "metrics_path",
-        path.size ? arena_copy(a, (span){path.at, strcspn(path.at, "?")}) : "/metrics");
+    path = span_from(path, span_before_first(path, "/").size);
+    json_t *access =
+        json_pack("{ss ss}", "scheme", span_starts(span_of(t->http.url), "https") ? "https" : "http",
+                  "metrics_path", path.size ? arena_copy(a, span_before_first(path, "?")) : "/metrics");
     if (t->http.username)
         json_object_set_new(
             access, "basic_auth",

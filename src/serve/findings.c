@@ -61,7 +61,7 @@ static int answer_person(const hub_view *hub, arena *a, span id, span verb, exch
     double now = clock_now().at;
     if (!span_is(verb, "ack") && !span_is(verb, "silence"))
         return api_error(&e->body, 404, "POST to " API_ROOT "findings/ID/ack or /silence");
-    if (!json_nests_within(body, MAX_NESTING) || json_error_code(&where) == json_error_stack_overflow)
+    if (json_loaded_too_deep(body, &where, MAX_NESTING))
         return api_error(&e->body, 400, "the request is " TOO_DEEP "; send only `note` and `seconds`");
     if (!json_is_object(body) || span_of(note).size > MAX_LABEL_BYTES ||
         !(seconds.value >= 0 && seconds.value < 1e10))

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import urllib.parse
-import urllib.request
 
 import pytest
 import yaml
@@ -14,6 +13,7 @@ from support import openapi
 from support.base import BINARY, ROOT, eventually
 from support.everything import start_everything
 from support.exporter import series
+from support.hub import fetch
 
 INTRODUCTION = """# Metrics
 
@@ -81,10 +81,10 @@ def answer(hub, route):
     if "{id}" in route:
         route = route.format(id=urllib.parse.quote(hub.items(route.split("/")[0])[0]["id"]))
     if route.startswith("findings/"):
-        request = urllib.request.Request(
-            f"{hub.url}/api/v1/{route}", b"{}", {"Content-Type": "application/json"}
-        )
-        return json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))
+        url = f"{hub.url}/api/v1/{route}"
+        status, _, body = fetch(url, {"Content-Type": "application/json"}, "POST", body=b"{}")
+        assert status == 200, body
+        return json.loads(body)
     return hub.get(route + "?metric=utilization" * (route == "history"))
 
 

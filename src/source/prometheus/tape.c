@@ -144,8 +144,7 @@ bool tape_load(tape *t, span answer, error *err) {
          span_drop_prefix(&answer, ","), answer = span_trim(answer)) {
         json_error_t where;
         AUTO_JSON json_t *series = json_loadb(answer.at, answer.size, JSON_DISABLE_EOF_CHECK, &where);
-        if (series ? !json_nests_within(series, MAX_NESTING - 3)
-                   : json_error_code(&where) == json_error_stack_overflow)
+        if (json_loaded_too_deep(series, &where, MAX_NESTING - 3))
             return error_set(err, "the answer is " TOO_DEEP "; check that this is a Prometheus");
         if (!series)
             break;
