@@ -29,10 +29,14 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libevent libevent_openssl libcurl>=7.87 openssl jansson yaml-0.1 zlib libxxhash libprotobuf-c
-                  sqlite3>=3.38 libzstd expat ncursesw)
+                  libevent libmicrohttpd gnutls libcurl>=7.87 libcrypto jansson
+                  yaml-0.1 zlib libxxhash libprotobuf-c sqlite3>=3.38 libzstd expat ncursesw)
 find_package(Threads REQUIRED)
 find_library(HTTP_PARSER http_parser REQUIRED)
+find_library(CSV csv REQUIRED)
+find_library(INIH inih REQUIRED)
+find_library(YAJL yajl REQUIRED)
+find_path(ICU_HEADERS unicode/ucsdet.h REQUIRED) # the library is loaded only when it is needed
 find_program(PROTOC_C protoc-c REQUIRED)
 
 function(embed name)
@@ -49,7 +53,7 @@ add_custom_command(OUTPUT ${bundle} DEPENDS ${web_sources} package-lock.json VER
   COMMAND node_modules/.bin/esbuild web/src/app.tsx --bundle --minify --target=es2022 --log-level=warning
           --outdir=${CMAKE_BINARY_DIR}/web)
 embed(web_files ${bundle} ${web}/src/index.html ${web}/src/icon.svg)
-embed(watch_script ${CMAKE_SOURCE_DIR}/src/source/ssh/watch.sh)
+embed(sample_script ${CMAKE_SOURCE_DIR}/src/source/ssh/sample.sh)
 file(GLOB migration_files CONFIGURE_DEPENDS src/store/migrations/*.sql)
 embed(migrations ${migration_files})
 
@@ -74,13 +78,15 @@ endforeach()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-add_library(core STATIC ${library_sources} ${message_sources} web_files.c watch_script.c migrations.c)
+add_library(core STATIC ${library_sources} ${message_sources} web_files.c sample_script.c migrations.c
+            stack_files.c)
 target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 target_include_directories(core PUBLIC src)
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${HTTP_PARSER} snappy m)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${HTTP_PARSER} ${CSV}
+                      ${INIH} ${YAJL} snappy m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(gpusight ${command_sources} stack_files.c)
+add_executable(gpusight ${command_sources})
 target_link_libraries(gpusight PRIVATE core)
 
 install(TARGETS gpusight)

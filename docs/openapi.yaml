@@ -119,6 +119,10 @@ paths:
         in: query
         description: Only these fields, parted by commas
         schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
       - name: q
         in: query
         description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
@@ -195,6 +199,10 @@ paths:
                             type: [string, 'null']
                         error:
                           type: [string, 'null']
+                        id:
+                          type: [string, 'null']
+                        cluster:
+                          type: [string, 'null']
                         cpus:
                           type: [number, 'null']
                         cpu_utilization:
@@ -246,6 +254,10 @@ paths:
       - name: fields
         in: query
         description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
         schema: {type: string}
       - name: q
         in: query
@@ -452,6 +464,10 @@ paths:
         in: query
         description: Only these fields, parted by commas
         schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
       - name: q
         in: query
         description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
@@ -514,6 +530,10 @@ paths:
       - name: fields
         in: query
         description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
         schema: {type: string}
       - name: q
         in: query
@@ -765,6 +785,10 @@ paths:
         in: query
         description: Only these fields, parted by commas
         schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
       - name: q
         in: query
         description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
@@ -823,6 +847,10 @@ paths:
       - name: fields
         in: query
         description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
         schema: {type: string}
       - name: q
         in: query
@@ -883,6 +911,10 @@ paths:
         in: query
         description: Only these fields, parted by commas
         schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
       - name: q
         in: query
         description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
@@ -937,6 +969,10 @@ paths:
       - name: fields
         in: query
         description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
         schema: {type: string}
       - name: q
         in: query
@@ -1165,6 +1201,10 @@ paths:
         in: query
         description: Only these fields, parted by commas
         schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
       - name: q
         in: query
         description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
@@ -1218,6 +1258,10 @@ paths:
       - name: fields
         in: query
         description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
         schema: {type: string}
       - name: q
         in: query

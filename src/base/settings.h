@@ -4,6 +4,9 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+/* The name of a command's one plain argument. */
+#define OPERAND "operand"
+
 typedef enum {
     OPTION_SWITCH,
     OPTION_TEXT,

@@ -2,42 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/charset.h"
 #include "base/text.h"
 
 #define LARGEST_FILE_MIB 32
-
-static const char *encoding_of(span bytes) {
-    const unsigned char *b = (const unsigned char *)bytes.at;
-    if (bytes.size >= 4 && b[0] == 0xFF && b[1] == 0xFE && !b[2] && !b[3])
-        return "UTF-32LE";
-    if (bytes.size >= 4 && !b[0] && !b[1] && b[2] == 0xFE && b[3] == 0xFF)
-        return "UTF-32BE";
-    if (bytes.size >= 2 && ((b[0] == 0xFF && b[1] == 0xFE) || (b[0] && !b[1])))
-        return "UTF-16LE";
-    if (bytes.size >= 2 && ((b[0] == 0xFE && b[1] == 0xFF) || (!b[0] && b[1])))
-        return "UTF-16BE";
-    return text_is_valid(bytes) ? "UTF-8" : "WINDOWS-1252";
-}
-
-static bool convert(span bytes, const char *encoding, buffer *out) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return false;
-    char *in = (char *)bytes.at;
-    bool converted = true;
-    while (converted && bytes.size) {
-        char chunk[4096], *end = chunk;
-        size_t room = sizeof chunk;
-        converted = iconv(converter, &in, &bytes.size, &end, &room) != (size_t)-1 || errno == E2BIG;
-        buffer_add(out, (span){chunk, sizeof chunk - room});
-    }
-    iconv_close(converter);
-    return converted;
-}
 
 static void add_plain(buffer *out, span text) {
     while (text.size) {
@@ -57,8 +28,8 @@ static void add_plain(buffer *out, span text) {
 
 bool textfile_decode(span bytes, buffer *out, error *err) {
     AUTO_BUFFER buffer utf8 = {0};
-    if (!convert(bytes, encoding_of(bytes), &utf8) || strlen(buffer_text(&utf8)) != utf8.size)
-        return error_set(err, "this is not a text file; save it as plain text in UTF-8");
+    if (!charset_to_utf8(bytes, &utf8, err))
+        return false;
     add_plain(out, buffer_span(&utf8));
     return true;
 }

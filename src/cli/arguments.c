@@ -12,6 +12,7 @@ typedef struct {
     option_list options;
     settings *settings;
     arena *memory;
+    const command *const *commands;
 } reader;
 
 static const char *nearest_option(option_list options, span name) {
@@ -110,7 +111,7 @@ static const char *flag_spelling(arena *a, const char *key) {
 /* One file can serve every command, so a key is wrong only if no command has it. */
 static bool check_foreign_key(const reader *r, const char *key, error *err) {
     option_list all = {0};
-    for (const command *const *c = commands; *c; c++) {
+    for (const command *const *c = r->commands; *c; c++) {
         option_list own = command_options(r->memory, *c);
         EACH(o, own)
             ARRAY_ADD(r->memory, all, *o);
@@ -188,9 +189,10 @@ static bool read_config(const reader *r, const char *path, error *err) {
     return true;
 }
 
-bool arguments_read(const command *c, char *const words[], settings *s, error *err) {
+bool arguments_read(const command *const commands[], const command *c, char *const words[], settings *s,
+                    error *err) {
     AUTO_ARENA arena a = {0};
-    reader r = {c, command_options(&a, c), s, &a};
+    reader r = {c, command_options(&a, c), s, &a, commands};
     if (!read_flags(&r, words, err) || !read_variables_and_defaults(&r, err))
         return false;
     if (c->operand && !settings_text(s, OPERAND))

@@ -3,5 +3,6 @@
 
 #include "cli/command.h"
 
-/* `words` are those after the command's name, and end with NULL. */
-bool arguments_read(const command *c, char *const words[], settings *s, error *err);
+/* `words` are those after the command's name, and end with NULL, as `commands` do. */
+bool arguments_read(const command *const commands[], const command *c, char *const words[], settings *s,
+                    error *err);

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "cli/books.h"
 #include "cli/command.h"
+#include "hub/options.h"
 #include "store/format.h"
 #include "term/format.h"
 
@@ -11,7 +11,7 @@ static const option options[] = {
 static int run(const command *self, settings *s, error *err) {
     double bytes = 0;
     const char *copy = settings_text(s, OPERAND);
-    if (!format_backup(books_folder(s), copy, &bytes, err))
+    if (!format_backup(options_data_folder(s), copy, &bytes, err))
         return EXIT_FAILED;
     printf("Copied the store to %s (%s). To restore it, put it in an empty folder as " STORE_FILE
            ", and give that to --data.\n",

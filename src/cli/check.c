@@ -2,19 +2,20 @@
 
 #include "cli/client.h"
 #include "cli/hub.h"
-#include "cli/watch.h"
+#include "hub/hub.h"
+#include "hub/service.h"
 
 static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {s};
-    watch *w = &c.watch;
+    hub *h = &c.hub;
     store_config keeping;
     AUTO_JSON json_t *list = NULL;
-    if (!client_check_output(s, err) || !books_read_store(s, &keeping, err) ||
-        !watch_open(w, s, WATCH_ONCE, err) || !hub_check_serving(w->loop.events, s, err))
+    if (!client_check_output(s, err) || !options_read_store(s, &keeping, err) ||
+        !hub_open(h, s, HUB_ONCE, err) || !service_check(h->loop.events, s, err))
         return EXIT_USAGE;
-    if (!watch_try_each_source(w, err))
+    if (!hub_try_each_source(h, err))
         return EXIT_FAILED;
-    const fleet *f = watch_picture(w);
+    const fleet *f = hub_picture(h);
     if (client_ask(&c, "sources?limit=1000000000", &list, err) != EXIT_OK)
         return EXIT_FAILED;
     client_print_list(s, "sources", list);

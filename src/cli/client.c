@@ -2,17 +2,16 @@
 
 #include <math.h>
 
-#include "base/http_client.h"
+#include "api/resources.h"
+#include "api/routes.h"
 #include "base/log.h"
+#include "base/loop.h"
+#include "base/spreadsheet.h"
 #include "base/text.h"
-#include "base/url.h"
-#include "cli/backfill.h"
-#include "cli/loop.h"
-#include "cli/replay.h"
-#include "serve/api.h"
-#include "serve/findings.h"
-#include "serve/resources.h"
-#include "term/csv.h"
+#include "hub/backfill.h"
+#include "hub/demo_history.h"
+#include "net/http_client.h"
+#include "net/url.h"
 #include "term/views.h"
 
 #define TIMEOUT_SECONDS 60
@@ -42,13 +41,10 @@ static int read_answer(long status, span body, json_t **answer, error *err) {
     return status == 400 && parsed ? EXIT_USAGE : EXIT_FAILED;
 }
 
-static int ask_watch(watch *w, const char *route, json_t **answer, error *err) {
-    exchange e = {0};
-    int status = api_answer(&w->view, span_of(route), &e);
-    status = e.later ? e.later(e.later_context, &e.body) : status;
-    status = read_answer(status, buffer_span(&e.body), answer, err);
-    buffer_free(&e.body);
-    return status;
+static int ask_own_hub(hub *h, const char *route, json_t **answer, error *err) {
+    AUTO_BUFFER buffer body = {0};
+    int status = routes_get(&h->view, route, &body);
+    return read_answer(status, buffer_span(&body), answer, err);
 }
 
 typedef struct {
@@ -76,16 +72,16 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
     static const http_handlers handlers = {on_body, on_done};
     loop_open(&c->loop);
     http_client *http = http_client_new(c->loop.events);
-    http_request *request = http_request_new(http, endpoint, TIMEOUT_SECONDS, &handlers, c);
+    http_request *sending = http_request_new(http, endpoint, TIMEOUT_SECONDS, &handlers, c);
     if (c->posted) {
-        http_request_header(request, "Content-Type: application/json");
-        http_request_body(request, span_of(c->posted));
+        http_request_header(sending, "Content-Type: application/json");
+        http_request_body(sending, span_of(c->posted));
     }
-    bool sent = http_request_send(request, err);
+    bool sent = http_request_send(sending, err);
     if (sent)
         event_base_dispatch(c->loop.events);
     bool interrupted = c->loop.interrupted;
-    http_request_free(request);
+    http_request_free(sending);
     http_client_free(http);
     loop_close(&c->loop);
     if (!sent || interrupted)
@@ -98,10 +94,10 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
 }
 
 http_endpoint client_endpoint(arena *a, const settings *s, const char *route) {
-    span hub = span_of(settings_text(s, "hub"));
-    span_drop_suffix(&hub, "/");
-    const char *base = arena_copy(a, hub);
-    if (!span_has(hub, "://"))
+    span given = span_of(settings_text(s, "hub"));
+    span_drop_suffix(&given, "/");
+    const char *base = arena_copy(a, given);
+    if (!span_has(given, "://"))
         base = arena_format(a, "http://%s%s", base, strpbrk(base, ":/") ? "" : ":9480");
     return (http_endpoint){arena_format(a, "%s" API_ROOT "%s", base, route),
                            .token_file = settings_text(s, "token-file"),
@@ -119,41 +115,40 @@ static int ask_hub(const settings *s, const char *route, const char *posted, jso
 }
 
 int client_ask(client *c, const char *route, json_t **answer, error *err) {
-    return c->watch.collector ? ask_watch(&c->watch, route, answer, err)
-                              : ask_hub(c->settings, route, c->posted, answer, err);
+    return c->hub.collector ? ask_own_hub(&c->hub, route, answer, err)
+                            : ask_hub(c->settings, route, c->posted, answer, err);
 }
 
 static int choose(client *c, settings *s, error *err) {
-    int hub_origin = (int)settings_next(s, "hub", NULL)->origin, source_origin = watch_source_origin(s);
+    int hub_origin = (int)settings_next(s, "hub", NULL)->origin, source_origin = hub_source_origin(s);
     c->settings = s;
     if (hub_origin == FROM_FLAG && source_origin == FROM_FLAG) {
         error_write(err,
                     "--hub asks a running hub, and a source's flag reads without one; give one or the other");
         return EXIT_USAGE;
     }
-    return client_check_output(s, err) &&
-                   (source_origin <= hub_origin || watch_open(&c->watch, s, WATCH_ONCE, err))
+    return client_check_output(s, err) && (source_origin <= hub_origin || hub_open(&c->hub, s, HUB_ONCE, err))
                ? EXIT_OK
                : EXIT_USAGE;
 }
 
-static int open_store(watch *w, error *err) {
-    w->view.store = store_open((store_config){NULL, INFINITY}, err);
-    w->fleet.is_recorded = true;
-    return w->view.store ? EXIT_OK : EXIT_FAILED;
+static int open_store(hub *h, error *err) {
+    h->view.store = store_open((store_config){NULL, INFINITY}, err);
+
+    return h->view.store ? EXIT_OK : EXIT_FAILED;
 }
 
 int client_open(client *c, settings *s, error *err) {
     int status = choose(c, s, err);
-    if (!status && c->watch.fleet.demo && (settings_text(s, OPERAND) || settings_text(s, "idle-after")) &&
-        !(status = open_store(&c->watch, err)))
-        replay_demo(&c->watch);
-    return status || !c->watch.collector || watch_try_each_source(&c->watch, err) ? status : EXIT_FAILED;
+    if (!status && c->hub.view.demo && (settings_text(s, OPERAND) || settings_text(s, "idle-after")) &&
+        !(status = open_store(&c->hub, err)))
+        hub_resume(&c->hub);
+    return status || !c->hub.collector || hub_try_each_source(&c->hub, err) ? status : EXIT_FAILED;
 }
 
-int client_open_past(client *c, settings *s, period when, error *err) {
+int client_open_ledger(client *c, settings *s, period when, error *err) {
     /* A config that names the hub's own sources still means that hub. */
-    if (watch_source_origin(s) < FROM_FLAG &&
+    if (hub_source_origin(s) < FROM_FLAG &&
         !(settings_text(s, "prometheus") && !settings_text(s, "config"))) {
         c->settings = s;
         if (settings_next(s, "price", NULL) && settings_next(s, "price", NULL)->origin == FROM_FLAG)
@@ -161,16 +156,16 @@ int client_open_past(client *c, settings *s, period when, error *err) {
         return client_check_output(s, err) ? EXIT_OK : EXIT_USAGE;
     }
     int status = choose(c, s, err);
-    if (!status && c->watch.fleet.demo && !(status = open_store(&c->watch, err)))
-        replay_demo(&c->watch);
-    if (!status && settings_text(s, "prometheus") && !(status = open_store(&c->watch, err)) &&
-        !backfill_ledger(&c->watch, s, when, err))
+    if (!status && c->hub.view.demo && !(status = open_store(&c->hub, err)))
+        hub_resume(&c->hub);
+    if (!status && settings_text(s, "prometheus") && !(status = open_store(&c->hub, err)) &&
+        !backfill_ledger(&c->hub, s, when, err))
         return EXIT_FAILED;
     return status;
 }
 
 void client_close(client *c) {
-    watch_close(&c->watch);
+    hub_close(&c->hub);
 }
 
 void client_add_parameter(buffer *route, const char *name, const char *value) {
@@ -190,11 +185,12 @@ bool client_print_data(const settings *s, column_list columns, const json_t *ans
         json_write(&out, answer, JSON_INDENT(2) | JSON_ENSURE_ASCII);
         buffer_add_char(&out, '\n');
     } else if (settings_on(s, "csv")) {
-        string_array fields = {0};
+        string_array fields = columns_names(&a, columns);
         AUTO_JSON json_t *alone = json_pack("[O]", answer);
-        EACH(c, columns)
-            ARRAY_ADD(&a, fields, c->name);
-        csv_write(fields, json_object_get(answer, "items") ? json_object_get(answer, "items") : alone, &out);
+        const json_t *items = json_object_get(answer, "items");
+        spreadsheet_add_header(fields, QUOTE_WHERE_NEEDED, &out);
+        EACH_JSON(item, items ? items : alone)
+            spreadsheet_add_row(fields, item, QUOTE_WHERE_NEEDED, &out);
         if (json_is_true(json_object_get(answer, "demo")))
             log_line(DEMO_NOTICE);
     }
@@ -206,10 +202,7 @@ void client_print_list(const settings *s, const char *subject, const json_t *lis
     AUTO_BUFFER buffer out = {0};
     AUTO_ARENA arena a = {0};
     screen terminal = screen_of(stdout);
-    if (!client_print_data(s,
-                           text_equal(subject, "findings") ? findings_columns(&a)
-                                                           : resource_find(span_of(subject))->columns(&a),
-                           list))
+    if (!client_print_data(s, resource_columns(&a, subject), list))
         view_write(subject, list, clock_now().at, &terminal, &out);
     fputs(buffer_text(&out), stdout);
 }

@@ -3,15 +3,15 @@
 
 #include "base/dates.h"
 #include "cli/command.h"
-#include "cli/watch.h"
-#include "serve/columns.h"
+#include "hub/hub.h"
+#include "model/columns.h"
 
 extern const option client_options[], output_options[];
 
 typedef struct {
     const settings *settings;
     const char *posted; /* JSON to send to a hub, or NULL */
-    watch watch;        /* zeroed when it asks a hub */
+    hub hub;            /* its own; zeroed when it asks a running one */
 } client;
 
 #define AUTO_CLIENT AUTO(client_close)
@@ -20,7 +20,7 @@ void client_close(client *c);
 /* These give an exit status. With a source's flags, the first reads those sources once. */
 int client_open(client *c, settings *s, error *err);
 /* The same for a ledger: a hub's, or one made from sources that know their past. */
-int client_open_past(client *c, settings *s, period when, error *err);
+int client_open_ledger(client *c, settings *s, period when, error *err);
 /* `route` follows /api/v1/. The caller frees `*answer`. */
 int client_ask(client *c, const char *route, json_t **answer, error *err);
 http_endpoint client_endpoint(arena *a, const settings *s, const char *route);

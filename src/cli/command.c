@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "source/source.h"
+#include "source/types.h"
 
 static const option everywhere[] = {
     {"config", OPTION_PATH, "FILE", "Read these flags from a YAML file, as `key: value`"}, {0}};

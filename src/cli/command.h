@@ -1,11 +1,8 @@
 /* The commands. Each is one file, and one line in main.c. */
 #pragma once
 
+#include "base/exit_status.h"
 #include "base/settings.h"
-
-enum { EXIT_OK, EXIT_FAILED, EXIT_USAGE };
-
-#define OPERAND "operand"
 
 typedef struct command {
     const char *name, *summary;
@@ -16,9 +13,6 @@ typedef struct command {
     const char *subject; /* tells apart commands that share a `run` */
     const char *operand; /* what its one plain argument is, or NULL; the settings have it as OPERAND */
 } command;
-
-/* Ends with NULL. */
-extern const command *const commands[];
 
 typedef ARRAY(const option *) option_list;
 option_list command_options(arena *a, const command *c);

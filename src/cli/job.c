@@ -1,7 +1,7 @@
 #include <event2/http.h>
 
+#include "api/resources.h"
 #include "cli/client.h"
-#include "serve/resources.h"
 #include "term/card.h"
 
 static int ask_history(client *c, const json_t *card, const char *metric, json_t **answer, error *err) {
@@ -20,7 +20,7 @@ static int run(const command *self, settings *s, error *err) {
     AUTO_FREE char *id = memory_checked(evhttp_uriencode(settings_text(s, OPERAND), -1, 0));
     int status = client_open(&c, s, err);
     status = status ? status : client_ask(&c, arena_format(&s->memory, "workloads/%s", id), &card, err);
-    if (status || client_print_data(s, resource_find(span_of("workloads"))->columns(&s->memory), card))
+    if (status || client_print_data(s, workload_columns(&s->memory), card))
         return status;
     /* With no hub there is no history, and the card has no charts. */
     if (json_get_text(card, "id") && !ask_history(&c, card, "metric=utilization", &utilization, err))

@@ -1,9 +1,9 @@
 /* nodes, gpus, processes, jobs and sources. */
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/books.h"
 #include "cli/client.h"
-#include "cli/watch.h"
+#include "hub/hub.h"
+#include "hub/options.h"
 
 #define FILTER(name, help)                                                                                   \
     { name, OPTION_TEXT, "NAME", help, .repeats = true }
@@ -74,8 +74,8 @@ static int run(const command *self, settings *s, error *err) {
     write_route(self, s, &route);
     int status = client_open(&c, s, err);
     status = status ? status : client_ask(&c, buffer_text(&route), &list, err);
-    if (!status && c.watch.collector && !text_equal(self->subject, "sources"))
-        status = report_failures(watch_picture(&c.watch));
+    if (!status && c.hub.collector && !text_equal(self->subject, "sources"))
+        status = report_failures(hub_picture(&c.hub));
     if (list)
         client_print_list(s, self->subject, list);
     EACH_JSON(found, settings_on(s, "exit-code") ? json_object_get(list, "items") : NULL)

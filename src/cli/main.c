@@ -12,12 +12,12 @@ extern const command hub_command, agent_command, top_command, nodes_command, gpu
     jobs_command, sources_command, check_command, job_command, quotas_command, findings_command, ack_command,
     silence_command, report_command, provision_command, backup_command;
 
-const command *const commands[] = {&hub_command,       &agent_command,   &top_command,
-                                   &nodes_command,     &gpus_command,    &processes_command,
-                                   &jobs_command,      &job_command,     &quotas_command,
-                                   &findings_command,  &ack_command,     &silence_command,
-                                   &report_command,    &sources_command, &check_command,
-                                   &provision_command, &backup_command,  NULL};
+static const command *const commands[] = {&hub_command,       &agent_command,   &top_command,
+                                          &nodes_command,     &gpus_command,    &processes_command,
+                                          &jobs_command,      &job_command,     &quotas_command,
+                                          &findings_command,  &ack_command,     &silence_command,
+                                          &report_command,    &sources_command, &check_command,
+                                          &provision_command, &backup_command,  NULL};
 
 static void print_overview(FILE *out) {
     fputs("gpusight shows who holds each GPU, how well it is used, and which one is sick.\n\n"
@@ -76,7 +76,7 @@ static int run(const command *c, char *const words[]) {
         }
     AUTO(settings_free) settings s = {0};
     error err = {0};
-    int status = arguments_read(c, words, &s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
+    int status = arguments_read(commands, c, words, &s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
     if (status != EXIT_OK && err.message[0])
         log_line("%s", err.message);
     return status;

@@ -1,11 +1,12 @@
 #include <math.h>
 
+#include "api/report.h"
+#include "api/request.h"
 #include "base/dates.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/books.h"
 #include "cli/client.h"
-#include "serve/past.h"
+#include "hub/options.h"
 #include "term/report.h"
 
 static const option options[] = {
@@ -61,7 +62,7 @@ static int run(const command *self, settings *s, error *err) {
     period when;
     if (!read_period(s, &when, err))
         return EXIT_USAGE;
-    int status = client_open_past(&c, s, when, err);
+    int status = client_open_ledger(&c, s, when, err);
     status = status ? status : ask(&c, s, settings_text(s, "by"), when, &answer, err);
     const json_t *items = json_object_get(answer, "items");
     if (!status && !settings_text(s, "by") && json_array_size(items) == 1 &&
@@ -69,7 +70,7 @@ static int run(const command *self, settings *s, error *err) {
         status = ask(&c, s, "group", when, &answer, err);
     if (status)
         return status;
-    if (!client_print_data(s, past_report_columns(&s->memory), answer)) {
+    if (!client_print_data(s, report_columns(&s->memory), answer)) {
         screen terminal = screen_of(stdout);
         report_write(answer, &terminal, &out);
         fputs(buffer_text(&out), stdout);

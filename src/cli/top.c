@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "base/http_call.h"
 #include "cli/client.h"
+#include "net/http_call.h"
 
 #define REFRESH_SECONDS 1
 /* Keys are read on a timer, since a change of size comes to ncurses as a signal and not as input. */
@@ -62,13 +62,12 @@ static void on_refresh(evutil_socket_t fd, short what, void *context) {
     AUTO_JSON json_t *cluster = NULL;
     AUTO_JSON json_t *list = NULL;
     error err;
-    watch_renew(&s->client.watch);
-    watch_record(&s->client.watch, false);
+    hub_tick(&s->client.hub);
     top_write_route(s->screen, &route);
     bool failed = client_ask(&s->client, "cluster", &cluster, &err) ||
                   client_ask(&s->client, buffer_text(&route), &list, &err);
     top_show(s->screen, cluster, list, failed ? err.message : NULL);
-    clock_arm(s->refresher, collector_all_tried(s->client.watch.collector) ? REFRESH_SECONDS : 0.2);
+    clock_arm(s->refresher, collector_all_tried(s->client.hub.collector) ? REFRESH_SECONDS : 0.2);
 }
 
 static void on_keys(evutil_socket_t fd, short what, void *context) {
@@ -76,31 +75,31 @@ static void on_keys(evutil_socket_t fd, short what, void *context) {
     top_wish wish = isatty(STDIN_FILENO) ? top_read_keys(s->screen) : TOP_QUIT;
     clock_arm(s->keys, KEY_SECONDS);
     if (wish == TOP_QUIT)
-        event_base_loopbreak(s->client.watch.loop.events);
+        event_base_loopbreak(s->client.hub.loop.events);
     if (wish == TOP_ASK_AGAIN)
         clock_arm(s->refresher, 0);
 }
 
 static int run(const command *self, settings *settings_given, error *err) {
     session s = {{settings_given}};
-    watch *w = &s.client.watch;
+    hub *h = &s.client.hub;
     bool has_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
          own_sources =
-             watch_source_origin(settings_given) > (int)settings_next(settings_given, "hub", NULL)->origin;
+             hub_source_origin(settings_given) > (int)settings_next(settings_given, "hub", NULL)->origin;
     if (!own_sources)
-        loop_open(&w->loop);
-    if (has_terminal && (!own_sources || watch_open(w, settings_given, WATCH_QUIETLY, err)) &&
+        loop_open(&h->loop);
+    if (has_terminal && (!own_sources || hub_open(h, settings_given, HUB_QUIET, err)) &&
         !(s.screen = top_open()))
         error_write(err, "this terminal's kind is not known; set TERM, as to xterm-256color");
     if (!has_terminal)
         error_write(err, "top needs a terminal; in a script, use `gpusight gpus`");
     if (s.screen) {
-        s.http = own_sources ? NULL : http_client_new(w->loop.events);
-        s.refresher = memory_checked(evtimer_new(w->loop.events, on_refresh, &s));
-        s.keys = memory_checked(evtimer_new(w->loop.events, on_keys, &s));
+        s.http = own_sources ? NULL : http_client_new(h->loop.events);
+        s.refresher = memory_checked(evtimer_new(h->loop.events, on_refresh, &s));
+        s.keys = memory_checked(evtimer_new(h->loop.events, on_keys, &s));
         clock_arm(s.refresher, 0);
         clock_arm(s.keys, 0);
-        event_base_dispatch(w->loop.events);
+        event_base_dispatch(h->loop.events);
         top_close(s.screen);
         http_call_cancel(&s.call);
         http_client_free(s.http);

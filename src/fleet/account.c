@@ -13,52 +13,51 @@ static span key_of(const uint64_t *hash) {
     return (span){(const char *)hash, sizeof *hash};
 }
 
-static void index_account(ledger *l, ledger_account *a) {
-    map_put(&l->by_slot, key_of(&a->slot), a);
+static void index_account(account_set *set, ledger_account *a) {
+    map_put(&set->by_slot, key_of(&a->slot), a);
     if (a->uuid)
-        map_put(&l->by_uuid, key_of(&a->uuid), a);
+        map_put(&set->by_uuid, key_of(&a->uuid), a);
 }
 
-static ledger_account *open_account(ledger *l, ledger_account opened) {
+static ledger_account *open_account(account_set *set, ledger_account opened) {
     ledger_account *a = memory_new(sizeof *a);
     *a = opened;
-    a->next = l->accounts;
-    l->accounts = a;
-    index_account(l, a);
+    a->next = set->first;
+    set->first = a;
+    index_account(set, a);
     return a;
 }
 
-ledger_account *account_of(ledger *l, const fleet_gpu *device, size_t position, double now_steady) {
-    uint64_t slot =
-        map_stable_hash(span_of(device->node->name),
-                        device->gpu->index.known ? (uint64_t)device->gpu->index.value : ~position);
+ledger_account *account_of(account_set *set, const fleet_gpu *device, size_t position, double now_steady) {
+    uint64_t slot = map_stable_hash(
+        span_of(device->node->id), device->gpu->index.known ? (uint64_t)device->gpu->index.value : ~position);
     uint64_t uuid = device->gpu->uuid ? map_stable_hash(span_of(device->gpu->uuid), 0) : 0;
-    ledger_account *a = map_get_in_turn(&l->by_slot, key_of(&slot), sizeof *a);
+    ledger_account *a = map_get_in_turn(&set->by_slot, key_of(&slot), sizeof *a);
     if (a && (!uuid || a->uuid == uuid))
         return a;
-    /* Its node was renamed, or its index moved. Two GPUs may also claim one index. */
-    ledger_account *moved = uuid ? map_get(&l->by_uuid, key_of(&uuid)) : NULL;
+    /* It was moved, or its index was. Two GPUs may also claim one index. */
+    ledger_account *moved = uuid ? map_get(&set->by_uuid, key_of(&uuid)) : NULL;
     if (moved)
         return moved;
     if (a && !a->uuid) {
         a->uuid = uuid;
-        index_account(l, a);
+        index_account(set, a);
         return a;
     }
-    return open_account(l, (ledger_account){NULL, slot, uuid, now_steady, now_steady});
+    return open_account(set, (ledger_account){NULL, slot, uuid, now_steady, now_steady});
 }
 
-void account_sweep(ledger *l, double now_steady) {
-    if (l->swept_at == 0)
-        l->swept_at = now_steady;
-    if (now_steady - l->swept_at < SWEEP_SECONDS)
+void accounts_sweep(account_set *set, double now_steady) {
+    if (set->swept_at == 0)
+        set->swept_at = now_steady;
+    if (now_steady - set->swept_at < SWEEP_SECONDS)
         return;
-    l->swept_at = now_steady;
-    map_free(&l->by_slot);
-    map_free(&l->by_uuid);
-    for (ledger_account **link = &l->accounts, *a; (a = *link);) {
+    set->swept_at = now_steady;
+    map_free(&set->by_slot);
+    map_free(&set->by_uuid);
+    for (ledger_account **link = &set->first, *a; (a = *link);) {
         if (now_steady - a->until < LONGEST_GAP_SECONDS) {
-            index_account(l, a);
+            index_account(set, a);
             link = &a->next;
             continue;
         }
@@ -82,9 +81,9 @@ static uint64_t take_hash(span *rest) {
 }
 
 /* Times are microseconds before the moment of saving, and energy is millijoules, or -1. */
-void ledger_save(const ledger *l, moment now, buffer *out) {
+void accounts_save(const account_set *set, moment now, buffer *out) {
     varint_put(out, llround(now.at * 1e6));
-    for (const ledger_account *a = l->accounts; a; a = a->next) {
+    for (const ledger_account *a = set->first; a; a = a->next) {
         put_hash(out, a->slot);
         put_hash(out, a->uuid);
         varint_put(out, llround((now.steady - a->until) * 1e6));
@@ -96,7 +95,7 @@ void ledger_save(const ledger *l, moment now, buffer *out) {
     }
 }
 
-void ledger_restore(ledger *l, moment now, span saved) {
+void accounts_restore(account_set *set, moment now, span saved) {
     double saved_at = now.steady - fmax(0, now.at - (double)varint_take(&saved) / 1e6);
     while (saved.size) {
         ledger_account a = {.slot = take_hash(&saved)};
@@ -111,15 +110,11 @@ void ledger_restore(ledger *l, moment now, span saved) {
         a.holders = memory_new(a.holder_count * sizeof *a.holders);
         for (size_t i = 0; i < a.holder_count; i++)
             a.holders[i] = take_hash(&saved);
-        open_account(l, a);
+        open_account(set, a);
     }
 }
 
-void ledger_free(ledger *l) {
-    l->swept_at = -1;
-    account_sweep(l, INFINITY);
-    map_free(&l->entries_by_key);
-    map_free(&l->totals_by_key);
-    arena_free(&l->page.memory);
-    arena_free(&l->memory);
+void accounts_free(account_set *set) {
+    set->swept_at = -1;
+    accounts_sweep(set, INFINITY);
 }

@@ -1,7 +1,7 @@
 /* What the ledger remembers of one GPU between readings. */
 #pragma once
-
-#include "fleet/ledger.h"
+#include "base/buffer.h"
+#include "fleet/fleet.h"
 
 typedef struct ledger_account {
     struct ledger_account *next;
@@ -13,7 +13,18 @@ typedef struct ledger_account {
     uint64_t *holders; /* hashes of runs */
 } ledger_account;
 
+/* Zeroed, it is empty and ready. */
+typedef struct {
+    ledger_account *first;
+    map by_slot, by_uuid;
+    double swept_at;
+} account_set;
+
 /* Opens one that starts at `now_steady` if there is none. */
-ledger_account *account_of(ledger *l, const fleet_gpu *device, size_t position, double now_steady);
+ledger_account *account_of(account_set *set, const fleet_gpu *device, size_t position, double now_steady);
 /* Forgets the GPUs that have been gone for longer than a gap can be. */
-void account_sweep(ledger *l, double now_steady);
+void accounts_sweep(account_set *set, double now_steady);
+/* Where each account stands, so that a restart is a gap like any other. */
+void accounts_save(const account_set *set, moment now, buffer *out);
+void accounts_restore(account_set *set, moment now, span saved);
+void accounts_free(account_set *set);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "fleet/steps.h"
 
 const char *const gpu_state_names[GPU_STATE_COUNT] = {[GPU_UNKNOWN] = "unknown",
                                                       [GPU_BUSY] = "busy",
@@ -16,49 +15,12 @@ const char *const gpu_mode_names[GPU_MODE_COUNT] = {
     [MODE_EXCLUSIVE] = "exclusive", [MODE_SHARED] = "shared", [MODE_MIG] = "mig"};
 
 void fleet_free(fleet *f) {
-    map_free(&f->groups_by_user);
+    registry_free(&f->registry);
+    map_free(&f->renamed_nodes);
     map_free(&f->nodes_by_name);
     arena_free(&f->memory);
     arena_free(&f->workload_memory);
     *f = (fleet){0};
-}
-
-static void list_source_lines(fleet *f) {
-    EACH(source, f->sources) {
-        ARRAY_ADD(&f->memory, f->source_lines, *source);
-        if (!(*source)->reading)
-            continue;
-        EACH(note, (*source)->reading->notes) {
-            source_state *line = ARENA_NEW(&f->memory, source_state);
-            *line = (source_state){(*source)->kind,
-                                   note->name,
-                                   .tried = true,
-                                   .up = note->is_fine,
-                                   .error = note->message,
-                                   .reading = (*source)->reading,
-                                   .read_at = (*source)->read_at};
-            ARRAY_ADD(&f->memory, f->source_lines, line);
-        }
-    }
-}
-
-void fleet_update(fleet *f, source_list sources, moment now) {
-    /* Only the workloads of the last picture are read again, so the rest can go first. */
-    arena_free(&f->memory);
-    map_free(&f->nodes_by_name);
-    fleet earlier = *f;
-    *f = (fleet){f->groups_by_user, f->demo,    f->is_recorded,    f->recorded_since,
-                 f->recorded_until, .now = now, .sources = sources};
-    roll r = {f};
-    list_source_lines(f);
-    fleet_join(f);
-    fleet_add_jobs(&r);
-    fleet_find_holders(&r);
-    fleet_carry_workloads(f, &earlier, &r.by_id);
-    fleet_sum_up(f);
-    map_free(&r.by_id);
-    map_free(&r.by_part);
-    arena_free(&earlier.workload_memory);
 }
 
 static void fetch_node(const fleet_node *node) {
@@ -76,6 +38,7 @@ bool fleet_fetch_nodes_after(const fleet *f, fleet_node *const *node) {
 }
 
 bool fleet_fetch_workloads_after(const fleet *f, fleet_workload *const *w) {
+    /* In two steps, since what a workload points to is known only once the workload has come. */
     if (f->workloads.items + f->workloads.count - w <= 6)
         return true;
     memory_prefetch((const char *)w[6], sizeof **w);
@@ -88,6 +51,41 @@ bool fleet_fetch_workloads_after(const fleet *f, fleet_workload *const *w) {
 
 fleet_node *fleet_find_node(const fleet *f, const char *name) {
     return map_get(&f->nodes_by_name, span_of(name));
+}
+
+fleet_node *fleet_find_node_by_id(const fleet *f, const char *id) {
+    fleet_node *node = map_get(&f->renamed_nodes, span_of(id));
+    node = node ? node : fleet_find_node(f, id);
+    return node && text_equal(node->id, id) ? node : NULL;
+}
+
+fleet_gpu *fleet_find_slice(const fleet_gpu *device, const gpu *reported) {
+    EACH(slice, device->slices)
+        if (maybe_equal((*slice)->gpu->instance_id, reported->instance_id))
+            return *slice;
+    return NULL;
+}
+
+fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported) {
+    EACH(device, node->devices)
+        if (text_equal((*device)->gpu->uuid, reported->uuid))
+            return reported->instance_id.known ? fleet_find_slice(*device, reported) : *device;
+    return NULL;
+}
+
+hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w) {
+    hold *held = fleet_hold_of(g, w);
+    if (held)
+        return held;
+    ARRAY_ADD(&f->memory, w->gpus, g);
+    w->first_node = w->gpus.items[0]->node;
+    held = ARRAY_PUSH(&f->memory, g->holds);
+    held->workload = w;
+    return held;
+}
+
+price_terms fleet_price_terms(const fleet_gpu *g, const fleet_workload *w) {
+    return (price_terms){g->gpu->model, w ? w->partition : NULL, g->node->cloud.type};
 }
 
 hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w) {

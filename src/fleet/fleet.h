@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "fleet/registry.h"
 #include "model/price.h"
 #include "model/reading.h"
 #include "model/tally.h"
@@ -28,7 +29,7 @@ typedef struct {
     uint64_t recorded; /* a fingerprint of what the store has */
     int times_settled;
     bool end_recorded;
-} workload_past;
+} workload_stats;
 
 /* Once it has started, its text is its own, so it outlives the readings that told of it. */
 typedef struct {
@@ -43,7 +44,7 @@ typedef struct {
     bool start_is_exact; /* else it is when the hub first saw it */
     bool listed;         /* by its scheduler */
     bool stale;          /* its nodes or its scheduler are in a gap, so it may have ended */
-    workload_past past;
+    workload_stats stats;
 
     /* Of the present only. */
     ARRAY(fleet_gpu *) gpus;
@@ -100,7 +101,7 @@ typedef struct {
     const source_state *source;
     const node_report *report;
     bool fresh;
-} testimony;
+} node_source;
 
 /* A part of a job that its scheduler put on a node. */
 typedef struct {
@@ -109,8 +110,14 @@ typedef struct {
 } allocation;
 
 struct fleet_node {
-    span stretches[2]; /* where most of it lies: in the picture, and in a reading */
-    const char *name, *address, *instance, *model;
+    span stretches[2];           /* where most of it lies: in the picture, and in a reading */
+    const char *id;              /* lasts, whatever it is called; see fleet/identity.h */
+    const char *name, *own_name; /* the second is before namesakes were told apart */
+    name_rank name_rank;
+    const char *workload_prefix; /* its part of the ids of workloads that no scheduler names */
+    node_record *record;         /* NULL until it has been registered */
+    bool is_as_registered;
+    const char *cluster, *address, *instance, *model;
     node_status status;
     bool healthy;
     bool is_read; /* none of its GPUs is in a gap */
@@ -122,7 +129,8 @@ struct fleet_node {
     host_values host;
     gpu_totals totals;
     ARRAY(fleet_gpu *) devices;
-    ARRAY(testimony) testimonies;
+    ARRAY(fleet_gpu *) units; /* what can be held: a device, or in MIG mode each of its slices */
+    ARRAY(node_source) sources;
     ARRAY(allocation) allocations;
     const char *error;      /* why it cannot be read, or NULL */
     string_array unchecked; /* the checks that had no data, and how to supply it */
@@ -134,17 +142,19 @@ typedef struct {
     maybe gpus, idle_gpus, utilization, memory_used_bytes;
     size_t running, pending, environments, processes;
     mean utilization_terms;
-} party;
+} owner_totals;
 
-typedef ARRAY(party *) party_list;
+typedef ARRAY(owner_totals *) owner_totals_list;
 
 typedef struct {
     /* These last from one picture to the next. */
-    map groups_by_user;
+    const map *groups_by_user; /* borrowed; may be NULL */
+    const char *cluster;       /* may be NULL */
     bool demo;
     bool is_recorded; /* then a workload is kept until its end has been */
     double recorded_since;
     maybe recorded_until; /* by the last hub */
+    node_registry registry;
 
     arena memory, workload_memory;
     moment now;
@@ -155,22 +165,17 @@ typedef struct {
     ARRAY(fleet_process *) processes;
     ARRAY(fleet_workload *) workloads;
     ARRAY(const quota *) quotas;
-    party_list users, groups;
-    map nodes_by_name; /* also by their schedulers' names */
+    owner_totals_list users, groups;
+    map nodes_by_name; /* also by their schedulers' names, and their last ones */
+    map renamed_nodes; /* by id, where that is not the name */
     gpu_totals totals;
     size_t nodes_up, nodes_allocated, nodes_unhealthy, workloads_by_state[WORKLOAD_STATE_COUNT];
 } fleet;
 
-/* A zeroed fleet is empty and ready. The picture borrows from the sources and their readings: update it
- * again after any of them changes. Only workloads carry over from one update to the next. */
-void fleet_update(fleet *f, source_list sources, moment now);
 void fleet_free(fleet *f);
-/* Adds a copy of a workload from before, with nothing of the present. */
-fleet_workload *fleet_remember(fleet *f, const fleet_workload *old);
-/* Replaces a workload's texts with copies. */
-void fleet_own_texts(arena *a, fleet_workload *w);
 
-/* Like EACH, but a large fleet is far bigger than the processor's cache, so these fetch ahead. */
+/* Like EACH, but these fetch ahead. A large fleet is far bigger than the processor's cache, and each node
+ * is a few blocks that pointers lead to, so every pass would otherwise wait for memory at every node. */
 #define EACH_NODE(node, f)                                                                                   \
     EACH(node, (f)->nodes)                                                                                   \
         if (fleet_fetch_nodes_after(f, node))
@@ -182,7 +187,16 @@ bool fleet_fetch_workloads_after(const fleet *f, fleet_workload *const *w);
 
 /* These give NULL for what is not there. */
 fleet_node *fleet_find_node(const fleet *f, const char *name);
+fleet_node *fleet_find_node_by_id(const fleet *f, const char *id);
+/* The merged GPU or slice for one that a source reported. */
+fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported);
+fleet_gpu *fleet_find_slice(const fleet_gpu *device, const gpu *reported);
 hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w);
+
+/* Finds or adds it. */
+hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w);
+/* What a workload's time on a GPU is priced by. */
+price_terms fleet_price_terms(const fleet_gpu *g, const fleet_workload *w);
 /* The greatest of a holder's compute and video utilization. */
 maybe hold_activity(const fleet_gpu *g, const hold *held);
 /* The name of the pod, or else of the node. */

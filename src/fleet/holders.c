@@ -1,8 +1,9 @@
-/* Who holds each GPU, and which part of it is theirs. */
+#include "fleet/holders.h"
+
 #include <math.h>
 
 #include "base/text.h"
-#include "fleet/steps.h"
+#include "fleet/totals.h"
 
 #define UNEXPLAINED_BYTES (512 * MIB)
 /* Less than any CUDA context takes. Some idle GPUs report full utilization with nothing in memory. */
@@ -13,12 +14,12 @@ static void learn(arena *a, const char **kept, const char *told) {
         *kept = arena_string(a, told);
 }
 
-static fleet_workload *workload_of(roll *search, const owner *o, const fleet_node *node) {
-    fleet *f = search->fleet;
+static fleet_workload *workload_of(workload_index *by, const owner *o, const fleet_node *node) {
+    fleet *f = by->fleet;
     arena *a = &f->workload_memory;
-    fleet_workload *w = fleet_find_job(search, o).workload;
-    const char *id = w ? w->id : workload_id(&f->memory, o, node->name);
-    w = w ? w : map_get(&search->by_id, span_of(id));
+    fleet_workload *w = fleet_find_job(by, o).workload;
+    const char *id = w ? w->id : workload_id(&f->memory, o, node->workload_prefix);
+    w = w ? w : map_get(&by->by_id, span_of(id));
     if (w && w->listed)
         return w;
     if (!w) {
@@ -30,7 +31,7 @@ static fleet_workload *workload_of(roll *search, const owner *o, const fleet_nod
                              .state = WORKLOAD_RUNNING,
                              .last_seen = f->now};
         w->run_of = w->id;
-        map_put(&search->by_id, span_of(w->id), w);
+        map_put(&by->by_id, span_of(w->id), w);
         ARRAY_ADD(a, f->workloads, w);
     }
     learn(a, &w->name, text_or(o->name, o->key));
@@ -47,31 +48,20 @@ static fleet_workload *workload_of(roll *search, const owner *o, const fleet_nod
     return w;
 }
 
-hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w) {
-    hold *held = fleet_hold_of(g, w);
-    if (held)
-        return held;
-    ARRAY_ADD(&f->memory, w->gpus, g);
-    w->first_node = w->gpus.items[0]->node;
-    held = ARRAY_PUSH(&f->memory, g->holds);
-    held->workload = w;
+static hold *hold_of(workload_index *by, fleet_gpu *g, const owner *o) {
+    hold *held = fleet_add_hold(by->fleet, g, workload_of(by, o, g->node));
+    held->placement = held->placement ? held->placement : fleet_find_job(by, o).placement;
     return held;
 }
 
-static hold *hold_of(roll *search, fleet_gpu *g, const owner *o) {
-    hold *held = fleet_add_hold(search->fleet, g, workload_of(search, o, g->node));
-    held->placement = held->placement ? held->placement : fleet_find_job(search, o).placement;
-    return held;
-}
-
-static void add_claim(roll *search, fleet_gpu *g, const claim *c) {
+static void add_claim(workload_index *by, fleet_gpu *g, const claim *c) {
     /* An exporter's labels lag behind the scheduler. */
-    const placement *part = fleet_find_job(search, &c->owner).placement;
+    const placement *part = fleet_find_job(by, &c->owner).placement;
     if (part ? !part->holds
              : c->owner.scheduler == SCHEDULER_SLURM &&
-                   workload_of(search, &c->owner, g->node)->state != WORKLOAD_RUNNING)
+                   workload_of(by, &c->owner, g->node)->state != WORKLOAD_RUNNING)
         return;
-    hold *held = hold_of(search, g, &c->owner);
+    hold *held = hold_of(by, g, &c->owner);
     held->claim = held->claim ? held->claim : c;
 }
 
@@ -96,8 +86,8 @@ static owner surer_owner(const fleet_gpu *g, const process *p) {
     return surer;
 }
 
-static void add_process(roll *search, fleet_gpu *g, const process *p) {
-    fleet *f = search->fleet;
+static void add_process(workload_index *by, fleet_gpu *g, const process *p) {
+    fleet *f = by->fleet;
     fleet_process *listed = ARENA_NEW(&f->memory, fleet_process);
     *listed = (fleet_process){*p, g, g->node_name, g->gpu->uuid, NULL, g->gpu->index, g->gpu->instance_id};
     ARRAY_ADD(&f->memory, f->processes, listed);
@@ -107,7 +97,7 @@ static void add_process(roll *search, fleet_gpu *g, const process *p) {
         return;
     }
     owner o = surer_owner(g, p);
-    hold *held = hold_of(search, g, &o);
+    hold *held = hold_of(by, g, &o);
     listed->workload_id = held->workload->id;
     held->has_processes = true;
     held->is_unsure = o.unsure;
@@ -116,12 +106,12 @@ static void add_process(roll *search, fleet_gpu *g, const process *p) {
     maybe_add(&held->video_utilization, p->video_utilization);
 }
 
-static void add_usages(roll *search, const fleet_node *node, const node_report *report) {
+static void add_usages(workload_index *by, const fleet_node *node, const node_report *report) {
     EACH(usage, report->usages) {
-        fleet_workload *w = fleet_find_job(search, &usage->owner).workload;
+        fleet_workload *w = fleet_find_job(by, &usage->owner).workload;
         w = w ? w
-              : map_get(&search->by_id,
-                        span_of(workload_id(&search->fleet->memory, &usage->owner, node->name)));
+              : map_get(&by->by_id,
+                        span_of(workload_id(&by->fleet->memory, &usage->owner, node->workload_prefix)));
         if (w) {
             maybe_add(&w->cpu_cores, usage->cpu_cores);
             maybe_add(&w->host_memory_bytes, usage->memory_bytes);
@@ -129,10 +119,10 @@ static void add_usages(roll *search, const fleet_node *node, const node_report *
     }
 }
 
-static void add_claims_and_processes(roll *search, const fleet_node *node) {
+static void add_claims_and_processes(workload_index *by, const fleet_node *node) {
     const node_report *lister = NULL;
     fleet_gpu *g = NULL;
-    EACH(t, node->testimonies) {
+    EACH(t, node->sources) {
         if (!t->fresh)
             continue;
         if (!lister || t->report->processes.count + t->report->usages.count >
@@ -140,14 +130,14 @@ static void add_claims_and_processes(roll *search, const fleet_node *node) {
             lister = t->report;
         EACH(c, t->report->claims)
             if ((g = fleet_find_gpu(node, c->gpu)) && !g->slices.count && !c->gpu->unread)
-                add_claim(search, g, c);
+                add_claim(by, g, c);
     }
     if (!lister)
         return;
     EACH(p, lister->processes)
         if ((g = fleet_find_gpu(node, p->gpu)))
-            add_process(search, g, p);
-    add_usages(search, node, lister);
+            add_process(by, g, p);
+    add_usages(by, node, lister);
 }
 
 static bool used_by_someone_unnamed(const fleet_gpu *g) {
@@ -203,9 +193,9 @@ static void divide(fleet_gpu *g) {
         held->share *= gpu_share(g->gpu) / weights;
 }
 
-static void settle_holds(roll *search, fleet_gpu *g) {
+static void settle_holds(workload_index *by, fleet_gpu *g) {
     if (!g->holds.count && used_by_someone_unnamed(g))
-        hold_of(search, g, &(owner){.scheduler = SCHEDULER_UNATTRIBUTED, .key = "unattributed"});
+        hold_of(by, g, &(owner){.scheduler = SCHEDULER_UNATTRIBUTED, .key = "unattributed"});
     divide(g);
 }
 
@@ -213,7 +203,7 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
     mean utilization = {0};
     if (!w->listed)
         w->gpus_allocated = known((double)w->gpus.count);
-    const char *mapped = w->user ? map_get(&f->groups_by_user, span_of(w->user)) : NULL;
+    const char *mapped = w->user && f->groups_by_user ? map_get(f->groups_by_user, span_of(w->user)) : NULL;
     w->group = text_or(mapped, w->group);
     EACH(g, w->gpus)
         EACH(held, (*g)->holds) {
@@ -233,19 +223,16 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
     w->utilization = mean_of(utilization);
 }
 
-void fleet_find_holders(roll *search) {
-    fleet *f = search->fleet;
+void fleet_find_holders(workload_index *by) {
+    fleet *f = by->fleet;
     EACH_NODE(node, f) {
-        add_claims_and_processes(search, *node);
+        add_claims_and_processes(by, *node);
         fleet_place_allocations(f, *node);
-        EACH(device, (*node)->devices) {
-            EACH(slice, (*device)->slices)
-                settle_holds(search, *slice);
+        EACH(unit, (*node)->units)
+            settle_holds(by, *unit);
+        EACH(device, (*node)->devices)
             if ((*device)->slices.count)
                 divide(*device);
-            else
-                settle_holds(search, *device);
-        }
         fleet_sum_up_node(f, *node);
     }
     EACH_WORKLOAD(w, f)

@@ -1,11 +1,11 @@
-/* The schedulers' jobs as workloads, and which GPUs each was given. */
+#include "fleet/jobs.h"
+
 #include <math.h>
 #include <stdio.h>
 
 #include "base/text.h"
-#include "fleet/steps.h"
 
-static void name_part(roll *r, const char *name, allocation part) {
+static void name_part(workload_index *r, const char *name, allocation part) {
     allocation *kept = ARENA_NEW(&r->fleet->memory, allocation);
     const allocation *namesake = map_get(&r->by_part, span_of(name));
     *kept = part;
@@ -13,7 +13,7 @@ static void name_part(roll *r, const char *name, allocation part) {
         map_put(&r->by_part, span_of(name), kept);
 }
 
-static void add_placements(roll *r, fleet_workload *w) {
+static void add_placements(workload_index *r, fleet_workload *w) {
     fleet *f = r->fleet;
     EACH(p, w->job->placements) {
         fleet_node *node = fleet_find_node(f, p->node);
@@ -36,7 +36,7 @@ static void add_placements(roll *r, fleet_workload *w) {
     }
 }
 
-static void add_job(roll *r, const listed_job *j, const source_state *source, bool fresh) {
+static void add_job(workload_index *r, const listed_job *j, const source_state *source, bool fresh) {
     fleet *f = r->fleet;
     fleet_workload *w = ARENA_NEW(&f->workload_memory, fleet_workload);
     *w = (fleet_workload){j->id,
@@ -75,7 +75,7 @@ static void add_job(roll *r, const listed_job *j, const source_state *source, bo
     ARRAY_ADD(&f->workload_memory, f->workloads, w);
 }
 
-void fleet_add_jobs(roll *r) {
+void fleet_add_jobs(workload_index *r) {
     fleet *f = r->fleet;
     EACH(source, f->sources) {
         const reading *said = (*source)->reading;
@@ -88,7 +88,7 @@ void fleet_add_jobs(roll *r) {
     }
 }
 
-allocation fleet_find_job(const roll *r, const owner *o) {
+allocation fleet_find_job(const workload_index *r, const owner *o) {
     const allocation *found = NULL;
     char name[600];
     if (o->scheduler == SCHEDULER_KUBERNETES && r->by_part.count) {
@@ -163,16 +163,14 @@ static double place(fleet *f, const unit_list *units, const allocation *a, doubl
 
 void fleet_place_allocations(fleet *f, fleet_node *node) {
     AUTO_ARENA arena scratch = {0};
-    unit_list units = {0}; /* in Slurm's order: slices come last */
+    unit_list units = {0}; /* the node's, in Slurm's order: slices come last */
     ARRAY(double) left = {0};
     if (!node->allocations.count)
         return;
-    EACH(device, node->devices)
-        if (!(*device)->slices.count)
-            ARRAY_ADD(&scratch, units, *device);
-    EACH(device, node->devices)
-        EACH(slice, (*device)->slices)
-            ARRAY_ADD(&scratch, units, *slice);
+    for (int slices = 0; slices < 2; slices++)
+        EACH(unit, node->units)
+            if ((*unit)->gpu->instance_id.known == slices)
+                ARRAY_ADD(&scratch, units, *unit);
     EACH(a, node->allocations)
         ARRAY_ADD(&scratch, left, place(f, &units, a, fmin(a->placement->units, 4096), true));
     /* Those whose own GPUs are untaken keep them, before the displaced look for others. */

@@ -1,10 +1,12 @@
-/* One machine has several names and may be seen by several sources; two machines may share a name. */
+#include "fleet/join.h"
+
 #include <ctype.h>
 #include <math.h>
 
 #include "base/address.h"
 #include "base/text.h"
-#include "fleet/steps.h"
+#include "fleet/identity.h"
+#include "fleet/nodes.h"
 
 typedef ARRAY(fleet_node *) node_list;
 
@@ -41,7 +43,7 @@ typedef enum { FITS_NOT, FITS_SHORTENED, FITS_EXACTLY } fit;
 
 static fit name_fit(const fleet_node *node, const char *name) {
     fit best = FITS_NOT;
-    EACH(t, node->testimonies)
+    EACH(t, node->sources)
         for (int which = 0; which < 2; which++) {
             const char *own = joining_name(t->report, which);
             if (own && span_is_caseless(span_of(own), name))
@@ -52,8 +54,8 @@ static fit name_fit(const fleet_node *node, const char *name) {
     return best;
 }
 
-static bool is_another_machine(const fleet_node *node, const testimony *t) {
-    EACH(other, node->testimonies)
+static bool is_another_machine(const fleet_node *node, const node_source *t) {
+    EACH(other, node->sources)
         if (t->source->sole && text_equal(other->source->kind, t->source->kind))
             return true;
     /* They share no UUID, so a GPU with the same number is another GPU. */
@@ -64,7 +66,7 @@ static bool is_another_machine(const fleet_node *node, const testimony *t) {
     return false;
 }
 
-static fleet_node *find_by_name(joiner *j, const testimony *t, fit wanted) {
+static fleet_node *find_by_name(joiner *j, const node_source *t, fit wanted) {
     for (int which = 0; which < 2; which++) {
         const char *name = joining_name(t->report, which);
         const node_list *candidates = name ? namesakes(j, name) : &(node_list){0};
@@ -83,7 +85,7 @@ static fleet_node *find_by_name(joiner *j, const testimony *t, fit wanted) {
     return NULL;
 }
 
-static fleet_node *find_by_uuid(const joiner *j, const testimony *t) {
+static fleet_node *find_by_uuid(const joiner *j, const node_source *t) {
     fleet_node *node = NULL;
     size_t shared = 0;
     EACH(device, t->report->devices) {
@@ -97,27 +99,13 @@ static fleet_node *find_by_uuid(const joiner *j, const testimony *t) {
     return t->fresh || shared * 2 > t->report->devices.count ? node : NULL;
 }
 
-static fleet_gpu *find_slice(const fleet_gpu *device, const gpu *reported) {
-    EACH(slice, device->slices)
-        if (maybe_equal((*slice)->gpu->instance_id, reported->instance_id))
-            return *slice;
-    return NULL;
-}
-
-fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported) {
-    EACH(device, node->devices)
-        if (text_equal((*device)->gpu->uuid, reported->uuid))
-            return reported->instance_id.known ? find_slice(*device, reported) : *device;
-    return NULL;
-}
-
 static fleet_gpu *new_gpu(fleet *f, fleet_node *node) {
     fleet_gpu *g = ARENA_NEW(&f->memory, fleet_gpu);
     g->node = node;
     return g;
 }
 
-static void merge_figures(fleet *f, fleet_gpu *g, const gpu *reported, const testimony *t, bool fresh) {
+static void merge_figures(fleet *f, fleet_gpu *g, const gpu *reported, const node_source *t, bool fresh) {
     if (!g->merged) {
         g->merged = ARENA_NEW(&f->memory, gpu);
         *g->merged = g->gpu ? *g->gpu : (gpu){reported->uuid, .instance_id = reported->instance_id};
@@ -136,7 +124,7 @@ static void merge_figures(fleet *f, fleet_gpu *g, const gpu *reported, const tes
         merged->values.known &= GPU_FIELD_BIT(GPU_MEMORY_TOTAL);
 }
 
-static void merge_gpu(fleet *f, fleet_gpu *g, const gpu *reported, const testimony *t) {
+static void merge_gpu(fleet *f, fleet_gpu *g, const gpu *reported, const node_source *t) {
     bool fresh = t->fresh && !reported->unread;
     if (!g->gpu && fresh && !reported->lost)
         g->gpu = reported;
@@ -152,7 +140,7 @@ static void merge_gpu(fleet *f, fleet_gpu *g, const gpu *reported, const testimo
     g->processes_listed |= fresh && t->report->lists_processes;
 }
 
-static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const testimony *t) {
+static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const node_source *t) {
     fleet *f = j->fleet;
     fleet_gpu *device = map_get(&j->by_uuid, span_of(reported->uuid));
     if (!device) {
@@ -164,7 +152,7 @@ static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const
         return;
     merge_gpu(f, device, reported, t);
     EACH(each, reported->slices) {
-        fleet_gpu *slice = find_slice(device, *each);
+        fleet_gpu *slice = fleet_find_slice(device, *each);
         if (!slice) {
             slice = new_gpu(f, node);
             ARRAY_ADD(&f->memory, device->slices, slice);
@@ -177,7 +165,7 @@ static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const
 static fleet_node *find_only_node_at(const joiner *j, const char *where) {
     fleet_node *found = NULL;
     EACH(node, j->fleet->nodes)
-        if (text_equal((*node)->testimonies.items[0].source->address, where)) {
+        if (text_equal((*node)->sources.items[0].source->address, where)) {
             if (found)
                 return NULL;
             found = *node;
@@ -185,7 +173,7 @@ static fleet_node *find_only_node_at(const joiner *j, const char *where) {
     return found;
 }
 
-static void hear(joiner *j, testimony t) {
+static void join_report(joiner *j, node_source t) {
     fleet *f = j->fleet;
     fleet_node *node = find_by_uuid(j, &t);
     for (fit wanted = FITS_EXACTLY; !node && wanted != FITS_NOT; wanted--)
@@ -208,42 +196,43 @@ static void hear(joiner *j, testimony t) {
         if (list && !listed)
             ARRAY_ADD(&j->scratch, *list, node);
     }
-    ARRAY_ADD(&f->memory, node->testimonies, t);
+    ARRAY_ADD(&f->memory, node->sources, t);
     ARRAY_RESERVE(&f->memory, node->devices, t.report->devices.count);
     EACH(device, t.report->devices)
         merge_device(j, node, *device, &t);
-    if (node->testimonies.count == 1 && t.source->reading && t.source->reading->nodes.count == 1) {
+    if (node->sources.count == 1 && t.source->reading && t.source->reading->nodes.count == 1) {
         node->stretches[0] = arena_newest(&f->memory, taken_before);
         node->stretches[1] = arena_newest(&t.source->reading->memory, 0);
     }
 }
 
 /* The surest come first, so that the less sure have something to join. */
-static void hear_readings(joiner *j) {
+static void join_readings(joiner *j) {
     const source_list *sources = &j->fleet->sources;
-    ARRAY(testimony) later[4] = {0};
+    ARRAY(node_source) later[4] = {0};
     for (size_t i = 0; i < sources->count; i++) {
         const source_state *source = sources->items[i], *next = sources->items[(i + 1) % sources->count];
+        /* A reading arrived up to an interval ago, and has left the processor's cache since. */
         span ahead = next->reading ? arena_newest(&next->reading->memory, 0) : span_of("");
         memory_prefetch(ahead.at, ahead.size);
         if (!source->reading)
             continue;
         EACH(report, source->reading->nodes) {
-            testimony t = {source, *report, source_is_fresh(source, j->fleet->now) && !(*report)->is_stale};
+            node_source t = {source, *report, source_is_fresh(source, j->fleet->now) && !(*report)->is_stale};
             size_t doubt = ((*report)->devices.count ? 0 : 2U) + !t.fresh;
             if (doubt)
                 ARRAY_ADD(&j->scratch, later[doubt], t);
             else
-                hear(j, t);
+                join_report(j, t);
         }
     }
     for (size_t doubt = 1; doubt < COUNT_OF(later); doubt++)
         EACH(t, later[doubt])
-            hear(j, *t);
+            join_report(j, *t);
 }
 
 /* A host that has never answered is a node too, and it is down. */
-static void hear_silence(joiner *j) {
+static void join_silent_sources(joiner *j) {
     EACH(each, j->fleet->sources) {
         const source_state *source = *each;
         if (source->reading || !source->tried || !source->node)
@@ -254,7 +243,7 @@ static void hear_silence(joiner *j) {
         report->name_rank = only_an_address ? NAME_IS_ADDRESS
                             : source->sole  ? NAME_AS_TYPED
                                             : NAME_OF_CONTAINER;
-        hear(j, (testimony){source, report, false});
+        join_report(j, (node_source){source, report, false});
     }
 }
 
@@ -268,7 +257,7 @@ static void tell_namesakes_apart(fleet *f) {
     }
     EACH(each, f->nodes) {
         fleet_node *node = *each;
-        const source_state *source = node->testimonies.items[0].source;
+        const source_state *source = node->sources.items[0].source;
         const char *endpoint = text_or(source->endpoint, source->name);
         if (map_get(&contested, span_of(node->name)))
             node->name = text_equal(node->name, source->address)
@@ -289,43 +278,48 @@ static int by_position(const void *a, const void *b) {
     return order ? order : maybe_compare(first->instance_id, second->instance_id);
 }
 
-static void sort_gpus(fleet_node *node) {
+static void order_gpus(fleet *f, fleet_node *node) {
     ARRAY_SORT(node->devices, by_position);
-    EACH(device, node->devices)
+    ARRAY_RESERVE(&f->memory, node->units, node->devices.count);
+    EACH(device, node->devices) {
         ARRAY_SORT((*device)->slices, by_position);
+        EACH(slice, (*device)->slices)
+            ARRAY_ADD(&f->memory, node->units, *slice);
+        if (!(*device)->slices.count)
+            ARRAY_ADD(&f->memory, node->units, *device);
+    }
 }
 
 static void list_gpus(fleet *f, fleet_node *node) {
     map_put(&f->nodes_by_name, span_of(node->name), node);
-    EACH(t, node->testimonies)
+    EACH(t, node->sources)
         if (t->report->listing)
             map_put(&f->nodes_by_name, span_of(t->report->name), node);
-    EACH(device, node->devices) {
+    EACH(device, node->devices)
         (*device)->node_name = node->name;
-        EACH(slice, (*device)->slices) {
-            (*slice)->node_name = node->name;
-            ARRAY_ADD(&f->memory, f->gpus, *slice);
-        }
-        if (!(*device)->slices.count && (*device)->gpu->uuid)
-            ARRAY_ADD(&f->memory, f->gpus, *device);
+    EACH(unit, node->units) {
+        (*unit)->node_name = node->name;
+        if ((*unit)->gpu->uuid)
+            ARRAY_ADD(&f->memory, f->gpus, *unit);
     }
 }
 
 void fleet_join(fleet *f) {
     joiner j = {.fleet = f};
     map_reserve(&j.by_uuid, 8 * f->sources.count);
-    hear_readings(&j);
-    hear_silence(&j);
+    join_readings(&j);
+    join_silent_sources(&j);
     map_free(&j.by_uuid);
     map_free(&j.by_short_name);
     arena_free(&j.scratch);
 
     EACH_NODE(node, f) {
         fleet_describe_node(f, *node);
-        sort_gpus(*node);
+        order_gpus(f, *node);
     }
     tell_namesakes_apart(f);
     ARRAY_SORT(f->nodes, by_name);
     EACH_NODE(node, f)
         list_gpus(f, *node);
+    fleet_identify_nodes(f);
 }

@@ -28,11 +28,10 @@ typedef struct {
 } booking;
 
 static uint64_t run_hash(const fleet_workload *w) {
-    return map_stable_hash(span_of(w->run_of), (uint64_t)llround(w->past.run * 1000));
+    return map_stable_hash(span_of(w->run_of), (uint64_t)llround(w->stats.run * 1000));
 }
 
-static void add_to_total(ledger *l, const char *user, const char *group, const tally *more,
-                         maybe hourly_price) {
+void ledger_add_to_total(ledger *l, const char *user, const char *group, const tally *more) {
     uint64_t key = map_hash(span_of(user), map_hash(span_of(group), 0));
     ledger_total *total = map_get(&l->totals_by_key, (span){(const char *)&key, sizeof key});
     if (!total) {
@@ -42,30 +41,40 @@ static void add_to_total(ledger *l, const char *user, const char *group, const t
                 (span){arena_copy(&l->memory, (span){(const char *)&key, sizeof key}), sizeof key}, total);
         ARRAY_ADD(&l->memory, l->totals, total);
     }
-    tally_add(&total->tally, more, 1, hourly_price);
+    tally_add(&total->tally, more, 1);
 }
 
-void ledger_credit(ledger *l, fleet_workload *w, const tally *more, const char *model) {
-    maybe hourly_price = price_of(l->prices, model);
-    tally_add(&w->past.tally, more, 1, hourly_price);
-    if (more->gpu_seconds[TIME_HELD].value > 0)
-        add_to_total(l, w->user, w->group, more, hourly_price);
+void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, tally more) {
+    price_terms terms = fleet_price_terms(device, w);
+    price_apply(l->prices, &terms, &more);
+    tally_add(&w->stats.tally, &more, 1);
+    if (more.gpu_seconds[TIME_HELD].value > 0)
+        ledger_add_to_total(l, w->user, w->group, &more);
+}
+
+const char *ledger_settled_group(const fleet_workload *w) {
+    bool awaits_its_scheduler = w->scheduler == SCHEDULER_SLURM && !w->listed;
+    return awaits_its_scheduler ? NULL : w->group;
 }
 
 static ledger_entry *entry_of(booking *b, const holder *who, double hour) {
     ledger *l = b->ledger;
     arena *a = &l->page.memory;
-    uint64_t key = map_hash((span){(const char *)&hour, sizeof hour}, b->place ^ (who ? who->run : 0));
+    const fleet_workload *w = who ? who->hold->workload : NULL;
+    const char *group = w ? ledger_settled_group(w) : NULL;
+    uint64_t key = map_hash((span){(const char *)&hour, sizeof hour},
+                            b->place ^ (who ? map_hash(span_of(group), who->run) : 0));
     ledger_entry *e = map_get(&l->entries_by_key, (span){(const char *)&key, sizeof key});
     if (e)
         return e;
     e = ARENA_NEW(a, ledger_entry);
-    const fleet_workload *w = who ? who->hold->workload : NULL;
     *e = (ledger_entry){key,
                         w ? arena_string(a, w->run_of) : NULL,
-                        w ? w->past.run : 0,
-                        arena_string(a, b->device->node->name),
+                        w ? w->stats.run : 0,
+                        arena_string(a, group),
+                        arena_string(a, b->device->node->id),
                         arena_string(a, text_or(b->device->gpu->model, "")),
+                        arena_string(a, text_or(b->device->node->cloud.type, "")),
                         hour,
                         INFINITY,
                         -INFINITY};
@@ -80,13 +89,13 @@ static void book(booking *b, const holder *who, double from, double to, const ta
     for (double start = from + offset; start < end;) {
         double hour = floor(start / 3600), stop = fmin(end, (hour + 1) * 3600);
         ledger_entry *e = entry_of(b, who, hour);
-        tally_add(&e->tally, whole, (stop - start) / (end - (from + offset)), UNKNOWN);
+        tally_add(&e->tally, whole, (stop - start) / (end - (from + offset)));
         e->first_at = fmin(e->first_at, start);
         e->last_at = fmax(e->last_at, stop);
         start = stop;
     }
     if (who && to > from)
-        ledger_credit(b->ledger, who->hold->workload, whole, b->device->gpu->model);
+        ledger_credit(b->ledger, who->hold->workload, b->device, *whole);
 }
 
 static void book_hold(booking *b, const holder *who, double from, double to, maybe activity, maybe watts) {
@@ -194,12 +203,13 @@ void ledger_advance(ledger *l, fleet *f) {
     EACH_NODE(node, f)
         for (size_t i = 0; i < (*node)->devices.count; i++) {
             b.device = (*node)->devices.items[i];
-            b.account = account_of(l, b.device, i, b.device->fresh ? b.device->read_at : f->now.steady);
-            b.place = map_hash(span_of(b.device->gpu->model), map_hash(span_of((*node)->name), 0));
+            b.account =
+                account_of(&l->accounts, b.device, i, b.device->fresh ? b.device->read_at : f->now.steady);
+            b.place = map_hash(span_of(b.device->gpu->model), map_hash(span_of((*node)->id), 0));
             advance(&b);
         }
     arena_free(&b.scratch);
-    account_sweep(l, f->now.steady);
+    accounts_sweep(&l->accounts, f->now.steady);
 }
 
 ledger_page ledger_take_page(ledger *l) {
@@ -207,4 +217,12 @@ ledger_page ledger_take_page(ledger *l) {
     l->page = (ledger_page){0};
     map_free(&l->entries_by_key);
     return page;
+}
+
+void ledger_free(ledger *l) {
+    accounts_free(&l->accounts);
+    map_free(&l->entries_by_key);
+    map_free(&l->totals_by_key);
+    arena_free(&l->page.memory);
+    arena_free(&l->memory);
 }

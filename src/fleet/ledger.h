@@ -1,8 +1,14 @@
-/* Turns pictures into GPU time and energy. No I/O; time comes with the picture. */
+/* Turns pictures into GPU time and energy. No I/O; time comes with the picture.
+ *
+ * For each GPU, held + free + unavailable + unknown is the time that has passed, after every step. An account
+ * books only from where it stopped to the GPU's latest reading, so nothing counts twice. A gap is first
+ * booked as unknown, since a host that never returns must bill no one. What a scheduler or the next reading
+ * then confirms is moved out of unknown, as unobserved: it is never guessed to have been busy or idle. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "fleet/account.h"
 #include "fleet/fleet.h"
 
 /* What to add to one line of the ledger. A correction makes a node's unknown time negative. */
@@ -10,7 +16,8 @@ typedef struct {
     uint64_t key;
     const char *workload; /* NULL for the node's own time */
     double run;
-    const char *node, *model;
+    const char *group; /* at that time; NULL where it should follow the run's */
+    const char *node_id, *model, *instance_type;
     double hour, first_at, last_at;
     tally tally;
 } ledger_entry;
@@ -31,11 +38,11 @@ typedef struct {
     const price_list *prices;
     ARRAY(ledger_total *) totals;
 
-    struct ledger_account *accounts;
-    map by_slot, by_uuid, entries_by_key, totals_by_key;
+    account_set accounts;
+    map entries_by_key, totals_by_key;
     ledger_page page;
     arena memory;
-    double swept_at;
+
 } ledger;
 
 /* Books each GPU's time up to its last reading. Also adds to each workload's own tally. */
@@ -43,8 +50,9 @@ void ledger_advance(ledger *l, fleet *f);
 /* What was booked since the last page was taken. The caller frees its memory. */
 ledger_page ledger_take_page(ledger *l);
 /* Adds to the workload's tally and its user's and group's totals. */
-void ledger_credit(ledger *l, fleet_workload *w, const tally *more, const char *model);
-/* Where each GPU's account stands, so that a restart is a gap like any other. */
-void ledger_save(const ledger *l, moment now, buffer *out);
-void ledger_restore(ledger *l, moment now, span saved);
+void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, tally more);
+void ledger_add_to_total(ledger *l, const char *user, const char *group, const tally *more);
+/* The group that a workload's time is billed to for good; NULL while it may yet be learnt. */
+const char *ledger_settled_group(const fleet_workload *w);
+
 void ledger_free(ledger *l);

@@ -1,6 +1,6 @@
-/* What the sources' words on one node add up to. */
+#include "fleet/nodes.h"
+
 #include "base/text.h"
-#include "fleet/steps.h"
 
 static bool has_index(const fleet_node *node, double index) {
     EACH(device, node->devices)
@@ -9,7 +9,7 @@ static bool has_index(const fleet_node *node, double index) {
     return false;
 }
 
-static void add_unseen_gpus(fleet *f, fleet_node *node, const testimony *listed) {
+static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *listed) {
     const node_listing *listing = &node->listing;
     bool some_seen = node->devices.count;
     const char *model = some_seen ? node->devices.items[0]->gpu->model : listing->model;
@@ -36,12 +36,14 @@ static void add_unseen_gpus(fleet *f, fleet_node *node, const testimony *listed)
 
 void fleet_describe_node(fleet *f, fleet_node *node) {
     const node_report *namer = NULL;
-    const testimony *listed = NULL;
+    const node_source *listed = NULL;
     bool heard = false;
-    EACH(t, node->testimonies) {
+    node->cluster = f->cluster;
+    EACH(t, node->sources) {
         if (!namer || t->report->name_rank > namer->name_rank) {
             namer = t->report;
-            node->name = namer->name;
+            node->name = node->own_name = namer->name;
+            node->name_rank = namer->name_rank;
         }
         node->address = text_or(node->address, t->source->address);
         if (t->source->reading && t->source->reading->nodes.count == 1 && !node->instance)

@@ -1,9 +1,9 @@
-/* A workload's life across pictures: when it started, whether it has ended, and reused names. */
+#include "fleet/runs.h"
+
 #include <math.h>
 #include <stdio.h>
 
 #include "base/text.h"
-#include "fleet/steps.h"
 
 #define REMEMBER_ENDED_SECONDS 3600
 #define MOST_ENDED_KEPT 1000
@@ -56,7 +56,7 @@ static void inherit(fleet *f, fleet_workload *now, const fleet_workload *old) {
         (!(now->listed && now->start_is_exact) && (old->start_is_exact || !now->start_is_exact)))
         now->started_at = old->started_at;
     now->start_is_exact |= old->start_is_exact;
-    now->past = old->past;
+    now->stats = old->stats;
     if (now->state > WORKLOAD_RUNNING)
         now->last_seen = old->last_seen;
     if (now->state > WORKLOAD_RUNNING)
@@ -73,21 +73,21 @@ static void note_peaks(fleet_workload *w) {
     EACH(g, w->gpus) {
         const hold *held = fleet_hold_of(*g, w);
         busy += maybe_above(hold_activity(*g, held), BUSY_UTILIZATION - 1e-9);
-        w->past.peak_memory_bytes = greater(w->past.peak_memory_bytes, held->memory_used_bytes);
-        w->past.gpu_memory_bytes =
-            greater(w->past.gpu_memory_bytes, gpu_get(&(*g)->gpu->values, GPU_MEMORY_TOTAL));
+        w->stats.peak_memory_bytes = greater(w->stats.peak_memory_bytes, held->memory_used_bytes);
+        w->stats.gpu_memory_bytes =
+            greater(w->stats.gpu_memory_bytes, gpu_get(&(*g)->gpu->values, GPU_MEMORY_TOTAL));
     }
-    w->past.mean_utilization = tally_utilization(&w->past.tally);
-    w->past.most_gpus = greater(w->past.most_gpus, w->gpus_allocated);
-    w->past.most_busy_gpus = greater(w->past.most_busy_gpus, known(busy));
+    w->stats.mean_utilization = tally_utilization(&w->stats.tally);
+    w->stats.most_gpus = greater(w->stats.most_gpus, w->gpus_allocated);
+    w->stats.most_busy_gpus = greater(w->stats.most_busy_gpus, known(busy));
 }
 
 typedef struct {
     const fleet *fleet;
     bool some_source_silent, scheduler_silent;
-} hearing;
+} silence;
 
-static bool is_in_a_gap(const fleet_workload *w, const hearing *h) {
+static bool is_in_a_gap(const fleet_workload *w, const silence *h) {
     if (w->listed)
         return h->scheduler_silent;
     EACH(name, w->nodes) {
@@ -98,7 +98,7 @@ static bool is_in_a_gap(const fleet_workload *w, const hearing *h) {
     return false;
 }
 
-static void keep_absent(fleet *f, const fleet_workload *old, bool superseded, const hearing *h) {
+static void keep_absent(fleet *f, const fleet_workload *old, bool superseded, const silence *h) {
     fleet_workload *w = fleet_remember(f, old);
     w->stale = w->state == WORKLOAD_RUNNING && !superseded && is_in_a_gap(w, h) &&
                f->now.steady - w->last_seen.steady < LONGEST_GAP_SECONDS;
@@ -121,25 +121,24 @@ static int running_first(const void *a, const void *b) {
     return order ? order : first->position < second->position ? -1 : first->position > second->position;
 }
 
-static void listen_to_sources(const fleet *f, hearing *h) {
-    h->some_source_silent = h->scheduler_silent =
-        !f->sources.count && f->recorded_since != 0; /* between a replay and the present */
+static void find_silence(const fleet *f, silence *h) {
+
     EACH(source, f->sources) {
         bool silent = !source_is_fresh(*source, f->now);
         h->some_source_silent |= silent;
-        h->scheduler_silent |= silent && (*source)->schedules;
+        h->scheduler_silent |= silent && (*source)->offers & OFFERS_JOBS;
     }
 }
 
 void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
-    hearing h = {f};
+    silence h = {f};
     size_t ended = 0, present_count = f->workloads.count;
-    listen_to_sources(f, &h);
+    find_silence(f, &h);
     EACH(w, f->workloads) {
         (*w)->start_is_exact = (*w)->started_at.known;
         if ((*w)->state == WORKLOAD_RUNNING)
             (*w)->started_at = maybe_or((*w)->started_at, known(f->now.at));
-        (*w)->past.run = (*w)->started_at.value;
+        (*w)->stats.run = (*w)->started_at.value;
     }
     EACH(each, earlier->workloads) {
         const fleet_workload *old = *each;
@@ -155,7 +154,7 @@ void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
         bool recent = f->now.steady - old->last_seen.steady < REMEMBER_ENDED_SECONDS;
         if (now && is_same_run(old, now))
             inherit(f, now, old);
-        else if (old->state <= WORKLOAD_RUNNING || (f->is_recorded && !old->past.end_recorded) ||
+        else if (old->state <= WORKLOAD_RUNNING || (f->is_recorded && !old->stats.end_recorded) ||
                  (recent && ended++ < MOST_ENDED_KEPT))
             keep_absent(f, old, now != NULL, &h);
     }

@@ -1,5 +1,4 @@
-/* Each GPU's state, and the sums for nodes and the whole fleet. */
-#include "fleet/steps.h"
+#include "fleet/totals.h"
 
 static gpu_state state_of(const fleet_gpu *g) {
     maybe activity = gpu_activity(&g->gpu->values);
@@ -76,25 +75,25 @@ void fleet_sum_up_node(fleet *f, fleet_node *node) {
         if (mode_of(*device) > node->mode)
             node->mode = mode_of(*device);
     }
-    EACH(t, node->testimonies)
+    EACH(t, node->sources)
         node->healthy &= !(t->fresh && t->report->gpus_lost);
     f->nodes_up += node->status != NODE_DOWN;
     f->nodes_allocated += node->totals.gpus_allocated > 0;
     f->nodes_unhealthy += !node->healthy;
 }
 
-static party *party_of(fleet *f, party_list *list, map *by_name, const char *name) {
-    party *p = map_get(by_name, span_of(name));
+static owner_totals *totals_of(fleet *f, owner_totals_list *list, map *by_name, const char *name) {
+    owner_totals *p = map_get(by_name, span_of(name));
     if (!p) {
-        p = ARENA_NEW(&f->memory, party);
-        *p = (party){name, known(0), known(0)};
+        p = ARENA_NEW(&f->memory, owner_totals);
+        *p = (owner_totals){name, known(0), known(0)};
         map_put(by_name, span_of(name), p);
         ARRAY_ADD(&f->memory, *list, p);
     }
     return p;
 }
 
-static void add_workload(party *p, const fleet_workload *w) {
+static void add_workload(owner_totals *p, const fleet_workload *w) {
     p->running += w->state == WORKLOAD_RUNNING;
     p->pending += w->state == WORKLOAD_PENDING;
     p->environments += w->scheduler == SCHEDULER_GENV;
@@ -116,11 +115,11 @@ void fleet_sum_up(fleet *f) {
         const fleet_workload *w = *each;
         f->workloads_by_state[w->state]++;
         if (w->user && w->state <= WORKLOAD_RUNNING)
-            add_workload(party_of(f, &f->users, &users, w->user), w);
+            add_workload(totals_of(f, &f->users, &users, w->user), w);
         if (w->group && w->state <= WORKLOAD_RUNNING)
-            add_workload(party_of(f, &f->groups, &groups, w->group), w);
+            add_workload(totals_of(f, &f->groups, &groups, w->group), w);
     }
     EACH(p, f->processes)
         if ((*p)->workload_id && map_get(&users, span_of((*p)->process.user)))
-            party_of(f, &f->users, &users, (*p)->process.user)->processes++;
+            totals_of(f, &f->users, &users, (*p)->process.user)->processes++;
 }

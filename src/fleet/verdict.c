@@ -7,22 +7,24 @@
 #define GIB (1024 * MIB)
 #define MEMORY_HEADROOM 1.2
 
-static void add_advice(buffer *out, const workload_past *past, double utilization) {
-    double unused = past->most_gpus.value - past->most_busy_gpus.value;
-    if (unused > 0 && past->most_busy_gpus.value > 0)
+static void add_advice(buffer *out, const workload_stats *stats, double utilization) {
+    double unused = stats->most_gpus.value - stats->most_busy_gpus.value;
+    if (unused > 0 && stats->most_busy_gpus.value > 0)
         buffer_format(out, " It never used more than %.0f of its %.0f GPUs: ask for %.0f next time.",
-                      past->most_busy_gpus.value, past->most_gpus.value, past->most_busy_gpus.value);
-    else if (utilization < 0.5 && past->most_busy_gpus.value > 0)
+                      stats->most_busy_gpus.value, stats->most_gpus.value, stats->most_busy_gpus.value);
+    else if (utilization < 0.5 && stats->most_busy_gpus.value > 0)
         buffer_add_text(out, " Check that data loading and the CPU keep up, or try a larger batch.");
-    double needed = fmax(1, ceil(past->peak_memory_bytes.value * MEMORY_HEADROOM / GIB));
-    if (past->peak_memory_bytes.known && needed * GIB < past->gpu_memory_bytes.value / 2 && utilization < 0.5)
+    double needed = fmax(1, ceil(stats->peak_memory_bytes.value * MEMORY_HEADROOM / GIB));
+    if (stats->peak_memory_bytes.known && needed * GIB < stats->gpu_memory_bytes.value / 2 &&
+        utilization < 0.5)
         buffer_format(out, " A smaller GPU or a MIG slice with %.0f GiB would have been enough.", needed);
-    if (past->gpu_memory_bytes.known && past->peak_memory_bytes.value > 0.97 * past->gpu_memory_bytes.value)
+    if (stats->gpu_memory_bytes.known &&
+        stats->peak_memory_bytes.value > 0.97 * stats->gpu_memory_bytes.value)
         buffer_add_text(out, " It came close to running out of GPU memory.");
 }
 
 const char *verdict_of(arena *a, const fleet_workload *w) {
-    const tally *t = &w->past.tally;
+    const tally *t = &w->stats.tally;
     maybe utilization = tally_utilization(t), idle = tally_idle_share(t);
     AUTO_BUFFER buffer out = {0};
     if (w->state == WORKLOAD_PENDING)
@@ -44,7 +46,7 @@ const char *verdict_of(arena *a, const fleet_workload *w) {
                       100 * utilization.value);
     size_t bare = out.size;
     if (idle.value < 0.95)
-        add_advice(&out, &w->past, utilization.value);
+        add_advice(&out, &w->stats, utilization.value);
     if (out.size == bare && idle.value < 0.95)
         buffer_add_text(&out, idle.value >= 0.3 ? " Move the steps that need no GPU into a job of their own."
                                                 : " Ask for the same next time.");

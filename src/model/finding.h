@@ -44,8 +44,8 @@ typedef struct {
 } finding_evidence;
 
 typedef struct {
-    const char *id, *subject;                 /* the second is what it is about, as one key */
-    const char *node, *gpu, *workload, *note; /* may be NULL */
+    const char *id, *subject;                           /* the second is what it is about, as one key */
+    const char *node, *node_id, *gpu, *workload, *note; /* may be NULL */
     const char *summary, *action;
     const char *state; /* open or closed */
     string_array workloads, users;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include <stdlib.h>
 
 static span next_word(span *rest) {
     while (rest->size && !isalnum((unsigned char)rest->at[0]))
@@ -21,7 +22,8 @@ static bool has_word(const char *model, span wanted) {
     return false;
 }
 
-maybe price_of(const price_list *list, const char *model) {
+/* Of the prices whose words are all in the model's name, the one with the most. */
+static maybe price_of(const price_list *list, const char *model) {
     maybe found = UNKNOWN;
     int most = 0;
     EACH(p, list->prices) {
@@ -34,6 +36,35 @@ maybe price_of(const price_list *list, const char *model) {
         }
     }
     return found;
+}
+
+void price_apply(const price_list *list, price_terms *terms, tally *t) {
+    if (!terms->is_looked_up)
+        terms->hourly = price_of(list, terms->model);
+    terms->is_looked_up = true;
+    maybe hourly = terms->hourly;
+    t->cost = (maybe){t->gpu_seconds[TIME_HELD].value * hourly.value / 3600, hourly.known};
+    t->idle_cost = (maybe){t->gpu_seconds[TIME_IDLE].value * hourly.value / 3600, hourly.known};
+}
+
+price_list *price_list_new(const char *currency) {
+    price_list *list = memory_new(sizeof *list);
+    list->currency = arena_string(&list->memory, currency);
+    list->holders = 1;
+    return list;
+}
+
+const price_list *price_list_hold(const price_list *list) {
+    ((price_list *)list)->holders++;
+    return list;
+}
+
+void price_list_release(const price_list *list) {
+    price_list *own = (price_list *)list;
+    if (!own || --own->holders > 0)
+        return;
+    arena_free(&own->memory);
+    free(own);
 }
 
 static bool take_currency(price_list *list, span *amount, error *err) {
@@ -52,7 +83,8 @@ static bool take_currency(price_list *list, span *amount, error *err) {
     return true;
 }
 
-bool price_list_add(arena *a, price_list *list, span text, error *err) {
+bool price_list_add(price_list *list, span text, error *err) {
+    arena *a = &list->memory;
     for (span entry, model; span_next(&text, ',', &entry);) {
         span amount = entry = span_trim(entry);
         double hourly = 0;

@@ -94,6 +94,14 @@ gpu *reading_slice(reading *r, node_report *node, gpu *device, double instance_i
 /* Call once, when everything has been added. */
 void reading_settle(reading *r);
 
+/* What a kind of source gives beside GPUs, so that nothing need know it by name. */
+enum {
+    OFFERS_JOBS = 1,
+    OFFERS_PARTITIONS = 2,
+    OFFERS_METRICS_PAGE = 4, /* which Prometheus could scrape too */
+    OFFERS_EC2_TARGETS = 8,  /* which Prometheus could find too */
+};
+
 /* All that the hub knows of one source. */
 typedef struct {
     const char *kind, *name;
@@ -103,7 +111,7 @@ typedef struct {
     const char *endpoint; /* what tells it from others of its name or address */
     const char *instance; /* as Prometheus would label it, if it could scrape it */
     bool sole;            /* a machine has only one source of this kind */
-    bool schedules;
+    unsigned offers;
     cloud_instance cloud;
 
     bool tried, up;

@@ -6,15 +6,12 @@ const char *const time_kind_names[TIME_KIND_COUNT] = {
     "gpu_seconds",      "busy_gpu_seconds",        "idle_gpu_seconds",   "unobserved_gpu_seconds",
     "free_gpu_seconds", "unavailable_gpu_seconds", "unknown_gpu_seconds"};
 
-void tally_add(tally *sum, const tally *more, double part, maybe hourly_price) {
+void tally_add(tally *sum, const tally *more, double part) {
     for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
         maybe_add(&sum->gpu_seconds[kind], known(more->gpu_seconds[kind].value * part));
     maybe_add(&sum->energy_joules, (maybe){more->energy_joules.value * part, more->energy_joules.known});
-    if (hourly_price.known) {
-        maybe_add(&sum->cost, known(more->gpu_seconds[TIME_HELD].value * part * hourly_price.value / 3600));
-        maybe_add(&sum->idle_cost,
-                  known(more->gpu_seconds[TIME_IDLE].value * part * hourly_price.value / 3600));
-    }
+    maybe_add(&sum->cost, (maybe){more->cost.value * part, more->cost.known});
+    maybe_add(&sum->idle_cost, (maybe){more->idle_cost.value * part, more->idle_cost.known});
 }
 
 static maybe share_of_observed(const tally *t, time_kind kind) {

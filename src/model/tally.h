@@ -22,8 +22,7 @@ typedef struct {
     maybe energy_joules, cost, idle_cost;
 } tally;
 
-/* Adds `part` of the times and energy of `more`, and what they cost at the price. */
-void tally_add(tally *sum, const tally *more, double part, maybe hourly_price);
+void tally_add(tally *sum, const tally *more, double part);
 /* Of the time that was observed. */
 maybe tally_utilization(const tally *t);
 maybe tally_idle_share(const tally *t);

@@ -7,7 +7,7 @@
 
 #include "base/child.h"
 #include "base/log.h"
-#include "probe/nvml/roster.h"
+#include "probe/nvml/gpu_table.h"
 
 #define WATCHDOG_SECONDS 1.2
 #define RETRY_SECONDS 2
@@ -40,7 +40,7 @@ struct driver {
     void *context;
     child *reader;
     buffer inbox;
-    roster gpus;
+    gpu_table gpus;
     const node_fault *fault;
     struct event *watchdog, *round;
     bool ready;
@@ -68,7 +68,7 @@ static void set_fault(driver *d, const node_fault *fault) {
     log_line("%s", fault ? fault->message : "the driver answers again");
     d->fault = fault;
     if (fault) {
-        roster_mark_unread(&d->gpus);
+        gpu_table_mark_unread(&d->gpus);
         clock_arm(d->round, 0);
     }
 }
@@ -107,11 +107,11 @@ static void hear(driver *d, message_head head, span body) {
     if (head.kind == MESSAGE_FAULT) {
         fail(d, fault_for(head.number));
     } else if (head.kind == MESSAGE_XID) {
-        roster_count_xid(&d->gpus, head.index, (int)head.number);
+        gpu_table_count_xid(&d->gpus, head.index, (int)head.number);
     } else if (head.kind == MESSAGE_READY) {
         d->ready = true;
         d->heard = 0;
-        roster_begin(&d->gpus, head.number, body, clock_now().steady);
+        gpu_table_begin(&d->gpus, head.number, body, clock_now().steady);
         if (!head.number) {
             set_fault(d, NULL);
             clock_arm(d->round, 0);
@@ -119,7 +119,7 @@ static void hear(driver *d, message_head head, span body) {
     } else {
         set_fault(d, NULL);
         d->retry_seconds = RETRY_SECONDS;
-        roster_update(&d->gpus, head.index, body, clock_now().steady);
+        gpu_table_update(&d->gpus, head.index, body, clock_now().steady);
         if (++d->heard >= d->gpus.count)
             clock_arm(d->round, 0);
         else if (!evtimer_pending(d->round, NULL))
@@ -169,7 +169,7 @@ static void start_reader(driver *d, double now) {
 
 /* A new child is the cure for a hung call, and for a handle that a lost GPU has spoilt. */
 static void check_reader(driver *d, double now) {
-    roster_health health = roster_check(&d->gpus, now, 2 * d->interval_seconds + 2);
+    gpu_table_health health = gpu_table_check(&d->gpus, now, 2 * d->interval_seconds + 2);
     bool hung_at_start = !d->ready && now - d->started_at > FIRST_PATIENCE_SECONDS;
     if (hung_at_start || (d->ready && health.stuck && health.stuck == d->gpus.count))
         set_fault(d, &hung);
@@ -220,7 +220,7 @@ void driver_stop(driver *d) {
     event_free(d->watchdog);
     event_free(d->round);
     buffer_free(&d->inbox);
-    roster_free(&d->gpus);
+    gpu_table_free(&d->gpus);
     free(d);
 }
 
@@ -237,7 +237,7 @@ void driver_release(driver *d, bool released) {
 void driver_report(const driver *d, reading *r, node_report *node) {
     if (d->fault)
         ARRAY_ADD(&r->memory, node->faults, *d->fault);
-    roster_report(&d->gpus, r, node);
+    gpu_table_report(&d->gpus, r, node);
     if (!d->fault && !node->devices.count && !node->gpus_lost)
         ARRAY_ADD(
             &r->memory, node->faults,

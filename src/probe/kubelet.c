@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
-#include "base/http_client.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "net/http_client.h"
 #include "podresources.pb-c.h"
 
 #define TIMEOUT_SECONDS 3

@@ -3,25 +3,25 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "base/errand.h"
 #include "base/text.h"
+#include "base/worker.h"
 #include "probe/driver.h"
 #include "probe/kubelet.h"
 
 /* While the same pids stay on the GPUs, their owners are checked once in so many samples. */
-#define SAMPLES_TO_A_CENSUS 5
-#define CENSUS_PATIENCE_SECONDS 4
+#define SAMPLES_TO_A_SCAN 5
+#define SCAN_PATIENCE_SECONDS 4
 
 struct sampler {
     struct event_base *loop;
     sampler_config config;
     driver *driver;
     kubelet *kubelet;
-    census *census;
-    errand *naming;
+    process_scanner *scanner;
+    worker *naming;
     struct event *overdue;
-    reading *draft, *latest; /* the draft is the errand's until it ends */
-    bool heard_driver, heard_kubelet, superseded, census_stuck;
+    reading *draft, *latest; /* the draft is the worker's until it ends */
+    bool heard_driver, heard_kubelet, superseded, scan_stuck;
     int repeats_left;
 };
 
@@ -57,13 +57,13 @@ static void publish_without_owners(sampler *s) {
 
 static void on_overdue(evutil_socket_t fd, short what, void *context) {
     sampler *s = context;
-    s->census_stuck = true;
+    s->scan_stuck = true;
     publish_without_owners(s);
 }
 
 static void name_owners(void *context) {
     sampler *s = context;
-    census_take(s->census, s->draft, s->draft->nodes.items[0]);
+    process_scan_run(s->scanner, s->draft, s->draft->nodes.items[0]);
 }
 
 static void on_driver(void *context);
@@ -72,12 +72,12 @@ static void on_named(void *context) {
     sampler *s = context;
     s->naming = NULL;
     event_del(s->overdue);
-    if (s->census_stuck)
+    if (s->scan_stuck)
         reading_free(s->draft);
     else
         publish(s, s->draft);
     s->draft = NULL;
-    if (s->census_stuck || s->superseded)
+    if (s->scan_stuck || s->superseded)
         on_driver(s);
 }
 
@@ -88,24 +88,25 @@ static void on_driver(void *context) {
     if (s->kubelet && !s->heard_kubelet)
         return;
     if (!s->naming) {
-        s->census_stuck = false;
+        s->scan_stuck = false;
         s->draft = new_draft(s);
-        if (s->repeats_left-- > 0 && census_repeat(sampler_latest(s), s->draft, s->draft->nodes.items[0])) {
+        if (s->repeats_left-- > 0 &&
+            process_scan_repeat(sampler_latest(s), s->draft, s->draft->nodes.items[0])) {
             reading *repeated = s->draft;
             s->draft = NULL;
             publish(s, repeated);
             return;
         }
-        s->repeats_left = s->config.interval_seconds <= 1 ? SAMPLES_TO_A_CENSUS - 1 : 0;
-        s->naming = errand_start(s->loop, name_owners, on_named, s);
+        s->repeats_left = s->config.interval_seconds <= 1 ? SAMPLES_TO_A_SCAN - 1 : 0;
+        s->naming = worker_start(s->loop, name_owners, on_named, s);
         if (s->naming) {
-            clock_arm(s->overdue, CENSUS_PATIENCE_SECONDS);
+            clock_arm(s->overdue, SCAN_PATIENCE_SECONDS);
             return;
         }
         reading_free(s->draft);
         s->draft = NULL;
     }
-    if (!s->naming || s->census_stuck)
+    if (!s->naming || s->scan_stuck)
         publish_without_owners(s);
 }
 
@@ -120,7 +121,7 @@ static void on_kubelet(void *context) {
 sampler *sampler_start(struct event_base *loop, sampler_config config) {
     sampler *s = memory_new(sizeof *s);
     *s = (sampler){loop, config, driver_start(loop, config.interval_seconds, on_driver, s),
-                   .census = census_new(config.paths)};
+                   .scanner = process_scan_new(config.paths)};
     s->overdue = memory_checked(evtimer_new(loop, on_overdue, s));
     if (config.kubelet_socket)
         s->kubelet = kubelet_start(loop, config.kubelet_socket, config.interval_seconds, on_kubelet, s);
@@ -134,10 +135,10 @@ void sampler_stop(sampler *s) {
     kubelet_stop(s->kubelet);
     event_free(s->overdue);
     reading_free(s->latest);
-    if (!errand_abandon(s->naming))
+    if (!worker_abandon(s->naming))
         return;
     reading_free(s->draft);
-    census_free(s->census);
+    process_scan_free(s->scanner);
     free(s);
 }
 

@@ -1,7 +1,7 @@
 /* The last sample of this machine's GPUs and of who is on them. Asking for it never waits. */
 #pragma once
 
-#include "probe/census.h"
+#include "probe/process_scan.h"
 
 struct event_base;
 typedef struct sampler sampler;

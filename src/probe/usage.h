@@ -1,7 +1,8 @@
 /* The CPU and host memory of each workload on the GPUs, its processes that use no GPU included. */
 #pragma once
 
-#include "probe/census.h"
+#include "model/reading.h"
+#include "probe/paths.h"
 
 /* Zeroed, it is ready. */
 typedef struct {

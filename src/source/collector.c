@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "source/target.h"
 
-#define WATCH_SECONDS 0.5
+#define FILE_CHECK_SECONDS 0.5
 #define SHORTEST_PERIOD_SECONDS 0.5
 /* Longer than the time between a source's costliest readings. */
 #define PACE_MEMORY_SECONDS 150
@@ -39,7 +39,7 @@ struct collector {
     source_context context;
     target_list configured;
     uint64_t files_loaded, files_seen; /* fingerprints */
-    struct event *watcher, *reconciler;
+    struct event *file_checker, *reconciler;
     arena lists;
     source_array sources;
     source_list states;
@@ -124,9 +124,8 @@ static source *add_source(collector *c, const target *wanted, double delay_secon
     s->target = target_copy(&s->memory, wanted);
     const target *t = &s->target;
     s->key = target_key(&s->memory, t);
-    s->state = (source_state){t->type->kind, t->name,     t->node,       t->address,
-                              t->endpoint,   t->instance, t->type->sole, t->type->schedules,
-                              t->cloud};
+    s->state = (source_state){t->type->kind, t->name,       t->node,         t->address, t->endpoint,
+                              t->instance,   t->type->sole, t->type->offers, t->cloud};
     s->starter = memory_checked(evtimer_new(c->context.loop, on_start, s));
     clock_arm(s->starter, delay_seconds);
     return s;
@@ -258,9 +257,9 @@ static bool list_targets(collector *c, error *err) {
     return listed;
 }
 
-static void on_watch(evutil_socket_t fd, short what, void *context) {
+static void check_files(evutil_socket_t fd, short what, void *context) {
     collector *c = context;
-    clock_arm(c->watcher, WATCH_SECONDS);
+    clock_arm(c->file_checker, FILE_CHECK_SECONDS);
     /* A file is read once it has stopped changing, so that half of it is not taken for the whole. */
     uint64_t seen = fingerprint(&c->configured.files);
     bool settled = seen == c->files_seen;
@@ -278,12 +277,22 @@ static void on_watch(evutil_socket_t fd, short what, void *context) {
         log_line("%s", c->list_fault.error);
 }
 
+static bool names_only_schedulers(const collector_config *config) {
+    for (const source_type *const *type = config->types; *type; type++)
+        for (const option *o = (*type)->options; o && o->name && !((*type)->offers & OFFERS_JOBS); o++)
+            if (o->names_source && settings_text(config->settings, o->name) &&
+                (o->kind != OPTION_SWITCH || settings_on(config->settings, o->name)))
+                return false;
+    return true;
+}
+
 collector *collector_new(struct event_base *loop, collector_config config, error *err) {
     collector *c = memory_new(sizeof *c);
     c->config = config;
-    c->context = (source_context){loop, http_client_new(loop), config.settings, config.interval_seconds};
+    c->context = (source_context){loop, http_client_new(loop), config.settings, config.interval_seconds,
+                                  names_only_schedulers(&config)};
     c->list_fault = (source_state){.kind = "file", .name = "target list", .tried = true};
-    c->watcher = memory_checked(evtimer_new(loop, on_watch, c));
+    c->file_checker = memory_checked(evtimer_new(loop, check_files, c));
     c->reconciler = memory_checked(evtimer_new(loop, on_reconcile, c));
     if (!list_targets(c, &c->list_error) || !reconcile(c)) {
         *err = c->list_error;
@@ -292,7 +301,7 @@ collector *collector_new(struct event_base *loop, collector_config config, error
     }
     c->files_loaded = c->files_seen = fingerprint(&c->configured.files);
     if (c->configured.files.count)
-        clock_arm(c->watcher, WATCH_SECONDS);
+        clock_arm(c->file_checker, FILE_CHECK_SECONDS);
     return c;
 }
 
@@ -303,7 +312,7 @@ void collector_free(collector *c) {
         remove_source(*s);
     child_finish_all();
     http_client_free(c->context.http);
-    event_free(c->watcher);
+    event_free(c->file_checker);
     event_free(c->reconciler);
     target_list_free(&c->configured);
     arena_free(&c->lists);

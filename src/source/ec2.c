@@ -6,8 +6,8 @@
 
 #include "base/address.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "base/xml.h"
+#include "net/url.h"
 #include "source/aws/credentials.h"
 
 #define MOST_TRIES 6
@@ -267,4 +267,4 @@ static void stop(void *state) {
     free(f);
 }
 
-const source_type ec2_source = {"ec2", options, 0, false, list_targets, start, stop};
+const source_type ec2_source = {"ec2", options, 0, false, list_targets, start, stop, OFFERS_EC2_TARGETS};

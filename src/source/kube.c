@@ -244,4 +244,4 @@ static void stop(void *state) {
     free(c);
 }
 
-const source_type kube_source = {"kube", options, 0, true, list_targets, start, stop, true};
+const source_type kube_source = {"kube", options, 0, true, list_targets, start, stop, OFFERS_JOBS};

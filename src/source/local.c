@@ -27,9 +27,9 @@ typedef struct {
     child *agent;
     void *session; /* in place of the agent */
     buffer partial, page;
-    reply_past past;
+    reply_state state;
     bool has_read;
-} watcher;
+} local_reader;
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
     char name[256] = "localhost";
@@ -38,9 +38,9 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
            target_list_add(list, &(target){&local_source, name, .node = name}, err);
 }
 
-static void read_page(watcher *w) {
+static void read_page(local_reader *w) {
     error err;
-    reply *parser = reply_new(&w->past);
+    reply *parser = reply_new(&w->state);
     reply_feed(parser, buffer_span(&w->page));
     reading *r = reply_finish(parser, true, &err);
     const node_report *node = r && r->nodes.count ? r->nodes.items[0] : NULL;
@@ -62,7 +62,7 @@ static void read_page(watcher *w) {
 }
 
 static void on_output(void *context, span bytes) {
-    watcher *w = context;
+    local_reader *w = context;
     for (span line; w->agent && buffer_next_line(&w->partial, &bytes, &line);
          buffer_truncate(&w->partial, 0)) {
         buffer_add(&w->page, line);
@@ -73,7 +73,7 @@ static void on_output(void *context, span bytes) {
 }
 
 static void on_agent_exit(void *context, int status, const char *complaints) {
-    watcher *w = context;
+    local_reader *w = context;
     w->agent = NULL;
     source_fail(w->handle, "the reader of this machine ended with status %d, and is started again: %s",
                 status, complaints);
@@ -82,7 +82,7 @@ static void on_agent_exit(void *context, int status, const char *complaints) {
 
 static void on_start(evutil_socket_t fd, short what, void *context) {
     static const child_handlers handlers = {on_output, on_agent_exit};
-    watcher *w = context;
+    local_reader *w = context;
     char interval[32];
     error err;
     snprintf(interval, sizeof interval, "%.0fms", 1000 * fmin(w->context->interval_seconds, 60));
@@ -97,14 +97,14 @@ static void on_start(evutil_socket_t fd, short what, void *context) {
 }
 
 static void *start(source *handle, const source_context *context, const target *t) {
-    watcher *w = memory_new(sizeof *w);
-    *w = (watcher){handle, context, t, memory_checked(evtimer_new(context->loop, on_start, w))};
+    local_reader *w = memory_new(sizeof *w);
+    *w = (local_reader){handle, context, t, memory_checked(evtimer_new(context->loop, on_start, w))};
     clock_arm(w->starter, 0);
     return w;
 }
 
 static void stop(void *state) {
-    watcher *w = state;
+    local_reader *w = state;
     if (w->session)
         session_stop(w->session);
     child_stop(w->agent);

@@ -7,8 +7,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "base/url.h"
-#include "source/prometheus/tape.h"
+#include "net/url.h"
+#include "source/prometheus/samples.h"
 #include "source/source.h"
 
 #define FIRST_WINDOW_SECONDS 300
@@ -31,7 +31,7 @@ typedef struct {
     source *handle;
     const source_context *context;
     remote server;
-    tape tape;
+    sample_window samples;
     struct event *timer;
     moment asked_at;
 } asker;
@@ -67,13 +67,14 @@ static void on_answer(void *context, const http_answer *answer) {
     error err;
     /* A heavy query is asked less often, to spare the server. */
     clock_arm(a->timer, fmax(interval - took, 2 * took));
-    if (!prometheus_check(answer, &err) || !tape_load(&a->tape, answer->body, &err)) {
+    if (!prometheus_check(answer, &err) || !samples_load(&a->samples, answer->body, &err)) {
         source_fail(a->handle, "%s", err.message);
         return;
     }
     double now = clock_now().at;
-    reading *r = tape_reading(
-        &a->tape, now, fmin(LONGEST_LAG_SECONDS, fmax(took + 1, now - a->tape.newest_at)), fmax(3 * took, 1));
+    reading *r = samples_reading(&a->samples, now,
+                                 fmin(LONGEST_LAG_SECONDS, fmax(took + 1, now - a->samples.newest_at)),
+                                 fmax(3 * took, 1));
     if (!r->nodes.count)
         r->warning = "it has no recent DCGM_FI_* series; check that it scrapes dcgm-exporter or the agent, "
                      "and the tenant";
@@ -84,11 +85,11 @@ static void on_timer(evutil_socket_t fd, short what, void *context) {
     asker *a = context;
     AUTO_BUFFER buffer form = {0};
     a->asked_at = clock_now();
-    tape_write_query(a->asked_at.at,
-                     a->tape.samples && a->tape.longest_spacing > 0
-                         ? 4 * a->tape.longest_spacing + LONGEST_LAG_SECONDS
-                         : FIRST_WINDOW_SECONDS,
-                     false, &form);
+    samples_write_query(a->asked_at.at,
+                        a->samples.samples && a->samples.longest_spacing > 0
+                            ? 4 * a->samples.longest_spacing + LONGEST_LAG_SECONDS
+                            : FIRST_WINDOW_SECONDS,
+                        false, &form);
     remote_post(&a->server, buffer_span(&form), on_answer, a);
 }
 
@@ -106,7 +107,7 @@ static void *start(source *handle, const source_context *context, const target *
 static void stop(void *state) {
     asker *a = state;
     remote_close(&a->server);
-    tape_free(&a->tape);
+    samples_free(&a->samples);
     event_free(a->timer);
     free(a);
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/textfile.h"
-#include "base/url.h"
+#include "net/url.h"
 
 bool remote_open(remote *r, http_client *http, const settings *s, const char *name, const char *path,
                  const char *const headers[], error *err) {

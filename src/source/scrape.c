@@ -1,23 +1,10 @@
-/* Exporters read over HTTP. */
-#include <errno.h>
-#include <event2/event.h>
-#include <math.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "base/address.h"
-#include "base/http_poller.h"
-#include "base/text.h"
+/* The exporters that --scrape and --scrape-file name. */
+#include "base/buffer.h"
 #include "base/textfile.h"
 #include "source/hostlist.h"
-#include "source/scrape/freeze.h"
-#include "source/scrape/reply.h"
-#include "source/scrape/targets.h"
-
-#define TIMEOUT_SECONDS 9
-#define LONGEST_REST_SECONDS 30
-/* Scrapes start together at these moments, since waking up costs as much as a scrape. */
-#define BEAT_SECONDS 0.05
+#include "source/scrape/target_files.h"
+#include <errno.h>
+#include <unistd.h>
 
 static const option options[] = {
     {"scrape", OPTION_TEXT, "LIST",
@@ -32,17 +19,6 @@ static const option options[] = {
     {"scrape-ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for exporters on HTTPS"},
     {"scrape-insecure", OPTION_SWITCH, NULL, "Do not check exporters' certificates"},
     {0}};
-
-typedef struct {
-    source *handle;
-    const target *target;
-    double interval_seconds, due_at, sent_at, rest_seconds;
-    struct event *timer;
-    http_poller *poller;
-    reply *reply;
-    freeze_watch freeze;
-    reply_past past;
-} scraper;
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
     scrape_defaults defaults = scrape_defaults_from(s, list);
@@ -60,142 +36,4 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
     return true;
 }
 
-/* A container's id, or the name of the exporter's own pod. */
-static bool names_a_container(span name) {
-    return (name.size == 12 && span_only(name, HEX_DIGITS)) || span_has(name, "dcgm-exporter");
-}
-
-static void name_node(reading *r, node_report *node, const target *t) {
-    bool host_only = !node->devices.count && !node->faults.count;
-    node->only_joins = host_only && t->may_lack_gpus;
-    const char *dialled =
-        host_only || (t->port == EXPORTER_PORT && text_equal(t->node, t->address)) ? t->address : NULL;
-    if (dialled && (address_is_numeric(dialled) || address_is_loopback(dialled) || r->nodes.count > 1))
-        dialled = NULL;
-    dialled = arena_string(&r->memory, dialled);
-    if (node->name && names_a_container(span_of(node->name)))
-        node->name_rank = NAME_OF_CONTAINER;
-    if (t->found_for && r->nodes.count == 1) {
-        node->name = arena_string(&r->memory, t->found_for);
-        node->name_rank = NAME_BY_SCHEDULER;
-        return;
-    }
-    if (dialled && (!node->name || node->name_rank == NAME_OF_CONTAINER)) {
-        node->name = dialled;
-        node->name_rank = NAME_OF_HOST;
-    } else if (node->name) {
-        node->alias = dialled;
-    } else {
-        node->name = arena_string(&r->memory, text_or(t->node, t->endpoint));
-        node->name_rank = NAME_IS_ADDRESS;
-    }
-}
-
-static bool check_result(const http_result *result, error *err) {
-    static const char *const advice[] = {
-        [HTTP_UNKNOWN_HOST] = "unknown host: the name does not resolve; check its spelling",
-        [HTTP_UNREACHABLE] =
-            "cannot connect: refused or unreachable; check the port, and that the exporter is running",
-        [HTTP_TIMED_OUT] = "the scrape timed out; check that the host is on, that no firewall is in the way, "
-                           "and the exporter's log",
-        [HTTP_UNTRUSTED] = "the certificate is not trusted; give its authority with --scrape-ca-file, and "
-                           "use the name that it is for",
-        [HTTP_TLS_FAILED] =
-            "TLS failed; if the exporter has no TLS, write http://, and otherwise check the certificates",
-        [HTTP_BROKEN] =
-            "the reply was cut short or is not HTTP; check the port, the scheme and the exporter's log"};
-    if (result->status == 401 || result->status == 403)
-        return error_set(err,
-                         "HTTP %ld: the exporter wants other credentials; give user:password@ in its URL, or "
-                         "--scrape-token-file",
-                         result->status);
-    if (result->status >= 400 || (result->outcome == HTTP_ANSWERED && result->status != 200))
-        return error_set(err, "HTTP %ld; %s", result->status,
-                         result->status == 404   ? "check the path (dcgm-exporter answers on /metrics)"
-                         : result->status == 400 ? "if the exporter has TLS, write https://"
-                                                 : "see the log of the exporter, or of the proxy before it");
-    /* A reply that was abandoned says why when it is finished. */
-    return result->outcome == HTTP_ANSWERED || result->outcome == HTTP_ABANDONED ||
-           error_set(err, "%s (%s)", advice[result->outcome], result->detail);
-}
-
-static bool check_reading(scraper *s, const reading *r, error *err) {
-    if (!r->nodes.count && !s->target->may_lack_gpus)
-        return error_set(err, "the reply has no GPU metrics; check that this is dcgm-exporter's port, and "
-                              "that it sees the GPUs");
-    double frozen_seconds = freeze_seconds(&s->freeze, r, clock_now().steady);
-    return frozen_seconds == 0 || error_set(err,
-                                            "the exporter is frozen: its values are stale, unchanged for "
-                                            "%.0f s; restart it and its DCGM host engine",
-                                            frozen_seconds);
-}
-
-/* Keeps to its own phase, so that a fleet's scrapes stay spread out. */
-static void schedule(scraper *s) {
-    double now = clock_now().steady;
-    s->due_at += s->interval_seconds * fmax(1, floor((now - s->due_at) / s->interval_seconds));
-    double beat = fmin(BEAT_SECONDS, s->interval_seconds / 100);
-    clock_arm(s->timer, ceil(s->due_at / beat) * beat - now);
-}
-
-static void on_done(void *context, const http_result *result) {
-    scraper *s = context;
-    error err;
-    reading *r = NULL;
-    if (!s->reply)
-        s->reply = reply_new(&s->past);
-    if (check_result(result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
-        check_reading(s, r, &err)) {
-        EACH(node, r->nodes)
-            name_node(r, *node, s->target);
-        source_deliver(s->handle, r, clock_now().steady - s->sent_at);
-    } else {
-        reading_free(r);
-        source_fail(s->handle, "%s", err.message);
-    }
-    reply_free(s->reply);
-    s->reply = NULL;
-    /* A reply past a limit is costly to refuse. */
-    s->rest_seconds = result->outcome == HTTP_ABANDONED
-                          ? fmin(LONGEST_REST_SECONDS, 2 * s->rest_seconds + s->interval_seconds)
-                          : 0;
-    s->due_at += s->interval_seconds * floor(s->rest_seconds / s->interval_seconds);
-    schedule(s);
-}
-
-static bool on_body(void *context, span piece) {
-    scraper *s = context;
-    if (!s->reply)
-        s->reply = reply_new(&s->past);
-    return reply_feed(s->reply, piece);
-}
-
-static void on_timer(evutil_socket_t fd, short what, void *context) {
-    scraper *s = context;
-    error err;
-    s->sent_at = clock_now().steady;
-    if (!http_poller_send(s->poller, &err)) {
-        source_fail(s->handle, "%s", err.message);
-        schedule(s);
-    }
-}
-
-static void *start(source *handle, const source_context *context, const target *t) {
-    static const http_handlers handlers = {on_body, on_done};
-    scraper *s = memory_new(sizeof *s);
-    *s = (scraper){handle, t, context->interval_seconds, clock_now().steady};
-    s->timer = memory_checked(evtimer_new(context->loop, on_timer, s));
-    s->poller = http_poller_new(context->http, &t->http, TIMEOUT_SECONDS, &handlers, s);
-    clock_arm(s->timer, 0);
-    return s;
-}
-
-static void stop(void *state) {
-    scraper *s = state;
-    http_poller_free(s->poller);
-    event_free(s->timer);
-    reply_free(s->reply);
-    free(s);
-}
-
-const source_type scrape_source = {"scrape", options, 0.0025, false, list_targets, start, stop};
+const source_type scrape_source = {"scrape", options, .list_targets = list_targets};

@@ -91,11 +91,11 @@ static void find_exporters(poller *p) {
 
 static void deliver(poller *p) {
     slurm_cluster *c = &p->cluster;
-    slurm_read_past(c, buffer_span(&p->outputs[SACCT]), p->separator);
+    slurm_read_accounting(c, buffer_span(&p->outputs[SACCT]), p->separator);
     slurm_place_jobs(c, &p->grants, buffer_span(&p->outputs[SCONTROL]));
     slurm_add_quotas(c, buffer_span(&p->outputs[QOS]), buffer_span(&p->outputs[ASSOCIATIONS]));
     slurm_add_metrics(c, buffer_span(&p->outputs[SDIAG]), buffer_span(&p->outputs[SSHARE]));
-    if (source_only_schedulers(p->context->settings))
+    if (p->context->only_schedulers)
         find_exporters(p);
     source_deliver(p->handle, c->reading,
                    fmax(p->interval_seconds, 1.5 * (clock_now().steady - p->began_at)));
@@ -294,4 +294,5 @@ static void stop(void *state) {
     free(p);
 }
 
-const source_type slurm_source = {"slurm", options, 0, true, list_targets, start, stop, true};
+const source_type slurm_source = {"slurm",      options, 0,    true,
+                                  list_targets, start,   stop, OFFERS_JOBS | OFFERS_PARTITIONS};

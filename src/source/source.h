@@ -1,9 +1,9 @@
 /* What every source is. To add one, write a source_type and add it to source_types. */
 #pragma once
 
-#include "base/http_client.h"
 #include "base/settings.h"
 #include "model/reading.h"
+#include "net/http_client.h"
 
 typedef struct source_type source_type;
 /* The collector's handle on one running source. */
@@ -39,6 +39,7 @@ typedef struct {
     http_client *http;
     const settings *settings;
     double interval_seconds;
+    bool only_schedulers; /* no source of GPU readings is named, so a scheduler should find some */
     maybe recorded_until; /* when the last hub on this store ended */
 } source_context;
 
@@ -53,14 +54,8 @@ struct source_type {
     void *(*start)(source *handle, const source_context *context, const target *t);
     /* Frees the state. Nothing is reported afterwards. */
     void (*stop)(void *state);
-    bool schedules; /* it lists jobs */
+    unsigned offers; /* OFFERS_JOBS and the like */
 };
-
-/* Ends with NULL. Where two sources know one value, the earlier type's is used. */
-extern const source_type *const source_types[];
-
-/* True if no source of GPU readings is named, so that a scheduler should find some. */
-bool source_only_schedulers(const settings *s);
 
 /* Takes `r`. A source that takes longer than the interval sets its own pace. */
 void source_deliver(source *handle, reading *r, double took_seconds);

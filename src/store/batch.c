@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "fleet/runs.h"
 #include "store/frame.h"
 
 /* The ledger lags by a reading, so a job is settled again until the time of its end has been booked. */
@@ -16,10 +17,10 @@ static uint64_t fingerprint(const fleet_workload *w) {
                               w->ended_at.value,
                               w->gpus_requested.value,
                               (double)w->nodes.count,
-                              w->past.most_gpus.value,
-                              w->past.most_busy_gpus.value,
-                              w->past.peak_memory_bytes.value};
-    const char *const texts[] = {w->name, w->user, w->group, w->detail};
+                              w->stats.most_gpus.value,
+                              w->stats.most_busy_gpus.value,
+                              w->stats.peak_memory_bytes.value};
+    const char *const texts[] = {w->name, w->user, w->group, w->partition, w->detail};
     uint64_t hash = map_hash((span){(const char *)numbers, sizeof numbers}, 0);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         hash = map_hash(span_of(texts[i]), hash);
@@ -47,51 +48,64 @@ static void add_run(batch *b, const fleet_workload *w) {
 
 static void add_settlements(batch *b, const fleet *f, ledger *l, fleet_workload *w) {
     double from = w->started_at.value, to = w->ended_at.value, owed = 0;
-    const char *model = NULL;
+    const fleet_gpu *device = NULL;
     settlement *word = NULL;
     EACH(p, w->job->placements) {
         const fleet_node *node = fleet_find_node(f, p->node);
         if (!node || !node->devices.count || p->units <= 0)
             continue;
-        if (!word || !text_equal(word->node, node->name)) {
+        if (!word || !text_equal(word->node_id, node->id)) {
             ARRAY_ADD(&b->memory, b->settlements,
-                      ((settlement){arena_string(&b->memory, w->run_of), arena_string(&b->memory, node->name),
-                                    w->past.run, from, to, 0, p->unit_share < 1 && !p->mig_profile}));
+                      ((settlement){arena_string(&b->memory, w->run_of), arena_string(&b->memory, node->id),
+                                    w->stats.run, from, to, 0, p->unit_share < 1 && !p->mig_profile,
+                                    arena_string(&b->memory, ledger_settled_group(w))}));
             word = &b->settlements.items[b->settlements.count - 1];
         }
         word->share += p->units * p->unit_share;
         owed += p->units * p->unit_share * fmax(0, to - fmax(from, f->recorded_since));
-        model = node->devices.items[0]->gpu->model;
+        device = node->devices.items[0];
     }
-    maybe missed = known(owed - w->past.tally.gpu_seconds[TIME_HELD].value);
-    if (missed.value > 0)
-        ledger_credit(l, w, &(tally){{[TIME_HELD] = missed, [TIME_UNOBSERVED] = missed}}, model);
+    maybe missed = known(owed - w->stats.tally.gpu_seconds[TIME_HELD].value);
+    if (device && missed.value > 0)
+        ledger_credit(l, w, device, (tally){{[TIME_HELD] = missed, [TIME_UNOBSERVED] = missed}});
+}
+
+static void add_nodes(batch *b, node_registry *registry) {
+    if (!registry->has_changes)
+        return;
+    registry->has_changes = false;
+    EACH_VALUE(node_record, record, &registry->by_id) {
+        if (!record->is_stored)
+            ARRAY_ADD(&b->memory, b->nodes, node_record_copy(record));
+        record->is_stored = true;
+    }
 }
 
 batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
     batch *b = memory_new(sizeof *b);
     b->at = floor(f->now.at * 20 + 0.2) / 20; /* a timer's jitter would take more room than most fields */
     b->page = ledger_take_page(l);
-    ledger_save(l, f->now, &b->accounts);
+    accounts_save(&l->accounts, f->now, &b->accounts);
+    add_nodes(b, &f->registry);
     if (stored)
         frame_write(f, stored, &b->frame);
     EACH_WORKLOAD(each, f) {
         fleet_workload *w = *each;
-        w->past.end_recorded = w->ended_at.known;
+        w->stats.end_recorded = w->ended_at.known;
         if (!w->started_at.known ||
-            (w->listed && w->gpus_requested.value == 0 && w->past.most_gpus.value == 0 && !w->gpus.count &&
-             !w->past.recorded && w->past.tally.gpu_seconds[TIME_HELD].value == 0))
+            (w->listed && w->gpus_requested.value == 0 && w->stats.most_gpus.value == 0 && !w->gpus.count &&
+             !w->stats.recorded && w->stats.tally.gpu_seconds[TIME_HELD].value == 0))
             continue;
         uint64_t now = fingerprint(w);
-        if (now != w->past.recorded)
+        if (now != w->stats.recorded)
             add_run(b, w);
-        w->past.recorded = now;
+        w->stats.recorded = now;
     }
     /* Earlier runs come last, and must be settled first to give back what they were billed past their end. */
     for (size_t i = f->workloads.count; i-- > 0;) {
         fleet_workload *w = f->workloads.items[i];
-        if (w->past.recorded && w->job && w->job->bills_exactly && w->ended_at.known &&
-            w->past.times_settled++ < TIMES_SETTLED)
+        if (w->stats.recorded && w->job && w->job->bills_exactly && w->ended_at.known &&
+            w->stats.times_settled++ < TIMES_SETTLED)
             add_settlements(b, f, l, w);
     }
     return b;
@@ -108,6 +122,8 @@ void batch_add_findings(batch *b, findings *all) {
 void batch_free(batch *b) {
     EACH(f, b->findings)
         finding_free(*f);
+    EACH(record, b->nodes)
+        node_record_free(*record);
     arena_free(&b->memory);
     arena_free(&b->page.memory);
     buffer_free(&b->frame);

@@ -18,22 +18,25 @@ typedef struct {
 
 /* A scheduler's last word on what a job held of one node. */
 typedef struct {
-    const char *workload, *node;
+    const char *workload, *node_id;
     double run, from, to, share;
-    bool at_least; /* it shared a GPU, and had more of it while alone */
+    bool at_least;     /* it shared a GPU, and had more of it while alone */
+    const char *group; /* may be NULL */
 } settlement;
 
 typedef struct batch {
     struct batch *next;
     arena memory;
     double at;
-    bool of_the_past;
+    bool is_backfill;
     buffer frame, accounts;
     ledger_page page;
     ARRAY(changed_run *) runs;
     ARRAY(settlement) settlements;
     finding_list findings;
-    const char *fact; /* with one, it is only to set that to `at` */
+    ARRAY(node_record *) nodes;
+    size_t items_done;           /* of one that is written in parts */
+    struct waited_write *waited; /* with one, it is only to carry that */
 } batch;
 
 /* Takes the ledger's page, and marks the workloads as recorded. With no `stored` it has no frame. */

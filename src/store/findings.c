@@ -29,20 +29,23 @@ void findings_write(db *d, const finding *f) {
                               json_pack("[oo]", json_from_text(f->evidence.figures[i].name),
                                         json_from_maybe(known(f->evidence.figures[i].value))));
     json_write(&text, details, JSON_COMPACT);
-    db_run(d, "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)", "tttdmt", f->id,
-           finding_kind_names[f->kind], f->gpu, f->since.value, f->closed_at, buffer_text(&text));
+    db_run(d, "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", "tttdmttt", f->id,
+           finding_kind_names[f->kind], f->gpu, f->since.value, f->closed_at, buffer_text(&text), f->node_id,
+           f->workload);
 }
 
 finding_list findings_read(db *d, arena *a, double since, int64_t limit) {
     finding_list found = {0};
-    db_row *row = db_query(d,
-                           "SELECT kind, details, since FROM findings WHERE closed_at IS NULL UNION ALL "
-                           "SELECT * FROM (SELECT kind, details, since FROM findings WHERE closed_at >= ? "
-                           "ORDER BY closed_at DESC LIMIT ?) ORDER BY since",
-                           "di", since, limit);
+    db_row *row =
+        db_query(d,
+                 "SELECT kind, details, since, node FROM findings WHERE closed_at IS NULL UNION ALL "
+                 "SELECT * FROM (SELECT kind, details, since, node FROM findings WHERE closed_at >= ? "
+                 "ORDER BY closed_at DESC LIMIT ?) ORDER BY since",
+                 "di", since, limit);
     while (db_next(d, row)) {
         AUTO_JSON json_t *details = json_loadb(db_bytes(row, 1).at, db_bytes(row, 1).size, 0, NULL);
-        finding f = {.workloads = json_get_texts(a, details, "workloads"),
+        finding f = {.node_id = db_text(a, row, 3),
+                     .workloads = json_get_texts(a, details, "workloads"),
                      .users = json_get_texts(a, details, "users"),
                      .kind = (finding_kind)text_choice(db_text(a, row, 0), finding_kind_names,
                                                        FINDING_KIND_COUNT, FINDING_KIND_COUNT),

@@ -26,7 +26,7 @@ static void put_name(buffer *out, const char *kind, const char *name, const char
 }
 
 void frame_put_gpu_name(buffer *out, const fleet_gpu *g) {
-    put_name(out, "gpu", g->gpu->uuid, g->node_name, g->gpu->model, g->gpu->index, g->gpu->instance_id);
+    put_name(out, "gpu", g->gpu->uuid, g->node->id, g->gpu->model, g->gpu->index, g->gpu->instance_id);
 }
 
 series_name frame_take_name(span name) {
@@ -88,7 +88,7 @@ static void write_node(framer *f, const fleet_node *node) {
     add(f, GPU_POWER, node->totals.power_watts);
     for (host_field field = 0; field < HOST_FIELD_COUNT; field++)
         add(f, METRIC_HOST + field, node->host.value[field]);
-    end_named(f, "node", node->name, node->name, NULL);
+    end_named(f, "node", node->id, node->id, NULL);
 }
 
 static void write_fleet(framer *f, const fleet *all) {
@@ -109,8 +109,8 @@ static void write_fleet(framer *f, const fleet *all) {
     end_named(f, "fleet", NULL, NULL, NULL);
 }
 
-static void write_parties(framer *f, const char *kind, party_list parties) {
-    EACH(each, parties) {
+static void write_owners(framer *f, const char *kind, owner_totals_list owners) {
+    EACH(each, owners) {
         add(f, METRIC_GPUS_ALLOCATED, (*each)->gpus);
         add(f, GPU_UTILIZATION, (*each)->utilization);
         add(f, GPU_MEMORY_USED, (*each)->memory_used_bytes);
@@ -136,11 +136,9 @@ static void write_gpus(framer *f, const fleet_node *node, double now_steady) {
         field_mask left = values->known;
         for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
             mean_add(&f->fleet_means[field], known(values->value[field]), 1);
-        EACH(slice, (*device)->slices)
-            write_gpu(f, *slice, now_steady);
-        if (!(*device)->slices.count)
-            write_gpu(f, *device, now_steady);
     }
+    EACH(unit, node->units)
+        write_gpu(f, *unit, now_steady);
 }
 
 void frame_write(const fleet *f, const stored_metric stored[METRIC_COUNT], buffer *out) {
@@ -150,8 +148,8 @@ void frame_write(const fleet *f, const stored_metric stored[METRIC_COUNT], buffe
         write_node(&w, *node);
     }
     write_fleet(&w, f);
-    write_parties(&w, "user", f->users);
-    write_parties(&w, "group", f->groups);
+    write_owners(&w, "user", f->users);
+    write_owners(&w, "group", f->groups);
     EACH(q, f->quotas) {
         add(&w, METRIC_QUOTA_MIN, (*q)->min);
         add(&w, METRIC_QUOTA_MAX, (*q)->max);

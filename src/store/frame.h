@@ -4,7 +4,8 @@
 #include "base/buffer.h"
 #include "store/metrics.h"
 
-/* A GPU's name is its UUID and its detail its model; a quota's node is its group and its detail its resource.
+/* A node goes by its id. A GPU's name is its UUID and its detail its model; a quota's node is its group and
+ * its detail its resource.
  */
 typedef struct {
     span kind, name, node, detail;

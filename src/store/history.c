@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "store/chunks.h"
 #include "store/journal.h"
+#include "store/nodes.h"
 
 #define USUAL_POINTS 600
 
@@ -35,17 +36,20 @@ typedef struct {
     double origin;
 } reader;
 
-#define SERIES_SQL "SELECT series.id, kind, series.name, node, detail, gpu_index, series.instance, "
+#define SERIES_SQL                                                                                           \
+    "SELECT series.id, kind, series.name, iif(kind = 'quota', node, " NODE_NAME_SQL                          \
+    "), detail, gpu_index, series.instance, "
 #define ALWAYS_SQL SERIES_SQL "NULL, NULL, NULL FROM series WHERE "
 #define HELD_SQL                                                                                             \
     SERIES_SQL "since, until, holds.instance FROM runs CROSS JOIN holds ON holds.run = runs.id CROSS JOIN "  \
                "series ON series.id = series WHERE "
 #define GPUS_SQL                                                                                             \
-    "kind = 'gpu' AND (?1 IS NULL OR node = ?1) AND (?2 IS NULL OR series.name = ?2 OR CAST(gpu_index AS "   \
-    "TEXT) = ?2) ORDER BY node, gpu_index, series.instance, series.id"
+    "kind = 'gpu' AND (?1 IS NULL OR node IN " NODE_IDS_SQL                                                  \
+    ") AND (?2 IS NULL OR series.name = ?2 OR CAST(gpu_index AS "                                            \
+    "TEXT) = ?2) ORDER BY 4, gpu_index, series.instance, series.id"
 
 static db_row *select_series(db *d, const history_query *q) {
-    bool summed_for_parties =
+    bool summed_for_owners =
         q->metric == GPU_UTILIZATION || q->metric == GPU_MEMORY_USED || q->metric >= METRIC_HOST;
     if (q->metric >= METRIC_QUOTA_MIN)
         return db_query(d,
@@ -54,18 +58,18 @@ static db_row *select_series(db *d, const history_query *q) {
                         "ttt", q->quota, q->group, q->resource);
     if (q->run)
         return db_query(d, HELD_SQL "runs.id = ?3 AND " GPUS_SQL, "tti", q->node, q->gpu, q->run);
-    if (!q->user != !q->group && !q->node && !q->gpu && summed_for_parties)
+    if (!q->user != !q->group && !q->node && !q->gpu && summed_for_owners)
         return db_query(d, ALWAYS_SQL "kind = ? AND name = ?", "tt", q->user ? "user" : "group",
                         text_or(q->user, q->group));
     if (q->user || q->group)
         return db_query(d,
-                        HELD_SQL "(?3 IS NULL OR user = ?3) AND (?4 IS NULL OR team = ?4) AND "
+                        HELD_SQL "(?3 IS NULL OR user = ?3) AND (?4 IS NULL OR group_name = ?4) AND "
                                  "coalesce(ended_at, ?5) >= ?5 AND " GPUS_SQL,
                         "ttttd", q->node, q->gpu, q->user, q->group, q->from);
     if (q->node && (q->summed || q->metric >= METRIC_HOST))
-        return db_query(d, ALWAYS_SQL "kind = 'node' AND name = ?", "t", q->node);
+        return db_query(d, ALWAYS_SQL "kind = 'node' AND name IN " NODE_IDS_SQL, "t", q->node);
     if (q->node)
-        return db_query(d, ALWAYS_SQL "node = ?1 AND +" GPUS_SQL, "tt", q->node, q->gpu);
+        return db_query(d, ALWAYS_SQL "node IN " NODE_IDS_SQL " AND +" GPUS_SQL, "tt", q->node, q->gpu);
     if (q->gpu)
         return db_query(d, ALWAYS_SQL "name = ?2 AND " GPUS_SQL, "tt", q->node, q->gpu);
     return db_query(d, ALWAYS_SQL "kind = 'fleet'", "");
@@ -76,7 +80,7 @@ static json_t *read_labels(arena *a, db_row *row) {
                *node = db_text(a, row, 3), *detail = db_text(a, row, 4);
     bool is_gpu = text_equal(kind, "gpu");
     json_t *labels = json_object();
-    json_set_known(labels, kind, json_from_text(name));
+    json_set_known(labels, kind, json_from_text(name)); /* a node's is replaced by its label */
     json_set_known(labels, "uuid", json_from_text(is_gpu ? name : NULL));
     json_set_known(labels, text_equal(kind, "quota") ? "group" : "node", json_from_text(node));
     json_set_known(labels, is_gpu ? "model" : "resource", json_from_text(detail));

@@ -42,7 +42,7 @@ static void write_blocks(db *d, const segment *open, double at, const sample sam
     }
 }
 
-void journal_append(scribe *s, segment *open, double at, span frame) {
+void journal_append(db_writer *s, segment *open, double at, span frame) {
     int64_t window = (int64_t)(at / tiers[TIER_RAW].window_seconds);
     if (!open->id || open->window != window || open->frames == MOST_FRAMES)
         *open = (segment){
@@ -52,7 +52,7 @@ void journal_append(scribe *s, segment *open, double at, span frame) {
     AUTO_BUFFER buffer list = {0};
     bool ordered = true;
     for (sample next = {0}; frame.size;) {
-        int64_t series = scribe_series(s, varint_take_bytes(&frame));
+        int64_t series = db_writer_series(s, varint_take_bytes(&frame));
         span ids = varint_take_bytes(&frame);
         ordered &= series > next.series;
         next = (sample){series, ids.size ? ids : next.ids, varint_take_bytes(&frame)};
@@ -105,7 +105,7 @@ static void seal_block(db *d, segment closed, int64_t block) {
     }
 }
 
-bool journal_seal(scribe *s) {
+bool journal_seal(db_writer *s) {
     db *d = s->db;
     db_row *row = db_query(d, "SELECT * FROM segments WHERE id NOT IN (?, ?) ORDER BY id LIMIT 1", "ii",
                            s->segments[0].id, s->segments[1].id);

@@ -3,19 +3,20 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "store/runs.h"
+#include "store/nodes.h"
 
 #define FIGURES_SQL "held, busy, idle, unobserved, free, unavailable, unknown, energy"
 
 const char *const grouping_names[GROUPING_COUNT] = {"user", "group", "workload", "node", "model"};
 
-/* A run or a place, looked up once. */
+/* Whose time a line is, and where it was. A sum knows no run and no node. */
 typedef struct {
-    int64_t id;
-    report_row *row; /* NULL if the grouping is by the other */
-    maybe hourly_price;
-    bool left_out;
-} party_line;
+    int64_t id[2];
+    const char *keys[GROUPING_COUNT], *name;
+    price_terms terms;
+    report_row *row; /* NULL if the grouping is by something that it does not know */
+    bool is_held, left_out;
+} looked_up;
 
 typedef struct {
     db *db;
@@ -23,7 +24,7 @@ typedef struct {
     const price_list *prices;
     report_query query;
     report report;
-    map rows, runs, places;
+    map rows, holders, places, sum_keys;
 } reporter;
 
 static tally read_figures(sqlite3_value **row) {
@@ -47,53 +48,80 @@ static report_row *row_of(reporter *r, const char *key) {
     return row;
 }
 
-static void describe_run(reporter *r, party_line *run) {
+static void find_row(reporter *r, looked_up *found, bool knows_holder, bool knows_place) {
     const report_query *q = &r->query;
-    db_row *row =
-        run->id ? db_query(r->db,
-                           "SELECT user, team, iif(?2, " RUN_NAME_SQL ", NULL), name FROM runs WHERE id = ?1",
-                           "ii", run->id, (int64_t)(q->by == BY_WORKLOAD))
-                : NULL;
-    const char *keys[] = {NULL, NULL, NULL, NULL};
-    for (int i = 0, found = row && db_next(r->db, row); found && i < 4; i++)
-        keys[i] = db_text(r->memory, row, i);
-    run->left_out = (q->user && !text_equal(q->user, keys[BY_USER])) ||
-                    (q->group && !text_equal(q->group, keys[BY_GROUP]));
-    if (run->id && !run->left_out && q->by <= BY_WORKLOAD)
-        run->row = row_of(r, keys[q->by]);
-    if (run->row && q->by == BY_WORKLOAD)
-        *run->row = (report_row){run->row->key, keys[3], keys[BY_USER], keys[BY_GROUP], run->row->tally};
+    found->left_out = knows_holder && ((q->user && !text_equal(q->user, found->keys[BY_USER])) ||
+                                       (q->group && !text_equal(q->group, found->keys[BY_GROUP])));
+    if (!found->left_out && (q->by <= BY_WORKLOAD ? found->is_held : knows_place))
+        found->row = row_of(r, found->keys[q->by]);
 }
 
-static void describe_place(reporter *r, party_line *place) {
-    db_row *row = db_query(r->db, "SELECT node, model FROM places WHERE id = ?", "i", place->id);
+/* By a run and a group. */
+static void describe_holder(reporter *r, looked_up *holder) {
+    db_row *row = db_query(r->db,
+                           "SELECT user, coalesce((SELECT name FROM group_names WHERE id = ?2), group_name), "
+                           "iif(?3, " RUN_NAME_SQL ", NULL), name, partition_name FROM runs WHERE id = ?1",
+                           "iii", holder->id[0], holder->id[1], (int64_t)(r->query.by == BY_WORKLOAD));
+    const char **texts[] = {&holder->keys[BY_USER], &holder->keys[BY_GROUP], &holder->keys[BY_WORKLOAD],
+                            &holder->name, &holder->terms.partition};
+    for (int i = 0, found = db_next(r->db, row); found && i < (int)COUNT_OF(texts); i++)
+        *texts[i] = db_text(r->memory, row, i);
+    holder->is_held = holder->id[0];
+    find_row(r, holder, true, false);
+    if (holder->row && r->query.by == BY_WORKLOAD) {
+        holder->row->name = holder->name;
+        holder->row->user = holder->keys[BY_USER];
+        holder->row->group = holder->keys[BY_GROUP];
+    }
+}
+
+static void describe_place(reporter *r, looked_up *place) {
+    db_row *row = db_query(r->db, "SELECT " NODE_NAME_SQL ", model, instance_type FROM places WHERE id = ?",
+                           "i", place->id[0]);
     if (!db_next(r->db, row))
         return;
-    place->hourly_price = price_of(r->prices, db_text(r->memory, row, 1));
-    if (r->query.by > BY_WORKLOAD)
-        place->row = row_of(r, db_text(r->memory, row, r->query.by == BY_MODEL));
+    place->keys[BY_NODE] = db_text(r->memory, row, 0);
+    place->keys[BY_MODEL] = place->terms.model = db_text(r->memory, row, 1);
+    place->terms.instance_type = db_text(r->memory, row, 2);
+    find_row(r, place, false, true);
 }
 
-static const party_line *look_up(reporter *r, map *known_ones, int64_t id,
-                                 void (*describe)(reporter *, party_line *)) {
-    party_line *found = map_get(known_ones, (span){(const char *)&id, sizeof id});
+static void describe_sum(reporter *r, looked_up *sum) {
+    db_row *row = db_query(
+        r->db,
+        "SELECT is_held, user, group_name, model, partition_name, instance_type FROM sum_keys WHERE id = ?",
+        "i", sum->id[0]);
+    if (!db_next(r->db, row))
+        return;
+    sum->is_held = sqlite3_column_int(row, 0);
+    sum->keys[BY_USER] = db_text(r->memory, row, 1);
+    sum->keys[BY_GROUP] = db_text(r->memory, row, 2);
+    sum->terms =
+        (price_terms){db_text(r->memory, row, 3), db_text(r->memory, row, 4), db_text(r->memory, row, 5)};
+    sum->keys[BY_MODEL] = sum->terms.model;
+    find_row(r, sum, true, true);
+}
+
+static looked_up *look_up(reporter *r, map *known_ones, int64_t first, int64_t second,
+                          void (*describe)(reporter *, looked_up *)) {
+    int64_t id[] = {first, second};
+    looked_up *found = map_get(known_ones, (span){(const char *)id, sizeof id});
     if (!found) {
-        found = ARENA_NEW(r->memory, party_line);
-        found->id = id;
+        found = ARENA_NEW(r->memory, looked_up);
+        *found = (looked_up){{first, second}};
         describe(r, found);
-        map_put(known_ones, (span){(const char *)&found->id, sizeof id}, found);
+        map_put(known_ones, (span){(const char *)found->id, sizeof id}, found);
     }
     return found;
 }
 
-static void add_line(report_row *row, tally t, double part, bool held, maybe hourly_price) {
+static void add_to_row(report_row *row, tally t, double part, bool held) {
     if (!held) {
         maybe_add(&row->unheld_energy_joules, (maybe){t.energy_joules.value * part, t.energy_joules.known});
         t.energy_joules = UNKNOWN;
     }
-    tally_add(&row->tally, &t, part, hourly_price);
-    maybe_add(&row->unpriced_gpu_seconds,
-              known(hourly_price.known ? 0 : t.gpu_seconds[TIME_HELD].value * part));
+    tally_add(&row->tally, &t, part);
+    maybe_add(&row->unpriced_gpu_seconds, known(t.cost.known ? 0 : t.gpu_seconds[TIME_HELD].value * part));
 }
 
 /* Corrections leave dust of either sign. */
@@ -114,35 +142,56 @@ static int most_held_first(const void *a, const void *b) {
     return order ? order : text_compare(first->key, second->key);
 }
 
+/* How much of a line's own span is inside the period. */
+static double part_inside(const report_query *q, sqlite3_value **row) {
+    double first = sqlite3_value_double(row[8]), last = sqlite3_value_double(row[9]);
+    if (first >= q->to || last <= q->from)
+        return 0;
+    bool is_cut = last > first && (first < q->from || last > q->to);
+    return is_cut ? (fmin(last, q->to) - fmax(first, q->from)) / (last - first) : 1;
+}
+
+static void add_figures(reporter *r, sqlite3_value **row, double part, const looked_up *holder,
+                        looked_up *place) {
+    tally t = read_figures(row);
+    if (!text_equal(place->terms.partition, holder->terms.partition))
+        place->terms = (price_terms){place->terms.model, holder->terms.partition, place->terms.instance_type};
+    price_apply(r->prices, &place->terms, &t);
+    add_to_row(&r->report.total, t, part, holder->is_held);
+    if (holder->row || place->row)
+        add_to_row(holder->row ? holder->row : place->row, t, part, holder->is_held);
+}
+
 static void on_line(void *context, sqlite3_value **row) {
     reporter *r = context;
-    const report_query *q = &r->query;
-    double first = sqlite3_value_double(row[10]), last = sqlite3_value_double(row[11]);
-    if (first >= q->to || last <= q->from)
-        return;
-    const party_line *run = look_up(r, &r->runs, sqlite3_value_int64(row[8]), describe_run);
-    if (run->left_out)
-        return;
-    const party_line *place = look_up(r, &r->places, sqlite3_value_int64(row[9]), describe_place);
-    bool is_cut = last > first && (first < q->from || last > q->to);
-    double part = is_cut ? (fmin(last, q->to) - fmax(first, q->from)) / (last - first) : 1;
-    tally t = read_figures(row);
-    add_line(&r->report.total, t, part, run->id, place->hourly_price);
-    if (run->row || place->row)
-        add_line(run->row ? run->row : place->row, t, part, run->id, place->hourly_price);
+    double part = part_inside(&r->query, row);
+    const looked_up *holder = part > 0 ? look_up(r, &r->holders, sqlite3_value_int64(row[10]),
+                                                 sqlite3_value_int64(row[11]), describe_holder)
+                                       : NULL;
+    if (holder && !holder->left_out)
+        add_figures(r, row, part, holder,
+                    look_up(r, &r->places, sqlite3_value_int64(row[12]), 0, describe_place));
 }
 
-#define VISIT_SQL "SELECT visit(?, " FIGURES_SQL ", run, place, first_at, last_at) FROM "
+static void on_sum(void *context, sqlite3_value **row) {
+    reporter *r = context;
+    double part = part_inside(&r->query, row);
+    looked_up *sum =
+        part > 0 ? look_up(r, &r->sum_keys, sqlite3_value_int64(row[10]), 0, describe_sum) : NULL;
+    if (sum && !sum->left_out)
+        add_figures(r, row, part, sum, sum);
+}
+
+#define VISIT_SQL "SELECT visit(?, " FIGURES_SQL ", first_at, last_at, "
 
 static void read_lines(reporter *r, int64_t first_hour, int64_t last_hour) {
-    db_run(r->db, VISIT_SQL "ledger WHERE hour BETWEEN ? AND ?", "pii", &(db_visitor){on_line, r}, first_hour,
-           last_hour);
+    db_run(r->db, VISIT_SQL "run, group_id, place) FROM ledger WHERE hour BETWEEN ? AND ?", "pii",
+           &(db_visitor){on_line, r}, first_hour, last_hour);
 }
 
-/* A sum names one of its runs and places, so it reads as a line does. */
 static void read_sums(reporter *r, int64_t first_hour, int64_t last_hour) {
-    db_run(r->db, VISIT_SQL "sums WHERE hour BETWEEN ? AND ? AND hour NOT IN unsummed", "pii",
-           &(db_visitor){on_line, r}, first_hour, last_hour);
+    db_run(r->db, VISIT_SQL "key) FROM sums WHERE hour BETWEEN ? AND ? AND hour NOT IN unsummed", "pii",
+           &(db_visitor){on_sum, r}, first_hour, last_hour);
     db_row *row =
         db_query(r->db, "SELECT hour FROM unsummed WHERE hour BETWEEN ? AND ?", "ii", first_hour, last_hour);
     while (db_next(r->db, row))
@@ -165,7 +214,8 @@ report report_make(db *d, arena *a, const price_list *prices, report_query q) {
     finish(&r.report.total);
     ARRAY_SORT(r.report.rows, most_held_first);
     map_free(&r.rows);
-    map_free(&r.runs);
+    map_free(&r.holders);
+    map_free(&r.sum_keys);
     map_free(&r.places);
     return r.report;
 }
@@ -173,15 +223,19 @@ report report_make(db *d, arena *a, const price_list *prices, report_query q) {
 static void on_line_of_run(void *context, sqlite3_value **row) {
     reporter *r = context;
     tally t = read_figures(row);
-    tally_add(&r->report.total.tally, &t, 1, price_of(r->prices, (const char *)sqlite3_value_text(row[8])));
+    price_terms terms = {(const char *)sqlite3_value_text(row[8]), (const char *)sqlite3_value_text(row[9]),
+                         (const char *)sqlite3_value_text(row[10])};
+    price_apply(r->prices, &terms, &t);
+    tally_add(&r->report.total.tally, &t, 1);
 }
 
 tally report_of_run(db *d, const price_list *prices, int64_t run) {
     reporter r = {.prices = prices};
-    tally_add(&r.report.total.tally, &(tally){0}, 1, UNKNOWN);
+    tally_add(&r.report.total.tally, &(tally){0}, 1);
     db_run(d,
-           "SELECT visit(?, " FIGURES_SQL ", model) FROM ledger INDEXED BY ledger_by_run JOIN places "
-           "ON places.id = place WHERE run = ? AND run > 0",
+           "SELECT visit(?1, " FIGURES_SQL
+           ", model, (SELECT partition_name FROM runs WHERE id = ?2), instance_type) "
+           "FROM ledger INDEXED BY ledger_by_run JOIN places ON places.id = place WHERE run = ?2 AND run > 0",
            "pi", &(db_visitor){on_line_of_run, &r}, run);
     return r.report.total.tally;
 }

@@ -15,18 +15,18 @@ typedef struct {
 /* What no query looks for is kept as JSON, so that one more needs no migration. */
 static const detail texts[] = {{"type", AT(type)},
                                {"namespace", AT(namespace)},
-                               {"partition", AT(partition)},
+
                                {"detail", AT(detail)},
                                {"reason", AT(reason)}};
 static const detail numbers[] = {{"submitted_at", AT(submitted_at)},
                                  {"time_limit_seconds", AT(time_limit_seconds)},
                                  {"gpus_requested", AT(gpus_requested)},
                                  {"memory_requested_bytes", AT(memory_requested_bytes)},
-                                 {"peak_memory_bytes", AT(past.peak_memory_bytes)},
-                                 {"gpu_memory_bytes", AT(past.gpu_memory_bytes)},
+                                 {"peak_memory_bytes", AT(stats.peak_memory_bytes)},
+                                 {"gpu_memory_bytes", AT(stats.gpu_memory_bytes)},
                                  {"identity", AT(identity)},
-                                 {"most_gpus", AT(past.most_gpus)},
-                                 {"most_busy_gpus", AT(past.most_busy_gpus)}};
+                                 {"most_gpus", AT(stats.most_gpus)},
+                                 {"most_busy_gpus", AT(stats.most_busy_gpus)}};
 
 static void write_details(const fleet_workload *w, buffer *out) {
     AUTO_JSON json_t *details = json_pack(
@@ -61,26 +61,26 @@ static void read_details(arena *a, span text, fleet_workload *w) {
         *(maybe *)((char *)w + numbers[i].offset) = json_get_number(details, numbers[i].name);
 }
 
-int64_t runs_id(scribe *s, const char *workload, double run, maybe started_at) {
+int64_t runs_id(db_writer *s, const char *workload, double run, maybe started_at) {
     uint64_t hash = map_hash(span_of(workload), (uint64_t)llround(run * 1000));
-    int64_t recalled = scribe_recall(s, hash);
+    int64_t recalled = db_writer_recall(s, hash);
     if (recalled)
         return recalled;
     /* A job that was first seen on its GPUs may be told of again by its scheduler alone. */
     maybe id = db_run(s->db, "SELECT id FROM runs WHERE workload = ? AND (run = ? OR started_at = ?)", "tdm",
                       workload, run, maybe_or(started_at, known(run)));
-    return scribe_learn(s, hash,
-                        id.known
-                            ? id
-                            : db_run(s->db, "INSERT INTO runs (workload, run) VALUES (?, ?) RETURNING id",
-                                     "td", workload, run));
+    return db_writer_learn(s, hash,
+                           id.known
+                               ? id
+                               : db_run(s->db, "INSERT INTO runs (workload, run) VALUES (?, ?) RETURNING id",
+                                        "td", workload, run));
 }
 
-static void write_holds(scribe *s, int64_t id, const changed_run *run, double at) {
+static void write_holds(db_writer *s, int64_t id, const changed_run *run, double at) {
     AUTO_BUFFER buffer kept = {0};
     buffer_add_text(&kept, "[0");
     EACH(g, run->gpus) {
-        int64_t series = scribe_series(s, g->series);
+        int64_t series = db_writer_series(s, g->series);
         buffer_format(&kept, ",%ld", (long)series);
         db_run(s->db,
                "INSERT OR IGNORE INTO holds SELECT ?1, ?2, ?3, NULL, ?4 WHERE NOT EXISTS (SELECT 1 FROM "
@@ -96,25 +96,26 @@ static void write_holds(scribe *s, int64_t id, const changed_run *run, double at
                buffer_text(&kept));
 }
 
-void runs_write(scribe *s, const changed_run *run, double at) {
+void runs_write(db_writer *s, const changed_run *run, double at) {
     AUTO_BUFFER buffer details = {0};
     const fleet_workload *w = &run->workload;
-    int64_t id = runs_id(s, w->run_of, w->past.run, w->started_at);
+    int64_t id = runs_id(s, w->run_of, w->stats.run, w->started_at);
     write_details(w, &details);
     db_run(s->db,
-           "UPDATE runs SET (alias, name, user, team, started_at, ended_at, details) = (?, ?, ?, ?, ?, ?, ?) "
+           "UPDATE runs SET (alias, name, user, group_name, partition_name, started_at, ended_at, details) = "
+           "(?, ?, ?, ?, ?, ?, ?, ?) "
            "WHERE id = ?",
-           "ttttmmti", w->alias, w->name, w->user, w->group, w->started_at, w->ended_at,
+           "tttttmmti", w->alias, w->name, w->user, w->group, w->partition, w->started_at, w->ended_at,
            buffer_text(&details), id);
     write_holds(s, id, run, at);
 }
 
 fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id) {
-    db_row *row = db_query(
-        d,
-        "SELECT " RUN_NAME_SQL
-        ", workload, run, alias, name, user, team, started_at, ended_at, details FROM runs WHERE id = ?",
-        "i", id);
+    db_row *row =
+        db_query(d,
+                 "SELECT " RUN_NAME_SQL ", workload, run, alias, name, user, group_name, started_at, "
+                                        "ended_at, details, partition_name FROM runs WHERE id = ?",
+                 "i", id);
     if (!db_next(d, row))
         return NULL;
     fleet_workload *w = ARENA_NEW(a, fleet_workload);
@@ -123,16 +124,17 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
                           db_text(a, row, 4),
                           .user = db_text(a, row, 5),
                           .group = db_text(a, row, 6),
+                          .partition = db_text(a, row, 10),
                           .alias = db_text(a, row, 3),
                           .started_at = maybe_or(db_number(row, 7), db_number(row, 2)),
                           .ended_at = db_number(row, 8),
-                          .past.run = db_number(row, 2).value,
+                          .stats.run = db_number(row, 2).value,
                           .last_seen.at = db_fact(d, "written_at").value};
     read_details(a, db_bytes(row, 9), w);
-    w->past.end_recorded = w->ended_at.known;
+    w->stats.end_recorded = w->ended_at.known;
     w->gpus_allocated = w->gpu_share = w->ended_at.known ? known(0) : UNKNOWN;
-    w->past.tally = report_of_run(d, prices, id);
-    w->past.mean_utilization = tally_utilization(&w->past.tally);
+    w->stats.tally = report_of_run(d, prices, id);
+    w->stats.mean_utilization = tally_utilization(&w->stats.tally);
     return w;
 }
 

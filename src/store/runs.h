@@ -2,11 +2,11 @@
 #pragma once
 
 #include "store/batch.h"
-#include "store/scribe.h"
+#include "store/db_writer.h"
 
-void runs_write(scribe *s, const changed_run *run, double at);
+void runs_write(db_writer *s, const changed_run *run, double at);
 /* Finds or adds a run's row. */
-int64_t runs_id(scribe *s, const char *workload, double run, maybe started_at);
+int64_t runs_id(db_writer *s, const char *workload, double run, maybe started_at);
 
 typedef ARRAY(fleet_workload *) run_list;
 
@@ -16,8 +16,3 @@ run_list runs_since(db *d, arena *a, const price_list *prices, double since, int
 int64_t runs_find(db *d, const char *typed);
 /* NULL if there is none. */
 fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id);
-/* The id that a run's row goes by: the workload's for the latest, else with its start. */
-#define RUN_NAME_SQL                                                                                         \
-    "iif(ended_at IS NOT NULL AND EXISTS (SELECT 1 FROM runs later WHERE later.workload = runs.workload "    \
-    "AND (later.ended_at IS NULL OR later.run > runs.run)), workload || '@' || CAST(coalesce(started_at, "   \
-    "run) AS INTEGER), workload)"

@@ -14,16 +14,23 @@
 
 #include "base/folder.h"
 #include "base/log.h"
-#include "store/books.h"
+#include "base/text.h"
 #include "store/chunks.h"
 #include "store/format.h"
 #include "store/journal.h"
-#include "store/runs.h"
+#include "store/ledger_table.h"
+#include "store/write_batch.h"
 
 #define MOST_WAITING 4
 #define PAGE_BYTES 16384
 #define LARGEST_LOG_BYTES (32 << 20)
-#define RESTORED_ENDED_SECONDS 3600
+
+typedef struct waited_write {
+    void (*write)(db *d, void *context);
+    void *context;
+    error *err;
+    bool is_over, is_written;
+} waited_write;
 
 struct store {
     store_config config;
@@ -35,8 +42,8 @@ struct store {
     atomic_bool interrupted;
 
     /* The writer's. */
-    scribe scribe;
-    pthread_t writer;
+    db_writer writer;
+    pthread_t thread;
     double written_at, last_batch_at; /* the second goes back in a backfill */
     bool over_limit;
 
@@ -47,68 +54,31 @@ struct store {
     bool started, closing, tidy;
     error trouble;
     double bytes;
+    write_losses losses;
     db *spare_readers;
 };
 
-static bool end_writing(store *s, error *err) {
-    if (db_end(s->scribe.db, err))
-        return true;
-    scribe_forget(&s->scribe);
-    memset(s->scribe.segments, 0, sizeof s->scribe.segments);
-    /* On a full disk, the log's own space can be used again once it is copied in. */
-    sqlite3_wal_checkpoint_v2(s->scribe.db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-    return false;
-}
-
-static bool write_batch(store *s, const batch *b, error *err) {
-    scribe *w = &s->scribe;
-    if (w->ids.count > 2 * (b->frame.size / 64 + b->page.entries.count) + 4096)
-        scribe_forget(w);
-    db_run(w->db, "BEGIN IMMEDIATE", "");
-    if (b->fact) {
-        db_set_fact(w->db, b->fact, b->at);
-        return end_writing(s, err);
-    }
-    if (b->frame.size)
-        journal_append(w, &w->segments[b->of_the_past], b->at, buffer_span(&b->frame));
-    EACH(run, b->runs)
-        runs_write(w, *run, b->at);
-    books_add(w, &b->page);
-    EACH(word, b->settlements)
-        books_settle(w, word);
-    EACH(f, b->findings)
-        findings_write(w->db, *f);
-    if (!b->of_the_past)
-        db_run(w->db, "INSERT INTO saved VALUES ('accounts', ?1) ON CONFLICT DO UPDATE SET data = ?1", "b",
-               buffer_span(&b->accounts));
-    db_set_fact(w->db, b->of_the_past ? "past_written_at" : "written_at", b->at);
-    db_run(w->db, "INSERT OR IGNORE INTO facts VALUES ('began_at', ?)", "d", b->at);
-    s->last_batch_at = b->at;
-    s->written_at = b->of_the_past ? fmax(s->written_at, b->at) : b->at;
-    return end_writing(s, err);
-}
-
 /* One small step, so that a batch never waits long. Sets `*more` if it did something. */
 static bool tidy_up(store *s, bool *more, double *bytes, error *err) {
-    db *d = s->scribe.db;
+    db *d = s->writer.db;
     db_run(d, "BEGIN IMMEDIATE", "");
     double room = (s->config.most_bytes.value - s->log_bytes) / PAGE_BYTES;
     double pages = db_run(d, "PRAGMA page_count", "").value,
            unused = db_run(d, "PRAGMA freelist_count", "").value;
-    *more = journal_seal(&s->scribe) || chunks_age(d, s->written_at, s->config.retention_seconds) ||
-            books_sum(d, s->last_batch_at);
+    *more = journal_seal(&s->writer) || chunks_age(d, s->written_at, s->config.retention_seconds) ||
+            ledger_table_sum_hour(d, s->last_batch_at);
     if (!*more && pages > room && unused > 0) {
         db_run(d, "PRAGMA incremental_vacuum(256)", "");
         *more = true;
-    } else if (!*more && pages > room && s->scribe.segments[0].frames > 1) {
-        s->scribe.segments[0].id = s->scribe.segments[0].frames = 0;
+    } else if (!*more && pages > room && s->writer.segments[0].frames > 1) {
+        s->writer.segments[0].id = s->writer.segments[0].frames = 0;
         *more = true;
     } else if (!*more && pages > room) {
         *more = chunks_shrink(d, s->written_at);
     }
     s->over_limit = !*more && pages > room;
     *bytes = pages * PAGE_BYTES;
-    return end_writing(s, err);
+    return db_writer_commit(&s->writer, err);
 }
 
 static void set_trouble(store *s, const error *failure) {
@@ -126,28 +96,85 @@ static void set_trouble(store *s, const error *failure) {
         log_line("%s", had ? "history is written again" : s->trouble.message);
 }
 
+/* A kill may lose the last batch, but not this: it is flushed to the disk. */
+static bool write_waited(store *s, const waited_write *waited, error *err) {
+    db *d = s->writer.db;
+    db_script(d, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE");
+    waited->write(d, waited->context);
+    bool written = db_writer_commit(&s->writer, err);
+    db_script(d, "PRAGMA synchronous = NORMAL");
+    return written;
+}
+
+static void take_out(store *s, batch **link, const error *failure) {
+    batch *b = *link;
+    *link = b->next;
+    s->waiting--;
+    if (b->waited) {
+        *b->waited->err = failure ? *failure : *b->waited->err;
+        b->waited->is_written = !failure;
+        b->waited->is_over = true;
+    }
+    batch_free(b);
+}
+
+/* Whoever waits is told, since the disk may not recover soon. */
+static void fail_waited(store *s, const error *failure) {
+    for (batch **link = &s->first; *link;)
+        if ((*link)->waited)
+            take_out(s, link, failure);
+        else
+            link = &(*link)->next;
+}
+
+/* Called with the turn, which it gives up while it writes. False if the batch must be tried again. */
+static bool write_next(store *s) {
+    batch *b = s->first;
+    double bytes = s->bytes;
+    write_losses losses = s->losses;
+    error err;
+    pthread_mutex_unlock(&s->turn);
+    bool more = true, written = !b || write_batch(&s->writer, b, &losses, &err);
+    if (b && written) {
+        s->last_batch_at = b->at;
+        s->written_at = b->is_backfill ? fmax(s->written_at, b->at) : b->at;
+    }
+    bool worked = written && tidy_up(s, &more, &bytes, &err);
+    pthread_mutex_lock(&s->turn);
+    if (!text_equal(losses.cause.message, s->losses.cause.message))
+        log_line("the store refused a record (%s), which is dropped; the rest is written. If the store is "
+                 "damaged, restore a backup",
+                 losses.cause.message);
+    set_trouble(s, worked ? NULL : &err);
+    s->tidy = !more || !worked;
+    s->bytes = bytes;
+    s->losses = losses;
+    if (!written)
+        fail_waited(s, &err);
+    if (b && (written || s->closing))
+        take_out(s, &s->first, NULL);
+    return written;
+}
+
 static void *write_all(void *context) {
     store *s = context;
     pthread_mutex_lock(&s->turn);
     while (!s->closing || s->first) {
-        batch *b = s->first;
-        if (!b && s->tidy) {
+        bool written = true;
+        if (!s->first && s->tidy) {
             pthread_cond_wait(&s->changed, &s->turn);
             continue;
         }
-        double bytes = s->bytes;
-        pthread_mutex_unlock(&s->turn);
-        error err;
-        bool more = true, written = b ? write_batch(s, b, &err) : true;
-        bool worked = written && tidy_up(s, &more, &bytes, &err);
-        pthread_mutex_lock(&s->turn);
-        set_trouble(s, worked ? NULL : &err);
-        s->tidy = !more || !worked;
-        s->bytes = bytes;
-        if (b && (written || s->closing)) {
-            s->first = b->next;
-            s->waiting--;
-            batch_free(b);
+        if (s->first && s->first->waited) {
+            const waited_write *waited = s->first->waited;
+            error err;
+            pthread_mutex_unlock(&s->turn);
+            bool succeeded = write_waited(s, waited, &err);
+            pthread_mutex_lock(&s->turn);
+            take_out(s, &s->first, succeeded ? NULL : &err);
+            s->tidy = false;
+        } else {
+            written = write_next(s);
         }
         pthread_cond_broadcast(&s->changed);
         if (!written && !s->closing)
@@ -172,7 +199,7 @@ static bool take_folder(store *s, error *err) {
 
 static bool prepare(store *s, error *err) {
     struct statvfs disk = {0};
-    db *d = s->scribe.db = db_open(s->uri, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    db *d = s->writer.db = db_open(s->uri, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     if (!format_migrate(d, err))
         return false;
     db_run(d, "BEGIN", "");
@@ -201,7 +228,7 @@ store *store_open(store_config config, error *err) {
         sigset_t all, before;
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        s->started = pthread_create(&s->writer, NULL, write_all, s) == 0 ||
+        s->started = pthread_create(&s->thread, NULL, write_all, s) == 0 ||
                      error_set(err, "cannot start a thread; raise `ulimit -u`");
         pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
@@ -219,46 +246,16 @@ void store_close(store *s) {
     pthread_cond_broadcast(&s->changed);
     pthread_mutex_unlock(&s->turn);
     if (s->started)
-        pthread_join(s->writer, NULL);
+        pthread_join(s->thread, NULL);
     for (db *next; s->spare_readers; s->spare_readers = next) {
         next = s->spare_readers->next_spare;
         db_close(s->spare_readers);
     }
-    db_close(s->scribe.db);
-    scribe_forget(&s->scribe);
+    db_close(s->writer.db);
+    db_writer_forget(&s->writer);
     close(s->folder_lock);
     arena_free(&s->memory);
     free(s);
-}
-
-void store_restore(store *s, fleet *f, ledger *l, moment now) {
-    AUTO_ARENA arena a = {0};
-    error err;
-    db *d = store_begin_reading(s);
-    f->is_recorded = true;
-    f->recorded_since = maybe_or(db_fact(d, "began_at"), known(now.at)).value;
-    f->recorded_until = db_fact(d, "written_at");
-    db_row *saved = db_query(d, "SELECT data FROM saved WHERE name = 'accounts'", "");
-    if (db_next(d, saved))
-        ledger_restore(l, now, db_bytes(saved, 0));
-    run_list runs = runs_since(d, &a, l->prices, now.at - RESTORED_ENDED_SECONDS, 1000);
-    EACH(w, runs) {
-        (*w)->last_seen.steady = now.steady - ((*w)->ended_at.known ? now.at - (*w)->ended_at.value : 0);
-        fleet_remember(f, *w);
-    }
-    if (!store_end_reading(s, d, &err))
-        log_line("%s", err.message);
-}
-
-void store_restore_findings(store *s, findings *all, moment now) {
-    AUTO_ARENA arena a = {0};
-    error err;
-    db *d = store_begin_reading(s);
-    finding_list kept = findings_read(d, &a, 0, 2000);
-    EACH(f, kept)
-        findings_restore(all, *f, now);
-    if (!store_end_reading(s, d, &err))
-        log_line("%s", err.message);
 }
 
 const stored_metric *store_metrics(const store *s) {
@@ -283,6 +280,18 @@ void store_write(store *s, batch *b) {
     pthread_mutex_unlock(&s->turn);
 }
 
+bool store_commit(store *s, void (*write)(db *d, void *context), void *context, error *err) {
+    waited_write waited = {write, context, err};
+    batch *b = memory_new(sizeof *b);
+    b->waited = &waited;
+    store_write(s, b);
+    pthread_mutex_lock(&s->turn);
+    while (!waited.is_over)
+        pthread_cond_wait(&s->changed, &s->turn);
+    pthread_mutex_unlock(&s->turn);
+    return waited.is_written;
+}
+
 void store_drain(store *s) {
     pthread_mutex_lock(&s->turn);
     while ((s->first || !s->tidy) && !(s->tidy && s->trouble.message[0]))
@@ -302,6 +311,13 @@ double store_bytes(store *s) {
     double bytes = s->bytes;
     pthread_mutex_unlock(&s->turn);
     return bytes;
+}
+
+double store_dropped_items(store *s) {
+    pthread_mutex_lock(&s->turn);
+    double dropped = s->losses.dropped_items;
+    pthread_mutex_unlock(&s->turn);
+    return dropped;
 }
 
 static int is_interrupted(void *context) {
@@ -336,18 +352,24 @@ bool store_end_reading(store *s, db *d, error *err) {
 
 maybe store_fact(store *s, const char *name) {
     error ignored;
-    store_drain(s);
     db *d = store_begin_reading(s);
     maybe value = db_fact(d, name);
     store_end_reading(s, d, &ignored);
     return value;
 }
 
-void store_note(store *s, const char *name, double value) {
-    batch *b = memory_new(sizeof *b);
-    *b = (batch){.at = value, .fact = name};
-    store_write(s, b);
-    store_drain(s);
+typedef struct {
+    const char *name;
+    double value;
+} fact;
+
+static void write_fact(db *d, void *context) {
+    const fact *f = context;
+    db_set_fact(d, f->name, f->value);
+}
+
+bool store_set_fact(store *s, const char *name, double value, error *err) {
+    return store_commit(s, write_fact, &(fact){name, value}, err);
 }
 
 void store_interrupt(store *s) {

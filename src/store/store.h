@@ -15,24 +15,25 @@ typedef struct {
 store *store_open(store_config config, error *err);
 /* Writes what waits. Accepts NULL. */
 void store_close(store *s);
-/* Gives a fleet and a ledger what the last hub knew when it ended. */
-void store_restore(store *s, fleet *f, ledger *l, moment now);
-void store_restore_findings(store *s, findings *all, moment now);
 
 const stored_metric *store_metrics(const store *s);
 /* False while batches are backed up; what is not taken from a ledger or a fleet stays there until it is. */
 bool store_has_room(store *s);
 /* Takes the batch. */
 void store_write(store *s, batch *b);
+/* Runs `write` in a transaction on the writer's thread, after the batches that wait. Returns once it is on
+ * the disk, or has failed; so call it on a worker. */
+bool store_commit(store *s, void (*write)(db *d, void *context), void *context, error *err);
 /* Waits until all is written, sealed and aged, or cannot be. */
 void store_drain(store *s);
 /* False if nothing is wrong. */
 bool store_trouble(store *s, error *trouble);
 double store_bytes(store *s);
+double store_dropped_items(store *s);
 
-/* The store's own single numbers. These wait until the writer is idle. */
+/* The store's own single numbers. The first does not see what waits to be written. */
 maybe store_fact(store *s, const char *name);
-void store_note(store *s, const char *name, double value);
+bool store_set_fact(store *s, const char *name, double value, error *err);
 
 /* A connection for any thread, which sees one moment of the store until store_end_reading. */
 db *store_begin_reading(store *s);

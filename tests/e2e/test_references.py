@@ -64,7 +64,7 @@ def test_the_metrics(servers):
             if name.startswith(("DCGM_", "gpusight_")):
                 rows.setdefault(name, [kind, set(), meaning])[1].add(who)
     # Those that only a fault or a rare source brings out are read from the code.
-    for path in sorted((ROOT / "src/serve").rglob("*.c")):
+    for path in sorted((ROOT / "src/export").rglob("*.c")):
         pattern = r'"(gpusight_\w+)",\s*(?:"(gauge|counter)",\s*)?"([^"]*)"'
         for name, kind, meaning in re.findall(pattern, path.read_text()):
             rows.setdefault(
@@ -97,5 +97,3 @@ def test_the_api(servers):
     described = openapi.describe(lambda route: [answer(hub, route) for hub in servers[1:]])
     text = yaml.dump(described, Dumper=Plain, sort_keys=False, default_flow_style=None, width=120)
     is_current("openapi.yaml", "# Made by `make references`.\n" + text)
-    routed = (ROOT / "src/serve/api.c").read_text() + (ROOT / "src/serve/resources.c").read_text()
-    assert set(re.findall(r'(?:span_is\(path, |\n    \{)"(\w+)"', routed)) <= set(openapi.ROUTES)

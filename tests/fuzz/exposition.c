@@ -3,7 +3,7 @@
 #include "source/scrape/reply.h"
 
 static reading *read_in_pieces(span text, size_t most) {
-    reply *r = reply_new(&(reply_past){0});
+    reply *r = reply_new(&(reply_state){0});
     for (bool going = true; going && text.size;) {
         span piece = {text.at, text.size < most ? text.size : most};
         going = reply_feed(r, piece);

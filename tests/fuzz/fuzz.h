@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "fleet/ledger.h"
+#include "hub/engine.h"
 #include "store/batch.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size);
@@ -26,20 +27,15 @@ static inline void require(bool holds) {
 static inline void digest(reading *r) {
     source_state state = {"fuzz", "fuzz", .tried = true, .up = true, .reading = r, .period_seconds = 5};
     const source_state *listed = &state;
-    price_list prices = {0};
-    fleet f = {0};
-    ledger books = {&prices};
-    findings found = {&prices};
-    findings_configure(&found, 5, 1);
+    price_list *prices = price_list_new(NULL);
+    engine e = engine_new(ENGINE_LIVE, prices, NULL);
+    findings_configure(&e.findings, 5, 1);
     for (int step = 1; r && step <= 2; step++) {
         state.read_at = (moment){1.8e9 + 5 * step, 5 * step};
-        fleet_update(&f, (source_list){&listed, 1}, state.read_at);
-        ledger_advance(&books, &f);
-        findings_advance(&found, &f);
-        batch_free(batch_new(&f, &books, NULL));
+        engine_tick(&e, (source_list){&listed, 1}, state.read_at);
+        batch_free(batch_new(&e.fleet, &e.ledger, NULL));
     }
-    findings_free(&found);
-    ledger_free(&books);
-    fleet_free(&f);
+    engine_free(&e);
+    price_list_release(prices);
     reading_free(r);
 }

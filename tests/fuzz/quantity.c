@@ -15,5 +15,7 @@ FUZZ(input) {
     require(!clock_parse_duration(input, &seconds, &err) || (seconds >= 0 && isfinite(seconds)));
     require(!dates_parse(arena_copy(&a, input), 1.8e9, &when, &err) || when.start <= when.end);
     require(!dates_parse_month(arena_copy(&a, input), 1.8e9, &when, &err) || when.start < when.end);
-    price_list_add(&a, &(price_list){0}, input, &err);
+    price_list *prices = price_list_new(NULL);
+    price_list_add(prices, input, &err);
+    price_list_release(prices);
 }

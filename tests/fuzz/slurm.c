@@ -11,7 +11,7 @@ FUZZ(input) {
     slurm_grants grants = {0};
     slurm_read_nodes(&c, outputs[0], ";");
     slurm_read_queue(&c, outputs[1], ";");
-    slurm_read_past(&c, outputs[2], ";");
+    slurm_read_accounting(&c, outputs[2], ";");
     slurm_place_jobs(&c, &grants, outputs[3]);
     slurm_add_quotas(&c, outputs[4], outputs[5]);
     slurm_add_metrics(&c, outputs[6], outputs[7]);

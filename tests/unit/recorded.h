@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "api/routes.h"
 #include "base/json.h"
-#include "serve/api.h"
+#include "hub/engine.h"
 #include "store/format.h"
 
 #define EPOCH 1.8e9
@@ -17,10 +18,10 @@ typedef struct {
     store_config config;
     source_state sources[2];
     const source_state *pointers[2];
-    fleet fleet;
-    ledger ledger;
-    price_list prices;
+    engine engine;
+    const char *prices; /* as --price takes them */
     store *store;
+    map groups_by_user;
     double clock_offset; /* of the calendar from the steady clock */
 } recorder;
 
@@ -34,17 +35,20 @@ static inline void recorder_start(recorder *r, double steady) {
         memory_checked(mkdtemp(memcpy(r->folder, "/tmp/store-XXXXXX", sizeof "/tmp/store-XXXXXX")));
     r->config.folder = r->folder;
     r->config.retention_seconds = r->config.retention_seconds > 0 ? r->config.retention_seconds : 400 * 86400;
-    r->ledger = (ledger){&r->prices};
+    price_list *prices = price_list_new(NULL);
+    assert_true(price_list_add(prices, span_of(r->prices), &err));
+    r->engine = engine_new(ENGINE_REPLAY, prices, &r->groups_by_user);
+    price_list_release(prices);
+    findings_configure(&r->engine.findings, 5, 1800);
     r->store = store_open(r->config, &err);
     if (!r->store)
         fail_msg("%s", err.message);
-    store_restore(r->store, &r->fleet, &r->ledger, recorder_time(r, steady));
+    engine_resume(&r->engine, r->store, recorder_time(r, steady));
 }
 
 static inline void recorder_stop(recorder *r) {
     store_close(r->store);
-    ledger_free(&r->ledger);
-    fleet_free(&r->fleet);
+    engine_free(&r->engine);
     EACH_CASE(source, r->sources) {
         reading_free((reading *)source->reading);
         *source = (source_state){0};
@@ -57,6 +61,7 @@ static inline void recorder_end(recorder *r) {
     snprintf(path, sizeof path, "%s/" STORE_FILE, r->folder);
     unlink(path);
     rmdir(r->folder);
+    map_free(&r->groups_by_user);
 }
 
 /* Source 1 is a scheduler. */
@@ -65,7 +70,7 @@ static inline void recorder_hear(recorder *r, size_t source, reading *said, doub
     reading_free((reading *)r->sources[source].reading);
     r->sources[source] = (source_state){source ? "scheduler" : "test",
                                         "s",
-                                        .schedules = source,
+                                        .offers = source ? OFFERS_JOBS : 0,
                                         .tried = true,
                                         .up = true,
                                         .reading = said,
@@ -79,15 +84,11 @@ static inline void recorder_tick(recorder *r, double steady) {
         r->sources[i].name = "s";
         r->pointers[i] = &r->sources[i];
     }
-    fleet_update(&r->fleet, (source_list){r->pointers, count}, recorder_time(r, steady));
-    ledger_advance(&r->ledger, &r->fleet);
-    if (!store_has_room(r->store))
-        store_drain(r->store);
-    store_write(r->store, batch_new(&r->fleet, &r->ledger, store_metrics(r->store)));
+    engine_tick(&r->engine, (source_list){r->pointers, count}, recorder_time(r, steady));
 }
 
 static inline const fleet *recorder_picture(void *context) {
-    return &((recorder *)context)->fleet;
+    return &((recorder *)context)->engine.fleet;
 }
 
 static inline PRINTF(2, 3) json_t *recorder_ask(recorder *r, const char *format, ...) {
@@ -97,14 +98,10 @@ static inline PRINTF(2, 3) json_t *recorder_ask(recorder *r, const char *format,
     buffer_vformat(&route, format, arguments);
     va_end(arguments);
     store_drain(r->store);
-    exchange e = {0};
-    hub_view hub = {recorder_picture, r, r->store, &r->ledger, 5};
-    api_answer(&hub, buffer_span(&route), &e);
-    if (e.later)
-        e.later(e.later_context, &e.body);
-    json_t *answer = json_loadb(e.body.data, e.body.size, 0, NULL);
-    buffer_free(&e.body);
-    return answer;
+    AUTO_BUFFER buffer body = {0};
+    routes_get(&(hub_view){recorder_picture, NULL, r, r->store, &r->engine.findings, r->engine.prices, 5},
+               buffer_text(&route), &body);
+    return json_loadb(body.data, body.size, 0, NULL);
 }
 
 static inline json_t *item_with(const json_t *list, const char *field, const char *value) {

@@ -44,14 +44,14 @@ static usage measure(recorder *r) {
 
 TEST(a_month_leaves_memory_and_files_flat_and_the_disk_within_its_bound) {
     AUTO(recorder_end) recorder r = {.config.most_bytes = known(MOST_DISK_BYTES)};
-    AUTO(findings_free) findings found = {&r.prices};
+
     usage early = {0};
-    findings_configure(&found, STEP_SECONDS, 1800);
+
     recorder_start(&r, 0);
     for (long now = 0; now < 30 * DAY; now += STEP_SECONDS) {
         recorder_hear(&r, 0, fleet_at(now), (double)now, STEP_SECONDS);
         recorder_tick(&r, (double)now);
-        findings_advance(&found, &r.fleet);
+
         assert_true(store_bytes(r.store) <= MOST_DISK_BYTES);
         /* By then the GPUs that went first have been forgotten. */
         early = now == 10 * DAY ? measure(&r) : early;

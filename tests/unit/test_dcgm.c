@@ -159,7 +159,7 @@ TEST(an_exporter_is_frozen_only_after_three_of_its_own_refreshes) {
                  {"frozen from the start", "TOTAL_ENERGY_CONSUMPTION", 30, 0, 95},
                  {"one idle card with steady power", "POWER_USAGE", 30, 0, 0}};
     EACH_CASE(c, cases) {
-        freeze_watch watch = {0};
+        freeze_detector watch = {0};
         int frozen_at = 0;
         for (int now = 0; now < 1000 && !frozen_at; now += 5) {
             AUTO_ARENA arena a = {0};

@@ -2,6 +2,7 @@
 
 #include "fleet/findings/findings.h"
 #include "fleet/ledger.h"
+#include "hub/engine.h"
 
 #define GIB (1024 * MIB)
 #define STEP 30
@@ -114,25 +115,22 @@ static void cause(scene *s, finding_kind kind, bool fully) {
 
 typedef struct {
     source_state source;
-    fleet fleet;
-    ledger ledger;
-    findings findings;
-    price_list prices;
+    engine engine;
     scene scene;
 } world;
 
 static void open_world(world *w) {
     error err;
-    w->findings.prices = w->ledger.prices = &w->prices;
-    findings_configure(&w->findings, STEP, 1800);
-    price_list_add(&w->findings.memory, &w->prices, span_of("H100=$3"), &err);
+    price_list *prices = price_list_new(NULL);
+    price_list_add(prices, span_of("H100=$3"), &err);
+    w->engine = engine_new(ENGINE_LIVE, prices, NULL);
+    price_list_release(prices);
+    findings_configure(&w->engine.findings, STEP, 1800);
 }
 
 static void close_world(world *w) {
     reading_free((reading *)w->source.reading);
-    findings_free(&w->findings);
-    ledger_free(&w->ledger);
-    fleet_free(&w->fleet);
+    engine_free(&w->engine);
 }
 
 static void play(world *w) {
@@ -143,10 +141,8 @@ static void play(world *w) {
         w->source = (source_state){
             "test", "s", .tried = true, .reading = w->scene.reading, .read_at = now, .period_seconds = STEP};
     w->scene.silent = false;
-    fleet_update(&w->fleet, (source_list){&sources, 1}, now);
-    ledger_advance(&w->ledger, &w->fleet);
-    findings_advance(&w->findings, &w->fleet);
-    findings_mark(&w->findings, &w->fleet);
+    engine_tick(&w->engine, (source_list){&sources, 1}, now);
+    engine_look(&w->engine, (source_list){&sources, 1}, now);
 }
 
 static void run_for(world *w, long seconds, finding_kind kind, bool fully) {
@@ -167,18 +163,18 @@ TEST(each_kind_is_raised_by_its_fault_not_by_a_near_one_and_clears) {
             open_world(&w);
             run_for(&w, 60, FINDING_KIND_COUNT, false);
             run_for(&w, 4200, kind, fully);
-            expect_number(name, known((double)w.findings.all.count), fully);
+            expect_number(name, known((double)w.engine.findings.all.count), fully);
             if (!fully)
                 continue;
-            expect_text("its kind", finding_kind_names[w.findings.all.items[0]->kind], name);
-            expect_text(name, w.findings.all.items[0]->state, "open");
-            expect_number(name, known((double)w.fleet.nodes_unhealthy), kind < FIRST_WASTE);
+            expect_text("its kind", finding_kind_names[w.engine.findings.all.items[0]->kind], name);
+            expect_text(name, w.engine.findings.all.items[0]->state, "open");
+            expect_number(name, known((double)w.engine.fleet.nodes_unhealthy), kind < FIRST_WASTE);
             for (int i = 0; i < 60; i++) {
                 stage(&w.scene);
                 add_scheduler_and_process(&w.scene, NULL);
                 play(&w);
             }
-            expect_text(name, w.findings.all.items[0]->state, "closed");
+            expect_text(name, w.engine.findings.all.items[0]->state, "closed");
         }
 }
 
@@ -186,14 +182,14 @@ TEST(a_finding_names_who_is_hit_and_what_it_has_cost) {
     AUTO(close_world) world w = {0};
     open_world(&w);
     run_for(&w, 3630, FINDING_IDLE, true);
-    expect_text("idle", w.findings.all.items[0]->summary,
+    expect_text("idle", w.engine.findings.all.items[0]->summary,
                 "job 4411 (ana) has held 4 GPUs idle for 60 minutes: 12.00 USD");
     for (int times = 0; times < 2; times++) {
         run_for(&w, 60, FINDING_KIND_COUNT, false);
         run_for(&w, 30, FINDING_XID, true);
-        expect_text("xid", w.findings.all.items[0]->summary,
+        expect_text("xid", w.engine.findings.all.items[0]->summary,
                     "n GPU 0 had Xid 79 (fell off the bus; a hardware fault) during job 4411 (ana)");
-        expect_number("repeats", w.findings.all.items[0]->times_before, times);
+        expect_number("repeats", w.engine.findings.all.items[0]->times_before, times);
     }
 }
 
@@ -207,21 +203,23 @@ TEST(an_old_xid_blames_nobody_and_an_applications_leaves_the_node_healthy) {
         set(&w.scene, 2, 2, GPU_XID, i < 2 ? 62 : i < 9 ? 45 : 0);
         play(&w);
     }
-    assert_int_equal(w.findings.all.count, 2);
-    assert_true(w.findings.all.items[0]->severity == SEVERITY_INFO && w.fleet.nodes_unhealthy == 0);
-    assert_true(w.findings.all.items[1]->baseline.value == 62 && !w.findings.all.items[1]->workload);
+    assert_int_equal(w.engine.findings.all.count, 2);
+    assert_true(w.engine.findings.all.items[0]->severity == SEVERITY_INFO &&
+                w.engine.fleet.nodes_unhealthy == 0);
+    assert_true(w.engine.findings.all.items[1]->baseline.value == 62 &&
+                !w.engine.findings.all.items[1]->workload);
 }
 
 TEST(thresholds_and_exemptions_are_followed) {
     AUTO(close_world) world w = {0};
     error err;
     open_world(&w);
-    assert_true(findings_add_exemption(&w.findings, span_of("idle.user=ben,a*"), &err) &&
-                findings_set_threshold(&w.findings, span_of("hung.after=1m"), &err));
+    assert_true(findings_add_exemption(&w.engine.findings, span_of("idle.user=ben,a*"), &err) &&
+                findings_set_threshold(&w.engine.findings, span_of("hung.after=1m"), &err));
     run_for(&w, 1900, FINDING_IDLE, true);
     run_for(&w, 90, FINDING_HUNG, true);
-    assert_true(w.findings.all.count == 1 && w.findings.all.items[0]->kind == FINDING_HUNG);
-    assert_false(findings_set_threshold(&w.findings, span_of("hung.afer=1m"), &err));
+    assert_true(w.engine.findings.all.count == 1 && w.engine.findings.all.items[0]->kind == FINDING_HUNG);
+    assert_false(findings_set_threshold(&w.engine.findings, span_of("hung.afer=1m"), &err));
 }
 
 TEST(a_healthy_week_with_checkpoints_restarts_and_gaps_raises_nothing) {
@@ -233,11 +231,9 @@ TEST(a_healthy_week_with_checkpoints_restarts_and_gaps_raises_nothing) {
         run_for(&w, STEP * (long)random_below(&seed, 20), hour % 2 ? FINDING_HUNG : FINDING_IDLE, true);
         run_for(&w, STEP * (long)random_below(&seed, 5), FINDING_NODE_DOWN, true);
         run_for(&w, STEP * (long)random_below(&seed, 4), FINDING_THERMAL, true);
-        assert_int_equal(w.findings.all.count, 0);
+        assert_int_equal(w.engine.findings.all.count, 0);
         if (hour % 24 == 0) {
-            findings_free(&w.findings);
-            w.findings = (findings){0};
-            w.prices = (price_list){0};
+            engine_free(&w.engine);
             open_world(&w);
         }
     }

@@ -173,14 +173,18 @@ TEST(a_price_matches_whole_words_and_the_most_of_them) {
                  {"NVIDIA A10G", 9}, {"NVIDIA GH200", 9},          {"h200", 5},
                  {NULL, 9}};
     AUTO_ARENA arena a = {0};
-    price_list prices = {0};
+    price_list *prices = price_list_new(NULL);
     error err;
-    assert_true(price_list_add(&a, &prices, span_of("a100 80GB=3, A10=1,A100 = €2,H200=5,*=9"), &err));
-    EACH_CASE(c, cases)
-        expect_number(text_or(c->model, "none"), price_of(&prices, c->model), c->hourly);
-    expect_text("currency", prices.currency, "EUR");
-    assert_false(price_list_add(&a, &prices, span_of("H100=3,50"), &err));
-    assert_false(price_list_add(&a, &prices, span_of("H100=£3"), &err));
+    assert_true(price_list_add(prices, span_of("a100 80GB=3, A10=1,A100 = €2,H200=5,*=9"), &err));
+    EACH_CASE(c, cases) {
+        tally hour = {{[TIME_HELD] = known(3600)}};
+        price_apply(prices, &(price_terms){c->model}, &hour);
+        expect_number(text_or(c->model, "none"), hour.cost, c->hourly);
+    }
+    expect_text("currency", prices->currency, "EUR");
+    assert_false(price_list_add(prices, span_of("H100=3,50"), &err));
+    assert_false(price_list_add(prices, span_of("H100=£3"), &err));
+    price_list_release(prices);
 }
 
 RUN(T(the_ledger_matches_a_plain_calculation_through_sharing_gaps_restarts_and_clock_steps),

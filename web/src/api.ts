@@ -16,7 +16,7 @@ export function withQuery(path: string, parameters: Parameters): string {
   return String(query) ? `${path}${path.includes("?") ? "&" : "?"}${query}` : path;
 }
 
-export async function ask<T>(route: string, posted?: object): Promise<T> {
+export async function send(route: string, posted?: object): Promise<Response> {
   const token = sessionStorage.getItem(tokenKey);
   // A header cannot carry other characters, so such a token cannot be the right one.
   if (token !== null && !/^[ -~]*$/.test(token)) throw new SignedOut();
@@ -28,9 +28,12 @@ export async function ask<T>(route: string, posted?: object): Promise<T> {
     signal: AbortSignal.timeout(30_000),
   });
   if (response.status === 401) throw new SignedOut();
-  const answer = (await response.json()) as T & { error?: string };
-  if (!response.ok) throw new Refused(answer.error);
-  return answer;
+  if (!response.ok) throw new Refused(((await response.json()) as { error?: string }).error);
+  return response;
+}
+
+export async function ask<T>(route: string, posted?: object): Promise<T> {
+  return (await (await send(route, posted)).json()) as T;
 }
 
 export interface Live<T> { data?: T; problem?: Error }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "fleet/findings/health.h"
+#include "fleet/findings/waste.h"
 #include "fleet/findings/wording.h"
 
 #define MOST_CLOSED_KEPT 2000
@@ -14,18 +16,18 @@
 #define RECENT_SECONDS 60
 
 /* One rule's sign on one subject, while it is waited out and while its finding is open. */
-typedef struct watch {
-    struct watch *next;
+typedef struct tracker {
+    struct tracker *next;
     finding_kind kind;
     finding *finding;
     double present_seconds, clear_seconds, first_at;
     uint64_t about; /* which GPU of a workload */
-} watch;
+} tracker;
 
 typedef struct {
-    watch *watches;
+    tracker *trackers;
     double seen_at, held_at;
-    unsigned unchecked; /* a bit for each rule */
+    unsigned unchecked; /* a bit for each kind */
     char *holder_id, *holder_user;
     uint64_t holder_hash; /* of its id */
     node_trend node;
@@ -38,9 +40,18 @@ typedef struct {
     findings *all;
     const fleet *fleet;
     double elapsed;
-} round_of_rules;
+} rule_pass;
 
-/* A GPU's key is its UUID; the others have a letter and a colon first. */
+/* Cloned machines share UUIDs, so a GPU's key has its node too. */
+static const char *gpu_key(buffer *key, const fleet_gpu *g) {
+    buffer_truncate(key, 0);
+    buffer_add_text(key, g->gpu->uuid);
+    buffer_add_char(key, '@');
+    buffer_add_text(key, g->node->id);
+    return buffer_text(key);
+}
+
+/* Keys other than a GPU's have a letter and a colon first. */
 static subject *subject_of(findings *all, const char *key) {
     subject *s = map_get_in_turn(&all->subjects, span_of(key), sizeof *s);
     if (!s) {
@@ -52,8 +63,8 @@ static subject *subject_of(findings *all, const char *key) {
     return s;
 }
 
-static void close_watch(findings *all, subject *s, watch *w, double now) {
-    watch **link = &s->watches;
+static void close_tracker(findings *all, subject *s, tracker *w, double now) {
+    tracker **link = &s->trackers;
     while (*link != w)
         link = &(*link)->next;
     *link = w->next;
@@ -67,21 +78,21 @@ static void close_watch(findings *all, subject *s, watch *w, double now) {
 }
 
 static void free_subject(findings *all, subject *s, double now) {
-    while (s->watches)
-        close_watch(all, s, s->watches, now);
+    while (s->trackers)
+        close_tracker(all, s, s->trackers, now);
     free(s->holder_id);
     free(s->holder_user);
     free(s->node.ports);
     free(s);
 }
 
-static watch *add_watch(subject *s, finding_kind kind) {
-    watch *w = memory_new(sizeof *w);
-    *w = (watch){s->watches, kind};
-    return s->watches = w;
+static tracker *add_tracker(subject *s, finding_kind kind) {
+    tracker *w = memory_new(sizeof *w);
+    *w = (tracker){s->trackers, kind};
+    return s->trackers = w;
 }
 
-static bool is_exempt(const findings *all, finding_kind kind, const suspect *s, const sign *found) {
+static bool is_exempt(const findings *all, finding_kind kind, const rule_input *s, const sign *found) {
     const fleet_workload *w = s->workload ? s->workload : found->culprit;
     EACH(e, all->exemptions) {
         const char *name = text_equal(e->by, "node")   ? (s->node               ? s->node->name
@@ -96,7 +107,7 @@ static bool is_exempt(const findings *all, finding_kind kind, const suspect *s, 
     return false;
 }
 
-static void write_finding(const round_of_rules *r, subject *about, watch *w, const suspect *s,
+static void write_finding(const rule_pass *r, subject *about, tracker *w, const rule_input *s,
                           const sign *found) {
     findings *all = r->all;
     double now = r->fleet->now.at;
@@ -135,9 +146,9 @@ static void write_finding(const round_of_rules *r, subject *about, watch *w, con
     free(copy);
 }
 
-static sign_level apply(const round_of_rules *r, subject *about, const rule *rule_used, const suspect *s) {
+static sign_level apply(const rule_pass *r, subject *about, const rule *rule_used, const rule_input *s) {
     sign found = s->gpu && !s->gpu->fresh ? (sign){SIGN_NO_DATA} : rule_used->look(s);
-    watch *w = about->watches;
+    tracker *w = about->trackers;
     while (w && w->kind != rule_used->kind)
         w = w->next;
     if (found.level == SIGN_PRESENT && is_exempt(r->all, rule_used->kind, s, &found))
@@ -145,8 +156,8 @@ static sign_level apply(const round_of_rules *r, subject *about, const rule *rul
     if (found.level == SIGN_PRESENT) {
         uint64_t which = found.gpu ? map_hash(span_of(found.gpu->gpu->uuid), 0) : 0;
         if (!w || (!w->finding && w->about != which)) {
-            w = w ? w : add_watch(about, rule_used->kind);
-            *w = (watch){w->next, w->kind, NULL, -r->elapsed, 0, r->fleet->now.at, which};
+            w = w ? w : add_tracker(about, rule_used->kind);
+            *w = (tracker){w->next, w->kind, NULL, -r->elapsed, 0, r->fleet->now.at, which};
         }
         w->present_seconds += r->elapsed;
         w->clear_seconds = 0;
@@ -157,23 +168,25 @@ static sign_level apply(const round_of_rules *r, subject *about, const rule *rul
         w->clear_seconds += found.level == SIGN_CLEAR ? r->elapsed : 0;
         if (found.level == SIGN_CLEAR &&
             w->clear_seconds >= fmin(rule_used->clear_seconds, s->thresholds->after_seconds[w->kind]))
-            close_watch(r->all, about, w, r->fleet->now.at);
+            close_tracker(r->all, about, w, r->fleet->now.at);
     } else if (w && found.level != SIGN_NEAR) {
         w->present_seconds = rule_used->forgives ? w->present_seconds - r->elapsed / 2 : 0;
         if (w->present_seconds <= 0)
-            close_watch(r->all, about, w, 0);
+            close_tracker(r->all, about, w, 0);
     }
     return found.level;
 }
 
-/* Gives a bit for each rule that had data. */
-static unsigned apply_all(const round_of_rules *r, subject *about, rule_scope scope, const suspect *s) {
+/* Gives a bit for each kind that had data. */
+static unsigned apply_all(const rule_pass *r, subject *about, rule_scope scope, const rule_input *s) {
     unsigned checked = 0;
     r->all->subjects_seen += about->seen_at != s->now;
     about->seen_at = s->now;
-    for (const rule *each = rules; each->look; each++)
-        if (each->scope == scope && apply(r, about, each, s) != SIGN_NO_DATA)
-            checked |= 1U << (each - rules);
+    static const rule *const tables[] = {health_rules, waste_rules};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const rule *each = tables[i]; each->look; each++)
+            if (each->scope == scope && apply(r, about, each, s) != SIGN_NO_DATA)
+                checked |= 1U << each->kind;
     return checked;
 }
 
@@ -190,15 +203,15 @@ static void note_holder(subject *about, const fleet_gpu *g, double now) {
     about->gpu.busy_at = now;
 }
 
-static void look_at_node(const round_of_rules *r, const fleet_node *node, suspect s) {
-    subject *about = subject_of(r->all, arena_format(s.memory, "n:%s", node->name));
+static void look_at_node(const rule_pass *r, const fleet_node *node, rule_input s) {
+    subject *about = subject_of(r->all, arena_format(s.memory, "n:%s", node->id));
     unsigned checked = 0;
     s.node = node;
     s.node_trend = &about->node;
     trend_follow_node(&about->node, node, s.now);
     checked |= apply_all(r, about, OF_NODE, &s);
     EACH(device, node->devices) {
-        subject *own = (*device)->gpu->uuid ? subject_of(r->all, (*device)->gpu->uuid) : NULL;
+        subject *own = (*device)->gpu->uuid ? subject_of(r->all, gpu_key(&r->all->key, *device)) : NULL;
         if (!own || !own->is_gpu)
             continue;
         s.gpu = *device;
@@ -210,10 +223,10 @@ static void look_at_node(const round_of_rules *r, const fleet_node *node, suspec
     about->unchecked = ~checked;
 }
 
-static const gpu_trend *trend_of(const suspect *s, const fleet_gpu *g) {
-    const subject *found = g->gpu->instance_id.known
-                               ? NULL
-                               : map_get(&((const findings *)s->engine)->subjects, span_of(g->gpu->uuid));
+static const gpu_trend *trend_of(const rule_input *s, const fleet_gpu *g) {
+    findings *all = s->engine;
+    const subject *found =
+        g->gpu->instance_id.known ? NULL : map_get(&all->subjects, span_of(gpu_key(&all->key, g)));
     return found && found->is_gpu ? &found->gpu : NULL;
 }
 
@@ -225,15 +238,6 @@ static void note_gpu_size(const fleet_gpu *g, double sizes[MOST_GPU_SIZES + 1]) 
     sizes[i] = bytes;
 }
 
-static void note_gpu_sizes(const fleet_node *node, double sizes[MOST_GPU_SIZES + 1]) {
-    EACH(device, node->devices) {
-        EACH(slice, (*device)->slices)
-            note_gpu_size(*slice, sizes);
-        if (!(*device)->slices.count && (*device)->gpu->uuid)
-            note_gpu_size(*device, sizes);
-    }
-}
-
 /* What is out of the picture is gone, unless a source that may have it is silent. */
 static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
     ARRAY(subject *) gone = {0};
@@ -243,7 +247,7 @@ static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
     EACH_VALUE(subject, s, &all->subjects) {
         double patience = s->key[0] == 'w' && s->key[1] == ':' ? 0
                           : some_silent                        ? 86400
-                          : s->is_gpu && s->watches            ? 3600
+                          : s->is_gpu && s->trackers           ? 3600
                                                                : 0;
         if (f->now.steady - s->seen_at > patience)
             ARRAY_ADD(scratch, gone, s);
@@ -281,13 +285,13 @@ static void tidy(findings *all, double now) {
 void findings_advance(findings *all, const fleet *f) {
     AUTO_ARENA arena scratch = {0};
     double sizes[MOST_GPU_SIZES + 1] = {0};
-    round_of_rules r = {all, f, all->advanced_at != 0 ? f->now.steady - all->advanced_at : 0};
-    suspect s = {.thresholds = &all->thresholds,
-                 .now = f->now.steady,
-                 .memory = &scratch,
-                 .gpu_sizes = sizes,
-                 .trend_of = trend_of,
-                 .engine = all};
+    rule_pass r = {all, f, all->advanced_at != 0 ? f->now.steady - all->advanced_at : 0};
+    rule_input s = {.thresholds = &all->thresholds,
+                    .now = f->now.steady,
+                    .memory = &scratch,
+                    .gpu_sizes = sizes,
+                    .trend_of = trend_of,
+                    .engine = all};
     double period = 0;
     EACH(source, f->sources)
         period = fmax(period, (*source)->period_seconds);
@@ -296,14 +300,16 @@ void findings_advance(findings *all, const fleet *f) {
     all->subjects_seen = 0;
     EACH_NODE(node, f) {
         look_at_node(&r, *node, s);
-        note_gpu_sizes(*node, sizes);
+        EACH(unit, (*node)->units)
+            if ((*unit)->gpu->uuid)
+                note_gpu_size(*unit, sizes);
     }
     EACH_WORKLOAD(w, f) {
         s.workload = *w;
         if ((*w)->gpus.count || ((*w)->stale && (*w)->state == WORKLOAD_RUNNING))
-            apply_all(&r,
-                      subject_of(all, arena_format(&scratch, "w:%s@%ld", (*w)->run_of, (long)(*w)->past.run)),
-                      OF_WORKLOAD, &s);
+            apply_all(
+                &r, subject_of(all, arena_format(&scratch, "w:%s@%ld", (*w)->run_of, (long)(*w)->stats.run)),
+                OF_WORKLOAD, &s);
     }
     if (all->subjects_seen < all->subjects.count)
         forget_the_gone(all, f, &scratch);
@@ -316,17 +322,17 @@ void findings_mark(const findings *all, fleet *f) {
         fleet_node *node =
             (*each)->closed_at.known || (*each)->kind >= FIRST_WASTE || (*each)->severity == SEVERITY_INFO
                 ? NULL
-                : fleet_find_node(f, (*each)->node);
+                : fleet_find_node_by_id(f, (*each)->node_id);
         f->nodes_unhealthy += node && node->healthy;
         if (node)
             node->healthy = false;
     }
     EACH(node, f->nodes) {
-        snprintf(key, sizeof key, "n:%s", (*node)->name);
+        snprintf(key, sizeof key, "n:%s", (*node)->id);
         const subject *about = (*node)->status == NODE_DOWN ? NULL : map_get(&all->subjects, span_of(key));
         (*node)->unchecked.count = 0;
-        for (const rule *each = rules; about && each->look; each++)
-            if (each->needs && about->unchecked >> (each - rules) & 1)
+        for (const rule *each = health_rules; about && each->look; each++)
+            if (each->needs && about->unchecked >> each->kind & 1)
                 ARRAY_ADD(&f->memory, (*node)->unchecked, each->needs);
     }
 }
@@ -346,7 +352,7 @@ void findings_restore(findings *all, finding *f, moment now) {
                          .widest_pcie = t->widest_pcie};
     if (f->closed_at.known)
         return;
-    watch *w = add_watch(about, f->kind);
+    tracker *w = add_tracker(about, f->kind);
     w->finding = f;
     w->present_seconds = f->evidence.figures[3].value;
     if (f->kind == FINDING_GPU_MISSING && !f->acknowledged_at.known)
@@ -382,5 +388,6 @@ void findings_free(findings *all) {
     EACH(f, all->all)
         finding_free(*f);
     map_free(&all->subjects);
+    buffer_free(&all->key);
     arena_free(&all->memory);
 }

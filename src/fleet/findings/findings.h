@@ -1,7 +1,8 @@
 /* Opens and closes findings as the rules say. No I/O; time comes with the picture. */
 #pragma once
 
-#include "fleet/findings/rules.h"
+#include "base/buffer.h"
+#include "fleet/findings/rule.h"
 
 /* Leaves alone what belongs to a user, a group or a node. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     unsigned long version; /* changes when one opens, closes or is answered */
 
     map subjects;
+    buffer key;           /* scratch */
     size_t subjects_seen; /* in the last round */
     arena memory;
     double advanced_at;

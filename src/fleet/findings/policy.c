@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 #include "fleet/findings/findings.h"
+#include "fleet/findings/health.h"
+#include "fleet/findings/waste.h"
 
 static const struct {
     const char *name;
@@ -17,7 +19,9 @@ static const struct {
 
 void findings_configure(findings *all, double interval_seconds, double idle_after_seconds) {
     double *after = all->thresholds.after_seconds;
-    for (const rule *r = rules; r->look; r++)
+    for (const rule *r = health_rules; r->look; r++)
+        after[r->kind] = r->after_seconds;
+    for (const rule *r = waste_rules; r->look; r++)
         after[r->kind] = r->after_seconds;
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         all->thresholds.limits[i] = limits[i].usual;

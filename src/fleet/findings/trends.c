@@ -1,7 +1,7 @@
-/* What is remembered of each GPU and node, for the rules that need more than the present. */
+#include "fleet/findings/trends.h"
+
 #include <math.h>
 
-#include "fleet/findings/rules.h"
 #include "model/xid.h"
 
 #define FLAP_WINDOW_SECONDS 3600
@@ -98,7 +98,7 @@ void trend_follow_node(node_trend *t, const fleet_node *node, double now) {
     EACH(device, node->devices)
         seen += (*device)->gpu->uuid && (*device)->fresh;
     t->most_gpus = fmax(t->most_gpus, seen);
-    EACH(said, node->testimonies)
+    EACH(said, node->sources)
         EACH(port, said->report->ports) {
             t->ports = t->ports ? t->ports : memory_new(MOST_PORTS * sizeof *t->ports);
             struct port_trend *p = trend_of_port(t, port);

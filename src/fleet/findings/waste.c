@@ -1,21 +1,20 @@
-/* The rules of waste. */
+#include "fleet/findings/waste.h"
+
 #include <math.h>
 
 #include "base/text.h"
-#include "fleet/findings/rules.h"
 
-#define SAY(...) arena_format(s->memory, __VA_ARGS__)
 #define GIB (1024 * MIB)
 
 static maybe field_of(const fleet_gpu *g, gpu_field field) {
     return gpu_get(&g->gpu->values, field);
 }
 
-static maybe activity_on(const suspect *s, const fleet_gpu *g) {
+static maybe activity_on(const rule_input *s, const fleet_gpu *g) {
     return g->fresh ? hold_activity(g, fleet_hold_of(g, s->workload)) : UNKNOWN;
 }
 
-sign rule_idle(const suspect *s) {
+static sign rule_idle(const rule_input *s) {
     const fleet_workload *w = s->workload;
     bool all_seen = w->gpus.count > 0;
     EACH(g, w->gpus) {
@@ -33,7 +32,7 @@ sign rule_idle(const suspect *s) {
                   .wasted_gpus = w->gpu_share.value};
 }
 
-sign rule_unused_gpus(const suspect *s) {
+static sign rule_unused_gpus(const rule_input *s) {
     double unused = 0, busy = 0, share = 0, shortest = INFINITY;
     EACH(g, s->workload->gpus) {
         const gpu_trend *t = (*g)->state == GPU_IDLE ? s->trend_of(s, *g) : NULL;
@@ -65,7 +64,7 @@ static int ascending(const void *a, const void *b) {
 }
 
 /* By clock, since the peers that wait for it show full utilization too. */
-sign rule_straggler(const suspect *s) {
+static sign rule_straggler(const rule_input *s) {
     const fleet_workload *w = s->workload;
     const fleet_gpu *slowest = NULL;
     double fastest = 0, ratio = s->thresholds->limits[LIMIT_STRAGGLER_CLOCK];
@@ -99,14 +98,14 @@ sign rule_straggler(const suspect *s) {
 }
 
 /* dcgm-exporter's default counters have no power limit; the most that it has drawn is then a floor for it. */
-static double power_limit(const suspect *s, const fleet_gpu *g) {
+static double power_limit(const rule_input *s, const fleet_gpu *g) {
     const gpu_trend *t = s->trend_of(s, g);
     return maybe_or(field_of(g, GPU_ENFORCED_POWER_LIMIT),
                     maybe_or(field_of(g, GPU_POWER_LIMIT), known(t ? t->peak_watts : 0)))
         .value;
 }
 
-sign rule_hung(const suspect *s) {
+static sign rule_hung(const rule_input *s) {
     double spinning = 0, watts = 0;
     EACH(g, s->workload->gpus) {
         maybe activity = activity_on(s, *g), power = field_of(*g, GPU_POWER),
@@ -132,27 +131,28 @@ sign rule_hung(const suspect *s) {
                   .wasted_gpus = s->workload->gpu_share.value};
 }
 
-sign rule_oversized(const suspect *s) {
-    const workload_past *past = &s->workload->past;
-    maybe utilization = tally_utilization(&past->tally);
-    double limit = s->thresholds->limits[LIMIT_OVERSIZED_UTILIZATION], peak = past->peak_memory_bytes.value,
+static sign rule_oversized(const rule_input *s) {
+    const workload_stats *stats = &s->workload->stats;
+    maybe utilization = tally_utilization(&stats->tally);
+    double limit = s->thresholds->limits[LIMIT_OVERSIZED_UTILIZATION], peak = stats->peak_memory_bytes.value,
            fitting = INFINITY;
-    if (!utilization.known || !past->peak_memory_bytes.known || s->workload->stale)
+    if (!utilization.known || !stats->peak_memory_bytes.known || s->workload->stale)
         return (sign){SIGN_NO_DATA};
     for (const double *size = s->gpu_sizes; *size > 0; size++)
-        fitting = *size >= 1.2 * peak && *size <= 0.6 * past->gpu_memory_bytes.value ? fmin(fitting, *size)
-                                                                                     : fitting;
+        fitting = *size >= 1.2 * peak && *size <= 0.6 * stats->gpu_memory_bytes.value ? fmin(fitting, *size)
+                                                                                      : fitting;
     if (isinf(fitting) || peak >= s->thresholds->limits[LIMIT_OVERSIZED_GIB] * GIB ||
-        utilization.value >= 1.25 * limit || tally_idle_share(&past->tally).value > 0.9 ||
+        utilization.value >= 1.25 * limit || tally_idle_share(&stats->tally).value > 0.9 ||
         s->workload->gpu_share.value < 1)
         return (sign){SIGN_CLEAR};
     return (sign){utilization.value < limit ? SIGN_PRESENT : SIGN_NEAR,
                   SEVERITY_INFO,
                   SAY("has needed only %.1f of %.0f GiB and %.0f%% of its GPU", peak / GIB,
-                      past->gpu_memory_bytes.value / GIB, 100 * utilization.value),
+                      stats->gpu_memory_bytes.value / GIB, 100 * utilization.value),
                   SAY("Ask for a GPU or a MIG slice of %.0f GiB next time.", fitting / GIB),
                   {{{"peak_memory_bytes", peak}, {"utilization", utilization.value}}},
-                  .wasted_gpus = s->workload->gpu_share.value * (1 - fitting / past->gpu_memory_bytes.value)};
+                  .wasted_gpus =
+                      s->workload->gpu_share.value * (1 - fitting / stats->gpu_memory_bytes.value)};
 }
 
 static const hold *stray_on(const fleet_gpu *g) {
@@ -166,14 +166,14 @@ static const hold *stray_on(const fleet_gpu *g) {
     return NULL;
 }
 
-sign rule_stray_process(const suspect *s) {
+static sign rule_stray_process(const rule_input *s) {
     if (!s->node->listing_is_fresh || !s->gpu->processes_listed)
         return (sign){SIGN_NO_DATA};
     const hold *stray = stray_on(s->gpu);
     double lag_seconds = 0;
     EACH(slice, s->gpu->slices)
         stray = stray ? stray : stray_on(*slice);
-    EACH(said, s->node->testimonies)
+    EACH(said, s->node->sources)
         lag_seconds = fmax(lag_seconds, said->report->listing ? 2 * said->source->period_seconds : 0);
     if (!stray)
         return (sign){SIGN_CLEAR};
@@ -187,3 +187,11 @@ sign rule_stray_process(const suspect *s) {
                   .wasted_gpus = gpu_share(s->gpu->gpu),
                   .wait_seconds = lag_seconds};
 }
+
+const rule waste_rules[] = {{FINDING_IDLE, OF_WORKLOAD, rule_idle, 1800, 0},
+                            {FINDING_UNUSED_GPUS, OF_WORKLOAD, rule_unused_gpus, 1800, 0},
+                            {FINDING_STRAGGLER, OF_WORKLOAD, rule_straggler, 600, 300, true},
+                            {FINDING_HUNG, OF_WORKLOAD, rule_hung, 900, 0},
+                            {FINDING_OVERSIZED, OF_WORKLOAD, rule_oversized, 3600, 0},
+                            {FINDING_STRAY_PROCESS, OF_GPU, rule_stray_process, 10, 0},
+                            {0}};

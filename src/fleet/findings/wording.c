@@ -46,7 +46,7 @@ static const char *spell_duration(arena *a, double seconds) {
                            : arena_format(a, "%.0f s", seconds);
 }
 
-void wording_fill(finding *f, const suspect *s, const sign *found, const fleet_workload *recent,
+void wording_fill(finding *f, const rule_input *s, const sign *found, const fleet_workload *recent,
                   const price_list *prices, double lasted_seconds) {
     arena *a = s->memory;
     const fleet_workload *w = s->workload ? s->workload : found->culprit;
@@ -66,18 +66,24 @@ void wording_fill(finding *f, const suspect *s, const sign *found, const fleet_w
         if (recent && !f->workloads.count)
             affect(a, f, recent);
     }
-    f->node = g                              ? g->node_name
-              : s->node                      ? s->node->name
-              : first && w->nodes.count == 1 ? first->node_name
-                                             : NULL;
+    const fleet_node *node = g                              ? g->node
+                             : s->node                      ? s->node
+                             : first && w->nodes.count == 1 ? first->node
+                                                            : NULL;
+    f->node = node ? node->name : NULL;
+    f->node_id = node ? node->id : NULL;
     f->gpu = g ? g->gpu->uuid : NULL;
     f->workload = f->workloads.count ? f->workloads.items[0] : NULL;
     f->severity = found->severity;
     f->action = found->action;
     f->evidence = found->evidence;
     f->baseline = found->baseline;
-    maybe hourly = first && found->wasted_gpus > 0 ? price_of(prices, first->gpu->model) : UNKNOWN;
-    f->cost = (maybe){hourly.value * found->wasted_gpus * lasted_seconds / 3600, hourly.known};
+    tally wasted = {{[TIME_HELD] = known(found->wasted_gpus * lasted_seconds)}};
+    if (first && found->wasted_gpus > 0) {
+        price_terms terms = fleet_price_terms(first, w);
+        price_apply(prices, &terms, &wasted);
+    }
+    f->cost = wasted.cost;
     if (s->workload)
         buffer_add_text(&text, name_of(a, w->id, w->name, w->user));
     else

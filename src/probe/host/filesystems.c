@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
-#include "base/errand.h"
 #include "base/sysfile.h"
 #include "base/text.h"
+#include "base/worker.h"
 #include "probe/host/host.h"
 
 #define REFRESH_SECONDS 10
@@ -16,9 +16,9 @@ typedef struct {
     arena memory;
     const char *device, *point, *type, *path;
     bool read_only, listed;
-    errand *asking;
+    worker *asking;
     double asked_at;
-    struct statvfs answer, last; /* the errand writes the first */
+    struct statvfs answer, last; /* the worker writes the first */
     bool succeeded, known, tried;
 } mount;
 
@@ -122,7 +122,7 @@ static void on_timer(evutil_socket_t fd, short what, void *context) {
         /* One that hangs is not asked again, so it costs one thread however long it lasts. */
         if (m->listed && !m->asking) {
             m->asked_at = clock_now().steady;
-            m->asking = errand_start(f->loop, ask, on_answer, m);
+            m->asking = worker_start(f->loop, ask, on_answer, m);
             m->known &= m->asking != NULL;
         }
         if (m->listed || m->asking)
@@ -146,7 +146,7 @@ void filesystems_stop(filesystems *f) {
     if (!f)
         return;
     for (size_t i = 0; i < f->count; i++)
-        if (errand_abandon(f->mounts[i]->asking))
+        if (worker_abandon(f->mounts[i]->asking))
             free_mount(f->mounts[i]);
     event_free(f->timer);
     free(f);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/metric_writer.h"
-#include "probe/census.h"
+#include "probe/process_scan.h"
 
 struct event_base;
 typedef struct filesystems filesystems;

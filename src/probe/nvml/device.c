@@ -1,4 +1,7 @@
 #include "probe/nvml/device.h"
+#include "probe/nvml/fields.h"
+#include "probe/nvml/gpm.h"
+#include "probe/nvml/processes.h"
 
 #include <math.h>
 #include <stdio.h>

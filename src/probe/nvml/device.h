@@ -1,46 +1,7 @@
 /* Reading one GPU. */
 #pragma once
 
-#include "probe/nvml/library.h"
-#include "probe/nvml/message.h"
-
-#define MOST_UNITS 33
-
-/* Two samples of a GPU's or a slice's counters give its activity in between. */
-typedef struct {
-    char uuid[NV_DEVICE_UUID_V2_BUFFER_SIZE];
-    nvGpmSample_t earlier, latest;
-    double sampled_at; /* 0 with no earlier sample */
-    gpu_values values;
-} gpm_history;
-
-/* Zeroed but for the first two, it is ready. */
-typedef struct {
-    unsigned index;
-    double interval_seconds;
-
-    nvDevice_t handle;
-    device_record record;
-    unit_record identity;
-    bool has_gpm;
-    unsigned samples;
-    gpu_values slow;
-    maybe nvlink_kib[2];
-    double nvlink_read_at;
-    gpm_history *gpm[MOST_UNITS];
-
-    arena memory; /* of one sample */
-    ARRAY(unit_record) units;
-    ARRAY(process_record) processes;
-} nvml_device;
+#include "probe/nvml/state.h"
 
 /* Takes a sample. Gives an error only if the whole driver has gone. */
 nvReturn_t nvml_device_read(nvml_device *d);
-
-/* Its parts. */
-nvReturn_t nvml_read_memory(nvDevice_t handle, gpu_values *values);
-void nvml_read_card(nvml_device *d, gpu_values *values);
-void nvml_read_gpm(nvml_device *d, size_t index);
-/* False if the driver will not list them. */
-bool nvml_read_processes(nvml_device *d, nvDevice_t handle, size_t unit);
-void nvml_read_process_utilization(nvml_device *d);

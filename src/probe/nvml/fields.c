@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "probe/nvml/device.h"
+#include "probe/nvml/fields.h"
 
 /* For what seldom changes and takes many calls. */
 #define SAMPLES_TO_A_SLOW_READ 5

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "probe/nvml/device.h"
+#include "probe/nvml/gpm.h"
 
 #define SHORTEST_SPACING_SECONDS 0.11
 

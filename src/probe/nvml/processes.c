@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "probe/nvml/device.h"
+#include "probe/nvml/processes.h"
 
 #define MOST_PROCESSES 8192
 #define TRIES 6

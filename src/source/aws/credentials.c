@@ -10,8 +10,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/textfile.h"
-#include "base/url.h"
 #include "base/xml.h"
+#include "net/url.h"
 #include "source/aws/profile.h"
 
 #define RENEW_EARLY_SECONDS 900

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/http_call.h"
+#include "net/http_call.h"
 
 typedef struct aws_credentials aws_credentials;
 

@@ -1,26 +1,38 @@
 #include "source/aws/profile.h"
 
+#include <ini.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "base/textfile.h"
 
-/* A NULL key asks whether the section is there. */
+/* inih keeps this much of a section's name. */
+#define LONGEST_SECTION 49
+
+typedef struct {
+    arena *memory;
+    const char *profile, *key, *value;
+} search;
+
+static int on_entry(void *context, const char *section, const char *key, const char *value) {
+    search *s = context;
+    span name = span_of(section), wanted = span_of(s->profile);
+    span_drop_prefix(&name, "profile ");
+    name = span_trim(name);
+    wanted.size = strlen(section) == LONGEST_SECTION && wanted.size > name.size ? name.size : wanted.size;
+    if (!s->value && span_equal(name, wanted) && (!s->key || span_is_caseless(span_of(key), s->key)))
+        s->value = s->key ? arena_text(s->memory, span_of(value)) : s->profile;
+    return 1;
+}
+
+/* A NULL key asks whether the section has any. */
 static const char *look_up(arena *a, span files, const char *profile, const char *key) {
-    bool inside = false;
-    for (span line, name; span_next(&files, '\n', &line);) {
-        line = span_trim(line);
-        if (span_drop_prefix(&line, "[")) {
-            span_next(&line, ']', &name);
-            span_drop_prefix(&name, "profile ");
-            inside = span_is(span_trim(name), profile);
-            if (inside && !key)
-                return profile;
-        } else if (inside && span_next(&line, '=', &name) && span_is_caseless(span_trim(name), key)) {
-            return arena_text(a, span_trim(line));
-        }
-    }
-    return NULL;
+    search s = {a, profile, key};
+    /* A session token is over a thousand bytes, and an indented line is a key like any other. */
+    ini_max_line = 16384;
+    ini_allow_multiline = ini_allow_inline_comments = false;
+    ini_parse_string(files.at, on_entry, &s);
+    return s.value;
 }
 
 bool aws_profile_read(arena *a, const char *name, aws_profile *out, error *err) {
@@ -39,7 +51,9 @@ bool aws_profile_read(arena *a, const char *name, aws_profile *out, error *err) 
     *out = (aws_profile){
         look_up(a, files, keyed, "aws_access_key_id"), look_up(a, files, keyed, "aws_secret_access_key"),
         look_up(a, files, keyed, "aws_session_token"), look_up(a, files, profile, "role_arn")};
-    if (name && !look_up(a, files, name, NULL))
+    bool has_heading = name && (span_has(files, arena_format(a, "[%s]", name)) ||
+                                span_has(files, arena_format(a, "[profile %s]", name)));
+    if (name && !has_heading && !look_up(a, files, name, NULL))
         return error_set(
             err, "there is no profile '%s' in ~/.aws/credentials or ~/.aws/config; check AWS_PROFILE", name);
     bool needs_a_helper = look_up(a, files, keyed, "sso_session") ||

@@ -12,7 +12,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "base/textfile.h"
-#include "base/url.h"
+#include "net/url.h"
 
 #define ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount/"
 

@@ -1,8 +1,8 @@
 /* Where the API server is, and who we are to it: a kubeconfig, or the pod's service account. */
 #pragma once
 
-#include "base/http_client.h"
 #include "base/json.h"
+#include "net/http_client.h"
 
 typedef struct {
     arena memory;

@@ -129,11 +129,11 @@ static maybe moment_of(double at) {
 typedef struct {
     size_t by_state[WORKLOAD_STATE_COUNT];
     double last_end;
-} census_of_pods;
+} pod_counts;
 
-static census_of_pods add_pods(roller *r, const family *f, listed_job *job) {
+static pod_counts add_pods(roller *r, const family *f, listed_job *job) {
     arena *a = &r->reading->memory;
-    census_of_pods seen = {0};
+    pod_counts seen = {0};
     bool some_live = false;
     EACH(pod, f->pods)
         some_live |= (*pod)->deleted_at == 0 && (*pod)->state <= WORKLOAD_RUNNING;
@@ -153,14 +153,14 @@ static census_of_pods add_pods(roller *r, const family *f, listed_job *job) {
         job->started_at =
             maybe_compare(base.started_at, job->started_at) < 0 ? base.started_at : job->started_at;
         job->user = job->user ? job->user : arena_string(a, pod->user);
-        job->group = job->group ? job->group : arena_string(a, pod->team);
+        job->group = job->group ? job->group : arena_string(a, pod->group);
         job->reason = job->reason || (some_live && state > WORKLOAD_RUNNING) ? job->reason
                                                                              : arena_string(a, pod->reason);
     }
     return seen;
 }
 
-static workload_state state_of(const family *f, const census_of_pods *pods) {
+static workload_state state_of(const family *f, const pod_counts *pods) {
     const kube_object *top = f->top;
     const size_t *count = pods->by_state;
     bool is_read_owner = top->kind->role == KUBE_OWNER && !top->owner_uid;
@@ -192,14 +192,14 @@ static void add_job(roller *r, family *f) {
         .name = arena_string(a, text_or(top->owner_name, top->name)),
         .type = type,
         .user = arena_string(a, top->user),
-        .group = arena_string(a, top->team),
+        .group = arena_string(a, top->group),
         .namespace = arena_string(a, text_or(top->namespace, "")),
         .submitted_at = moment_of(top->created_at),
         .identity = known((double)(map_stable_hash(span_of(text_or(top->owner_uid, top->uid)), 0) >> 16))};
     job.id = arena_format(a, "k8s:%s:%s:%s", job.namespace, text_equal(type, "VolcanoJob") ? "Job" : type,
                           job.name);
     ARRAY_SORT(f->pods, by_name);
-    census_of_pods pods = add_pods(r, f, &job);
+    pod_counts pods = add_pods(r, f, &job);
     if (top->kind->role == KUBE_OWNER && is_read) {
         listed_job planned = {0};
         add_demand(r, top, (placement){0}, &planned, true);

@@ -52,7 +52,7 @@ static void read_identity(const kube_objects *all, const json_t *object, kube_ob
         o->user = text_or(o->user, label_of(object, users[i]));
     if (span_starts(span_of(o->user), "system:serviceaccount:"))
         o->user = span_after_last(span_of(o->user), ":").at;
-    o->team = label_of(object, all->group_label);
+    o->group = label_of(object, all->group_label);
     EACH_JSON(reference, json_at(object, "metadata.ownerReferences"))
         if (json_is_true(json_object_get(reference, "controller")) &&
             !text_equal(json_get_text(reference, "kind"), "Node")) {

@@ -17,7 +17,7 @@ extern const kube_kind kube_kinds[];
 
 /* One block, with its text after it. Any text but the first two may be NULL, and a time of 0 is unknown. */
 typedef struct {
-    const char *uid, *name, *namespace, *owner_uid, *owner_kind, *owner_name, *user, *team, *reason;
+    const char *uid, *name, *namespace, *owner_uid, *owner_kind, *owner_name, *user, *group, *reason;
     const char *demand;                /* lines of `RESOURCE NUMBER` */
     const char *node, *phase, *claims; /* a pod's; its claims' names have a space after each */
     const char *shared_gpus;           /* lines of `INDEX GIB` */

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/url.h"
+#include "net/url.h"
 
 #define PAGE_ITEMS 200
 /* Short, since nothing else shows that a quiet connection is dead. */

@@ -1,7 +1,7 @@
 /* Keeps one kind of object up to date: lists it in pages, then watches it. */
 #pragma once
 
-#include "base/http_call.h"
+#include "net/http_call.h"
 #include "source/kube/objects.h"
 
 typedef enum {

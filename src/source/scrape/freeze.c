@@ -9,7 +9,7 @@
 /* Without an energy counter only power shows life, and it can stand still for a while. */
 #define FREEZE_WITHOUT_ENERGY_SECONDS 300
 
-double freeze_seconds(freeze_watch *watch, const reading *r, double now_steady) {
+double freeze_seconds(freeze_detector *detector, const reading *r, double now_steady) {
     uint64_t fingerprint = 0;
     double energy_joules = 0;
     size_t lively = 0; /* one idle card may really report the same power for hours */
@@ -23,19 +23,19 @@ double freeze_seconds(freeze_watch *watch, const reading *r, double now_steady) 
                 lively += maybe_above(gpu_activity(values), BUSY_UTILIZATION) ? 2 : 1;
         }
 
-    double still_seconds = now_steady - watch->changed_at;
-    if (fingerprint != watch->fingerprint) {
-        if (watch->fingerprint && (energy_joules > watch->energy_joules || energy_joules == 0)) {
-            watch->refresh_seconds[1] = watch->refresh_seconds[0];
-            watch->refresh_seconds[0] = still_seconds;
+    double still_seconds = now_steady - detector->changed_at;
+    if (fingerprint != detector->fingerprint) {
+        if (detector->fingerprint && (energy_joules > detector->energy_joules || energy_joules == 0)) {
+            detector->refresh_seconds[1] = detector->refresh_seconds[0];
+            detector->refresh_seconds[0] = still_seconds;
         }
-        watch->fingerprint = fingerprint;
-        watch->energy_joules = energy_joules;
-        watch->changed_at = now_steady;
+        detector->fingerprint = fingerprint;
+        detector->energy_joules = energy_joules;
+        detector->changed_at = now_steady;
         return 0;
     }
     /* The shorter of two, so that one freeze is not learnt as the exporter's pace. */
-    double refresh = fmin(watch->refresh_seconds[0], watch->refresh_seconds[1]);
+    double refresh = fmin(detector->refresh_seconds[0], detector->refresh_seconds[1]);
     double limit = fmax(3 * (refresh > 0 ? refresh : DEFAULT_REFRESH_SECONDS), SHORTEST_FREEZE_SECONDS);
     if (energy_joules == 0)
         limit = lively >= 2 ? fmax(limit, FREEZE_WITHOUT_ENERGY_SECONDS) : INFINITY;

@@ -8,7 +8,7 @@ typedef struct {
     uint64_t fingerprint;
     double energy_joules, changed_at;
     double refresh_seconds[2]; /* the last two seen */
-} freeze_watch;
+} freeze_detector;
 
 /* For how long the values have stood still, if that is too long to be true; else 0. */
-double freeze_seconds(freeze_watch *watch, const reading *r, double now_steady);
+double freeze_seconds(freeze_detector *detector, const reading *r, double now_steady);

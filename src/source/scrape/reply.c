@@ -22,17 +22,17 @@ struct reply {
     dcgm_parser dcgm;
     agent_parser agent;
     host_parser host;
-    reply_past *past;
+    reply_state *state;
     error refusal;
 };
 
-reply *reply_new(reply_past *past) {
+reply *reply_new(reply_state *state) {
     reply *r = memory_new(sizeof *r);
     r->dcgm.reading = reading_new();
     r->agent.gpus = &r->dcgm;
-    r->host = (host_parser){r->dcgm.reading, past ? &past->counters : NULL};
-    r->past = past;
-    arena_expect(&r->dcgm.reading->memory, past ? past->reading_bytes : 0);
+    r->host = (host_parser){r->dcgm.reading, state ? &state->counters : NULL};
+    r->state = state;
+    arena_expect(&r->dcgm.reading->memory, state ? state->reading_bytes : 0);
     return r;
 }
 
@@ -98,9 +98,9 @@ static bool check_end(reply *r, bool framed, error *err) {
 
 /* A cut at the end of a line can pass for a whole reply. Exporters list one field of every GPU before the
  * next field, so a cut that loses a GPU also loses nearly every field of the others. */
-static bool check_against_past(const reply *r, error *err) {
+static bool check_against_last(const reply *r, error *err) {
     double gpus = 0, fields = 0, now = clock_now().steady;
-    reply_past *past = r->past;
+    reply_state *state = r->state;
     bool has_faults = r->dcgm.reading->nodes.count && r->dcgm.reading->nodes.items[0]->faults.count;
     EACH(node, r->dcgm.reading->nodes)
         EACH(device, (*node)->devices) {
@@ -108,19 +108,19 @@ static bool check_against_past(const reply *r, error *err) {
             gpus++;
             fields += __builtin_popcountll((uint64_t)left) + __builtin_popcountll((uint64_t)(left >> 64));
         }
-    if (gpus > 0 && gpus < past->gpus && fields / gpus <= MOST_FIELDS_OF_A_CUT &&
-        fields / gpus < past->fields_of_a_gpu && !has_faults && now - past->read_at < LONGEST_DOUBT_SECONDS)
+    if (gpus > 0 && gpus < state->gpus && fields / gpus <= MOST_FIELDS_OF_A_CUT &&
+        fields / gpus < state->fields_of_a_gpu && !has_faults && now - state->read_at < LONGEST_DOUBT_SECONDS)
         return error_set(err, CUT_MESSAGE);
-    past->gpus = gpus;
-    past->fields_of_a_gpu = gpus > 0 ? fields / gpus : 0;
-    past->read_at = now;
+    state->gpus = gpus;
+    state->fields_of_a_gpu = gpus > 0 ? fields / gpus : 0;
+    state->read_at = now;
     return true;
 }
 
 reading *reply_finish(reply *r, bool framed, error *err) {
     if (r->refusal.message[0])
         *err = r->refusal;
-    if (r->refusal.message[0] || !check_end(r, framed, err) || (r->past && !check_against_past(r, err)))
+    if (r->refusal.message[0] || !check_end(r, framed, err) || (r->state && !check_against_last(r, err)))
         return NULL;
     reading *finished = r->dcgm.reading;
     dcgm_finish(&r->dcgm);
@@ -132,8 +132,8 @@ reading *reply_finish(reply *r, bool framed, error *err) {
                                          "%zu of the reply's lines are not valid metrics and were "
                                          "skipped; check the exporter's counters file and labels",
                                          r->garbled + r->dcgm.garbled);
-    if (r->past)
-        r->past->reading_bytes = finished->memory.taken_bytes + ROOM_FOR_NAMES_BYTES;
+    if (r->state)
+        r->state->reading_bytes = finished->memory.taken_bytes + ROOM_FOR_NAMES_BYTES;
     return finished;
 }
 

@@ -12,10 +12,10 @@ typedef struct {
     host_counters counters;
     size_t reading_bytes;
     double gpus, fields_of_a_gpu, read_at;
-} reply_past;
+} reply_state;
 
-/* reply_finish renews `past`, which may be NULL. */
-reply *reply_new(reply_past *past);
+/* reply_finish renews `state`, which may be NULL. */
+reply *reply_new(reply_state *state);
 /* Accepts NULL. */
 void reply_free(reply *r);
 /* False once the reply is past a limit. */

@@ -8,6 +8,7 @@
 #include "base/textfile.h"
 #include "source/ec2.h"
 #include "source/hostlist.h"
+#include "source/scrape/target_files.h"
 #include "source/scrape/targets.h"
 
 typedef struct {

@@ -46,7 +46,7 @@ static bool take_scheme(span *rest, const char **scheme, error *err) {
 bool scrape_add_target(void *context, span entry, error *err) {
     const scrape_defaults *defaults = context;
     AUTO_ARENA arena a = {0};
-    target t = {&scrape_source, .http = defaults->http};
+    target t = {&exporter_source, .http = defaults->http};
     const char *scheme = NULL;
     if (!take_scheme(&entry, &scheme, err))
         return false;

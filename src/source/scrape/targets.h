@@ -1,11 +1,8 @@
-/* Exporters to scrape, from a list, a file_sd file or a prometheus.yml. */
+/* Makes a host or a URL into an exporter to scrape. */
 #pragma once
 
+#include "source/scrape/scraper.h"
 #include "source/source.h"
-
-#define EXPORTER_PORT 9400
-
-extern const source_type scrape_source;
 
 /* What an entry takes on where it does not say otherwise. */
 typedef struct {
@@ -22,5 +19,3 @@ scrape_defaults scrape_defaults_from(const settings *s, target_list *list);
 target *scrape_add_found(const settings *s, target_list *list, const char *host, int port, const char *node);
 /* A hostlist_visitor: adds `host`, `host:port` or a URL, with a scrape_defaults for its context. */
 bool scrape_add_target(void *defaults, span entry, error *err);
-/* Tells the three kinds of file apart by their content. */
-bool scrape_add_file(const scrape_defaults *defaults, const char *path, error *err);

@@ -53,7 +53,7 @@ typedef struct {
 /* In this order; each may be left out. */
 void slurm_read_nodes(slurm_cluster *c, span sinfo, const char *separator);
 void slurm_read_queue(slurm_cluster *c, span squeue, const char *separator);
-void slurm_read_past(slurm_cluster *c, span sacct, const char *separator);
+void slurm_read_accounting(slurm_cluster *c, span sacct, const char *separator);
 /* How many jobs' GPUs scontrol has yet to be asked for, and one of them. */
 size_t slurm_count_ungranted(slurm_cluster *c, const slurm_grants *grants, const char **number);
 /* Renews `grants`, and gives the jobs their placements. */

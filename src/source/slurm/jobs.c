@@ -140,8 +140,8 @@ static int latest_first(const void *a, const void *b) {
                          (*(slurm_job *const *)a)->job->started_at);
 }
 
-void slurm_read_past(slurm_cluster *c, span sacct, const char *separator) {
-    ARRAY(slurm_job *) past = {0};
+void slurm_read_accounting(slurm_cluster *c, span sacct, const char *separator) {
+    ARRAY(slurm_job *) ended = {0};
     for (span f[FIELD_COUNT]; slurm_record(&sacct, separator, f, SACCT_FIELD_COUNT) && f[NUMBER].size;) {
         const slurm_job *queued = map_get(&c->jobs_by_number, f[NUMBER]);
         if (!slurm_time(f[END]).known ||
@@ -149,9 +149,9 @@ void slurm_read_past(slurm_cluster *c, span sacct, const char *separator) {
             continue;
         slurm_job *j = read_job(c, f, false);
         if (j->job->started_at.known && j->job->state > WORKLOAD_RUNNING)
-            ARRAY_ADD(&c->scratch, past, j);
+            ARRAY_ADD(&c->scratch, ended, j);
     }
-    ARRAY_SORT(past, latest_first);
-    EACH(j, past)
+    ARRAY_SORT(ended, latest_first);
+    EACH(j, ended)
         add_job(c, *j);
 }

@@ -1,4 +1,4 @@
-/* Turns the answer of watch.sh to `sample` into a reading. No I/O. */
+/* Turns the answer of sample.sh to `sample` into a reading. No I/O. */
 #pragma once
 
 #include "base/map.h"

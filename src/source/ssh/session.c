@@ -20,7 +20,7 @@
 #define LONGEST_RETRY_AFTER_REFUSAL_SECONDS 300
 #define LARGEST_ANSWER_MIB 8
 
-extern const embedded_file watch_script[];
+extern const embedded_file sample_script[];
 
 typedef enum { DISCONNECTED, LOGGING_IN, RESTING, ASKING_FIELDS, SAMPLING, CANCELLING } stage;
 
@@ -180,7 +180,7 @@ static void log_in(session *s) {
         hang_up(s, err.message);
         return;
     }
-    child_write(s->shell, watch_script->content);
+    child_write(s->shell, sample_script->content);
     child_write(s->shell, span_of("hello\n"));
     enter(s, LOGGING_IN, LOGIN_SECONDS);
 }

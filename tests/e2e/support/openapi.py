@@ -2,7 +2,8 @@
 
 # A field that was null in every answer is a number, unless it is one of these.
 TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
-mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload""".split()
+mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
+cluster""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
@@ -13,6 +14,7 @@ LIST = {
     "offset": "How many to skip",
     "sort": "A field, with - before it for descending",
     "fields": "Only these fields, parted by commas",
+    "format": "json, or csv for a spreadsheet",
     "q": "Only items that mention this text. Any field is a filter too, and FIELD.min a least",
 }
 HISTORY = {

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { ask, useApi, withQuery } from "../api";
+import { send, useApi, withQuery } from "../api";
 import { energy, hours, money, percent } from "../format";
 import { Choice, Gauge, Link, Panel, Stat } from "../parts/Bits";
 import { type Column, Table } from "../parts/Table";
@@ -26,14 +26,9 @@ export function Totals({ total }: { total: ReportRow }): JSX.Element {
   );
 }
 
-/** A spreadsheet would run text that starts like a formula. */
-const csvCell = (value: unknown): string =>
-  typeof value === "string" ? `"${value.replace(/^\s*[=+@-]/, "'$&").replaceAll('"', '""')}"` : String(value ?? "");
-
 async function download(route: string): Promise<void> {
-  const { items, totals } = await ask<Report>(withQuery(route, { limit: 1e9 }));
-  const lines = [Object.keys(totals), ...items.map(Object.values)].map((row) => `${row.map(csvCell).join()}\n`);
-  const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
+  const response = await send(withQuery(route, { limit: 1e9, format: "csv" }));
+  const href = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href, download: "gpusight-report.csv" }).click();
   URL.revokeObjectURL(href);
 }

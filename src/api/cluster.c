@@ -1,0 +1,54 @@
+/* The hub and its fleet as a whole. */
+#include "api/route_table.h"
+#include "base/metric_writer.h"
+
+int answer_health(request *r) {
+    return request_reply(r, json_pack("{ss}", "status", "ok"));
+}
+
+int answer_metrics(request *r) {
+    r->exchange->type = METRICS_TYPE;
+    r->hub->write_metrics(r->hub->context, r->out);
+    return 200;
+}
+
+static void set_count(json_t *object, const char *name, size_t count) {
+    json_object_set_new(object, name, json_integer((json_int_t)count));
+}
+
+int answer_cluster(request *r) {
+    const hub_view *hub = r->hub;
+    const fleet *f = request_picture(r);
+    error trouble;
+    const gpu_totals *totals = &f->totals;
+    json_t *nodes = json_object(), *gpus = json_object(), *workloads = json_object();
+    set_count(nodes, "total", f->nodes.count);
+    set_count(nodes, "up", f->nodes_up);
+    set_count(nodes, "allocated", f->nodes_allocated);
+    set_count(nodes, "unhealthy", f->nodes_unhealthy);
+    set_count(gpus, "total", totals->gpus);
+    set_count(gpus, "allocated", totals->gpus_allocated);
+    for (gpu_state state = 0; state < GPU_STATE_COUNT; state++)
+        set_count(gpus, gpu_state_names[state], totals->by_state[state]);
+    for (workload_state state = 0; state < WORKLOAD_STATE_COUNT; state++)
+        set_count(workloads, workload_state_names[state], f->workloads_by_state[state]);
+    int open_findings = 0, failing = 0;
+    bool has_slurm = false;
+    EACH(found, hub->findings->all)
+        open_findings += !(*found)->closed_at.known;
+    EACH(source, f->sources) {
+        failing += (*source)->tried && !(*source)->up;
+        has_slurm |= ((*source)->offers & OFFERS_PARTITIONS) != 0;
+    }
+    return request_reply(
+        r,
+        json_pack(
+            "{si si si si sb so so so so so so so so sb so so}", "gpus_read", (int)f->gpus.count, "findings",
+            open_findings, "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm,
+            "nodes", nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
+            "memory_allocated_bytes", json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
+            json_from_maybe(totals->memory_used_bytes), "utilization", json_from_maybe(totals->utilization),
+            "power_watts", json_from_maybe(totals->power_watts), "workloads", workloads, "demo", f->demo,
+            "currency", json_from_text(r->prices->currency), "store_error",
+            json_from_text(hub->store && store_trouble(hub->store, &trouble) ? trouble.message : NULL)));
+}

@@ -1,0 +1,47 @@
+#include "api/report.h"
+
+#include "api/listing.h"
+#include "api/route_table.h"
+#include "base/text.h"
+#include "store/report.h"
+#include <math.h>
+
+#define ITEM report_row
+column_list report_columns(arena *a) {
+    static const column key[] = {TEXT("key", key)};
+    static const column rest[] = {NUMBER("utilization", utilization),
+                                  NUMBER("idle_share", idle_share),
+                                  NUMBER("unpriced_gpu_seconds", unpriced_gpu_seconds),
+                                  NUMBER("unheld_energy_joules", unheld_energy_joules),
+                                  TEXT("name", name),
+                                  TEXT("user", user),
+                                  TEXT("group", group)};
+    column_list columns = COLUMNS(a, key);
+    columns_add_tally(a, &columns, offsetof(ITEM, tally), TIME_KIND_COUNT);
+    for (size_t i = 0; i < COUNT_OF(rest); i++)
+        ARRAY_ADD(a, columns, rest[i]);
+    return columns;
+}
+
+int answer_report(request *r) {
+    const char *by = text_or(query_take(&r->parameters, "by"), "user");
+    const price_list *prices = r->prices;
+    grouping chosen = (grouping)text_choice(by, grouping_names, GROUPING_COUNT, GROUPING_COUNT);
+    period when;
+    error err;
+    if (chosen == GROUPING_COUNT)
+        return exchange_fail(r->exchange, 400,
+                             "a report cannot be by '%s'; it is by user, group, workload, node or model", by);
+    if (!request_period(r, WEEK_SECONDS, &when, &err))
+        return exchange_fail(r->exchange, 400, "%s", err.message);
+    report made = report_make(r->db, &r->memory, prices,
+                              (report_query){chosen, when.start, when.end, query_take(&r->parameters, "user"),
+                                             query_take(&r->parameters, "group")});
+    column_list columns = report_columns(&r->memory);
+
+    AUTO_JSON json_t *more =
+        json_pack("{ss so so so so}", "by", by, "from", json_from_maybe(known(when.start)), "to",
+                  json_from_maybe(known(isfinite(when.end) ? when.end : r->now)), "currency",
+                  json_from_text(prices->currency), "totals", columns_to_json(columns, &made.total));
+    return listing_answer(r, columns, ITEMS(made.rows), more);
+}

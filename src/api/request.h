@@ -1,0 +1,59 @@
+/* What a handler is given. It knows no socket, so a command can answer itself with no hub running. */
+#pragma once
+
+#include "base/dates.h"
+#include "base/json.h"
+#include "fleet/findings/findings.h"
+#include "net/exchange.h"
+#include "net/query.h"
+#include "store/store.h"
+
+#define API_ROOT "/api/v1/"
+#define WEEK_SECONDS (7 * 86400)
+
+/* What the API tells of. */
+typedef struct {
+    /* The present picture; asked for only by a route that needs it. */
+    const fleet *(*picture)(void *context);
+    void (*write_metrics)(void *context, buffer *out);
+    void *context;
+    store *store; /* may be NULL */
+    findings *findings;
+    const price_list *prices;
+    double interval_seconds;
+    bool demo;
+} hub_view;
+
+typedef struct request request;
+/* Gives the status. */
+typedef int route_handler(request *r);
+
+struct request {
+    const hub_view *hub;
+    exchange *exchange;
+    buffer *out;
+    arena memory;
+    parameter_list parameters;
+    const char *id; /* the path's {id}, decoded */
+    double now;
+    const price_list *prices; /* held until the answer is made */
+
+    /* A worker sees the store, and of the present only what the loop copied for it. */
+    route_handler *on_worker;
+    db *db;
+    json_t *present;
+};
+
+/* Only on the loop. */
+const fleet *request_picture(const request *r);
+/* Has a worker make the answer. Return what this gives. */
+int request_hand_over(request *r, route_handler *on_worker);
+
+bool request_has_period(const request *r);
+/* Takes `from`, `to` and `since` out of the parameters. With no `to`, the end is infinite. */
+bool request_period(request *r, double usual_seconds, period *out, error *err);
+
+/* These give the status. The first frees `body`, and the second ends a reply that began with `{`. */
+int request_reply(const request *r, json_t *body);
+int request_end_reply(const request *r);
+int request_refuse(const request *r, const error *err);

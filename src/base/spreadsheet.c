@@ -1,0 +1,46 @@
+#include "base/spreadsheet.h"
+
+#include <csv.h>
+
+#include "base/text.h"
+
+static void add_text(span text, csv_quoting quoting, buffer *out) {
+    AUTO_BUFFER buffer cell = {0};
+    /* A spreadsheet would run this as a formula. */
+    span start = span_trim(text);
+    if (span_only((span){start.at, start.size > 0}, "=+-@"))
+        buffer_add_char(&cell, '\'');
+    text_add_printable(&cell, text);
+    if (quoting == QUOTE_WHERE_NEEDED && !strpbrk(buffer_text(&cell), ",;\"")) {
+        buffer_add(out, buffer_span(&cell));
+        return;
+    }
+    size_t room = 2 * cell.size + 2;
+    char *quoted = buffer_reserve(out, room);
+    out->size += csv_write(quoted, room, buffer_text(&cell), cell.size);
+}
+
+static void add_value(const json_t *value, csv_quoting quoting, buffer *out) {
+    AUTO_BUFFER buffer joined = {0};
+    EACH_JSON(item, value)
+        buffer_format(&joined, "%s%s", item_at ? " " : "", text_or(json_string_value(item), ""));
+    if (json_is_string(value) || json_is_array(value))
+        add_text(json_is_array(value) ? buffer_span(&joined) : span_of(json_string_value(value)), quoting,
+                 out);
+    else if (json_is_number(value) || json_is_boolean(value))
+        json_write(out, value, 0);
+}
+
+void spreadsheet_add_header(string_array fields, csv_quoting quoting, buffer *out) {
+    for (size_t i = 0; i < fields.count; i++) {
+        add_text(span_of(fields.items[i]), quoting, out);
+        buffer_add_char(out, i + 1 < fields.count ? ',' : '\n');
+    }
+}
+
+void spreadsheet_add_row(string_array fields, const json_t *item, csv_quoting quoting, buffer *out) {
+    for (size_t i = 0; i < fields.count; i++) {
+        add_value(json_object_get(item, fields.items[i]), quoting, out);
+        buffer_add_char(out, i + 1 < fields.count ? ',' : '\n');
+    }
+}

@@ -1,0 +1,231 @@
+#include "export/metrics.h"
+
+#include "base/text.h"
+#include "export/metrics_genv.h"
+#include "export/metrics_gpus.h"
+#include "export/metrics_ledger.h"
+
+static void write_hub(metric_writer *w, const fleet *f) {
+    metric_family(w, "gpusight_build_info", "gauge", "1, with this hub's version");
+    metric_label(w, "version", GPUSIGHT_VERSION);
+    metric_sample(w, known(1));
+    metric_family(w, "gpusight_demo", "gauge", "1 if every other value is simulated");
+    metric_sample(w, known(f->demo));
+    metric_family(w, "gpusight_gpus", "gauge", "Devices by state");
+    for (gpu_state state = 0; state < GPU_STATE_COUNT; state++) {
+        metric_label(w, "state", gpu_state_names[state]);
+        metric_sample(w, known((double)f->totals.by_state[state]));
+    }
+    metric_family(w, "gpusight_workloads", "gauge", "Workloads by state");
+    for (workload_state state = 0; state < WORKLOAD_STATE_COUNT; state++) {
+        metric_label(w, "state", workload_state_names[state]);
+        metric_sample(w, known((double)f->workloads_by_state[state]));
+    }
+}
+
+static void source_sample(metric_writer *w, const source_state *source, maybe value) {
+    metric_label(w, "kind", source->kind);
+    metric_label(w, "source", source->name);
+    metric_sample(w, value);
+}
+
+static void write_sources(metric_writer *w, const fleet *f) {
+    metric_family(w, "gpusight_source_up", "gauge", "1 if the last try to read a source worked");
+    EACH(source, f->sources)
+        source_sample(w, *source, (*source)->tried ? known((*source)->up) : UNKNOWN);
+    metric_family(w, "gpusight_source_last_seen_timestamp_seconds", "gauge",
+                  "When a source last gave a reading");
+    EACH(source, f->sources)
+        source_sample(w, *source, (*source)->reading ? known((*source)->read_at.at) : UNKNOWN);
+}
+
+static void node_sample(metric_writer *w, const fleet_node *node, maybe value) {
+    metric_label(w, "node", node->name);
+    metric_label(w, "instance", node->instance);
+    metric_sample(w, value);
+}
+
+static void write_nodes(metric_writer *w, arena *a, const fleet *f) {
+    metric_family(w, "gpusight_node_up", "gauge", "1 if a node has a fresh reading");
+    EACH(node, f->nodes)
+        node_sample(w, *node, known((*node)->status != NODE_DOWN));
+    metric_family(w, "gpusight_node_healthy", "gauge", "1 if nothing is known to be wrong with a node");
+    EACH(node, f->nodes)
+        node_sample(w, *node, known((*node)->healthy));
+    static const char *const sums[][2] = {
+        {"gpusight_node_gpus", "A node's devices"},
+        {"gpusight_node_gpus_allocated", "A node's devices that are held"},
+        {"gpusight_node_memory_total_bytes", "A node's GPU memory"},
+        {"gpusight_node_memory_allocated_bytes", "A node's GPU memory that is held"},
+        {"gpusight_node_memory_used_bytes", "A node's GPU memory in use"},
+        {"gpusight_node_utilization_ratio", "Mean utilization of a node's GPUs"},
+        {"gpusight_node_power_watts", "Power drawn by a node's GPUs"}};
+    for (size_t i = 0; i < COUNT_OF(sums); i++) {
+        metric_family(w, sums[i][0], "gauge", sums[i][1]);
+        EACH(node, f->nodes) {
+            const gpu_totals *t = &(*node)->totals;
+            node_sample(w, *node,
+                        (maybe[]){known((double)t->gpus), known((double)t->gpus_allocated),
+                                  t->memory_total_bytes, t->memory_allocated_bytes, t->memory_used_bytes,
+                                  t->utilization, t->power_watts}[i]);
+        }
+    }
+    metric_family(w, "gpusight_node_info", "gauge", "1, with a node's address, role, status and GPU mode");
+    EACH(node, f->nodes) {
+        metric_label(w, "address", (*node)->address);
+        metric_label(w, "role", (*node)->listing.role);
+        metric_label(w, "status", node_status_names[(*node)->status]);
+        metric_label(w, "gpu_mode", gpu_mode_names[(*node)->mode]);
+        node_sample(w, *node, known(1));
+    }
+    for (host_field field = 0; field < HOST_FIELD_COUNT; field++) {
+        metric_family(w, arena_format(a, "gpusight_node_%s", host_fields[field].name), "gauge",
+                      host_fields[field].help);
+        EACH(node, f->nodes)
+            node_sample(w, *node, (*node)->host.value[field]);
+    }
+}
+
+/* Of several sources on one node, the first that has a family gives it. */
+static void write_host_family(metric_writer *w, const host_family *family, const fleet_node *node) {
+    bool given = false;
+    EACH(t, node->sources) {
+        if (given || !t->fresh)
+            continue;
+        EACH(series, t->report->series)
+            if (series->family == family) {
+                buffer_add_text(&w->labels, series->labels);
+                metric_label(w, "instance", node->instance);
+                metric_sample(w, known(series->value));
+                given = true;
+            }
+    }
+}
+
+static void write_hosts(metric_writer *w, const fleet *f) {
+    for (const host_family *family = host_families; family->name; family++) {
+        metric_family(w, family->name, family->counter ? "counter" : "gauge",
+                      "As the node's exporter gives it");
+        EACH(node, f->nodes)
+            write_host_family(w, family, *node);
+    }
+}
+
+static void write_workloads(metric_writer *w, const fleet *f) {
+    static const struct {
+        const char *name, *help;
+        size_t offset;
+    } families[] = {{"gpusight_workload_gpus",
+                     "Devices that a workload holds; a slice or a shared GPU counts by its share",
+                     offsetof(fleet_workload, gpu_share)},
+                    {"gpusight_workload_memory_used_bytes", "GPU memory that a workload uses",
+                     offsetof(fleet_workload, memory_used_bytes)},
+                    {"gpusight_workload_utilization_ratio", "Mean utilization of a workload's GPUs",
+                     offsetof(fleet_workload, utilization)},
+                    {"gpusight_workload_cpu_cores", "CPUs that a workload keeps busy",
+                     offsetof(fleet_workload, cpu_cores)},
+                    {"gpusight_workload_host_memory_bytes", "Host memory that a workload uses",
+                     offsetof(fleet_workload, host_memory_bytes)}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i].name, "gauge", families[i].help);
+        EACH(each, f->workloads) {
+            const fleet_workload *workload = *each;
+            metric_label(w, "workload", workload->id);
+            metric_label(w, "scheduler", scheduler_names[workload->scheduler]);
+            metric_label(w, "name", workload->name);
+            metric_label(w, "user", workload->user);
+            metric_label(w, "group", workload->group);
+            metric_sample(w, workload->gpus.count
+                                 ? *(const maybe *)((const char *)workload + families[i].offset)
+                                 : UNKNOWN);
+        }
+    }
+}
+
+/* Waiting jobs are left out, since a queue can have tens of thousands. */
+static void write_workload_info(metric_writer *w, const fleet *f) {
+    metric_family(w, "gpusight_workload_info", "gauge", "1 for each workload that runs or has just ended");
+    EACH(each, f->workloads) {
+        const fleet_workload *workload = *each;
+        const char *const labels[][2] = {
+            {"workload", workload->id}, {"name", workload->name},
+            {"type", workload->type},   {"user", workload->user},
+            {"group", workload->group}, {"state", workload_state_names[workload->state]}};
+        if (workload->stats.most_gpus.value == 0)
+            continue;
+        for (size_t i = 0; i < COUNT_OF(labels); i++)
+            metric_label(w, labels[i][0], labels[i][1]);
+        metric_sample(w, known(1));
+    }
+}
+
+static void write_held_by(metric_writer *w, const char *name, const char *label, owner_totals_list owners) {
+    metric_family(w, name, "gauge", "Devices held");
+    EACH(each, owners) {
+        metric_label(w, label, (*each)->name);
+        metric_sample(w, (*each)->gpus);
+    }
+}
+
+static void write_quotas(metric_writer *w, const fleet *f) {
+    static const char *const families[][2] = {{"gpusight_quota_min", "What a quota guarantees"},
+                                              {"gpusight_quota_max", "The most that a quota allows"},
+                                              {"gpusight_quota_used", "What is in use under a quota"}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i][0], "gauge", families[i][1]);
+        EACH(q, f->quotas) {
+            metric_label(w, "name", (*q)->name);
+            metric_label(w, "group", (*q)->group);
+            metric_label(w, "kind", (*q)->kind);
+            metric_label(w, "resource", (*q)->resource);
+            metric_sample(w, i == 0 ? (*q)->min : i == 1 ? (*q)->max : (*q)->used);
+        }
+    }
+}
+
+static void write_findings(metric_writer *w, const findings *all) {
+    size_t counts[FINDING_KIND_COUNT] = {0};
+    metric_family(w, "gpusight_finding_info", "gauge", "1 for each open finding");
+    EACH(each, all->all) {
+        const finding *f = *each;
+        const char *const labels[][2] = {{"id", f->id},
+                                         {"kind", finding_kind_names[f->kind]},
+                                         {"severity", severity_names[f->severity]},
+                                         {"node", f->node},
+                                         {"UUID", f->gpu},
+                                         {"workload", f->workload},
+                                         {"silenced", f->silenced ? "true" : "false"}};
+        for (size_t i = 0; i < COUNT_OF(labels); i++)
+            metric_label(w, labels[i][0], labels[i][1]);
+        metric_sample(w, f->closed_at.known ? UNKNOWN : known(1));
+        counts[f->kind] += !f->closed_at.known;
+    }
+    metric_family(w, "gpusight_findings", "gauge", "Open findings by kind");
+    for (finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+        metric_label(w, "kind", finding_kind_names[kind]);
+        metric_sample(w, known((double)counts[kind]));
+    }
+}
+
+void metrics_write(const metrics_input *hub, buffer *out) {
+    const fleet *f = hub->fleet;
+    AUTO_WRITER metric_writer w = {out};
+    AUTO_ARENA arena a = {0};
+    write_hub(&w, f);
+    write_sources(&w, f);
+    write_nodes(&w, &a, f);
+    write_hosts(&w, f);
+    write_workloads(&w, f);
+    write_workload_info(&w, f);
+    remote_writer_write_metrics(hub->writer, &w);
+    write_held_by(&w, "gpusight_user_gpus", "user", f->users);
+    write_held_by(&w, "gpusight_group_gpus", "group", f->groups);
+    write_quotas(&w, f);
+    metrics_write_ledger(&w, hub->ledger, hub->store);
+    write_findings(&w, hub->findings);
+    metrics_write_gpus(&w, f);
+    metrics_write_genv(&w, f);
+    EACH(source, f->sources)
+        if (source_is_fresh(*source, f->now))
+            buffer_add_text(out, (*source)->reading->metrics);
+}

@@ -1,0 +1,240 @@
+#include "export/remote_write/writer.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/sysfile.h"
+#include "base/text.h"
+#include "base/varint.h"
+#include "export/remote_write/encode.h"
+#include "net/url.h"
+#include "source/remote.h"
+
+#define LONGEST_RETRY_SECONDS 10
+
+const option remote_write_options[] = {
+    {"remote-write", OPTION_TEXT, "URL", "Send /metrics to this remote-write endpoint"},
+    {"remote-write-interval", OPTION_DURATION, "TIME", "This often, if not each --interval"},
+    {"remote-write-token-file", OPTION_PATH, "FILE", "Send it the bearer token in this file"},
+    {"remote-write-ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for it"},
+    {"remote-write-header", OPTION_TEXT, "HEADER", "Send it this, as in 'X-Scope-OrgID: team'",
+     .repeats = true, .takes_pairs = true},
+    {"remote-write-queue", OPTION_SIZE, "SIZE", "Keep this much through an outage, then drop the oldest",
+     "1G"},
+    {"external-label", OPTION_TEXT, "NAME=VALUE", "Add this label to what is sent", .repeats = true,
+     .takes_pairs = true},
+    {"sigv4-region", OPTION_TEXT, "REGION", "Sign queries and remote writes for Amazon Managed Prometheus"},
+    {0}};
+
+/* A page's requests are one file, named by its number, its samples and its size. */
+typedef struct queued {
+    struct queued *next;
+    long number, samples, bytes;
+} queued;
+
+struct remote_writer {
+    remote_write_config config;
+    arena memory;
+    http_client *http;
+    remote server;
+    string_array labels;
+    struct event *sampler, *sender;
+    buffer last_page, file;
+    int64_t last_milliseconds;
+    queued *first, *last;
+    span unsent; /* of `file`, which is the first's */
+    bool is_sending;
+    double most_bytes, queued_bytes, retry_seconds, sent_samples, dropped_samples;
+};
+
+static const char *path_of(arena *a, const remote_writer *r, const queued *q) {
+    return arena_format(a, "%s/%ld-%ld-%ld", r->config.folder, q->number, q->samples, q->bytes);
+}
+
+static void enqueue(remote_writer *r, queued added) {
+    queued *q = memcpy(memory_new(sizeof *q), &added, sizeof added);
+    *(r->first ? &r->last->next : &r->first) = q;
+    r->last = q;
+    r->queued_bytes += (double)q->bytes;
+}
+
+static void dequeue(remote_writer *r, queued *before) {
+    AUTO_ARENA arena a = {0};
+    queued **link = before ? &before->next : &r->first, *q = *link;
+    unlink(path_of(&a, r, q));
+    *link = q->next;
+    r->last = r->last == q ? before : r->last;
+    r->queued_bytes -= (double)q->bytes;
+    free(q);
+}
+
+static void on_answer(void *context, const http_answer *answer) {
+    remote_writer *r = context;
+    long status = answer->result.status;
+    bool again = answer->failure && !(status >= 400 && status < 500 && status != 429);
+    AUTO_ARENA arena a = {0};
+    if (answer->failure && (again ? r->retry_seconds == 0 : r->dropped_samples == 0))
+        log_line("remote write to %s: %s (%.*s); %s", url_shown(&a, r->server.url, true), answer->failure,
+                 SPAN_SHOWN(span_trim(answer->body)),
+                 again ? "it is queued and tried again"
+                       : "those samples are dropped; check the URL and the credentials");
+    r->retry_seconds = again ? fmin(LONGEST_RETRY_SECONDS, fmax(0.1, 2 * r->retry_seconds)) : 0;
+    if (!again) {
+        *(answer->failure ? &r->dropped_samples : &r->sent_samples) += (double)varint_take(&r->unsent);
+        varint_take_bytes(&r->unsent);
+    }
+    if (!r->unsent.size)
+        dequeue(r, NULL);
+    clock_arm(r->sender, r->retry_seconds);
+}
+
+static bool load_first(remote_writer *r) {
+    AUTO_ARENA arena a = {0};
+    FILE *file = fopen(path_of(&a, r, r->first), "re");
+    size_t size = (size_t)r->first->bytes;
+    r->file.size = 0;
+    bool whole = file && size && fread(buffer_reserve(&r->file, size), size, 1, file) == 1;
+    r->unsent = (span){r->file.data, whole ? size : 0};
+    if (file)
+        fclose(file);
+    return whole;
+}
+
+/* One request at a time, which keeps each series in order. */
+static void on_send(evutil_socket_t fd, short what, void *context) {
+    remote_writer *r = context;
+    while (r->first && !r->unsent.size && !load_first(r)) {
+        r->dropped_samples += (double)r->first->samples;
+        dequeue(r, NULL);
+    }
+    r->is_sending = r->first;
+    span request = r->unsent;
+    varint_take(&request);
+    if (r->is_sending)
+        remote_post(&r->server, varint_take_bytes(&request), on_answer, r);
+}
+
+static void on_sample(evutil_socket_t fd, short what, void *context) {
+    remote_writer *r = context;
+    AUTO_ARENA arena a = {0};
+    AUTO_BUFFER buffer requests = {0};
+    buffer page = {0};
+    int64_t now = (int64_t)(clock_now().at * 1000);
+    clock_arm(r->sampler, r->config.interval_seconds);
+    if (now <= r->last_milliseconds) /* the clock was set back */
+        return;
+    r->config.write_page(r->config.context, &page);
+    queued q = {
+        NULL, r->first ? r->last->number + 1 : 1,
+        (long)encode_requests(buffer_span(&page), buffer_span(&r->last_page), r->labels, now, &requests)};
+    q.bytes = (long)requests.size;
+    buffer_free(&r->last_page);
+    r->last_page = page;
+    r->last_milliseconds = now;
+    FILE *file = fopen(path_of(&a, r, &q), "we");
+    if (file) { /* a write that fails is counted when the file is read */
+        fwrite(buffer_text(&requests), requests.size, 1, file);
+        fclose(file);
+    }
+    enqueue(r, q);
+    /* The first may be under way, and the last is the present. */
+    while (r->queued_bytes > r->most_bytes && r->first->next && r->first->next != r->last) {
+        r->dropped_samples += (double)r->first->next->samples;
+        dequeue(r, r->first);
+    }
+    if (!r->is_sending)
+        on_send(-1, 0, r);
+}
+
+static bool read_labels(remote_writer *r, const settings *s, error *err) {
+    for (const setting *given = NULL; (given = settings_next(s, "external-label", given));) {
+        span value = span_of(given->text), name;
+        span_next(&value, '=', &name);
+        if (!span_only(name, LETTERS DIGITS "_") || strchr(DIGITS, name.at[0]) || !value.size)
+            return error_set(
+                err, "%s: '%s' is not a label; write NAME=VALUE, with letters, digits and _ in the name",
+                given->place, given->text);
+        ARRAY_ADD(&r->memory, r->labels, arena_copy(&r->memory, name));
+        ARRAY_ADD(&r->memory, r->labels, arena_text(&r->memory, value));
+    }
+    const char *const usual[] = {
+        "job", "gpusight", "instance", r->config.instance, "shard", settings_text(s, "shard")};
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        ARRAY_ADD(&r->memory, r->labels, arena_string(&r->memory, usual[i]));
+    return true;
+}
+
+static bool open_queue(remote_writer *r, error *err) {
+    AUTO_ARENA arena a = {0};
+    if (!folder_make(r->config.folder, 0700) || access(r->config.folder, W_OK) != 0)
+        return error_set(
+            err, "cannot keep remote write's queue in %s: %s; give --data a folder that you may write to",
+            r->config.folder, strerror(errno));
+    string_array names = sysfile_list(&a, "%s", r->config.folder);
+    EACH(name, names) {
+        queued q = {0};
+        span rest = span_of(*name), number, samples;
+        if (span_next(&rest, '-', &number) && span_next(&rest, '-', &samples) &&
+            span_integer(number, &q.number) && span_integer(samples, &q.samples) &&
+            span_integer(rest, &q.bytes) && q.bytes < 1L << 32)
+            enqueue(r, q);
+    }
+    return true;
+}
+
+bool remote_writer_start(struct event_base *loop, const settings *s, remote_write_config config,
+                         remote_writer **made, error *err) {
+    static const char *const headers[] = {"Content-Type: application/x-protobuf", "Content-Encoding: snappy",
+                                          "X-Prometheus-Remote-Write-Version: 0.1.0", NULL};
+    if (!settings_text(s, "remote-write"))
+        return true;
+    remote_writer *r = *made = memory_new(sizeof *r);
+    config.interval_seconds = settings_text(s, "remote-write-interval")
+                                  ? fmax(0.05, settings_number(s, "remote-write-interval"))
+                                  : config.interval_seconds;
+    *r = (remote_writer){config, .http = http_client_new(loop),
+                         .sampler = memory_checked(evtimer_new(loop, on_sample, r)),
+                         .sender = memory_checked(evtimer_new(loop, on_send, r)),
+                         .most_bytes = settings_number(s, "remote-write-queue")};
+    clock_arm(r->sampler, fmin(config.interval_seconds, 5));
+    if (!remote_open(&r->server, r->http, s, "remote-write", "", headers, err))
+        return false;
+    r->server.usual.timeout_seconds = 30;
+    return read_labels(r, s, err) && open_queue(r, err);
+}
+
+void remote_writer_write_metrics(const remote_writer *r, metric_writer *w) {
+    if (!r)
+        return;
+    metric_family(w, "gpusight_remote_write_sent_samples_total", "counter", "Samples that the receiver took");
+    metric_sample(w, known(r->sent_samples));
+    metric_family(w, "gpusight_remote_write_dropped_samples_total", "counter",
+                  "Samples that it refused, or that the queue had no room for");
+    metric_sample(w, known(r->dropped_samples));
+    metric_family(w, "gpusight_remote_write_queue_bytes", "gauge", "What waits to be sent");
+    metric_sample(w, known(r->queued_bytes));
+}
+
+void remote_writer_stop(remote_writer *r) {
+    if (!r)
+        return;
+    for (queued *next; r->first; r->first = next) {
+        next = r->first->next;
+        free(r->first);
+    }
+    remote_close(&r->server);
+    http_client_free(r->http);
+    event_free(r->sampler);
+    event_free(r->sender);
+    buffer_free(&r->last_page);
+    buffer_free(&r->file);
+    arena_free(&r->memory);
+    free(r);
+}

@@ -1,0 +1,65 @@
+/* A rule is a pure function of one GPU, node or workload, and of what is remembered of it. */
+#pragma once
+
+#include "fleet/findings/trends.h"
+#include "fleet/fleet.h"
+#include "model/finding.h"
+
+typedef enum {
+    LIMIT_TEMPERATURE,
+    LIMIT_CORRECTED_ERRORS,
+    LIMIT_RETIRED_PAGES,
+    LIMIT_STRAGGLER_CLOCK,
+    LIMIT_HUNG_POWER,
+    LIMIT_OVERSIZED_UTILIZATION,
+    LIMIT_OVERSIZED_GIB,
+    LIMIT_COUNT
+} limit_name;
+
+typedef struct {
+    double after_seconds[FINDING_KIND_COUNT], limits[LIMIT_COUNT];
+} thresholds;
+
+typedef struct rule_input {
+    const fleet_gpu *gpu;
+    const fleet_node *node;
+    const fleet_workload *workload;
+    const gpu_trend *gpu_trend;
+    const node_trend *node_trend;
+
+    const thresholds *thresholds;
+    double now;
+    arena *memory;           /* for the sign's text */
+    const double *gpu_sizes; /* for a workload's rules: the fleet's, in bytes, ending with 0 */
+    const gpu_trend *(*trend_of)(const struct rule_input *s, const fleet_gpu *g);
+    void *engine;
+} rule_input;
+
+/* SIGN_NEAR is the band between raising and clearing, in which nothing changes. */
+typedef enum { SIGN_NO_DATA, SIGN_CLEAR, SIGN_NEAR, SIGN_PRESENT } sign_level;
+
+typedef struct {
+    sign_level level;
+    finding_severity severity;
+    const char *what, *action; /* the first follows the subject's name */
+    finding_evidence evidence;
+    bool at_once, blames_nobody;
+    const fleet_gpu *gpu;          /* the one that a workload's finding is about */
+    const fleet_workload *culprit; /* the one that a GPU's finding is about */
+    double wasted_gpus, lasted_seconds, wait_seconds;
+    maybe baseline;
+} sign;
+
+typedef enum { OF_GPU, OF_NODE, OF_WORKLOAD } rule_scope;
+
+/* A table of these ends with a zeroed row. */
+typedef struct {
+    finding_kind kind;
+    rule_scope scope;
+    sign (*look)(const rule_input *s);
+    double after_seconds, clear_seconds;
+    bool forgives;     /* a break takes back some of the wait, not all of it */
+    const char *needs; /* what to supply where it has no data */
+} rule;
+
+#define SAY(...) arena_format(s->memory, __VA_ARGS__)

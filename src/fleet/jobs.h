@@ -1,0 +1,17 @@
+/* The schedulers' jobs as workloads, and which GPUs each was given. */
+#pragma once
+
+#include "fleet/fleet.h"
+
+typedef struct {
+    fleet *fleet;
+    map by_id;   /* to a fleet_workload */
+    map by_part; /* from the other names of a job or its pod, to an allocation */
+} workload_index;
+
+/* Also adds the quotas. */
+void fleet_add_jobs(workload_index *r);
+/* The job, and perhaps its part, that a node's word for an owner means. Zeroed if no scheduler lists it. */
+allocation fleet_find_job(const workload_index *r, const owner *o);
+/* Gives each allocation its GPUs, those with its processes first. */
+void fleet_place_allocations(fleet *f, fleet_node *node);

@@ -1,0 +1,42 @@
+/* What is remembered of each node, from one picture to the next and across a restart. */
+#pragma once
+
+#include "base/map.h"
+#include "model/reading.h"
+
+typedef struct {
+    const char *uuid, *model;
+    maybe index, memory_bytes;
+} known_gpu;
+
+typedef struct {
+    const char *id;
+    const char *name, *own_name, *workload_prefix; /* as in fleet_node, when it was last seen */
+    name_rank name_rank;
+    const char *cluster;
+    string_array sources; /* their registry_source_key */
+    ARRAY(known_gpu) gpus;
+    double seen_at;           /* to within a day */
+    uint64_t fingerprint;     /* of all that, so that a node that has not changed is found at once */
+    unsigned long claimed_in; /* the last picture in which a node was this one */
+    bool is_stored;
+    arena memory;
+} node_record;
+
+/* Zeroed, it is empty and ready. */
+typedef struct {
+    map by_id, by_fingerprint;
+    unsigned long picture;
+    bool has_changes; /* some record is not stored */
+} node_registry;
+
+/* A copy with its own memory. */
+node_record *node_record_copy(const node_record *record);
+void node_record_free(node_record *record);
+
+/* Takes the record, in place of any with its id. */
+void registry_put(node_registry *registry, node_record *record);
+/* Frees the record. */
+void registry_remove(node_registry *registry, node_record *record);
+void registry_free(node_registry *registry);
+const char *registry_source_key(arena *a, const source_state *source);

@@ -1,0 +1,9 @@
+/* Each GPU's state, and the sums for nodes and the whole fleet. */
+#pragma once
+
+#include "fleet/fleet.h"
+
+/* Once its holders are known. Also adds to the fleet's totals. */
+void fleet_sum_up_node(fleet *f, fleet_node *node);
+/* Sums up users and groups, and counts workloads by state. */
+void fleet_sum_up(fleet *f);

@@ -1,0 +1,46 @@
+#include "fleet/update.h"
+
+#include "fleet/holders.h"
+#include "fleet/jobs.h"
+#include "fleet/join.h"
+#include "fleet/runs.h"
+#include "fleet/totals.h"
+
+static void list_source_lines(fleet *f) {
+    EACH(source, f->sources) {
+        ARRAY_ADD(&f->memory, f->source_lines, *source);
+        if (!(*source)->reading)
+            continue;
+        EACH(note, (*source)->reading->notes) {
+            source_state *line = ARENA_NEW(&f->memory, source_state);
+            *line = (source_state){(*source)->kind,
+                                   note->name,
+                                   .tried = true,
+                                   .up = note->is_fine,
+                                   .error = note->message,
+                                   .reading = (*source)->reading,
+                                   .read_at = (*source)->read_at};
+            ARRAY_ADD(&f->memory, f->source_lines, line);
+        }
+    }
+}
+
+void fleet_update(fleet *f, source_list sources, moment now) {
+    /* Only the workloads of the last picture are read again, so the rest can go first. */
+    arena_free(&f->memory);
+    map_free(&f->nodes_by_name);
+    map_free(&f->renamed_nodes);
+    fleet earlier = *f;
+    *f = (fleet){f->groups_by_user, f->cluster,  f->demo,    f->is_recorded,    f->recorded_since,
+                 f->recorded_until, f->registry, .now = now, .sources = sources};
+    workload_index r = {f};
+    list_source_lines(f);
+    fleet_join(f);
+    fleet_add_jobs(&r);
+    fleet_find_holders(&r);
+    fleet_carry_workloads(f, &earlier, &r.by_id);
+    fleet_sum_up(f);
+    map_free(&r.by_id);
+    map_free(&r.by_part);
+    arena_free(&earlier.workload_memory);
+}

@@ -1,0 +1,25 @@
+#include "hub/demo_history.h"
+
+#include "source/demo.h"
+
+#define DEMO_PAST_SECONDS (7 * 86400)
+
+void demo_history_play(engine *e, moment now) {
+    engine_kind kind = e->kind;
+    e->kind = ENGINE_REPLAY;
+    source_state state = {"demo", "simulated fleet", .tried = true, .up = true};
+    const source_state *list = &state;
+    e->fleet.recorded_since = now.at - DEMO_PAST_SECONDS;
+    for (long ago = DEMO_PAST_SECONDS, step = 0; ago > 0; ago -= step) {
+        state.period_seconds = (double)step;
+        /* Finer toward the present, as far as charts of an hour, a day and a week need. */
+        step = ago > 86400 ? 900 : ago > 6 * 3600 ? 300 : ago > 3600 ? 60 : ago > 60 ? 10 : 1;
+        state.read_at = (moment){now.at - (double)ago, now.steady - (double)ago};
+        reading *made = demo_reading(state.read_at.at);
+        state.reading = made;
+        engine_tick(e, (source_list){&list, 1}, state.read_at);
+        reading_free(made);
+    }
+    e->kind = kind;
+    store_drain(e->store);
+}

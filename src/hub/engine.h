@@ -1,0 +1,39 @@
+/* Advances a fleet, its ledger and its findings, and hands each step to a store. It reads no clock and no
+ * source, so a replay or a test has one of its own beside the hub's. */
+#pragma once
+
+#include "fleet/findings/findings.h"
+#include "fleet/ledger.h"
+#include "store/store.h"
+
+typedef enum {
+    ENGINE_LIVE,        /* never waits for the disk */
+    ENGINE_REPLAY,      /* waits for it */
+    ENGINE_BACKFILL,    /* also raises no findings, since nobody could act on them */
+    ENGINE_LEDGER_ONLY, /* also keeps no history, and writes seldom */
+} engine_kind;
+
+typedef struct {
+    engine_kind kind;
+    bool is_earlier; /* than all that its store has, so it leaves the store's checkpoint alone */
+    const price_list *prices;
+    store *store; /* borrowed; may be NULL */
+    fleet fleet;
+    ledger ledger;
+    findings findings;
+    size_t ticks;
+} engine;
+
+/* Holds the prices, and borrows the groups, which may be NULL. */
+engine engine_new(engine_kind kind, const price_list *prices, const map *groups_by_user);
+/* Accepts a zeroed engine. */
+void engine_free(engine *e);
+/* Records to this store, and goes on from where its last engine stopped. */
+void engine_resume(engine *e, store *kept, moment now);
+
+/* Makes a picture, and books nothing. It borrows from the sources, as in fleet_update. */
+void engine_look(engine *e, source_list sources, moment now);
+/* Makes a picture, books it, judges it and records it. */
+void engine_tick(engine *e, source_list sources, moment now);
+/* The last step: books the picture that it has, and records all that waits. */
+void engine_finish(engine *e);

@@ -1,0 +1,133 @@
+#include "hub/hub.h"
+
+#include <math.h>
+#include <sys/resource.h>
+
+#include "export/metrics.h"
+#include "hub/demo_history.h"
+#include "hub/options.h"
+#include "source/types.h"
+
+#define SHORTEST_INTERVAL_SECONDS 0.05
+#define OWN_OPEN_FILES 56
+#define FILES_OF_A_CHILD 2
+/* Longer than any wait for a slow source, so that the others are neither read again nor go stale. */
+#define ONCE_SECONDS 3600
+/* A picture also ages when nothing arrives, since silence makes readings stale. */
+#define PICTURE_LIFE_SECONDS 0.1
+/* A costly one is shown for longer, so that readers take a bounded part of the loop's time. */
+#define PICTURE_LIFE_COSTS 20
+#define CHEAP_PICTURE_SECONDS 0.005
+#define OUTDATED (~0UL)
+
+int hub_source_origin(const settings *s) {
+    int strongest = -1;
+    EACH(value, s->values)
+        if (value->option->names_source && (value->option->kind != OPTION_SWITCH || value->number != 0) &&
+            (int)value->origin > strongest)
+            strongest = (int)value->origin;
+    return strongest;
+}
+
+bool hub_check_open_files(const hub *h, error *err) {
+    struct rlimit files = {0};
+    size_t needed = OWN_OPEN_FILES;
+    source_list sources = collector_sources(h->collector);
+    EACH(each, sources)
+        needed += (*each)->sole ? FILES_OF_A_CHILD : 1;
+    return getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= needed ||
+           error_set(err,
+                     "%zu sources need about %zu open files, but the limit is %zu; raise it with `ulimit "
+                     "-n`, or LimitNOFILE in systemd",
+                     sources.count, needed, (size_t)files.rlim_cur);
+}
+
+static const fleet *picture(void *context) {
+    return hub_picture(context);
+}
+
+static void write_metrics(void *context, buffer *out) {
+    hub *h = context;
+    metrics_write(
+        &(metrics_input){hub_picture(h), &h->engine.ledger, &h->engine.findings, h->view.store, h->writer},
+        out);
+}
+
+bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
+    static const option local = {"local", OPTION_SWITCH};
+    const setting *interval = settings_next(s, "interval", NULL);
+    double interval_seconds = interval ? interval->number : 5;
+    if (interval && (interval_seconds < SHORTEST_INTERVAL_SECONDS || interval_seconds > 3600))
+        return error_set(err, "%s: an interval of %s is out of range; give one from 50ms to 1h",
+                         interval->place, interval->text);
+    if (hub_source_origin(s) < 0 && !settings_add(s, &local, "true", FROM_DEFAULT, "the default", err))
+        return false;
+    price_list *prices = price_list_new(settings_text(s, "currency"));
+    bool is_priced = options_read_billing(s, prices, &h->groups_by_user, err);
+    h->engine = engine_new(ENGINE_LIVE, prices, &h->groups_by_user);
+    price_list_release(prices);
+    if (!is_priced || !options_read_findings(s, &h->engine.findings, interval_seconds, err))
+        return false;
+    h->view =
+        (hub_view){picture,          write_metrics,         h, NULL, &h->engine.findings, h->engine.prices,
+                   interval_seconds, settings_on(s, "demo")};
+    h->version = OUTDATED;
+    long shard = 0, shards = 0;
+    span count = span_of(settings_text(s, "shard")), own;
+    if (span_next(&count, '/', &own) &&
+        !(span_integer(own, &shard) && span_integer(count, &shards) && shard >= 1 && shard <= shards))
+        return error_set(err, "--shard: '%s' is not a shard; write 2/4 for the second of four",
+                         settings_text(s, "shard"));
+    loop_open(&h->loop);
+    h->engine.fleet.demo = h->view.demo;
+    h->engine.fleet.cluster = arena_text(&s->memory, span_of(settings_text(s, "cluster")));
+    h->collector =
+        collector_new(h->loop.events,
+                      (collector_config){source_types, s, mode == HUB_ONCE ? ONCE_SECONDS : interval_seconds,
+                                         mode == HUB_LOGGING, shard, shards},
+                      err);
+    return h->collector;
+}
+
+void hub_resume(hub *h) {
+    engine_resume(&h->engine, h->view.store, clock_now());
+    if (h->view.demo)
+        demo_history_play(&h->engine, clock_now());
+    h->version = OUTDATED;
+}
+
+void hub_close(hub *h) {
+    store_close(h->view.store);
+    engine_free(&h->engine);
+    map_free(&h->groups_by_user);
+    collector_free(h->collector);
+    loop_close(&h->loop);
+}
+
+const fleet *hub_picture(hub *h) {
+    double life = PICTURE_LIFE_COSTS * h->picture_cost_seconds;
+    moment now = clock_now();
+    if (h->version != collector_version(h->collector) ||
+        now.steady - h->engine.fleet.now.steady > fmax(PICTURE_LIFE_SECONDS, life)) {
+        h->version = collector_version(h->collector);
+        engine_look(&h->engine, collector_sources(h->collector), now);
+        h->picture_cost_seconds = clock_now().steady - now.steady;
+        collector_lend(h->collector, h->picture_cost_seconds > CHEAP_PICTURE_SECONDS ? life : 0);
+    }
+    return &h->engine.fleet;
+}
+
+void hub_tick(hub *h) {
+    unsigned long findings_before = h->engine.findings.version;
+    engine_tick(&h->engine, collector_sources(h->collector), clock_now());
+    /* A finding that opened or closed changes its node's health. */
+    h->version = findings_before == h->engine.findings.version ? collector_version(h->collector) : OUTDATED;
+}
+
+bool hub_try_each_source(hub *h, error *err) {
+    while (!h->loop.interrupted && !collector_all_tried(h->collector))
+        event_base_loop(h->loop.events, EVLOOP_ONCE);
+    findings_advance(&h->engine.findings, hub_picture(h));
+    h->version = OUTDATED;
+    return !h->loop.interrupted || error_set(err, "interrupted before every source had answered");
+}

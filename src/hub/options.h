@@ -1,0 +1,14 @@
+/* The flags that say how GPU time is priced, grouped, judged and kept. */
+#pragma once
+
+#include "base/settings.h"
+#include "store/store.h"
+
+extern const option billing_options[], finding_options[], store_options[];
+
+/* The groups borrow from the settings. */
+bool options_read_billing(settings *s, price_list *prices, map *groups_by_user, error *err);
+bool options_read_findings(const settings *s, findings *all, double interval_seconds, error *err);
+bool options_read_store(settings *s, store_config *config, error *err);
+/* --data, or else the user's state folder. */
+const char *options_data_folder(settings *s);

@@ -1,0 +1,145 @@
+#include "hub/stack.h"
+
+#include <stdlib.h>
+
+#include "base/address.h"
+#include "base/text.h"
+#include "source/source.h"
+#include "source/types.h"
+
+static json_t *absolute(const char *path) {
+    AUTO_FREE char *whole = path ? realpath(path, NULL) : NULL;
+    return json_from_text(text_or(whole, path));
+}
+
+json_t *stack_hub_config(const settings *s, const char *folder) {
+    json_t *config = json_pack("{ss+}", "data", folder, "/data");
+    EACH(given, s->values) {
+        const option *o = given->option;
+        /* Prometheus does the remote write. */
+        if (given->origin == FROM_DEFAULT || text_equal(o->name, OPERAND) || text_equal(o->name, "force") ||
+            text_equal(o->name, "config") || span_starts(span_of(o->name), "remote-write"))
+            continue;
+        json_t *value = o->kind == OPTION_PATH ? absolute(given->text) : json_from_text(given->text);
+        if (o->repeats && !json_object_get(config, o->name))
+            json_object_set_new(config, o->name, json_array());
+        o->repeats ? json_array_append_new(json_object_get(config, o->name), value)
+                   : json_object_set_new(config, o->name, value);
+    }
+    return config;
+}
+
+static json_t *exporter_job(arena *a, json_t *jobs, const target *t) {
+    span path = span_of(t->http.url);
+    span_skip_past(&path, "://");
+    path = span_from(path, span_before_first(path, "/").size);
+    json_t *access =
+        json_pack("{ss ss}", "scheme", span_starts(span_of(t->http.url), "https") ? "https" : "http",
+                  "metrics_path", path.size ? arena_copy(a, span_before_first(path, "?")) : "/metrics");
+    if (t->http.username)
+        json_object_set_new(
+            access, "basic_auth",
+            json_pack("{ss ss*}", "username", t->http.username, "password", t->http.password));
+    else if (t->http.token_file)
+        json_object_set_new(access, "authorization",
+                            json_pack("{so}", "credentials_file", absolute(t->http.token_file)));
+    if (t->http.ca_file)
+        json_object_set_new(access, "tls_config", json_pack("{so}", "ca_file", absolute(t->http.ca_file)));
+    EACH_JSON(job, jobs)
+        if (json_equal(json_object_get(job, "access"), access)) {
+            json_decref(access);
+            return job;
+        }
+    json_t *job =
+        json_pack("{ss so}", "job_name",
+                  json_array_size(jobs) > 1 ? arena_format(a, "gpu-exporters-%zu", json_array_size(jobs))
+                                            : "gpu-exporters",
+                  "access", access);
+    json_array_append_new(jobs, job);
+    return job;
+}
+
+static json_t *list_in(json_t *object, const char *key) {
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+static void add_discovery(json_t *job, const target *t) {
+    AUTO_JSON json_t *details = json_loads(t->details, 0, NULL);
+    json_t *block = json_pack("{sO si sO*}", "region", json_object_get(details, "region"), "port", t->port,
+                              "filters", json_object_get(details, "filters"));
+    if (!strstr(json_get_text(details, "endpoint"), ".amazonaws.com"))
+        json_object_set(block, "endpoint", json_object_get(details, "endpoint"));
+    json_array_append_new(list_in(block, "filters"),
+                          json_pack("{ss s[s]}", "name", "instance-state-name", "values", "running"));
+    json_array_append_new(list_in(job, "ec2_sd_configs"), block);
+}
+
+static json_t *hub_job(arena *a, const settings *s) {
+    const char *listen = settings_text(s, "listen");
+    bool everywhere =
+        listen[0] == ':' || span_starts(span_of(listen), "0.0.0.0:") || span_starts(span_of(listen), "[::]:");
+    json_t *job = json_pack(
+        "{ss sb s[{s[s]}]}", "job_name", "gpusight", "honor_labels", true, "static_configs", "targets",
+        everywhere ? arena_format(a, "127.0.0.1%s", text_or(strrchr(listen, ':'), "")) : listen);
+    if (settings_text(s, "token-file"))
+        json_object_set_new(job, "authorization",
+                            json_pack("{so}", "credentials_file", absolute(settings_text(s, "token-file"))));
+    if (settings_text(s, "tls-cert"))
+        json_object_update_new(job, json_pack("{ss s{so}}", "scheme", "https", "tls_config", "ca_file",
+                                              absolute(settings_text(s, "tls-cert"))));
+    return job;
+}
+
+json_t *stack_prometheus_config(settings *s, error *err) {
+    AUTO(target_list_free) target_list list = {0};
+    arena *a = &s->memory;
+    for (const source_type *const *type = source_types; *type; type++)
+        if (!(*type)->list_targets(s, &list, err))
+            return NULL;
+    json_t *jobs = json_pack("[o]", hub_job(a, s));
+    bool hub_has_more = false;
+    EACH(t, list.targets) {
+        bool is_exporter = t->type->offers & OFFERS_METRICS_PAGE,
+             is_cloud = t->type->offers & OFFERS_EC2_TARGETS;
+        hub_has_more |= !is_exporter && !is_cloud && !(t->type->offers & OFFERS_JOBS);
+        json_t *job = is_exporter || is_cloud ? exporter_job(a, jobs, t) : NULL;
+        if (is_cloud)
+            add_discovery(job, t);
+        if (is_exporter && !json_object_get(job, "static_configs"))
+            json_object_set_new(job, "static_configs", json_pack("[{s[]}]", "targets"));
+        if (is_exporter)
+            json_array_append_new(
+                json_object_get(json_array_get(json_object_get(job, "static_configs"), 0), "targets"),
+                json_from_text(address_format(a, t->address, t->port)));
+    }
+    /* Each GPU's series must come from one place only. */
+    for (size_t i = 0; json_array_size(jobs) > 1 && i < json_array_size(jobs); i++) {
+        json_t *job = json_array_get(jobs, i);
+        json_object_update(job, json_object_get(job, "access"));
+        json_object_del(job, "access");
+        if (i > 0 || !hub_has_more)
+            json_object_set_new(job, "metric_relabel_configs",
+                                json_pack("[{s[s] ss ss}]", "source_labels", "__name__", "regex",
+                                          i == 0         ? "(DCGM_FI|node)_.*"
+                                          : hub_has_more ? "(DCGM_FI|node|gpusight_gpu|gpusight_workload)_.*"
+                                                         : "gpusight_(gpu|workload)_.*",
+                                          "action", "drop"));
+    }
+    json_t *config = json_pack("{s{ss} s[s] so}", "global", "scrape_interval", "15s", "rule_files",
+                               "rules.yml", "scrape_configs", jobs);
+    if (settings_text(s, "remote-write"))
+        json_object_set_new(
+            config, "remote_write",
+            json_pack("[{so so* so*}]", "url", json_from_text(settings_text(s, "remote-write")), "sigv4",
+                      settings_text(s, "sigv4-region")
+                          ? json_pack("{so}", "region", json_from_text(settings_text(s, "sigv4-region")))
+                          : NULL,
+                      "authorization",
+                      settings_text(s, "remote-write-token-file")
+                          ? json_pack("{so}", "credentials_file",
+                                      absolute(settings_text(s, "remote-write-token-file")))
+                          : NULL));
+    return config;
+}

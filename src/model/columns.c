@@ -1,0 +1,109 @@
+#include "model/columns.h"
+
+#include <math.h>
+
+#include "model/reading.h"
+
+column_list columns_copy(arena *a, const column table[], size_t count) {
+    column_list columns = {0};
+    for (size_t i = 0; i < count; i++)
+        ARRAY_ADD(a, columns, table[i]);
+    return columns;
+}
+
+void columns_add_tally(arena *a, column_list *columns, size_t offset, size_t time_kinds) {
+    for (size_t kind = 0; kind < time_kinds; kind++)
+        ARRAY_ADD(a, *columns,
+                  ((column){time_kind_names[kind], COLUMN_NUMBER, offset + kind * sizeof(maybe)}));
+    ARRAY_ADD(a, *columns,
+              ((column){"energy_joules", COLUMN_NUMBER, offset + offsetof(tally, energy_joules)}));
+    ARRAY_ADD(a, *columns, ((column){"cost", COLUMN_NUMBER, offset + offsetof(tally, cost)}));
+    ARRAY_ADD(a, *columns, ((column){"idle_cost", COLUMN_NUMBER, offset + offsetof(tally, idle_cost)}));
+}
+
+bool column_is_text(const column *c) {
+    return c->kind == COLUMN_TEXT || c->kind == COLUMN_CHOICE;
+}
+
+cell column_cell(const column *c, const void *item) {
+    const void *member = (c->is_indirect ? *(const char *const *)item : (const char *)item) + c->offset;
+    const source_state *source = item;
+    switch (c->kind) {
+    case COLUMN_TEXT:
+        return (cell){.text = *(const char *const *)member};
+    case COLUMN_CHOICE:
+        return (cell){.text = c->choices[*(const unsigned *)member]};
+    case COLUMN_TEXTS:
+        return (cell){.texts = *(const string_array *)member};
+    case COLUMN_NUMBER:
+        return (cell){.number = *(const maybe *)member};
+    case COLUMN_COUNT:
+        return (cell){.number = known((double)*(const size_t *)member)};
+    case COLUMN_LONG:
+        return (cell){.number = known((double)*(const long *)member)};
+    case COLUMN_FLAG:
+        return (cell){.number = known(*(const bool *)member)};
+    case COLUMN_GPU_FIELD:
+        return (cell){.number = gpu_get(member, (gpu_field)c->index)};
+    case COLUMN_EVIDENCE:
+        return (cell){.evidence = member};
+    case COLUMN_LAST_SEEN:
+        return (cell){.number = source->reading ? known(floor(source->read_at.at * 1000) / 1000) : UNKNOWN};
+    }
+    return (cell){0};
+}
+
+static json_t *cell_to_json(const column *c, cell value) {
+    if (column_is_text(c))
+        return json_from_text(value.text);
+    if (value.evidence) {
+        json_t *figures = json_object();
+        for (size_t i = 0; i < COUNT_OF(value.evidence->figures); i++)
+            if (value.evidence->figures[i].name)
+                json_object_set_new(figures, value.evidence->figures[i].name,
+                                    json_from_maybe(known(value.evidence->figures[i].value)));
+        return figures;
+    }
+    if (c->kind == COLUMN_FLAG)
+        return json_boolean(value.number.value != 0);
+    return c->kind == COLUMN_TEXTS ? json_from_texts(value.texts) : json_from_maybe(value.number);
+}
+
+json_t *columns_to_json(column_list columns, const void *item) {
+    json_t *object = json_object();
+    EACH(c, columns)
+        json_object_set_new_nocheck(object, c->name, cell_to_json(c, column_cell(c, item)));
+    return object;
+}
+
+string_array columns_names(arena *a, column_list columns) {
+    string_array names = {0};
+    EACH(c, columns)
+        ARRAY_ADD(a, names, c->name);
+    return names;
+}
+
+#define ITEM finding
+column_list columns_of_findings(arena *a) {
+    static const column table[] = {TEXT("id", id),
+                                   CHOICE("kind", kind, finding_kind_names),
+                                   CHOICE("severity", severity, severity_names),
+                                   TEXT("state", state),
+                                   TEXT("node", node),
+                                   TEXT("gpu", gpu),
+                                   TEXT("workload", workload),
+                                   NUMBER("since", since),
+                                   NUMBER("closed_at", closed_at),
+                                   TEXT("summary", summary),
+                                   TEXT("action", action),
+                                   {"evidence", COLUMN_EVIDENCE, offsetof(ITEM, evidence)},
+                                   TEXTS("workloads", workloads),
+                                   TEXTS("users", users),
+                                   NUMBER("cost", cost),
+                                   NUMBER("times_before", times_before),
+                                   NUMBER("acknowledged_at", acknowledged_at),
+                                   FLAG("silenced", silenced),
+                                   NUMBER("silenced_until", silenced_until),
+                                   TEXT("note", note)};
+    return COLUMNS(a, table);
+}

@@ -1,0 +1,72 @@
+/* The fields of an API list's items: where each is in its struct, and how it is shown. */
+#pragma once
+
+#include "base/json.h"
+#include "model/finding.h"
+#include "model/tally.h"
+
+typedef enum {
+    COLUMN_TEXT,
+    COLUMN_CHOICE,
+    COLUMN_TEXTS,
+    COLUMN_NUMBER,
+    COLUMN_COUNT,
+    COLUMN_LONG,
+    COLUMN_FLAG,
+    COLUMN_GPU_FIELD,
+    COLUMN_LAST_SEEN,
+    COLUMN_EVIDENCE
+} column_kind;
+
+typedef struct {
+    const char *name;
+    column_kind kind;
+    size_t offset;              /* in the item */
+    const char *const *choices; /* the names of an enum's values */
+    size_t index;               /* how many choices, or which GPU field */
+    bool is_indirect;           /* the offset is then in what the item's first member points to */
+} column;
+
+typedef ARRAY(column) column_list;
+
+/* For a table of columns, with ITEM defined as its struct. */
+#define TEXT(name, member)                                                                                   \
+    { name, COLUMN_TEXT, offsetof(ITEM, member) }
+#define TEXTS(name, member)                                                                                  \
+    { name, COLUMN_TEXTS, offsetof(ITEM, member) }
+#define NUMBER(name, member)                                                                                 \
+    { name, COLUMN_NUMBER, offsetof(ITEM, member) }
+#define COUNT(name, member)                                                                                  \
+    { name, COLUMN_COUNT, offsetof(ITEM, member) }
+#define FLAG(name, member)                                                                                   \
+    { name, COLUMN_FLAG, offsetof(ITEM, member) }
+#define CHOICE(name, member, names)                                                                          \
+    { name, COLUMN_CHOICE, offsetof(ITEM, member), names, COUNT_OF(names) }
+#define COLUMNS(a, table) columns_copy(a, table, COUNT_OF(table))
+
+column_list columns_copy(arena *a, const column table[], size_t count);
+/* Adds the ledger's fields, with the first `time_kinds` of its times. */
+void columns_add_tally(arena *a, column_list *columns, size_t offset, size_t time_kinds);
+
+typedef struct {
+    const void *const *items;
+    size_t count;
+} item_list;
+
+#define ITEMS(array) ((item_list){(const void *const *)(array).items, (array).count})
+
+/* One field of one item; the column's kind says which member is set. */
+typedef struct {
+    const char *text;
+    maybe number;
+    string_array texts;
+    const finding_evidence *evidence;
+} cell;
+
+bool column_is_text(const column *c);
+cell column_cell(const column *c, const void *item);
+json_t *columns_to_json(column_list columns, const void *item);
+
+string_array columns_names(arena *a, column_list columns);
+/* The API and webhooks both show these. */
+column_list columns_of_findings(arena *a);

@@ -1,0 +1,36 @@
+#include "net/exchange.h"
+
+#include "base/json.h"
+
+exchange exchange_new(const char *method, span target) {
+    exchange e = {method, span_of(""), target, .posted = span_of("")};
+    span_next(&e.query, '?', &e.path);
+    return e;
+}
+
+void exchange_free(exchange *e) {
+    buffer_free(&e->body);
+    buffer_free(&e->cache_key);
+}
+
+bool exchange_repeat(exchange *e, const char *caller) {
+    if (!e->cache)
+        return false;
+    buffer_format(&e->cache_key, "%zu:%s %.*s?%.*s", strlen(caller), caller, (int)e->path.size, e->path.at,
+                  (int)e->query.size, e->query.at);
+    e->repeated = reply_cache_find(e->cache, buffer_text(&e->cache_key));
+    return e->repeated;
+}
+
+int exchange_fail(exchange *e, int status, const char *format, ...) {
+    AUTO_BUFFER buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&message, format, arguments);
+    va_end(arguments);
+    AUTO_JSON json_t *body = json_pack("{so}", "error", json_from_text(buffer_text(&message)));
+    e->type = NULL;
+    buffer_truncate(&e->body, 0);
+    json_write(&e->body, body, JSON_COMPACT);
+    return status;
+}

@@ -1,0 +1,280 @@
+#include "net/http_client.h"
+
+#include <curl/curl.h>
+#include <event2/event.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/textfile.h"
+
+struct http_client {
+    struct event_base *loop;
+    struct event *timer;
+    CURLM *multi;
+};
+
+struct http_request {
+    http_client *client;
+    const http_endpoint *endpoint;
+    const http_handlers *handlers;
+    void *context;
+    CURL *curl;
+    struct curl_slist *own_headers, *headers; /* the second are those sent, with the token */
+    bool under_way, abandoned;
+    char detail[CURL_ERROR_SIZE];
+};
+
+static http_outcome outcome_of(CURLcode code) {
+    switch (code) {
+    case CURLE_OK:
+        return HTTP_ANSWERED;
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+        return HTTP_UNKNOWN_HOST;
+    case CURLE_COULDNT_CONNECT:
+        return HTTP_UNREACHABLE;
+    case CURLE_OPERATION_TIMEDOUT:
+        return HTTP_TIMED_OUT;
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
+        return HTTP_UNTRUSTED;
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_SSL_CERTPROBLEM:
+        return HTTP_TLS_FAILED;
+    default:
+        return HTTP_BROKEN;
+    }
+}
+
+static bool was_framed(CURL *curl) {
+    curl_off_t length = -1;
+    long version = 0;
+    struct curl_header *header = NULL;
+    curl_easy_getinfo(curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    curl_easy_getinfo(curl, CURLINFO_HTTP_VERSION, &version);
+    return length >= 0 || version >= CURL_HTTP_VERSION_2_0 ||
+           curl_easy_header(curl, "Transfer-Encoding", 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
+}
+
+static void finish(http_client *client, CURL *curl, CURLcode code) {
+    http_request *request = NULL;
+    curl_easy_getinfo(curl, CURLINFO_PRIVATE, (char **)&request);
+    http_result result = {.outcome = request->abandoned ? HTTP_ABANDONED : outcome_of(code),
+                          .framed = was_framed(curl),
+                          .detail = request->detail[0] ? request->detail : curl_easy_strerror(code)};
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &result.status);
+    long redirects = 0;
+    curl_easy_getinfo(curl, CURLINFO_REDIRECT_COUNT, &redirects);
+    curl_easy_getinfo(curl, CURLINFO_PRIMARY_PORT, &result.port);
+    if (!redirects)
+        curl_easy_getinfo(curl, CURLINFO_PRIMARY_IP, (char **)&result.ip);
+    curl_multi_remove_handle(client->multi, curl);
+    request->under_way = false;
+    request->handlers->done(request->context, &result);
+}
+
+static void on_activity(evutil_socket_t fd, short what, void *context) {
+    http_client *client = context;
+    int count = 0, ready = (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0);
+    curl_multi_socket_action(client->multi, ready ? fd : CURL_SOCKET_TIMEOUT, ready, &count);
+    for (CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));)
+        if (message->msg == CURLMSG_DONE)
+            finish(client, message->easy_handle, message->data.result);
+}
+
+static int watch_socket(CURL *curl, curl_socket_t fd, int wanted, void *context, void *watcher) {
+    http_client *client = context;
+    if (watcher)
+        event_free(watcher);
+    watcher = NULL;
+    if (wanted != CURL_POLL_REMOVE) {
+        int what =
+            (wanted & CURL_POLL_IN ? EV_READ : 0) | (wanted & CURL_POLL_OUT ? EV_WRITE : 0) | EV_PERSIST;
+        watcher = memory_checked(event_new(client->loop, fd, (short)what, on_activity, client));
+        event_add(watcher, NULL);
+    }
+    curl_multi_assign(client->multi, fd, watcher);
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long milliseconds, void *context) {
+    http_client *client = context;
+    if (milliseconds < 0)
+        event_del(client->timer);
+    else
+        clock_arm(client->timer, (double)milliseconds / 1000);
+    return 0;
+}
+
+http_client *http_client_new(struct event_base *loop) {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    http_client *client = memory_new(sizeof *client);
+    client->loop = loop;
+    client->timer = memory_checked(evtimer_new(loop, on_activity, client));
+    client->multi = memory_checked(curl_multi_init());
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    /* By default curl keeps only a few connections for each request under way. */
+    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, 65536L);
+    return client;
+}
+
+struct event_base *http_client_loop(const http_client *client) {
+    return client->loop;
+}
+
+void http_client_free(http_client *client) {
+    if (!client)
+        return;
+    curl_multi_cleanup(client->multi);
+    event_free(client->timer);
+    free(client);
+}
+
+static size_t on_body(char *bytes, size_t one, size_t size, void *context) {
+    http_request *request = context;
+    request->abandoned = !request->handlers->body(request->context, (span){bytes, size});
+    return request->abandoned ? CURL_WRITEFUNC_ERROR : size;
+}
+
+/* A libcurl that came in our archive does not know where this system keeps them. */
+static const char *system_certificates(void) {
+    static const char *const places[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                         "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                                         "/etc/ssl/cert.pem"};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (access(places[i], R_OK) == 0)
+            return places[i];
+    return NULL;
+}
+
+static void set_pem(CURL *curl, CURLoption option, const char *pem) {
+    if (pem)
+        curl_easy_setopt(curl, option, (&(struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
+}
+
+static void set_tls(CURL *curl, const http_endpoint *endpoint) {
+    const char *ca_file =
+        text_or(endpoint->ca_file,
+                text_or(getenv("CURL_CA_BUNDLE"), text_or(getenv("SSL_CERT_FILE"), system_certificates())));
+    if (ca_file)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, endpoint->cert_file);
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, endpoint->key_file);
+    set_pem(curl, CURLOPT_CAINFO_BLOB, endpoint->ca_pem);
+    set_pem(curl, CURLOPT_SSLCERT_BLOB, endpoint->cert_pem);
+    set_pem(curl, CURLOPT_SSLKEY_BLOB, endpoint->key_pem);
+    curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""); /* never prompt */
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, endpoint->skip_verify ? 0L : 1L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, endpoint->skip_verify ? 0L : 2L);
+}
+
+http_request *http_request_new(http_client *client, const http_endpoint *endpoint, double timeout_seconds,
+                               const http_handlers *handlers, void *context) {
+    http_request *request = memory_new(sizeof *request);
+    CURL *curl = memory_checked(curl_easy_init());
+    *request = (http_request){client, endpoint, handlers, context, .curl = curl};
+    curl_easy_setopt(curl, CURLOPT_URL, endpoint->url);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 3L);
+    /* A site's http_proxy is for the Internet, and rarely reaches a cluster's nodes. */
+    bool leaves = endpoint->on_the_internet && span_starts(span_of(endpoint->url), "https://") &&
+                  !strstr(endpoint->url, "//127.") && !strstr(endpoint->url, "//localhost");
+    curl_easy_setopt(curl, CURLOPT_PROXY, text_or(endpoint->proxy, leaves ? NULL : ""));
+    if (endpoint->signed_for)
+        curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, endpoint->signed_for);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "gpusight/" GPUSIGHT_VERSION);
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_seconds * 1000));
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    /* libcurl goes through all the names that it keeps after each request, and kept connections need none. */
+    curl_easy_setopt(curl, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
+    /* Otherwise a timeout or an exit waits for a name lookup that hangs. */
+    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, request);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, request->detail);
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path);
+    if (endpoint->plain_http2) {
+        curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+        http_request_keep_no_connection(request); /* curl 7.88 fails on a kept one */
+    }
+    set_tls(curl, endpoint);
+    return request;
+}
+
+void http_request_header(http_request *request, const char *line) {
+    request->own_headers = memory_checked(curl_slist_append(request->own_headers, line));
+}
+
+void http_request_body(http_request *request, span body) {
+    curl_easy_setopt(request->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+    curl_easy_setopt(request->curl, CURLOPT_COPYPOSTFIELDS, body.size ? body.at : "");
+}
+
+void http_request_method(http_request *request, const char *method) {
+    curl_easy_setopt(request->curl, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(request->curl, CURLOPT_FOLLOWLOCATION, 0L);
+}
+
+void http_request_keep_no_connection(http_request *request) {
+    curl_easy_setopt(request->curl, CURLOPT_FORBID_REUSE, 1L);
+}
+
+static bool add_secret(buffer *out, const char *given, const char *file, error *err) {
+    buffer_add_text(out, given);
+    return given || !file || textfile_read_secret(file, out, err);
+}
+
+static bool set_credentials(http_request *request, error *err) {
+    const http_endpoint *endpoint = request->endpoint;
+    AUTO_BUFFER buffer secret = {0};
+    if (endpoint->username) {
+        if (!add_secret(&secret, endpoint->password, endpoint->password_file, err))
+            return false;
+        curl_easy_setopt(request->curl, CURLOPT_USERNAME, endpoint->username);
+        curl_easy_setopt(request->curl, CURLOPT_PASSWORD, buffer_text(&secret));
+    } else if (endpoint->token || endpoint->token_file) {
+        const char *type = text_or(endpoint->token_type, "Bearer");
+        buffer_format(&secret, "Authorization: %s%s", type, *type ? " " : "");
+        if (!add_secret(&secret, endpoint->token, endpoint->token_file, err))
+            return false;
+        if (strpbrk(buffer_text(&secret), "\r\n"))
+            return error_set(err, "the token has a line break in it; put it on one line");
+        request->headers = curl_slist_append(request->headers, buffer_text(&secret));
+    }
+    return true;
+}
+
+bool http_request_send(http_request *request, error *err) {
+    curl_slist_free_all(request->headers);
+    request->headers = NULL;
+    for (const struct curl_slist *own = request->own_headers; own; own = own->next)
+        request->headers = curl_slist_append(request->headers, own->data);
+    if (!set_credentials(request, err))
+        return false;
+    curl_easy_setopt(request->curl, CURLOPT_HTTPHEADER, request->headers);
+    request->abandoned = false;
+    CURLMcode code = curl_multi_add_handle(request->client->multi, request->curl);
+    if (code != CURLM_OK)
+        return error_set(err, "cannot send a request: %s", curl_multi_strerror(code));
+    request->under_way = true;
+    return true;
+}
+
+void http_request_free(http_request *request) {
+    if (!request)
+        return;
+    if (request->under_way)
+        curl_multi_remove_handle(request->client->multi, request->curl);
+    curl_easy_cleanup(request->curl);
+    curl_slist_free_all(request->own_headers);
+    curl_slist_free_all(request->headers);
+    free(request);
+}

@@ -1,0 +1,230 @@
+#include "net/http_daemon.h"
+
+#include <event2/event.h>
+#include <microhttpd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/worker.h"
+#include "net/connections.h"
+#include "net/response.h"
+#include <stdlib.h>
+
+#define LARGEST_HEADERS_BYTES 65536
+#define LARGEST_BODY_BYTES 65536
+#define WORTH_SHARING_BYTES (256 << 10)
+#define MOST_SLOW_AT_ONCE 4
+
+typedef struct open_request {
+    TAILQ_ENTRY(open_request) in_line;
+    http_daemon *daemon;
+    struct MHD_Connection *link;
+    buffer target, posted;
+    exchange exchange;
+    int status;     /* 0 until it is answered */
+    worker *worker; /* NULL while it waits its turn */
+    reply_reader reader;
+} open_request;
+
+struct http_daemon {
+    struct event_base *loop;
+    http_answerer *answer;
+    void *context;
+    struct MHD_Daemon *library;
+    struct event *ready, *timer;
+    connections *connections;
+    reply_cache replies;
+    TAILQ_HEAD(, open_request) slow;
+};
+
+static int fd_of(struct MHD_Connection *link) {
+    return MHD_get_connection_info(link, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+static const char *header(const open_request *r, const char *name) {
+    return MHD_lookup_connection_value(r->link, MHD_HEADER_KIND, name);
+}
+
+static void on_ready(evutil_socket_t fd, short what, void *context) {
+    http_daemon *d = context;
+    MHD_UNSIGNED_LONG_LONG milliseconds = 0;
+    MHD_run(d->library);
+    if (MHD_get_timeout(d->library, &milliseconds) == MHD_YES)
+        clock_arm(d->timer, (double)milliseconds / 1000);
+}
+
+static void work_slowly(void *context) {
+    open_request *r = context;
+    r->status = r->exchange.later(r->exchange.later_context);
+}
+
+static void resume(open_request *r) {
+    TAILQ_REMOVE(&r->daemon->slow, r, in_line);
+    MHD_resume_connection(r->link);
+    clock_arm(r->daemon->timer, 0);
+}
+
+static void start_next_slow(http_daemon *d);
+
+static void on_slow_answer(void *context) {
+    open_request *r = context;
+    resume(r);
+    start_next_slow(r->daemon);
+}
+
+static void start_next_slow(http_daemon *d) {
+    open_request *r = TAILQ_FIRST(&d->slow);
+    for (int running = 0; r && r->worker; r = ++running < MOST_SLOW_AT_ONCE ? TAILQ_NEXT(r, in_line) : NULL)
+        continue;
+    if (r && !(r->worker = worker_start(d->loop, work_slowly, on_slow_answer, r))) {
+        work_slowly(r);
+        resume(r);
+    }
+}
+
+static enum MHD_Result send_answer(open_request *r) {
+    http_daemon *d = r->daemon;
+    exchange *e = &r->exchange;
+    cached_reply *reply = e->repeated;
+    if (!reply) {
+        bool shares = r->status == 200 && e->body.size >= WORTH_SHARING_BYTES;
+        reply = reply_cache_add(&d->replies, shares ? buffer_text(&e->cache_key) : "", e->type, e->body);
+        e->body = (buffer){0};
+    }
+    reply_cache_hold(reply, &r->reader, fd_of(r->link));
+    /* On loopback, compressing costs more than it saves. */
+    bool compresses =
+        response_may_compress(r->link, reply) && !connections_is_loopback(d->connections, r->reader.fd);
+    return response_send(r->link, r->status, reply, e->allowed_methods, compresses) ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result begin(open_request *r, struct MHD_Connection *link, const char *method) {
+    double announced_bytes = 0;
+    r->link = link;
+    r->exchange = exchange_new(text_equal(method, "HEAD") ? "GET" : method, buffer_span(&r->target));
+    connections_note_request(r->daemon->connections, fd_of(link));
+    if (!span_number(span_of(header(r, "Content-Length")), &announced_bytes) ||
+        announced_bytes <= LARGEST_BODY_BYTES)
+        return MHD_YES;
+    r->status = exchange_fail(&r->exchange, 413, "the request is over the limit of 64 KiB; send less");
+    return send_answer(r);
+}
+
+static enum MHD_Result ask(open_request *r) {
+    http_daemon *d = r->daemon;
+    exchange *e = &r->exchange;
+    e->cache = &d->replies;
+    e->posted = buffer_span(&r->posted);
+    e->posted_type = header(r, "Content-Type");
+    r->status = d->answer(d->context, e, header(r, "Host"), header(r, "Authorization"));
+    if (!e->later)
+        return send_answer(r);
+    MHD_suspend_connection(r->link);
+    TAILQ_INSERT_TAIL(&d->slow, r, in_line);
+    start_next_slow(d);
+    return MHD_YES;
+}
+
+/* Called for the headers, for each piece of the body, for its end, and again after a slow answer. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *link, const char *path,
+                                  const char *method, const char *version, const char *piece,
+                                  size_t *piece_size, void **kept) {
+    open_request *r = *kept;
+    if (!r->link)
+        return begin(r, link, method);
+    if (!*piece_size)
+        return r->exchange.later ? send_answer(r) : ask(r);
+    buffer_add(&r->posted, (span){piece, *piece_size});
+    *piece_size = 0;
+    return r->posted.size <= LARGEST_BODY_BYTES ? MHD_YES : MHD_NO;
+}
+
+/* The only place where the target is still whole and encoded. */
+static void *on_request_line(void *context, const char *target, struct MHD_Connection *link) {
+    open_request *r = memory_new(sizeof *r);
+    r->daemon = context;
+    buffer_add_text(&r->target, target);
+    return r;
+}
+
+static void on_request_end(void *context, struct MHD_Connection *link, void **kept,
+                           enum MHD_RequestTerminationCode why) {
+    open_request *r = *kept;
+    if (!r)
+        return;
+    reply_cache_release(&r->daemon->replies, &r->reader);
+    exchange_free(&r->exchange);
+    buffer_free(&r->target);
+    buffer_free(&r->posted);
+    free(r);
+    *kept = NULL;
+}
+
+static void on_connection(void *context, struct MHD_Connection *link, void **kept,
+                          enum MHD_ConnectionNotificationCode what) {
+    if (what == MHD_CONNECTION_NOTIFY_CLOSED)
+        connections_forget(((http_daemon *)context)->connections, fd_of(link));
+}
+
+static bool take_client(void *context, int fd, const struct sockaddr *peer, socklen_t peer_size) {
+    http_daemon *d = context;
+    return MHD_add_connection(d->library, fd, peer, peer_size) == MHD_YES;
+}
+
+http_daemon *http_daemon_start(struct event_base *loop, const struct addrinfo *where,
+                               const tls_identity *identity, http_answerer *answer, void *context) {
+    http_daemon *d = memory_new(sizeof *d);
+    *d = (http_daemon){loop, answer, context};
+    TAILQ_INIT(&d->replies);
+    TAILQ_INIT(&d->slow);
+    struct MHD_OptionItem secure[] = {
+        {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity ? identity->chain.data : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, identity ? identity->key.data : NULL},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_VERSIONS},
+        {MHD_OPTION_END}};
+    struct MHD_OptionItem limits[] = {{MHD_OPTION_CONNECTION_MEMORY_LIMIT, LARGEST_HEADERS_BYTES},
+                                      {MHD_OPTION_CONNECTION_LIMIT, 2 * (intptr_t)MOST_CONNECTIONS},
+                                      {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS},
+                                      {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1},
+                                      {MHD_OPTION_END}};
+    unsigned flags =
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | (identity ? MHD_USE_TLS : 0);
+    d->library = MHD_start_daemon(flags, 0, NULL, NULL, on_request, d, MHD_OPTION_URI_LOG_CALLBACK,
+                                  on_request_line, d, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, d,
+                                  MHD_OPTION_NOTIFY_CONNECTION, on_connection, d, MHD_OPTION_ARRAY, limits,
+                                  MHD_OPTION_ARRAY, secure, MHD_OPTION_END);
+    if (!d->library || !(d->connections = connections_listen(loop, where, take_client, d))) {
+        int cause = errno;
+        if (d->library)
+            MHD_stop_daemon(d->library);
+        free(d);
+        errno = cause;
+        return NULL;
+    }
+    int poller = MHD_get_daemon_info(d->library, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    d->ready = memory_checked(event_new(loop, poller, EV_READ | EV_PERSIST, on_ready, d));
+    d->timer = memory_checked(evtimer_new(loop, on_ready, d));
+    event_add(d->ready, NULL);
+    return d;
+}
+
+int http_daemon_port(const http_daemon *d) {
+    return connections_port(d->connections);
+}
+
+void http_daemon_stop(http_daemon *d) {
+    if (!d)
+        return;
+    for (open_request *r; (r = TAILQ_FIRST(&d->slow));) {
+        if (r->worker)
+            worker_wait(r->worker);
+        else
+            work_slowly(r);
+        resume(r);
+    }
+    event_free(d->ready);
+    event_free(d->timer);
+    MHD_stop_daemon(d->library);
+    connections_free(d->connections);
+    free(d);
+}

@@ -1,0 +1,138 @@
+#include "net/server.h"
+
+#include "base/address.h"
+#include "base/text.h"
+#include "base/textfile.h"
+#include "net/http_daemon.h"
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct server {
+    server_config config;
+    struct event_base *loop;
+    arena memory;
+    const char *host, *url; /* no host means every address */
+    long port;
+    struct addrinfo *address;
+    bool on_loopback;
+    buffer token;
+    tls_identity identity;
+    http_daemon *daemon;
+};
+
+/* A page elsewhere can point its own name at 127.0.0.1 and so read a server that trusts loopback. */
+static bool is_own_host(const server *s, const char *host_header) {
+    AUTO_ARENA arena a = {0};
+    address asked;
+    error ignored;
+    if (!host_header || !s->on_loopback || s->token.size)
+        return true;
+    if (!address_parse(&a, span_of(host_header), &asked, &ignored) || asked.user)
+        return false;
+    EACH(allowed, s->config.other_hosts)
+        if (span_is_caseless(span_of(asked.host), *allowed))
+            return true;
+    return address_is_loopback(asked.host) || span_is_caseless(span_of(asked.host), s->host);
+}
+
+static bool has_token(const server *s, const char *authorization) {
+    span given = span_of(authorization);
+    return !s->token.size || (span_is_caseless(span_word(&given), "Bearer") &&
+                              tls_secrets_equal(given, buffer_span(&s->token)));
+}
+
+static bool parse_listen(server *s, error *err) {
+    span text = span_trim(span_of(s->config.listen)), port = span_after_last(text, ":");
+    span host = {text.at, text.size - port.size};
+    if (!span_drop_suffix(&host, ":") || !span_integer(port, &s->port) || s->port > 65535)
+        return error_set(
+            err,
+            "--listen: '%s' is not an address and a port; write it as 127.0.0.1:9480, or :9480 for "
+            "every address",
+            s->config.listen);
+    if (span_drop_prefix(&host, "["))
+        span_drop_suffix(&host, "]");
+    s->host = arena_text(&s->memory, host);
+    int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const char *every_address = probe >= 0 ? "::" : "0.0.0.0";
+    close(probe);
+    /* Of localhost's two addresses, clients are surest to try this one. */
+    const char *name = text_equal(s->host, "localhost") ? "127.0.0.1" : text_or(s->host, every_address);
+    int failure = getaddrinfo(name, arena_copy(&s->memory, port),
+                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &s->address);
+    char numeric[NI_MAXHOST] = "";
+    if (failure)
+        return error_set(err, "--listen: cannot resolve '%s': %s; give an address of this machine", name,
+                         gai_strerror(failure));
+    getnameinfo(s->address->ai_addr, s->address->ai_addrlen, numeric, sizeof numeric, NULL, 0,
+                NI_NUMERICHOST);
+    s->on_loopback = address_is_loopback(numeric);
+    return true;
+}
+
+static bool prepare(server *s, error *err) {
+    const server_config *config = &s->config;
+    if (!parse_listen(s, err))
+        return false;
+    if (config->token_file && !textfile_read_secret(config->token_file, &s->token, err))
+        return error_prefix(err, "--token-file");
+    if (!s->on_loopback && !config->token_file && !config->open_to_all)
+        return error_set(err,
+                         "%s can be reached from other machines; give --token-file FILE, or --no-auth to let "
+                         "anyone there read it",
+                         config->listen);
+    if (!config->tls_cert != !config->tls_key)
+        return error_set(err, "TLS needs both --tls-cert and --tls-key; give the other too");
+    return !config->tls_cert || tls_load(&s->identity, config->tls_cert, config->tls_key, err);
+}
+
+server *server_new(struct event_base *loop, const server_config *config, error *err) {
+    server *s = memory_new(sizeof *s);
+    *s = (server){.config = *config, .loop = loop};
+
+    if (prepare(s, err))
+        return s;
+    server_free(s);
+    return NULL;
+}
+
+const char *server_url(const server *s) {
+    return s->url;
+}
+
+static int answer(void *context, exchange *e, const char *host, const char *authorization) {
+    const server *s = context;
+    if (!is_own_host(s, host))
+        return exchange_fail(
+            e, 403, "this Host is refused on loopback; use %s, or start with --allow-host or --token-file",
+            s->url);
+    e->has_token = has_token(s, authorization);
+    return s->config.answer(s->config.context, e);
+}
+
+bool server_listen(server *s, error *err) {
+    s->daemon = http_daemon_start(s->loop, s->address, s->config.tls_cert ? &s->identity : NULL, answer, s);
+    if (!s->daemon)
+        return error_set(err, "cannot listen on %s: %s; %s", s->config.listen, strerror(errno),
+                         errno == EADDRINUSE
+                             ? "stop what uses that port, or choose another with --listen"
+                             : "give --listen an address of this machine and a port above 1023");
+    bool everywhere = !s->host || text_equal(s->host, "0.0.0.0") || text_equal(s->host, "::");
+    s->url = arena_format(
+        &s->memory, "%s://%s/", s->config.tls_cert ? "https" : "http",
+        address_format(&s->memory, everywhere ? "127.0.0.1" : s->host, http_daemon_port(s->daemon)));
+    return true;
+}
+
+void server_free(server *s) {
+    if (!s)
+        return;
+    http_daemon_stop(s->daemon);
+    if (s->address)
+        freeaddrinfo(s->address);
+    tls_free(&s->identity);
+    buffer_free(&s->token);
+    arena_free(&s->memory);
+    free(s);
+}

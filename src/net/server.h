@@ -1,0 +1,28 @@
+/* An HTTP or HTTPS server: where it listens, and which requests it lets through. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/settings.h"
+#include "net/exchange.h"
+
+struct event_base;
+typedef struct server server;
+
+typedef struct {
+    const char *listen; /* host:port, or :port for every address */
+    const char *token_file, *tls_cert, *tls_key;
+    bool open_to_all;         /* else it needs a token off loopback */
+    string_array other_hosts; /* names beside loopback's that a Host header may have */
+
+    /* Gives the status. */
+    int (*answer)(void *context, exchange *e);
+    void *context;
+} server_config;
+
+/* Checks the config and reads its files. NULL if they are wrong. */
+server *server_new(struct event_base *loop, const server_config *config, error *err);
+bool server_listen(server *s, error *err);
+/* Where a browser on this machine finds it. */
+const char *server_url(const server *s);
+/* Accepts NULL. */
+void server_free(server *s);

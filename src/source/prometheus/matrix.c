@@ -1,0 +1,97 @@
+#include "source/prometheus/matrix.h"
+
+#include <math.h>
+#include <yajl/yajl_parse.h>
+
+#include "base/text.h"
+
+/* How deep each part is in {"data": {"result": [{"metric": {...}, "values": [[time, "value"]]}]}}. */
+enum { IN_ANSWER = 1, IN_DATA, IN_RESULT, IN_SERIES, IN_MEMBER, IN_POINT };
+
+typedef struct {
+    series_visitor *visit;
+    void *context;
+    int depth;
+    buffer keys[IN_MEMBER + 1]; /* the last at each depth */
+    bool in_result, had_result, in_values;
+    json_t *labels;
+    buffer points;
+    double at;
+} matrix_reader;
+
+static bool key_is(const matrix_reader *r, int depth, const char *name) {
+    return span_is(buffer_span(&r->keys[depth]), name);
+}
+
+static int on_key(void *context, const unsigned char *text, size_t size) {
+    matrix_reader *r = context;
+    if (r->depth <= IN_MEMBER) {
+        buffer_truncate(&r->keys[r->depth], 0);
+        text_add_valid(&r->keys[r->depth], (span){(const char *)text, size});
+    }
+    r->in_values = r->depth == IN_SERIES ? r->in_result && key_is(r, IN_SERIES, "values") : r->in_values;
+    return true;
+}
+
+static int on_number(void *context, const char *text, size_t size) {
+    matrix_reader *r = context;
+    if (r->in_values && r->depth == IN_POINT)
+        span_number((span){text, size}, &r->at);
+    return true;
+}
+
+static int on_string(void *context, const unsigned char *bytes, size_t size) {
+    matrix_reader *r = context;
+    span text = {(const char *)bytes, size};
+    point p = {r->at, NAN};
+    if (r->in_values && r->depth == IN_POINT && span_number(text, &p.value) && !isnan(p.value))
+        buffer_add(&r->points, (span){(const char *)&p, sizeof p});
+    else if (r->in_result && r->depth == IN_MEMBER && key_is(r, IN_SERIES, "metric"))
+        json_object_set_new(r->labels, buffer_text(&r->keys[IN_MEMBER]), json_stringn(text.at, text.size));
+    return true;
+}
+
+static int on_open(void *context) {
+    matrix_reader *r = context;
+    if (++r->depth == IN_RESULT)
+        r->had_result |= r->in_result = key_is(r, IN_ANSWER, "data") && key_is(r, IN_DATA, "result");
+    return r->depth <= MAX_NESTING;
+}
+
+static int on_close(void *context) {
+    matrix_reader *r = context;
+    if (r->depth-- != IN_SERIES)
+        return true;
+    if (r->points.size)
+        r->visit(r->context, r->labels, (const point *)r->points.data, r->points.size / sizeof(point));
+    json_object_clear(r->labels);
+    r->points.size = 0;
+    r->in_values = false;
+    return true;
+}
+
+bool matrix_read(span answer, series_visitor *visit, void *context, error *err) {
+    static const yajl_callbacks callbacks = {.yajl_number = on_number,
+                                             .yajl_string = on_string,
+                                             .yajl_map_key = on_key,
+                                             .yajl_start_map = on_open,
+                                             .yajl_end_map = on_close,
+                                             .yajl_start_array = on_open,
+                                             .yajl_end_array = on_close};
+    matrix_reader r = {visit, context, .labels = json_object()};
+    yajl_handle parser = memory_checked(yajl_alloc(&callbacks, NULL, &r));
+    yajl_status status = yajl_parse(parser, (const unsigned char *)answer.at, answer.size);
+    status = status == yajl_status_ok ? yajl_complete_parse(parser) : status;
+    yajl_free(parser);
+    json_decref(r.labels);
+    buffer_free(&r.points);
+    for (size_t i = 0; i < COUNT_OF(r.keys); i++)
+        buffer_free(&r.keys[i]);
+    if (status == yajl_status_client_canceled)
+        return error_set(err, "the answer is " TOO_DEEP "; check that this is a Prometheus");
+    if (!r.had_result)
+        return error_set(
+            err,
+            "the answer is not a Prometheus query's; give the server's address without /graph or /metrics");
+    return status == yajl_status_ok || error_set(err, "the answer was cut short; check the server's log");
+}

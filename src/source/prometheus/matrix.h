@@ -1,0 +1,14 @@
+/* A range query's answer, a series at a time: as one tree it would take ten times its size. */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+
+typedef struct {
+    double at, value;
+} point;
+
+/* A series has at least one point. Its arguments are borrowed. */
+typedef void series_visitor(void *context, json_t *labels, const point points[], size_t count);
+
+bool matrix_read(span answer, series_visitor *visit, void *context, error *err);

@@ -1,0 +1,62 @@
+-- A node has an id that lasts, and its name is a label. Until now the name was the id.
+CREATE TABLE nodes (
+    id TEXT PRIMARY KEY, name TEXT NOT NULL, cluster TEXT, seen_at REAL NOT NULL, details TEXT
+) WITHOUT ROWID;
+CREATE INDEX nodes_by_name ON nodes (name);
+INSERT INTO nodes
+SELECT node, node, NULL, coalesce((SELECT value FROM facts WHERE name = 'written_at'), 0), NULL
+FROM (SELECT node FROM places UNION SELECT node FROM series WHERE kind IN ('gpu', 'node'));
+
+CREATE TABLE new_places (
+    id INTEGER PRIMARY KEY, node TEXT NOT NULL, model TEXT NOT NULL, instance_type TEXT NOT NULL,
+    UNIQUE (node, model, instance_type)
+);
+INSERT INTO new_places SELECT id, node, model, '' FROM places;
+DROP TABLE places;
+ALTER TABLE new_places RENAME TO places;
+
+DROP TRIGGER run_changes_hands;
+ALTER TABLE runs RENAME COLUMN team TO group_name;
+ALTER TABLE runs ADD COLUMN partition_name TEXT;
+UPDATE runs SET partition_name = details ->> 'partition' WHERE json_valid(details) AND details ->> 'partition' NOT NULL;
+
+-- A line's group_id is the group at that time, or 0 to follow its run's.
+CREATE TABLE group_names (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE new_ledger (
+    hour INTEGER, run INTEGER, place INTEGER, group_id INTEGER, first_at REAL, last_at REAL,
+    held REAL, busy REAL, idle REAL, unobserved REAL, free REAL, unavailable REAL, unknown REAL, energy REAL,
+    PRIMARY KEY (hour, run, place, group_id)
+) WITHOUT ROWID;
+INSERT INTO new_ledger
+SELECT hour, run, place, 0, first_at, last_at, held, busy, idle, unobserved, free, unavailable, unknown, energy FROM ledger;
+DROP TABLE ledger;
+ALTER TABLE new_ledger RENAME TO ledger;
+CREATE INDEX ledger_by_run ON ledger (run) WHERE run > 0;
+
+-- An hour's lines are summed by all that a report groups by or a price depends on, but the node and the run.
+CREATE TABLE sum_keys (
+    id INTEGER PRIMARY KEY, is_held INTEGER NOT NULL, user TEXT NOT NULL, group_name TEXT NOT NULL,
+    partition_name TEXT NOT NULL, model TEXT NOT NULL, instance_type TEXT NOT NULL,
+    UNIQUE (is_held, user, group_name, partition_name, model, instance_type)
+);
+DROP TABLE sums;
+CREATE TABLE sums (
+    hour INTEGER, key INTEGER, first_at REAL, last_at REAL,
+    held REAL, busy REAL, idle REAL, unobserved REAL, free REAL, unavailable REAL, unknown REAL, energy REAL,
+    PRIMARY KEY (hour, key)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO unsummed SELECT DISTINCT hour FROM ledger;
+CREATE TRIGGER run_changes_hands AFTER UPDATE OF user, group_name, partition_name ON runs
+WHEN (old.user, old.group_name, old.partition_name) IS NOT (new.user, new.group_name, new.partition_name) BEGIN
+    INSERT OR IGNORE INTO unsummed SELECT hour FROM ledger WHERE run = new.id AND run > 0;
+END;
+
+ALTER TABLE findings ADD COLUMN node TEXT;
+ALTER TABLE findings ADD COLUMN workload TEXT;
+UPDATE findings SET node = details ->> 'node', workload = details ->> 'workload' WHERE json_valid(details);
+UPDATE findings SET details = json_set(details, '$.subject', gpu || '@' || node)
+WHERE node NOT NULL AND details ->> 'subject' = gpu;
+CREATE INDEX findings_by_node ON findings (node) WHERE node IS NOT NULL;
+CREATE INDEX findings_by_workload ON findings (workload) WHERE workload IS NOT NULL;
+
+UPDATE facts SET name = replace(name, 'past_', 'backfill_') WHERE name IN ('past_from', 'past_written_at');

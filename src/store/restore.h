@@ -1,0 +1,10 @@
+/* What the last hub knew when it ended. */
+#pragma once
+
+#include "fleet/findings/findings.h"
+#include "fleet/ledger.h"
+#include "store/store.h"
+
+void store_restore(store *s, fleet *f, ledger *l, moment now);
+void store_restore_nodes(store *s, fleet *f, moment now);
+void store_restore_findings(store *s, findings *all, moment now);

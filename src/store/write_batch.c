@@ -1,0 +1,82 @@
+#include "store/write_batch.h"
+
+#include "store/journal.h"
+#include "store/ledger_table.h"
+#include "store/nodes.h"
+#include "store/runs.h"
+
+/* A batch's items, numbered in the order in which they must be written. */
+typedef struct {
+    size_t first, end; /* those to write */
+    size_t at;
+} item_range;
+
+static bool takes_next(item_range *r) {
+    return r->at++ >= r->first && r->at <= r->end;
+}
+
+static size_t count_items(const batch *b) {
+    return 1 + b->nodes.count + b->runs.count + b->page.entries.count + b->settlements.count +
+           b->findings.count + 1;
+}
+
+static void write_checkpoint(db *d, const batch *b) {
+    if (!b->is_backfill)
+        db_run(d, "INSERT INTO saved VALUES ('accounts', ?1) ON CONFLICT DO UPDATE SET data = ?1", "b",
+               buffer_span(&b->accounts));
+    db_set_fact(d, b->is_backfill ? "backfill_written_at" : "written_at", b->at);
+    db_run(d, "INSERT OR IGNORE INTO facts VALUES ('began_at', ?)", "d", b->at);
+}
+
+static void write_items(db_writer *w, const batch *b, item_range r) {
+    if (takes_next(&r) && b->frame.size)
+        journal_append(w, &w->segments[b->is_backfill], b->at, buffer_span(&b->frame));
+    EACH(record, b->nodes)
+        if (takes_next(&r))
+            nodes_write(w->db, *record, b->is_backfill);
+    EACH(run, b->runs)
+        if (takes_next(&r))
+            runs_write(w, *run, b->at);
+    size_t skipped = r.first > r.at ? r.first - r.at : 0, taken = 0;
+    EACH(entry, b->page.entries)
+        taken += takes_next(&r);
+    if (taken)
+        ledger_table_add(w, b->page.entries.items + skipped, taken);
+    EACH(word, b->settlements)
+        if (takes_next(&r))
+            ledger_table_settle(w, word);
+    EACH(f, b->findings)
+        if (takes_next(&r))
+            findings_write(w->db, *f);
+    if (takes_next(&r))
+        write_checkpoint(w->db, b);
+}
+
+static bool is_the_disks_fault(int code) {
+    return code != SQLITE_CONSTRAINT && code != SQLITE_CORRUPT && code != SQLITE_ERROR &&
+           code != SQLITE_TOOBIG && code != SQLITE_MISMATCH;
+}
+
+bool write_batch(db_writer *w, batch *b, write_losses *losses, error *err) {
+    if (w->ids.count > 2 * (b->frame.size / 64 + b->page.entries.count) + 4096)
+        db_writer_forget(w);
+    /* After a refusal it tries half as much, until the item at fault is alone. */
+    for (size_t count = count_items(b), length = count; b->items_done < count;) {
+        length = length < count - b->items_done ? length : count - b->items_done;
+        db_run(w->db, "BEGIN IMMEDIATE", "");
+        write_items(w, b, (item_range){b->items_done, b->items_done + length});
+        int code = w->db->failure;
+        if (db_writer_commit(w, err)) {
+            b->items_done += length;
+            length *= 2;
+        } else if (is_the_disks_fault(code)) {
+            return false;
+        } else if (length > 1) {
+            length /= 2;
+        } else {
+            *losses = (write_losses){losses->dropped_items + 1, *err};
+            b->items_done++;
+        }
+    }
+    return true;
+}
