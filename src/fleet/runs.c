@@ -122,7 +122,8 @@ static int running_first(const void *a, const void *b) {
 }
 
 static void find_silence(const fleet *f, silence *h) {
-
+    /* A hub whose target files are empty has not seen its stored workloads end. */
+    h->some_source_silent = h->scheduler_silent = !f->sources.count && f->recorded_since != 0;
     EACH(source, f->sources) {
         bool silent = !source_is_fresh(*source, f->now);
         h->some_source_silent |= silent;
