@@ -114,7 +114,7 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
     db_row *row =
         db_query(d,
                  "SELECT " RUN_NAME_SQL ", workload, run, alias, name, user, group_name, started_at, "
-                                        "ended_at, details, partition_name FROM runs WHERE id = ?",
+                 "ended_at, details, partition_name FROM runs WHERE id = ?",
                  "i", id);
     if (!db_next(d, row))
         return NULL;
