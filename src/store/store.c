@@ -106,8 +106,10 @@ static bool write_waited(store *s, const waited_write *waited, error *err) {
     return written;
 }
 
-static void take_out(store *s, batch **link, const error *failure) {
-    batch *b = *link;
+static void take_out(store *s, batch *b, const error *failure) {
+    batch **link = &s->first;
+    while (*link && *link != b)
+        link = &(*link)->next;
     *link = b->next;
     s->waiting--;
     if (b->waited) {
@@ -120,11 +122,11 @@ static void take_out(store *s, batch **link, const error *failure) {
 
 /* Whoever waits is told, since the disk may not recover soon. */
 static void fail_waited(store *s, const error *failure) {
-    for (batch **link = &s->first; *link;)
-        if ((*link)->waited)
-            take_out(s, link, failure);
-        else
-            link = &(*link)->next;
+    for (batch *b = s->first, *next; b; b = next) {
+        next = b->next;
+        if (b->waited)
+            take_out(s, b, failure);
+    }
 }
 
 /* Called with the turn, which it gives up while it writes. False if the batch must be tried again. */
@@ -152,7 +154,7 @@ static bool write_next(store *s) {
     if (!written)
         fail_waited(s, &err);
     if (b && (written || s->closing))
-        take_out(s, &s->first, NULL);
+        take_out(s, b, NULL);
     return written;
 }
 
@@ -166,12 +168,12 @@ static void *write_all(void *context) {
             continue;
         }
         if (s->first && s->first->waited) {
-            const waited_write *waited = s->first->waited;
+            batch *b = s->first;
             error err;
             pthread_mutex_unlock(&s->turn);
-            bool succeeded = write_waited(s, waited, &err);
+            bool succeeded = write_waited(s, b->waited, &err);
             pthread_mutex_lock(&s->turn);
-            take_out(s, &s->first, succeeded ? NULL : &err);
+            take_out(s, b, succeeded ? NULL : &err);
             s->tidy = false;
         } else {
             written = write_next(s);

@@ -172,7 +172,6 @@ TEST(a_price_matches_whole_words_and_the_most_of_them) {
     } cases[] = {{"NVIDIA A10", 1},  {"NVIDIA A100-SXM4-40GB", 2}, {"NVIDIA A100-SXM4-80GB", 3},
                  {"NVIDIA A10G", 9}, {"NVIDIA GH200", 9},          {"h200", 5},
                  {NULL, 9}};
-    AUTO_ARENA arena a = {0};
     price_list *prices = price_list_new(NULL);
     error err;
     assert_true(price_list_add(prices, span_of("a100 80GB=3, A10=1,A100 = €2,H200=5,*=9"), &err));
