@@ -11,7 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 
-add_compile_definitions(_GNU_SOURCE GPUSIGHT_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE PCRE2_CODE_UNIT_WIDTH=8 GPUSIGHT_VERSION="${PROJECT_VERSION}")
 # Callbacks leave parameters unused, and a zeroed member is how a struct says "unknown".
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-unused-parameter -Wno-missing-field-initializers $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
@@ -30,7 +30,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent libmicrohttpd gnutls libcurl>=7.87 libcrypto jansson
-                  yaml-0.1 zlib libxxhash libprotobuf-c sqlite3>=3.38 libzstd expat ncursesw)
+                  yaml-0.1 zlib libxxhash libprotobuf-c sqlite3>=3.38 libzstd expat ncursesw libpcre2-8)
 find_package(Threads REQUIRED)
 find_library(HTTP_PARSER http_parser REQUIRED)
 find_library(CSV csv REQUIRED)
@@ -83,7 +83,7 @@ add_library(core STATIC ${library_sources} ${message_sources} web_files.c sample
 target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${HTTP_PARSER} ${CSV}
-                      ${INIH} ${YAJL} snappy m)
+                      ${INIH} ${YAJL} resolv snappy m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(gpusight ${command_sources})

@@ -93,6 +93,8 @@ paths:
                         type: [number, 'null']
                       ended:
                         type: [number, 'null']
+                      suspended:
+                        type: [number, 'null']
                   demo: {type: boolean}
                   currency:
                     type: [string, 'null']
@@ -605,6 +607,8 @@ paths:
                           type: [number, 'null']
                         submitted_at:
                           type: [number, 'null']
+                        wait_seconds:
+                          type: [number, 'null']
                         time_limit_seconds:
                           type: [number, 'null']
                         namespace:
@@ -699,6 +703,8 @@ paths:
                   ended_at:
                     type: [number, 'null']
                   submitted_at:
+                    type: [number, 'null']
+                  wait_seconds:
                     type: [number, 'null']
                   time_limit_seconds:
                     type: [number, 'null']
@@ -1115,6 +1121,72 @@ paths:
               properties:
                 note: {type: string}
                 seconds: {type: number}
+  /findings/{id}/unack:
+    post:
+      summary: Take an acknowledgement back
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  kind:
+                    type: [string, 'null']
+                  severity:
+                    type: [string, 'null']
+                  state:
+                    type: [string, 'null']
+                  node:
+                    type: [string, 'null']
+                  gpu:
+                    type: [string, 'null']
+                  workload:
+                    type: [string, 'null']
+                  since:
+                    type: [number, 'null']
+                  closed_at:
+                    type: [number, 'null']
+                  summary:
+                    type: [string, 'null']
+                  action:
+                    type: [string, 'null']
+                  evidence: {type: object}
+                  workloads:
+                    type: array
+                    items: {type: string}
+                  users:
+                    type: array
+                    items: {type: string}
+                  cost:
+                    type: [number, 'null']
+                  times_before:
+                    type: [number, 'null']
+                  acknowledged_at:
+                    type: [number, 'null']
+                  silenced: {type: boolean}
+                  silenced_until:
+                    type: [number, 'null']
+                  note:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Why, and for how long
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                note: {type: string}
+                seconds: {type: number}
   /findings/{id}/silence:
     post:
       summary: Silence a finding for so many seconds
@@ -1230,6 +1302,8 @@ paths:
                         error:
                           type: [string, 'null']
                         last_seen_at:
+                          type: [number, 'null']
+                        progress:
                           type: [number, 'null']
                   total:
                     type: [number, 'null']

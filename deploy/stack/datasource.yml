@@ -1,3 +1,3 @@
 apiVersion: 1
 datasources:
-  - {name: Prometheus, uid: gpusight-prometheus, type: prometheus, access: proxy, url: "http://127.0.0.1:9090", isDefault: true}
+  - {name: Prometheus, uid: gpusight-prometheus, type: prometheus, access: proxy, url: "@PROMETHEUS@", isDefault: true}

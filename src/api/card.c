@@ -87,7 +87,12 @@ static int answer_from_store(request *r) {
                                          "mean_utilization", "idle_share", "verdict"};
     db *d = r->db;
     int64_t run = runs_find(d, r->id);
-    const fleet_workload *w = runs_read(d, &r->memory, r->prices, run);
+    fleet_workload *w = runs_read(d, &r->memory, r->prices, run);
+    if (w && r->present) { /* for its verdict */
+        w->stale = json_is_true(json_object_get(r->present, "stale"));
+        w->shown_state = (workload_state)text_choice(json_get_text(r->present, "state"), workload_state_names,
+                                                     WORKLOAD_STATE_COUNT, w->state);
+    }
     AUTO_JSON json_t *stored = w ? describe(r, w) : NULL;
     json_t *card = r->present ? r->present : stored;
     if (!card)

@@ -1,34 +1,91 @@
 /* The list of findings, and what a person says of one. */
 #include "store/findings.h"
+
 #include "api/listing.h"
 #include "api/route_table.h"
 #include "base/text.h"
+#include "fleet/findings/answers.h"
+#include <math.h>
 
-#define MOST_PAST 20000
+/* A key is a finding's row in the store, or below 0 the place of a present one. */
+typedef struct {
+    request *request;
+    listing *listing;
+    map present;
+    arena *memory;
+    finding *fetched;
+} finding_scan;
 
-static int list_from_store(request *r) {
-    period when;
+static finding *copy_into(arena *a, const finding *f) {
+    AUTO_FREE finding *copy = finding_copy(f);
+    arena_absorb(a, &copy->memory);
+    return memcpy(ARENA_NEW(a, finding), copy, sizeof *copy);
+}
+
+static void offer_stored(void *context, const finding *f, int64_t row) {
+    const finding_scan *scan = context;
+    if (!map_get(&scan->present, span_of(f->id)))
+        listing_offer(scan->listing, f, row);
+}
+
+static void keep_fetched(void *context, const finding *f, int64_t row) {
+    finding_scan *scan = context;
+    scan->fetched = copy_into(scan->memory, f);
+}
+
+static const void *fetch(void *context, arena *memory, int64_t key) {
+    finding_scan scan = {context, .memory = memory};
+    if (key < 0)
+        return scan.request->present_items.items[~key];
+    findings_visit(scan.request->db, key, keep_fetched, &scan);
+    return scan.fetched;
+}
+
+static int list_with_past(request *r) {
     error err;
-    if (!request_period(r, 0, &when, &err))
+    finding_scan scan = {r, listing_open(r, columns_of_findings(&r->memory), &err)};
+    if (!scan.listing)
         return request_refuse(r, &err);
-    finding_list found = findings_read(r->db, &r->memory, when.start, MOST_PAST);
-    int status = listing_answer(r, columns_of_findings(&r->memory), ITEMS(found), NULL);
-    EACH(f, found)
-        finding_free(*f);
-    return status;
+    for (size_t i = 0; i < r->present_items.count; i++) {
+        const finding *f = r->present_items.items[i];
+        map_put(&scan.present, span_of(f->id), f);
+        if (f->since.value <= r->when.end && maybe_or(f->closed_at, known(INFINITY)).value >= r->when.start)
+            listing_offer(scan.listing, f, ~(int64_t)i);
+    }
+    findings_scan(r->db, r->when, offer_stored, &scan);
+    map_free(&scan.present);
+    return listing_finish(scan.listing, fetch, r, NULL);
+}
+
+static bool asks_only_for_open(const request *r) {
+    EACH(p, r->parameters)
+        if (text_equal(p->name, "state") && !span_is_caseless(span_of(p->value), "open"))
+            return false;
+    return true;
 }
 
 int list_findings(request *r) {
-    if (r->hub->store && request_has_period(r))
-        return request_hand_over(r, list_from_store);
-    if (!query_get(r->parameters, "state"))
+    bool has_period = request_has_period(r);
+    error err;
+    if (!request_period(r, has_period ? 0 : INFINITY, &r->when, &err))
+        return request_refuse(r, &err);
+    if (!has_period && !query_get(r->parameters, "state"))
         ARRAY_ADD(&r->memory, r->parameters, ((parameter){"state", "open"}));
-    if (text_equal(query_get(r->parameters, "state"), "all"))
-        query_take(&r->parameters, "state");
-    return listing_answer(r, columns_of_findings(&r->memory), ITEMS(r->hub->findings->all), NULL);
+    if (has_period && !query_get(r->parameters, "sort"))
+        ARRAY_ADD(&r->memory, r->parameters, ((parameter){"sort", "since"}));
+    if (!r->hub->store || (!has_period && asks_only_for_open(r)))
+        return listing_answer(r, columns_of_findings(&r->memory), ITEMS(r->hub->findings->all), NULL);
+    const fleet *picture = request_picture(r);
+    EACH(each, r->hub->findings->all) {
+        finding *f = copy_into(&r->memory, *each);
+        const fleet_node *node = fleet_find_node_by_id(picture, f->node_id);
+        f->node = node ? arena_string(&r->memory, node->name) : f->node;
+        ARRAY_ADD(&r->memory, r->present_items, f);
+    }
+    return request_hand_over(r, list_with_past);
 }
 
-static int take_answer(request *r, bool silences) {
+static int take_answer(request *r, answer_kind kind) {
     exchange *e = r->exchange;
     json_error_t where = {0};
     AUTO_JSON json_t *body = json_loadb(e->posted.at, e->posted.size, 0, &where);
@@ -41,8 +98,8 @@ static int take_answer(request *r, bool silences) {
         return exchange_fail(e, 400,
                              "send a JSON object such as {\"note\": \"...\", \"seconds\": 3600}, with a note "
                              "within the limit of 4 KiB");
-    const finding *f = findings_answer(r->hub->findings, r->id, note,
-                                       silences ? known(r->now + seconds.value) : UNKNOWN, r->now);
+    const finding *f =
+        findings_answer(r->hub->findings, r->id, (finding_answer){kind, note, r->now, seconds.value});
     if (!f)
         return exchange_fail(e, 404, "no open finding has the id '%.120s'; `gpusight findings` lists them",
                              r->id);
@@ -50,9 +107,13 @@ static int take_answer(request *r, bool silences) {
 }
 
 int acknowledge_finding(request *r) {
-    return take_answer(r, false);
+    return take_answer(r, ANSWER_ACKNOWLEDGE);
+}
+
+int unacknowledge_finding(request *r) {
+    return take_answer(r, ANSWER_TAKE_BACK);
 }
 
 int silence_finding(request *r) {
-    return take_answer(r, true);
+    return take_answer(r, ANSWER_SILENCE);
 }

@@ -13,17 +13,20 @@ typedef struct {
     const column *column;
     ARRAY(cell) values;
     bool is_least; /* the value is a least, not a match */
+    bool takes_all;
 } filter;
 
 typedef struct {
-    const void *item;
+    int64_t key;
     const char *text;
     maybe number;
     size_t position;
 } row;
 
-typedef struct {
-    arena memory;
+struct listing {
+    request *request;
+    arena *memory;
+    ARRAY(row) rows;
     column_list columns, shown;
     ARRAY(filter) filters;
     const column *sort;
@@ -31,7 +34,7 @@ typedef struct {
     const char *search;
     long limit, offset;
     bool as_csv;
-} listing;
+};
 
 static bool find_column(const listing *l, span name, const column **found, error *err) {
     suggestion near = {name};
@@ -77,10 +80,11 @@ static bool add_filter(listing *l, const parameter *p, error *err) {
     filter *found = NULL;
     EACH(f, l->filters)
         found = f->column == c && f->is_least == is_least ? f : found;
-    found = found ? found : ARRAY_PUSH(&l->memory, l->filters);
+    found = found ? found : ARRAY_PUSH(l->memory, l->filters);
     found->column = c;
     found->is_least = is_least;
-    ARRAY_ADD(&l->memory, found->values, value);
+    found->takes_all |= text_equal(c->name, "state") && text_equal(value.text, "all");
+    ARRAY_ADD(l->memory, found->values, value);
     return true;
 }
 
@@ -108,15 +112,20 @@ static bool read_parameter(listing *l, const parameter *p, error *err) {
         const column *c = NULL;
         if (!find_column(l, name, &c, err))
             return false;
-        ARRAY_ADD(&l->memory, l->shown, *c);
+        ARRAY_ADD(l->memory, l->shown, *c);
     }
     return true;
 }
 
 static bool passes(const filter *f, const void *item) {
     cell own = column_cell(f->column, item);
+    if (f->takes_all)
+        return true;
+    EACH(wanted, f->values)
+        if (f->is_least && own.number.known && own.number.value >= wanted->number.value)
+            return true;
     if (f->is_least)
-        return own.number.known && own.number.value >= f->values.items[0].number.value;
+        return false;
     EACH(wanted, f->values) {
         EACH(text, own.texts)
             if (text_equal(*text, wanted->text))
@@ -153,30 +162,57 @@ static int compare_rows(const void *a, const void *b, void *context) {
     return order ? order : (first->position > second->position) - (first->position < second->position);
 }
 
-static size_t choose_rows(listing *l, item_list items, row rows[]) {
-    size_t total = 0;
-    for (size_t i = 0; i < items.count; i++) {
-        bool wanted = true;
-        EACH(f, l->filters)
-            wanted = wanted && passes(f, items.items[i]);
-        cell key = l->sort ? column_cell(l->sort, items.items[i]) : (cell){0};
-        if (wanted && (!l->search || mentions(l, items.items[i])))
-            rows[total++] =
-                (row){items.items[i], key.texts.count ? key.texts.items[0] : key.text, key.number, i};
-    }
-    if (l->sort)
-        qsort_r(rows, total, sizeof *rows, compare_rows, l);
-    return total;
+listing *listing_open(request *r, column_list columns, error *err) {
+    listing *l = ARENA_NEW(&r->memory, listing);
+    *l = (listing){r, &r->memory, .columns = columns, .limit = DEFAULT_LIMIT};
+    EACH(p, r->parameters)
+        if (!read_parameter(l, p, err))
+            return NULL;
+    return l;
 }
 
-static int write_page(listing *l, const request *r, const row rows[], size_t total, const json_t *more) {
+const char *listing_required(const listing *l, const char *field) {
+    EACH(f, l->filters)
+        if (text_equal(f->column->name, field) && f->values.count == 1 && !f->is_least)
+            return f->values.items[0].text;
+    return NULL;
+}
+
+bool listing_reads(const listing *l, size_t offset, size_t size) {
+    bool reads = l->sort && l->sort->offset - offset < size;
+    EACH(f, l->filters)
+        reads |= f->column->offset - offset < size;
+    return reads;
+}
+
+void listing_offer(listing *l, const void *item, int64_t key) {
+    EACH(f, l->filters)
+        if (!passes(f, item))
+            return;
+    if (l->search && !mentions(l, item))
+        return;
+    cell order = l->sort ? column_cell(l->sort, item) : (cell){0};
+    ARRAY_ADD(l->memory, l->rows,
+              ((row){key, arena_string(l->memory, order.texts.count ? order.texts.items[0] : order.text),
+                     order.number, l->rows.count}));
+}
+
+int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t *more) {
+    const request *r = l->request;
     column_list shown = l->shown.count ? l->shown : l->columns;
-    string_array names = columns_names(&l->memory, shown);
+    string_array names = columns_names(l->memory, shown);
+    size_t written = 0;
+    if (l->sort && l->rows.count)
+        qsort_r(l->rows.items, l->rows.count, sizeof(row), compare_rows, l);
     l->as_csv ? spreadsheet_add_header(names, QUOTE_ALL_TEXT, r->out)
               : buffer_add_text(r->out, "{\"items\":[");
-    for (size_t i = (size_t)l->offset; i < total && i - (size_t)l->offset < (size_t)l->limit; i++) {
-        AUTO_JSON json_t *object = columns_to_json(shown, rows[i].item);
-        buffer_add_text(r->out, i > (size_t)l->offset && !l->as_csv ? "," : "");
+    for (size_t i = (size_t)l->offset; i < l->rows.count && written < (size_t)l->limit; i++) {
+        AUTO_ARENA arena a = {0};
+        const void *item = fetch(context, &a, l->rows.items[i].key);
+        if (!item)
+            break; /* the store has failed, and the request says so */
+        AUTO_JSON json_t *object = columns_to_json(shown, item);
+        buffer_add_text(r->out, written++ && !l->as_csv ? "," : "");
         l->as_csv ? spreadsheet_add_row(names, object, QUOTE_ALL_TEXT, r->out)
                   : json_write(r->out, object, JSON_COMPACT);
     }
@@ -184,21 +220,22 @@ static int write_page(listing *l, const request *r, const row rows[], size_t tot
         r->exchange->type = "text/csv; charset=utf-8";
         return 200;
     }
-    buffer_format(r->out, "],\"total\":%zu%s", total, more ? "," : "");
+    buffer_format(r->out, "],\"total\":%zu%s", l->rows.count, more ? "," : "");
     if (more)
         json_write(r->out, more, JSON_COMPACT | JSON_EMBED);
     return request_end_reply(r);
 }
 
-int listing_answer(const request *r, column_list columns, item_list items, const json_t *more) {
-    listing l = {.columns = columns, .limit = DEFAULT_LIMIT};
-    AUTO_FREE row *rows = memory_new(items.count * sizeof *rows);
-    bool valid = true;
+static const void *item_at(void *items, arena *memory, int64_t key) {
+    return ((const item_list *)items)->items[key];
+}
+
+int listing_answer(request *r, column_list columns, item_list items, const json_t *more) {
     error err;
-    EACH(p, r->parameters)
-        valid = valid && read_parameter(&l, p, &err);
-    int status =
-        valid ? write_page(&l, r, rows, choose_rows(&l, items, rows), more) : request_refuse(r, &err);
-    arena_free(&l.memory);
-    return status;
+    listing *l = listing_open(r, columns, &err);
+    if (!l)
+        return request_refuse(r, &err);
+    for (size_t i = 0; i < items.count; i++)
+        listing_offer(l, items.items[i], (int64_t)i);
+    return listing_finish(l, item_at, &items, more);
 }

@@ -5,4 +5,18 @@
 #include "model/columns.h"
 
 /* Gives the status. `more` has further members for the reply, or is NULL. */
-int listing_answer(const request *r, column_list columns, item_list items, const json_t *more);
+int listing_answer(request *r, column_list columns, item_list items, const json_t *more);
+/* The same for a list too long to hold. Each item is offered once, and those on the page are fetched again.
+ */
+typedef struct listing listing;
+/* Gives the item of a key that was offered, or NULL. It may be made in `memory`. */
+typedef const void *item_fetcher(void *context, arena *memory, int64_t key);
+
+/* It is in the request's memory. NULL for a bad parameter. */
+listing *listing_open(request *r, column_list columns, error *err);
+/* The value that every item must have, or NULL. */
+const char *listing_required(const listing *l, const char *field);
+/* Whether a filter or the order needs a field at one of these offsets in the item. */
+bool listing_reads(const listing *l, size_t offset, size_t size);
+void listing_offer(listing *l, const void *item, int64_t key);
+int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t *more);

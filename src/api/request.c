@@ -16,24 +16,25 @@ int request_hand_over(request *r, route_handler *on_worker) {
 }
 
 bool request_has_period(const request *r) {
-    return query_get(r->parameters, "since") || query_get(r->parameters, "from");
+    return query_get(r->parameters, "since") || query_get(r->parameters, "from") ||
+           query_get(r->parameters, "to");
 }
 
 bool request_period(request *r, double usual_seconds, period *out, error *err) {
     const char *from = query_take(&r->parameters, "from"), *to = query_take(&r->parameters, "to"),
                *since = query_take(&r->parameters, "since");
-    period start = {0}, end = {INFINITY, INFINITY};
-    from = text_or(from, since);
-    const char *const texts[] = {from, to};
-    for (size_t i = 0; i < 2; i++) {
-        period *read = i ? &end : &start;
-        if (texts[i] && span_number(span_of(texts[i]), &read->start) && read->start >= 0 &&
-            read->start < 1e11)
-            read->end = read->start;
-        else if (texts[i] && !dates_parse(texts[i], r->now, read, err))
-            return error_prefix(err, "%s (in Unix seconds, or as a date)", i ? "to" : "from");
+    period read[] = {{0}, {INFINITY, INFINITY}, {0}};
+    const char *const texts[] = {from, to, since};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i] && span_number(span_of(texts[i]), &read[i].start) && read[i].start >= 0 &&
+            read[i].start < 1e11)
+            read[i].end = read[i].start;
+        else if (texts[i] && !dates_parse(texts[i], r->now, &read[i], err))
+            return error_prefix(err, "%s (in Unix seconds, or as a date)", i == 1 ? "to" : "from");
     }
-    *out = (period){from ? start.start : fmax(0, (to ? end.end : r->now) - usual_seconds), end.end};
+    *out = (period){from || since ? fmax(read[0].start, read[2].start)
+                                  : fmax(0, (to ? read[1].end : r->now) - usual_seconds),
+                    read[1].end};
     return out->start <= out->end || error_set(err, "the period ends before it starts; swap from and to");
 }
 

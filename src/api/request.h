@@ -42,6 +42,8 @@ struct request {
     route_handler *on_worker;
     db *db;
     json_t *present;
+    ARRAY(const void *) present_items; /* in `memory` */
+    period when;
 };
 
 /* Only on the loop. */

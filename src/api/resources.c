@@ -104,7 +104,7 @@ column_list workload_columns(arena *a) {
         TEXT("type", type),
         TEXT("user", user),
         TEXT("group", group),
-        CHOICE("state", state, workload_state_names),
+        CHOICE("state", shown_state, workload_state_names),
         FLAG("stale", stale),
         NUMBER("gpus_requested", gpus_requested),
         NUMBER("gpus_allocated", gpus_allocated),
@@ -118,6 +118,7 @@ column_list workload_columns(arena *a) {
         NUMBER("started_at", started_at),
         NUMBER("ended_at", ended_at),
         NUMBER("submitted_at", submitted_at),
+        NUMBER("wait_seconds", wait_seconds),
         NUMBER("time_limit_seconds", time_limit_seconds),
         TEXT("namespace", namespace),
         TEXT("partition", partition),
@@ -143,6 +144,7 @@ static column_list source_columns(arena *a) {
         FLAG("up", up),
         TEXT("error", error),
         {"last_seen_at", COLUMN_LAST_SEEN},
+        NUMBER("progress", progress),
     };
     return COLUMNS(a, table);
 }

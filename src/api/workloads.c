@@ -1,26 +1,76 @@
 /* The list of workloads, present and past. */
 #include "api/listing.h"
+
 #include "api/resources.h"
 #include "api/route_table.h"
+#include "fleet/runs.h"
 #include "store/runs.h"
+#include <math.h>
 
-#define MOST_PAST_WORKLOADS 20000
+/* A key is a run's row in the store, or below 0 the place of a present one. */
+typedef struct {
+    request *request;
+    listing *listing;
+    map present;
+    bool needs_tally;
+} workload_scan;
 
-static int list_from_store(request *r) {
-    period when;
+static const char *run_key(arena *a, const fleet_workload *w, double start) {
+    return arena_format(a, "%s %.3f", w->run_of, start);
+}
+
+static void offer_stored(void *context, fleet_workload *w, int64_t id) {
+    AUTO_ARENA arena a = {0};
+    const workload_scan *scan = context;
+    if (map_get(&scan->present, span_of(run_key(&a, w, w->stats.run))) ||
+        map_get(&scan->present, span_of(run_key(&a, w, w->started_at.value))))
+        return;
+    if (scan->needs_tally)
+        runs_add_tally(scan->request->db, scan->request->prices, id, w);
+    listing_offer(scan->listing, w, id);
+}
+
+static const void *fetch(void *context, arena *memory, int64_t key) {
+    const request *r = context;
+    return key < 0 ? r->present_items.items[~key] : runs_read(r->db, memory, r->prices, key);
+}
+
+static int list_with_past(request *r) {
     error err;
-    if (!request_period(r, WEEK_SECONDS, &when, &err))
+    listing *l = listing_open(r, workload_columns(&r->memory), &err);
+    if (!l)
         return request_refuse(r, &err);
-    run_list runs = runs_since(r->db, &r->memory, r->prices, when.start, MOST_PAST_WORKLOADS), within = {0};
-    EACH(run, runs)
-        if ((*run)->started_at.value <= when.end)
-            ARRAY_ADD(&r->memory, within, *run);
-    return listing_answer(r, workload_columns(&r->memory), ITEMS(within), NULL);
+    workload_scan scan = {
+        r, l, .needs_tally = listing_reads(l, offsetof(fleet_workload, stats), sizeof(workload_stats))};
+    for (size_t i = 0; i < r->present_items.count; i++) {
+        const fleet_workload *w = r->present_items.items[i];
+        map_put(&scan.present, span_of(run_key(&r->memory, w, w->stats.run)), w);
+        if (w->started_at.known)
+            map_put(&scan.present, span_of(run_key(&r->memory, w, w->started_at.value)), w);
+        if (maybe_or(w->started_at, w->submitted_at).value <= r->when.end &&
+            maybe_or(w->ended_at, known(INFINITY)).value >= r->when.start)
+            listing_offer(l, w, ~(int64_t)i);
+    }
+    runs_scan(r->db,
+              (run_search){r->when, listing_required(l, "name"), listing_required(l, "user"),
+                           listing_required(l, "group")},
+              offer_stored, &scan);
+    map_free(&scan.present);
+    return listing_finish(l, fetch, r, NULL);
 }
 
 int list_workloads(request *r) {
-    if (request_has_period(r))
-        return request_hand_over(r, list_from_store);
     const fleet *f = request_picture(r);
-    return listing_answer(r, workload_columns(&r->memory), ITEMS(f->workloads), NULL);
+    bool lacks_some = r->hub->store && maybe_above(f->ended_cut_at, r->now - REMEMBER_ENDED_SECONDS);
+    error err;
+    if (!request_has_period(r) && !lacks_some)
+        return listing_answer(r, workload_columns(&r->memory), ITEMS(f->workloads), NULL);
+    if (!request_period(r, request_has_period(r) ? WEEK_SECONDS : REMEMBER_ENDED_SECONDS, &r->when, &err))
+        return request_refuse(r, &err);
+    EACH(each, f->workloads) {
+        fleet_workload *w = memcpy(ARENA_NEW(&r->memory, fleet_workload), *each, sizeof *w);
+        fleet_own_texts(&r->memory, w);
+        ARRAY_ADD(&r->memory, r->present_items, w);
+    }
+    return request_hand_over(r, list_with_past);
 }

@@ -65,3 +65,11 @@ double clock_jitter(void) {
     evutil_secure_rng_get_bytes(&random, sizeof random);
     return random / 65535.0;
 }
+
+const char *clock_spell_duration(arena *a, double seconds) {
+    if (seconds >= 2 * 86400)
+        return arena_format(a, "%.1f days", seconds / 86400);
+    return seconds >= 5400 ? arena_format(a, "%.1f hours", seconds / 3600)
+           : seconds >= 90 ? arena_format(a, "%.0f minutes", seconds / 60)
+                           : arena_format(a, "%.0f s", seconds);
+}

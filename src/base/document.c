@@ -3,19 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-
-static bool explain(const yaml_parser_t *parser, span text, error *err) {
-    size_t line = parser->problem_mark.line + 1;
-    if (parser->error == YAML_READER_ERROR)
-        for (size_t i = 0; i < parser->problem_offset && i < text.size; i++)
-            line += text.at[i] == '\n';
-    const char *fix = span_has(text, "\n\t") ? "indent with spaces, not tabs"
-                                             : "check the indentation, colons, brackets and quotes";
-    if (parser->context && parser->context_mark.line + 1 != line)
-        return error_set(err, "line %zu: %s (%s from line %zu); %s", line, parser->problem, parser->context,
-                         parser->context_mark.line + 1, fix);
-    return error_set(err, "line %zu: %s; %s", line, text_or(parser->problem, "this is not YAML"), fix);
-}
+#include "base/yaml_mistake.h"
 
 static void open_parser(yaml_parser_t *parser, span text) {
     yaml_parser_initialize(parser);
@@ -29,7 +17,7 @@ static bool check_shape(span text, error *err) {
     for (int depth = 0, documents = 0;;) {
         AUTO(yaml_event_delete) yaml_event_t event = {0};
         if (!yaml_parser_parse(&parser, &event))
-            return explain(&parser, text, err);
+            return yaml_explain_mistake(&parser, text, err);
         bool opens = event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
         size_t line = event.start_mark.line + 1;
         if (opens && !depth && documents++)
@@ -76,6 +64,19 @@ static void restore_ranges(yaml_node_t *node) {
     node->data.scalar.length = kept;
 }
 
+/* To YAML they are part of the value, which nobody means. Each takes three bytes. */
+static void drop_curly_quotes(yaml_node_t *node) {
+    char *value = (char *)node->data.scalar.value;
+    size_t size = node->data.scalar.length;
+    if (node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE || size < 6 ||
+        !text_has_curly_quote((span){value, 3}) || !text_has_curly_quote((span){value + size - 3, 3}) ||
+        text_has_curly_quote((span){value + 3, size - 6}))
+        return;
+    memmove(value, value + 3, size - 6);
+    value[node->data.scalar.length = size - 6] = '\0';
+    node->data.scalar.style = YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+}
+
 bool document_load(document *y, span text, error *err) {
     AUTO_BUFFER buffer prepared = {0};
     hide_ranges(text, &prepared);
@@ -86,10 +87,12 @@ bool document_load(document *y, span text, error *err) {
     open_parser(&parser, text);
     y->loaded = yaml_parser_load(&parser, &y->tree);
     if (!y->loaded)
-        return explain(&parser, text, err);
+        return yaml_explain_mistake(&parser, text, err);
     for (yaml_node_t *node = y->tree.nodes.start; node < y->tree.nodes.top; node++)
-        if (node->type == YAML_SCALAR_NODE)
+        if (node->type == YAML_SCALAR_NODE) {
             restore_ranges(node);
+            drop_curly_quotes(node);
+        }
     return true;
 }
 
@@ -164,13 +167,17 @@ static json_t *to_json(document *y, yaml_node_t *node, int depth, long *budget) 
     json_t *made = document_is_mapping(node) ? json_object() : json_array();
     for (size_t i = 0; document_pair(y, node, i, &key, &value); i++)
         json_object_set_new(made, text_or(document_text(key), ""), to_json(y, value, depth + 1, budget));
+    json_t *merged = json_object_get(made, "<<");
+    json_object_update_missing(made, merged);
+    EACH_JSON(each, merged)
+        json_object_update_missing(made, each);
     for (size_t i = 0; json_is_array(made) && (value = document_item(y, node, i)); i++)
         json_array_append_new(made, to_json(y, value, depth + 1, budget));
     return made;
 }
 
 json_t *document_to_json(document *y, yaml_node_t *node) {
-    return to_json(y, node, 0, &(long){20000});
+    return to_json(y, node, 0, &(long){20000 + 10 * (y->tree.nodes.top - y->tree.nodes.start)});
 }
 
 static int add_scalar(yaml_document_t *tree, const char *text, yaml_scalar_style_t style) {

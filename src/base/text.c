@@ -107,3 +107,8 @@ size_t text_choice(const char *text, const char *const choices[], size_t count, 
             return i;
     return otherwise;
 }
+
+bool text_has_curly_quote(span text) {
+    return span_has(text, "“") || span_has(text, "”") || span_has(text, "‘") || span_has(text, "’") ||
+           span_has(text, "„");
+}

@@ -15,6 +15,7 @@ void text_add_valid(buffer *out, span text);
 /* Also replaces every character that could move a cursor or reorder a line. */
 void text_add_printable(buffer *out, span text);
 
+bool text_has_curly_quote(span text);
 /* NULL equals NULL. */
 bool text_equal(const char *a, const char *b);
 /* gpu2 sorts before gpu10, and NULL last. */

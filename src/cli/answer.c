@@ -1,4 +1,4 @@
-/* ack and silence. */
+/* ack, unack and silence. */
 #include <stdio.h>
 
 #include "base/log.h"
@@ -30,6 +30,13 @@ static int run(const command *self, settings *s, error *err) {
 const command ack_command = {
     "ack", "Acknowledge a finding: someone is on it", {noted, client_options}, false, run, "acknowledged",
     "ID"};
+const command unack_command = {"unack",
+                               "Take back a finding's acknowledgement",
+                               {noted, client_options},
+                               false,
+                               run,
+                               "no longer acknowledged",
+                               "ID"};
 const command silence_command = {"silence",
                                  "Stop telling anyone of a finding for a while",
                                  {noted, lasting, client_options},

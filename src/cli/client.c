@@ -8,8 +8,8 @@
 #include "base/loop.h"
 #include "base/spreadsheet.h"
 #include "base/text.h"
-#include "hub/backfill.h"
 #include "hub/demo_history.h"
+#include "hub/replay.h"
 #include "net/http_client.h"
 #include "net/url.h"
 #include "term/views.h"
@@ -159,7 +159,7 @@ int client_open_ledger(client *c, settings *s, period when, error *err) {
     if (!status && c->hub.view.demo && !(status = open_store(&c->hub, err)))
         hub_resume(&c->hub);
     if (!status && settings_text(s, "prometheus") && !(status = open_store(&c->hub, err)) &&
-        !backfill_ledger(&c->hub, s, when, err))
+        !replay_ledger(&c->hub, s, when, err))
         return EXIT_FAILED;
     return status;
 }

@@ -150,7 +150,7 @@ static void write_workload_info(metric_writer *w, const fleet *f) {
         const char *const labels[][2] = {
             {"workload", workload->id}, {"name", workload->name},
             {"type", workload->type},   {"user", workload->user},
-            {"group", workload->group}, {"state", workload_state_names[workload->state]}};
+            {"group", workload->group}, {"state", workload_state_names[workload->shown_state]}};
         if (workload->stats.most_gpus.value == 0)
             continue;
         for (size_t i = 0; i < COUNT_OF(labels); i++)

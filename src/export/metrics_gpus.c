@@ -32,8 +32,9 @@ typedef struct {
     span own_labels, dcgm_labels;
 } labelled_gpu;
 
-static labelled_gpu label(metric_writer *w, arena *a, const fleet_gpu *g) {
+static labelled_gpu label(metric_writer *w, arena *a, const fleet_gpu *g, bool is_relayed) {
     label_identity(w, g);
+    metric_label(w, RELAYED_LABEL, is_relayed ? "true" : NULL);
     size_t identity_size = w->labels.size;
     metric_label(w, "pci_bus_id", g->gpu->pci_bus_id);
     metric_label(w, "device", g->gpu->device_file);
@@ -62,8 +63,11 @@ static void write_field(metric_writer *w, arena *a, gpu_field field, const label
 void metrics_write_gpus(metric_writer *w, const fleet *f) {
     AUTO_ARENA arena a = {0};
     ARRAY(labelled_gpu) gpus = {0};
+    bool is_relayed = false;
+    EACH(source, f->sources)
+        is_relayed |= (*source)->offers & OFFERS_PAST;
     EACH(g, f->gpus)
-        ARRAY_ADD(&a, gpus, label(w, &a, *g));
+        ARRAY_ADD(&a, gpus, label(w, &a, *g, is_relayed));
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++)
         write_field(w, &a, field, gpus.items, gpus.count);
 

@@ -21,7 +21,7 @@ void metrics_write_ledger(metric_writer *w, const ledger *l, store *kept) {
         EACH(total, l->totals) {
             metric_label(w, "user", (*total)->user);
             metric_label(w, "group", (*total)->group);
-            metric_sample(w, *(const maybe *)((const char *)&(*total)->tally + families[i].offset));
+            metric_sample(w, *(const maybe *)((const char *)&(*total)->highest + families[i].offset));
         }
     }
     if (!kept)

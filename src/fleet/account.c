@@ -31,7 +31,8 @@ static ledger_account *open_account(account_set *set, ledger_account opened) {
 ledger_account *account_of(account_set *set, const fleet_gpu *device, size_t position, double now_steady) {
     uint64_t slot = map_stable_hash(
         span_of(device->node->id), device->gpu->index.known ? (uint64_t)device->gpu->index.value : ~position);
-    uint64_t uuid = device->gpu->uuid ? map_stable_hash(span_of(device->gpu->uuid), 0) : 0;
+    uint64_t uuid =
+        device->gpu->uuid && !device->is_cloned ? map_stable_hash(span_of(device->gpu->uuid), 0) : 0;
     ledger_account *a = map_get_in_turn(&set->by_slot, key_of(&slot), sizeof *a);
     if (a && (!uuid || a->uuid == uuid))
         return a;
@@ -62,6 +63,10 @@ void accounts_sweep(account_set *set, double now_steady) {
             continue;
         }
         *link = a->next;
+        for (presumed_time *next; a->presumed; a->presumed = next) {
+            next = a->presumed->next;
+            free(a->presumed);
+        }
         free(a->holders);
         free(a);
     }
@@ -88,7 +93,7 @@ void accounts_save(const account_set *set, moment now, buffer *out) {
         put_hash(out, a->uuid);
         varint_put(out, llround((now.steady - a->until) * 1e6));
         varint_put(out, llround((a->until - a->unknown_since) * 1e6));
-        varint_put(out, a->energy_joules.known ? llround(a->energy_joules.value * 1e3) : -1);
+        varint_put(out, a->energy.joules.known ? llround(a->energy.joules.value * 1e3) : -1);
         varint_put(out, (int64_t)a->holder_count);
         for (size_t i = 0; i < a->holder_count; i++)
             put_hash(out, a->holders[i]);
@@ -103,7 +108,7 @@ void accounts_restore(account_set *set, moment now, span saved) {
         a.until = saved_at - (double)varint_take(&saved) / 1e6;
         a.unknown_since = a.until - (double)varint_take(&saved) / 1e6;
         int64_t millijoules = varint_take(&saved);
-        a.energy_joules = millijoules < 0 ? UNKNOWN : known((double)millijoules / 1e3);
+        a.energy.joules = millijoules < 0 ? UNKNOWN : known((double)millijoules / 1e3);
         a.holder_count = (size_t)varint_take(&saved);
         if (a.holder_count > saved.size)
             return;

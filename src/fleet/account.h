@@ -1,14 +1,24 @@
 /* What the ledger remembers of one GPU between readings. */
 #pragma once
 #include "base/buffer.h"
+#include "fleet/energy.h"
 #include "fleet/fleet.h"
+
+/* What a holder whose label is missing would have been billed. It is unknown time meanwhile. */
+typedef struct presumed_time {
+    struct presumed_time *next;
+    uint64_t run;
+    double from, to;
+    tally tally;
+} presumed_time;
 
 typedef struct ledger_account {
     struct ledger_account *next;
     uint64_t slot, uuid;  /* hashes of its node and index, and of its UUID if it has one */
     double until;         /* on the steady clock: all before is booked */
     double unknown_since; /* the start of what a later reading may yet show was held; else `until` */
-    maybe energy_joules;
+    energy_meter energy;
+    presumed_time *presumed;
     size_t holder_count;
     uint64_t *holders; /* hashes of runs */
 } ledger_account;

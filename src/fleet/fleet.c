@@ -59,6 +59,13 @@ fleet_node *fleet_find_node_by_id(const fleet *f, const char *id) {
     return node && text_equal(node->id, id) ? node : NULL;
 }
 
+bool fleet_has_index(const fleet_node *node, double index) {
+    EACH(device, node->devices)
+        if (maybe_equal((*device)->gpu->index, known(index)))
+            return true;
+    return false;
+}
+
 fleet_gpu *fleet_find_slice(const fleet_gpu *device, const gpu *reported) {
     EACH(slice, device->slices)
         if (maybe_equal((*slice)->gpu->instance_id, reported->instance_id))
@@ -93,6 +100,10 @@ hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w) {
         if (held->workload == w)
             return held;
     return NULL;
+}
+
+bool hold_is_presumed(const hold *held) {
+    return held->label_missing_since.known && held->allocated == 0 && !held->has_processes;
 }
 
 maybe hold_activity(const fleet_gpu *g, const hold *held) {

@@ -9,6 +9,8 @@
 
 /* What has been silent for longer is taken to be gone. */
 #define LONGEST_GAP_SECONDS (7 * 86400)
+/* More than a driver keeps for itself. */
+#define UNEXPLAINED_BYTES (512 * MIB)
 
 typedef enum { GPU_UNKNOWN, GPU_BUSY, GPU_IDLE, GPU_UNAVAILABLE, GPU_FREE, GPU_STATE_COUNT } gpu_state;
 typedef enum { NODE_UP, NODE_DOWN, NODE_DRAINED, NODE_STATUS_COUNT } node_status;
@@ -26,21 +28,31 @@ typedef struct {
     tally tally;
     maybe peak_memory_bytes, gpu_memory_bytes; /* on any one GPU: used, and there to use */
     maybe most_gpus, most_busy_gpus, mean_utilization;
-    uint64_t recorded; /* a fingerprint of what the store has */
+    maybe suspended_at; /* when it was last seen to be */
+    uint64_t recorded;  /* a fingerprint of what the store has */
     int times_settled;
     bool end_recorded;
 } workload_stats;
 
-/* Once it has started, its text is its own, so it outlives the readings that told of it. */
+/* A GPU that an exporter's label gave to a workload. */
+typedef struct {
+    uint64_t gpu;        /* a hash of its node, UUID and instance */
+    const char *key;     /* the label's value; NULL for the workload's name */
+    maybe missing_since; /* on the steady clock */
+} label_sighting;
+
+/* Once it has started or ended, its text is its own, so it outlives the readings that told of it. */
 typedef struct {
     const char *id, *run_of; /* the second lacks an earlier run's @START */
     const char *name, *type, *user, *group, *namespace, *partition, *alias, *detail, *reason;
     scheduler scheduler;
-    workload_state state;
+    workload_state state, shown_state;
     string_array nodes;
-    maybe identity, submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested,
+    maybe identity, wait_seconds, submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested,
         memory_requested_bytes;
     moment last_seen;
+    double listed_at; /* on the steady clock: when its scheduler last told of it */
+    bool is_suspended;
     bool start_is_exact; /* else it is when the hub first saw it */
     bool listed;         /* by its scheduler */
     bool stale;          /* its nodes or its scheduler are in a gap, so it may have ended */
@@ -48,6 +60,7 @@ typedef struct {
 
     /* Of the present only. */
     ARRAY(fleet_gpu *) gpus;
+    ARRAY(label_sighting) labels;
     const listed_job *job; /* may be NULL */
     maybe gpus_allocated, gpu_share, memory_used_bytes, utilization, cpu_cores, host_memory_bytes;
     size_t position;
@@ -65,6 +78,7 @@ typedef struct {
     maybe video_utilization;
     double share;                  /* of a whole device */
     bool has_processes, is_unsure; /* the second, of whose they are */
+    maybe label_missing_since;     /* then the claim is only remembered */
 } hold;
 
 struct fleet_gpu {
@@ -80,6 +94,8 @@ struct fleet_gpu {
     maybe daemon_memory_bytes;      /* in use by processes that hold nothing */
     gpu_state state;
     bool fresh, processes_listed, out_of_service;
+    bool is_cloned;   /* another node has its UUID too */
+    bool is_unlisted; /* it is remembered, and its exporter lists only those that are held */
 };
 
 typedef struct {
@@ -122,6 +138,9 @@ struct fleet_node {
     bool healthy;
     bool is_read; /* none of its GPUs is in a gap */
     bool listing_is_fresh;
+    bool lists_only_held;     /* as dcgm-exporter may under DRA */
+    bool is_unasked;          /* it is unread only because what tells of it is silent */
+    double units_of_a_device; /* how many of its scheduler's GPUs one real one is */
     gpu_mode mode;
     node_listing listing; /* its scheduler's word; zeroed with none */
     cloud_instance cloud;
@@ -154,7 +173,9 @@ typedef struct {
     bool is_recorded; /* then a workload is kept until its end has been */
     double recorded_since;
     maybe recorded_until; /* by the last hub */
+    maybe ended_cut_at;   /* when an ended workload was last left out, for there being too many */
     node_registry registry;
+    const source_state *own_line; /* of work that the hub does itself; may be NULL */
 
     arena memory, workload_memory;
     moment now;
@@ -192,11 +213,14 @@ fleet_node *fleet_find_node_by_id(const fleet *f, const char *id);
 fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported);
 fleet_gpu *fleet_find_slice(const fleet_gpu *device, const gpu *reported);
 hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w);
+bool fleet_has_index(const fleet_node *node, double index);
 
 /* Finds or adds it. */
 hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w);
 /* What a workload's time on a GPU is priced by. */
 price_terms fleet_price_terms(const fleet_gpu *g, const fleet_workload *w);
+/* Nothing but a label that has gone says so, and the next readings will tell. */
+bool hold_is_presumed(const hold *held);
 /* The greatest of a holder's compute and video utilization. */
 maybe hold_activity(const fleet_gpu *g, const hold *held);
 /* The name of the pod, or else of the node. */

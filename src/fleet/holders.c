@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "fleet/labels.h"
 #include "fleet/totals.h"
 
-#define UNEXPLAINED_BYTES (512 * MIB)
 /* Less than any CUDA context takes. Some idle GPUs report full utilization with nothing in memory. */
 #define NO_CONTEXT_BYTES (64 * MIB)
 
@@ -54,15 +54,24 @@ static hold *hold_of(workload_index *by, fleet_gpu *g, const owner *o) {
     return held;
 }
 
-static void add_claim(workload_index *by, fleet_gpu *g, const claim *c) {
+static hold *add_claim(workload_index *by, fleet_gpu *g, const claim *c) {
+    allocation job = fleet_find_job(by, &c->owner);
+    if (!job.workload && c->owner.scheduler == SCHEDULER_SLURM)
+        job.workload = map_get(&by->by_id, span_of(workload_id(&by->fleet->memory, &c->owner, NULL)));
     /* An exporter's labels lag behind the scheduler. */
-    const placement *part = fleet_find_job(by, &c->owner).placement;
-    if (part ? !part->holds
-             : c->owner.scheduler == SCHEDULER_SLURM &&
-                   workload_of(by, &c->owner, g->node)->state != WORKLOAD_RUNNING)
-        return;
+    bool has_ended =
+        job.placement ? !job.placement->holds : job.workload && job.workload->state != WORKLOAD_RUNNING;
+    if (has_ended || labels_are_overruled(g, c, job.workload, job.placement))
+        return NULL;
     hold *held = hold_of(by, g, &c->owner);
     held->claim = held->claim ? held->claim : c;
+    return held;
+}
+
+static void add_recalled_claim(workload_index *by, fleet_gpu *g, const claim *c, double missing_since) {
+    hold *held = add_claim(by, g, c);
+    if (held)
+        held->label_missing_since = known(missing_since);
 }
 
 /* A process whose owner the host would not name belongs to its pod, or else to the GPU's only claimant. */
@@ -119,6 +128,32 @@ static void add_usages(workload_index *by, const fleet_node *node, const node_re
     }
 }
 
+static bool used_by_someone_unnamed(const fleet_gpu *g) {
+    maybe used = gpu_get(&g->gpu->values, GPU_MEMORY_USED), activity = gpu_activity(&g->gpu->values);
+    if (used.known && used.value - g->daemon_memory_bytes.value > UNEXPLAINED_BYTES)
+        return true;
+    return !g->processes_listed && activity.known && activity.value >= BUSY_UTILIZATION &&
+           (!used.known || used.value > NO_CONTEXT_BYTES);
+}
+
+/* Where more GPUs bear a label than the scheduler gave, those in use are the likelier. */
+static void add_claims(workload_index *by, const fleet_node *node, const node_report *report) {
+    for (int pass = !node->allocations.count; pass < 2; pass++)
+        EACH(c, report->claims) {
+            fleet_gpu *g = fleet_find_gpu(node, c->gpu);
+            if (g && !g->slices.count && !c->gpu->unread &&
+                (!node->allocations.count || used_by_someone_unnamed(g) != pass))
+                add_claim(by, g, c);
+        }
+}
+
+static bool has_named_process(const node_report *report, const fleet_gpu *g) {
+    EACH(p, report->processes)
+        if (!p->owner.unsure && fleet_find_gpu(g->node, p->gpu) == g)
+            return true;
+    return false;
+}
+
 static void add_claims_and_processes(workload_index *by, const fleet_node *node) {
     const node_report *lister = NULL;
     fleet_gpu *g = NULL;
@@ -128,24 +163,17 @@ static void add_claims_and_processes(workload_index *by, const fleet_node *node)
         if (!lister || t->report->processes.count + t->report->usages.count >
                            lister->processes.count + lister->usages.count)
             lister = t->report;
-        EACH(c, t->report->claims)
-            if ((g = fleet_find_gpu(node, c->gpu)) && !g->slices.count && !c->gpu->unread)
-                add_claim(by, g, c);
+        add_claims(by, node, t->report);
     }
     if (!lister)
         return;
+    EACH(unit, node->units)
+        if (!(*unit)->holds.count && used_by_someone_unnamed(*unit) && !has_named_process(lister, *unit))
+            labels_recall(by, *unit, add_recalled_claim);
     EACH(p, lister->processes)
         if ((g = fleet_find_gpu(node, p->gpu)))
             add_process(by, g, p);
     add_usages(by, node, lister);
-}
-
-static bool used_by_someone_unnamed(const fleet_gpu *g) {
-    maybe used = gpu_get(&g->gpu->values, GPU_MEMORY_USED), activity = gpu_activity(&g->gpu->values);
-    if (used.known && used.value - g->daemon_memory_bytes.value > UNEXPLAINED_BYTES)
-        return true;
-    return !g->processes_listed && activity.known && activity.value >= BUSY_UTILIZATION &&
-           (!used.known || used.value > NO_CONTEXT_BYTES);
 }
 
 /* Holders split a GPU by what they were allocated, else by memory held, else evenly. */
@@ -186,8 +214,11 @@ static void divide(fleet_gpu *g) {
     double weights = 0;
     EACH(held, g->holds)
         weights += held->share = weight_of(g, held);
-    /* Slices of a device that nobody reads leave the rest of it free. */
-    if (!g->gpu->uuid && g->node->listing.mode == MODE_MIG)
+    /* Slices of a device that nobody reads, and stated fractions, leave the rest of it free. */
+    bool leaves_the_rest = !g->gpu->uuid && g->node->listing.mode == MODE_MIG;
+    EACH(held, g->holds)
+        leaves_the_rest |= held->allocated > 0 && held->placement && held->placement->is_fraction;
+    if (leaves_the_rest)
         weights = fmax(weights, 1);
     EACH(held, g->holds)
         held->share *= gpu_share(g->gpu) / weights;
@@ -209,6 +240,8 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
         EACH(held, (*g)->holds) {
             if (held->workload != w)
                 continue;
+            if (held->claim)
+                labels_note(f, *g, held);
             maybe_add(&w->gpu_share, known(held->share));
             maybe_add(&w->memory_used_bytes, held->memory_used_bytes);
             mean_add(&utilization, held->utilization, gpu_share((*g)->gpu));

@@ -19,10 +19,11 @@ typedef struct {
 static uint64_t fingerprint_of(const fleet_node *node) {
     uint64_t hash = map_hash(span_of(node->name), map_hash(span_of(node->cluster), node->name_rank));
     EACH(said, node->sources)
-        hash += map_hash(span_of(said->source->name), 1);
+        hash += map_hash(span_of(said->source->name),
+                         said->report->target ? map_hash(span_of(said->report->target), 0) : 1);
     EACH(device, node->devices)
         hash += map_hash(span_of((*device)->gpu->uuid), 2 + (uint64_t)(*device)->gpu->index.value);
-    return hash | 1;
+    return (hash + 2ULL * node->lists_only_held) | 1;
 }
 
 static bool is_claimed(const fleet *f, const node_record *record) {
@@ -107,7 +108,7 @@ static void match(matcher *m, fleet_node *node, evidence by) {
     if (by == BY_SOURCE) {
         EACH(said, node->sources)
             if (said->source->node)
-                try_key(m, node, registry_source_key(&m->memory, said->source), by);
+                try_key(m, node, registry_source_key(&m->memory, said->source, NULL), by);
     } else if (by == BY_GPUS) {
         EACH(device, node->devices)
             try_key(m, node, (*device)->gpu->uuid, by);
@@ -178,13 +179,18 @@ static void register_node(fleet *f, fleet_node *node) {
                          .seen_at = f->now.at,
                          .fingerprint = fingerprint_of(node),
                          .claimed_in = f->registry.picture};
-    EACH(said, node->sources)
-        ARRAY_ADD(&a, draft.sources, registry_source_key(&a, said->source));
+    draft.lists_only_held = node->lists_only_held;
+    EACH(said, node->sources) {
+        ARRAY_ADD(&a, draft.sources, registry_source_key(&a, said->source, NULL));
+        if (said->report->target)
+            ARRAY_ADD(&a, draft.sources, registry_source_key(&a, said->source, said->report->target));
+    }
     EACH(device, node->devices) {
         const gpu *g = (*device)->gpu;
         if (g->uuid)
-            ARRAY_ADD(&a, draft.gpus,
-                      ((known_gpu){g->uuid, g->model, g->index, gpu_get(&g->values, GPU_MEMORY_TOTAL)}));
+            ARRAY_ADD(
+                &a, draft.gpus,
+                ((known_gpu){g->uuid, g->vendor, g->model, g->index, gpu_get(&g->values, GPU_MEMORY_TOTAL)}));
     }
     /* Silence says nothing of which GPUs it has. */
     if (!draft.gpus.count && node->record)
@@ -212,6 +218,10 @@ static void retire_absent(fleet *f) {
 
 void fleet_register_nodes(fleet *f) {
     size_t registered = 0;
+    /* A source that has yet to answer may be a node's, so no record loses a source until it has. */
+    bool all_tried = true;
+    EACH(source, f->sources)
+        all_tried &= (*source)->tried;
     EACH(each, f->nodes) {
         fleet_node *node = *each;
         const node_record *record = node->record;
@@ -219,12 +229,14 @@ void fleet_register_nodes(fleet *f) {
         if (!record && !node->devices.count && node->status == NODE_DOWN)
             continue;
         registered++;
+        if (record && (!all_tried || node->is_unasked))
+            continue;
         bool prefix_moves = node->workload_prefix != node->name &&
                             !text_equal(node->workload_prefix, next_workload_prefix(f, node));
         if (!record || !node->is_as_registered || prefix_moves ||
             fabs(f->now.at - record->seen_at) > RENEWAL_SECONDS)
             register_node(f, node);
     }
-    if (registered < f->registry.by_id.count)
+    if (all_tried && registered < f->registry.by_id.count)
         retire_absent(f);
 }

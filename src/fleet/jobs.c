@@ -29,8 +29,9 @@ static void add_placements(workload_index *r, fleet_workload *w) {
         }
         if (p->holds)
             maybe_add(&w->gpus_allocated,
-                      known(p->memory_bytes.known && p->unit_share < 1 && !p->mig_profile ? fmin(1, p->units)
-                                                                                          : p->units));
+                      known(p->memory_bytes.known && p->unit_share < 1 && !p->mig_profile && !p->is_fraction
+                                ? fmin(1, p->units)
+                                : p->units));
         if (node && p->holds && p->units > 0)
             ARRAY_ADD(&f->memory, node->allocations, ((allocation){w, p}));
     }
@@ -60,6 +61,9 @@ static void add_job(workload_index *r, const listed_job *j, const source_state *
                           .gpus_requested = j->gpus_requested,
                           .memory_requested_bytes = j->memory_requested_bytes,
                           .last_seen = fresh ? f->now : source->read_at,
+                          .listed_at = source->read_at.steady,
+                          .is_suspended = j->is_suspended,
+                          .stats.suspended_at = {source->read_at.at, j->is_suspended},
                           .listed = true,
                           .stale = !fresh && j->state <= WORKLOAD_RUNNING,
                           .job = j,
@@ -67,7 +71,7 @@ static void add_job(workload_index *r, const listed_job *j, const source_state *
     /* A requeued job's earlier runs come after the latest. */
     bool is_earlier = map_get(&r->by_id, span_of(j->id));
     if (is_earlier)
-        w->id = arena_format(&f->memory, "%s@%.0f", j->id, j->started_at.value);
+        w->id = arena_format(&f->memory, "%s@%.0f", j->id, maybe_or(j->started_at, j->submitted_at).value);
     add_placements(r, w);
     if (w->state != WORKLOAD_PENDING && j->alias && !is_earlier)
         name_part(r, j->alias, (allocation){w});
@@ -110,11 +114,18 @@ static double allocated_on(const fleet_gpu *g) {
     return sum;
 }
 
-static bool is_named(size_t position, const placement *p) {
+bool placement_names(const placement *p, const fleet_gpu *g, size_t position) {
+    if (p->uuids && g->gpu->uuid)
+        return strstr(p->uuids, g->gpu->uuid);
     EACH(index, p->indexes)
         if ((size_t)*index == position)
             return true;
     return false;
+}
+
+/* Of the GPU or slice: what one unit of a placement takes. */
+static double part_taken(const placement *p, const fleet_gpu *g) {
+    return g->gpu->instance_id.known && p->mig_profile ? 1 : p->unit_share / g->node->units_of_a_device;
 }
 
 /* How surely the next unit of an allocation is on a GPU; 0 where it cannot be. */
@@ -122,10 +133,10 @@ static int likelihood(const unit_list *units, size_t position, const allocation 
     const fleet_gpu *g = units->items[position];
     const placement *p = a->placement;
     const hold *own = fleet_hold_of(g, a->workload);
-    bool named = is_named(position, p),
+    bool named = placement_names(p, g, position),
          seen = own && (own->claim || own->has_processes) && (!own->placement || own->placement == p);
     double room = (g->gpu->instance_id.known ? 1 : gpu_share(g->gpu)) - allocated_on(g),
-           needed = g->gpu->instance_id.known && p->mig_profile ? 1 : p->unit_share;
+           needed = part_taken(p, g);
     bool fits = room > needed - 1e-6 || (seen && needed < 1);
     if (!fits || (evidence_only && !seen) ||
         (p->mig_profile && g->gpu->mig_profile && !span_has(span_of(p->mig_profile), g->gpu->mig_profile)))
@@ -154,8 +165,7 @@ static double place(fleet *f, const unit_list *units, const allocation *a, doubl
             break;
         hold *held = fleet_add_hold(f, best, a->workload);
         held->placement = a->placement;
-        held->allocated +=
-            best->gpu->instance_id.known && a->placement->mig_profile ? 1 : a->placement->unit_share;
+        held->allocated += part_taken(a->placement, best);
         left--;
     }
     return left;

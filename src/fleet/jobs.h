@@ -5,8 +5,11 @@
 
 typedef struct {
     fleet *fleet;
-    map by_id;   /* to a fleet_workload */
-    map by_part; /* from the other names of a job or its pod, to an allocation */
+    const fleet *earlier; /* only its workloads may be read */
+    map by_id;            /* to a fleet_workload */
+    map by_part;          /* from the other names of a job or its pod, to an allocation */
+    map labels_by_gpu;    /* see fleet/labels.c */
+    bool has_indexed_labels;
 } workload_index;
 
 /* Also adds the quotas. */
@@ -15,3 +18,5 @@ void fleet_add_jobs(workload_index *r);
 allocation fleet_find_job(const workload_index *r, const owner *o);
 /* Gives each allocation its GPUs, those with its processes first. */
 void fleet_place_allocations(fleet *f, fleet_node *node);
+/* Whether the scheduler gave its UUID, or its position in the scheduler's order. */
+bool placement_names(const placement *p, const fleet_gpu *g, size_t position);

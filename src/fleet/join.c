@@ -5,51 +5,56 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "fleet/clones.h"
 #include "fleet/identity.h"
 #include "fleet/nodes.h"
+#include "model/names.h"
+
+/* A name that more machines bear tells nothing, and would be slow to go through. */
+#define MOST_NAMESAKES 64
 
 typedef ARRAY(fleet_node *) node_list;
 
 typedef struct {
     fleet *fleet;
     arena scratch;
-    map by_uuid;       /* to a fleet_gpu */
-    map by_short_name; /* to a node_list */
+    map by_uuid;                /* to a fleet_gpu */
+    map by_name, by_short_name; /* in small letters, to a node_list */
+    recall recall;
+    clone_finder clones;
 } joiner;
-
-static span short_name(const char *name) {
-    span rest = span_of(name), first;
-    span_next(&rest, '.', &first);
-    return first;
-}
 
 /* The names by which a report can join another; NULL where it has none. */
 static const char *joining_name(const node_report *report, int which) {
     const char *name = which ? report->alias : report->name_rank == NAME_IS_ADDRESS ? NULL : report->name;
-    return name && !span_is_caseless(short_name(name), "localhost") ? name : NULL;
+    return name && !names_are_local(name) ? name : NULL;
 }
 
-static node_list *namesakes(joiner *j, const char *name) {
-    char *key = arena_copy(&j->scratch, short_name(name));
+static node_list *namesakes(joiner *j, map *index, span name) {
+    char *key = arena_copy(&j->scratch, name);
     for (char *c = key; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    node_list *list = map_get(&j->by_short_name, span_of(key));
+    node_list *list = map_get(index, span_of(key));
     if (!list)
-        map_put(&j->by_short_name, span_of(key), list = ARENA_NEW(&j->scratch, node_list));
+        map_put(index, span_of(key), list = ARENA_NEW(&j->scratch, node_list));
     return list;
 }
 
-typedef enum { FITS_NOT, FITS_SHORTENED, FITS_EXACTLY } fit;
+static void index_name(joiner *j, map *index, span name, fleet_node *node) {
+    node_list *list = namesakes(j, index, name);
+    bool listed = list->count > MOST_NAMESAKES;
+    for (size_t i = 0; !listed && i < list->count; i++)
+        listed = list->items[i] == node;
+    if (!listed)
+        ARRAY_ADD(&j->scratch, *list, node);
+}
 
-static fit name_fit(const fleet_node *node, const char *name) {
-    fit best = FITS_NOT;
+static name_fit best_fit(const fleet_node *node, const char *name) {
+    name_fit best = FITS_NOT;
     EACH(t, node->sources)
         for (int which = 0; which < 2; which++) {
-            const char *own = joining_name(t->report, which);
-            if (own && span_is_caseless(span_of(own), name))
-                return FITS_EXACTLY;
-            if (own && (span_is_caseless(short_name(own), name) || span_is_caseless(short_name(name), own)))
-                best = FITS_SHORTENED;
+            name_fit fit = names_fit(joining_name(t->report, which), name);
+            best = fit > best ? fit : best;
         }
     return best;
 }
@@ -58,23 +63,28 @@ static bool is_another_machine(const fleet_node *node, const node_source *t) {
     EACH(other, node->sources)
         if (t->source->sole && text_equal(other->source->kind, t->source->kind))
             return true;
-    /* They share no UUID, so a GPU with the same number is another GPU. */
+    /* A GPU with the same number and another UUID is another GPU. */
     EACH(own, node->devices)
         EACH(reported, t->report->devices)
-            if (maybe_equal((*own)->gpu->index, (*reported)->index))
+            if (maybe_equal((*own)->gpu->index, (*reported)->index) &&
+                !text_equal((*own)->gpu->uuid, (*reported)->uuid))
                 return true;
     return false;
 }
 
-static fleet_node *find_by_name(joiner *j, const node_source *t, fit wanted) {
+static fleet_node *find_by_name(joiner *j, const node_source *t, name_fit wanted) {
     for (int which = 0; which < 2; which++) {
         const char *name = joining_name(t->report, which);
-        const node_list *candidates = name ? namesakes(j, name) : &(node_list){0};
+        if (!name)
+            continue;
+        bool is_short = span_is(names_shorten(name), name);
+        const node_list *candidates =
+            namesakes(j, wanted == FITS_SHORTENED && is_short ? &j->by_short_name : &j->by_name,
+                      wanted == FITS_EXACTLY ? span_of(name) : names_shorten(name));
         fleet_node *found = NULL;
         size_t fitting = 0;
-        /* A name that many machines bear tells nothing, and would be slow to go through. */
-        for (size_t i = 0; i < candidates->count && candidates->count <= 64; i++)
-            if (name_fit(candidates->items[i], name) == wanted &&
+        for (size_t i = 0; i < candidates->count && candidates->count <= MOST_NAMESAKES; i++)
+            if (best_fit(candidates->items[i], name) == wanted &&
                 !is_another_machine(candidates->items[i], t)) {
                 found = candidates->items[i];
                 fitting++;
@@ -140,14 +150,21 @@ static void merge_gpu(fleet *f, fleet_gpu *g, const gpu *reported, const node_so
     g->processes_listed |= fresh && t->report->lists_processes;
 }
 
-static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const node_source *t) {
+static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const node_source *t,
+                         bool is_clone) {
     fleet *f = j->fleet;
-    fleet_gpu *device = map_get(&j->by_uuid, span_of(reported->uuid));
+    fleet_gpu *first = map_get(&j->by_uuid, span_of(reported->uuid)), *device = first;
+    if (first && first->node != node && is_clone) {
+        first->is_cloned = true;
+        device = fleet_find_gpu(node, reported);
+    }
     if (!device) {
         device = new_gpu(f, node);
+        device->is_cloned = first;
         ARRAY_ADD(&f->memory, node->devices, device);
-        map_put(&j->by_uuid, span_of(reported->uuid), device);
     }
+    if (!first)
+        map_put(&j->by_uuid, span_of(reported->uuid), device);
     if (device->fresh && (!t->fresh || reported->unread))
         return;
     merge_gpu(f, device, reported, t);
@@ -176,7 +193,11 @@ static fleet_node *find_only_node_at(const joiner *j, const char *where) {
 static void join_report(joiner *j, node_source t) {
     fleet *f = j->fleet;
     fleet_node *node = find_by_uuid(j, &t);
-    for (fit wanted = FITS_EXACTLY; !node && wanted != FITS_NOT; wanted--)
+    kinship kin = node ? clones_compare(&j->clones, node, &t) : ONE_MACHINE;
+    if (kin == TOO_SOON_TO_TELL)
+        return;
+    node = kin == CLONES ? NULL : node;
+    for (name_fit wanted = FITS_EXACTLY; !node && wanted != FITS_NOT; wanted--)
         node = find_by_name(j, &t, wanted);
     if (!node && !t.report->devices.count && t.report->series.count && t.report->name_rank == NAME_IS_ADDRESS)
         node = find_only_node_at(j, t.source->address);
@@ -189,17 +210,15 @@ static void join_report(joiner *j, node_source t) {
     }
     for (int which = 0; which < 2; which++) {
         const char *name = joining_name(t.report, which);
-        node_list *list = name ? namesakes(j, name) : NULL;
-        bool listed = false;
-        for (size_t i = 0; list && i < list->count && i <= 64; i++)
-            listed |= list->items[i] == node;
-        if (list && !listed)
-            ARRAY_ADD(&j->scratch, *list, node);
+        if (name)
+            index_name(j, &j->by_name, span_of(name), node);
+        if (name && !span_is(names_shorten(name), name))
+            index_name(j, &j->by_short_name, names_shorten(name), node);
     }
     ARRAY_ADD(&f->memory, node->sources, t);
     ARRAY_RESERVE(&f->memory, node->devices, t.report->devices.count);
     EACH(device, t.report->devices)
-        merge_device(j, node, *device, &t);
+        merge_device(j, node, *device, &t, kin == CLONES);
     if (node->sources.count == 1 && t.source->reading && t.source->reading->nodes.count == 1) {
         node->stretches[0] = arena_newest(&f->memory, taken_before);
         node->stretches[1] = arena_newest(&t.source->reading->memory, 0);
@@ -209,7 +228,7 @@ static void join_report(joiner *j, node_source t) {
 /* The surest come first, so that the less sure have something to join. */
 static void join_readings(joiner *j) {
     const source_list *sources = &j->fleet->sources;
-    ARRAY(node_source) later[4] = {0};
+    ARRAY(node_source) later[5] = {0};
     for (size_t i = 0; i < sources->count; i++) {
         const source_state *source = sources->items[i], *next = sources->items[(i + 1) % sources->count];
         /* A reading arrived up to an interval ago, and has left the processor's cache since. */
@@ -219,7 +238,9 @@ static void join_readings(joiner *j) {
             continue;
         EACH(report, source->reading->nodes) {
             node_source t = {source, *report, source_is_fresh(source, j->fleet->now) && !(*report)->is_stale};
-            size_t doubt = ((*report)->devices.count ? 0 : 2U) + !t.fresh;
+            size_t doubt = !(*report)->devices.count ? 3U + !t.fresh
+                           : !t.fresh                ? 2
+                                                     : clones_is_newcomer(&t, j->fleet->now);
             if (doubt)
                 ARRAY_ADD(&j->scratch, later[doubt], t);
             else
@@ -229,22 +250,6 @@ static void join_readings(joiner *j) {
     for (size_t doubt = 1; doubt < COUNT_OF(later); doubt++)
         EACH(t, later[doubt])
             join_report(j, *t);
-}
-
-/* A host that has never answered is a node too, and it is down. */
-static void join_silent_sources(joiner *j) {
-    EACH(each, j->fleet->sources) {
-        const source_state *source = *each;
-        if (source->reading || !source->tried || !source->node)
-            continue;
-        node_report *report = ARENA_NEW(&j->fleet->memory, node_report);
-        report->name = source->node;
-        bool only_an_address = address_is_numeric(source->node) || strpbrk(source->node, ":/");
-        report->name_rank = only_an_address ? NAME_IS_ADDRESS
-                            : source->sole  ? NAME_AS_TYPED
-                                            : NAME_OF_CONTAINER;
-        join_report(j, (node_source){source, report, false});
-    }
 }
 
 static void tell_namesakes_apart(fleet *f) {
@@ -307,16 +312,24 @@ static void list_gpus(fleet *f, fleet_node *node) {
 void fleet_join(fleet *f) {
     joiner j = {.fleet = f};
     map_reserve(&j.by_uuid, 8 * f->sources.count);
+    j.recall.fleet = f;
+    j.clones.recall = &j.recall;
     join_readings(&j);
-    join_silent_sources(&j);
+    node_source_list silent = recall_silent_nodes(&j.recall);
+    EACH(t, silent)
+        join_report(&j, *t);
+    EACH_NODE(node, f) {
+        recall_unlisted_gpus(&j.recall, *node, &j.by_uuid);
+        fleet_describe_node(f, *node);
+        order_gpus(f, *node);
+    }
+    recall_free(&j.recall);
+    map_free(&j.clones.hosts_by_uuid);
+    map_free(&j.by_name);
     map_free(&j.by_uuid);
     map_free(&j.by_short_name);
     arena_free(&j.scratch);
 
-    EACH_NODE(node, f) {
-        fleet_describe_node(f, *node);
-        order_gpus(f, *node);
-    }
     tell_namesakes_apart(f);
     ARRAY_SORT(f->nodes, by_name);
     EACH_NODE(node, f)

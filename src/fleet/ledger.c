@@ -1,14 +1,10 @@
 #include "fleet/ledger.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "fleet/account.h"
-
-/* No GPU draws this, so a greater gain is a counter that jumped. An exporter's counter lags by its refresh.
- */
-#define MOST_WATTS 5000
-#define COUNTER_LAG_SECONDS 600
 
 typedef struct {
     const fleet_gpu *gpu; /* the device or its slice */
@@ -31,7 +27,7 @@ static uint64_t run_hash(const fleet_workload *w) {
     return map_stable_hash(span_of(w->run_of), (uint64_t)llround(w->stats.run * 1000));
 }
 
-void ledger_add_to_total(ledger *l, const char *user, const char *group, const tally *more) {
+ledger_total *ledger_add_to_total(ledger *l, const char *user, const char *group, const tally *more) {
     uint64_t key = map_hash(span_of(user), map_hash(span_of(group), 0));
     ledger_total *total = map_get(&l->totals_by_key, (span){(const char *)&key, sizeof key});
     if (!total) {
@@ -42,13 +38,15 @@ void ledger_add_to_total(ledger *l, const char *user, const char *group, const t
         ARRAY_ADD(&l->memory, l->totals, total);
     }
     tally_add(&total->tally, more, 1);
+    tally_raise(&total->highest, &total->tally);
+    return total;
 }
 
 void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, tally more) {
     price_terms terms = fleet_price_terms(device, w);
     price_apply(l->prices, &terms, &more);
     tally_add(&w->stats.tally, &more, 1);
-    if (more.gpu_seconds[TIME_HELD].value > 0)
+    if (more.gpu_seconds[TIME_HELD].value != 0)
         ledger_add_to_total(l, w->user, w->group, &more);
 }
 
@@ -98,6 +96,49 @@ static void book(booking *b, const holder *who, double from, double to, const ta
         ledger_credit(b->ledger, who->hold->workload, b->device, *whole);
 }
 
+static void book_unheld(booking *b, time_kind kind, double share, double from, double to, maybe watts) {
+    tally t = {.energy_joules = {watts.value * share * (to - from), watts.known}};
+    t.gpu_seconds[kind] = known(share * (to - from));
+    if (fabs(share) > 1e-9)
+        book(b, NULL, from, to, &t);
+}
+
+static void presume(booking *b, const holder *who, double from, double to, const tally *t, maybe watts) {
+    presumed_time *p = b->account->presumed;
+    while (p && p->run != who->run)
+        p = p->next;
+    if (!p) {
+        p = memory_new(sizeof *p);
+        *p = (presumed_time){b->account->presumed, who->run, from};
+        b->account->presumed = p;
+    }
+    p->to = to;
+    tally_add(&p->tally, t, 1);
+    book_unheld(b, TIME_UNKNOWN, who->hold->share, from, to, watts);
+}
+
+/* The time is the holder's if its label is back, and else unattributed if the GPU is still in use. */
+static void settle_presumed(booking *b) {
+    for (presumed_time **link = &b->account->presumed, *p; (p = *link);) {
+        const holder *heir = NULL;
+        EACH(who, b->holders)
+            if (who->run == p->run || (!heir && who->hold->workload->scheduler == SCHEDULER_UNATTRIBUTED))
+                heir = who;
+        if (heir && hold_is_presumed(heir->hold)) {
+            link = &p->next;
+            continue;
+        }
+        if (heir) {
+            tally taken = {{[TIME_UNKNOWN] = known(-p->tally.gpu_seconds[TIME_HELD].value)},
+                           {-p->tally.energy_joules.value, p->tally.energy_joules.known}};
+            book(b, NULL, p->from, p->to, &taken);
+            book(b, heir, p->from, p->to, &p->tally);
+        }
+        *link = p->next;
+        free(p);
+    }
+}
+
 static void book_hold(booking *b, const holder *who, double from, double to, maybe activity, maybe watts) {
     double seconds = who->hold->share * (to - from);
     tally t = {{[TIME_HELD] = known(seconds)}, {watts.value * seconds, watts.known}};
@@ -107,29 +148,15 @@ static void book_hold(booking *b, const holder *who, double from, double to, may
         t.gpu_seconds[TIME_IDLE] = known(seconds);
     else
         t.gpu_seconds[TIME_BUSY] = known(seconds * activity.value);
-    book(b, who, from, to, &t);
-}
-
-static void book_unheld(booking *b, time_kind kind, double share, double from, double to, maybe watts) {
-    tally t = {.energy_joules = {watts.value * share * (to - from), watts.known}};
-    t.gpu_seconds[kind] = known(share * (to - from));
-    if (fabs(share) > 1e-9)
-        book(b, NULL, from, to, &t);
-}
-
-/* The mean power since the account's last reading. */
-static maybe mean_watts(const booking *b, double seconds, bool observed) {
-    maybe now = gpu_get(&b->device->gpu->values, GPU_ENERGY), before = b->account->energy_joules;
-    /* The counter restarts with the driver, so after a drop the new value is the whole gain. */
-    double gained = now.value >= before.value ? now.value - before.value : now.value;
-    if (now.known && before.known && gained <= MOST_WATTS * (seconds + COUNTER_LAG_SECONDS))
-        return known(gained / seconds);
-    return observed ? gpu_get(&b->device->gpu->values, GPU_POWER) : UNKNOWN;
+    if (hold_is_presumed(who->hold))
+        presume(b, who, from, to, &t, watts);
+    else
+        book(b, who, from, to, &t);
 }
 
 static void book_observed(booking *b, double to) {
     double from = b->account->until, unheld = 1;
-    maybe watts = mean_watts(b, to - from, true);
+    maybe watts = energy_mean_watts(&b->account->energy, &b->device->gpu->values, to - from, false);
     EACH(who, b->holders) {
         book_hold(b, who, from, to, hold_activity(who->gpu, who->hold), watts);
         unheld -= who->hold->share;
@@ -151,8 +178,10 @@ static double confirmed_since(const booking *b, const holder *who, double to) {
 
 /* The gap is unknown time, and what is confirmed is then taken out of that. */
 static void book_gap(booking *b, double to) {
-    const ledger_account *a = b->account;
-    maybe watts = b->device->fresh ? mean_watts(b, to - a->unknown_since, false) : UNKNOWN;
+    ledger_account *a = b->account;
+    maybe watts = b->device->fresh
+                      ? energy_mean_watts(&a->energy, &b->device->gpu->values, to - a->unknown_since, true)
+                      : UNKNOWN;
     book_unheld(b, TIME_UNKNOWN, 1, a->until, to, UNKNOWN);
     if (watts.known)
         book(b, NULL, a->unknown_since, to,
@@ -181,6 +210,8 @@ static void advance(booking *b) {
         list_holders(b, device);
     EACH(slice, device->slices)
         list_holders(b, *slice);
+    if (device->fresh)
+        settle_presumed(b);
     if (to > a->until && device->fresh && to - a->unknown_since <= 3 * device->period_seconds &&
         a->unknown_since == a->until)
         book_observed(b, to);
@@ -190,12 +221,27 @@ static void advance(booking *b) {
     if (!device->fresh && !b->holders.count)
         return;
     a->unknown_since = to;
-    a->energy_joules = gpu_get(&device->gpu->values, GPU_ENERGY);
+    a->energy.joules = gpu_get(&device->gpu->values, GPU_ENERGY);
     if (!a->holders || a->holder_count != b->holders.count)
         a->holders = memory_resize(a->holders, b->holders.count * sizeof *a->holders + 1);
     a->holder_count = b->holders.count;
     for (size_t i = 0; i < b->holders.count; i++)
         a->holders[i] = b->holders.items[i].run;
+}
+
+static bool has_past(const fleet_node *node) {
+    EACH(said, node->sources)
+        if (said->source->offers & OFFERS_PAST)
+            return true;
+    return false;
+}
+
+static void skip_gap(booking *b) {
+    ledger_account *a = b->account;
+    a->until = a->unknown_since = b->device->fresh ? b->device->read_at : b->now.steady;
+    free(a->holders);
+    a->holders = NULL;
+    a->holder_count = 0;
 }
 
 void ledger_advance(ledger *l, fleet *f) {
@@ -206,6 +252,8 @@ void ledger_advance(ledger *l, fleet *f) {
             b.account =
                 account_of(&l->accounts, b.device, i, b.device->fresh ? b.device->read_at : f->now.steady);
             b.place = map_hash(span_of(b.device->gpu->model), map_hash(span_of((*node)->id), 0));
+            if (l->leaves_gaps && has_past(*node))
+                skip_gap(&b);
             advance(&b);
         }
     arena_free(&b.scratch);

@@ -27,15 +27,17 @@ typedef struct {
     ARRAY(ledger_entry *) entries;
 } ledger_page;
 
-/* A user's or a group's sum since the hub started. */
+/* A user's sum within a group. A counter must not fall when a job is settled for less, so it shows `highest`.
+ */
 typedef struct {
     const char *user, *group;
-    tally tally;
+    tally tally, highest;
 } ledger_total;
 
 /* Zeroed but for `prices`, it is ready. */
 typedef struct {
     const price_list *prices;
+    bool leaves_gaps; /* to a backfill, on the nodes that it can fill */
     ARRAY(ledger_total *) totals;
 
     account_set accounts;
@@ -51,7 +53,7 @@ void ledger_advance(ledger *l, fleet *f);
 ledger_page ledger_take_page(ledger *l);
 /* Adds to the workload's tally and its user's and group's totals. */
 void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, tally more);
-void ledger_add_to_total(ledger *l, const char *user, const char *group, const tally *more);
+ledger_total *ledger_add_to_total(ledger *l, const char *user, const char *group, const tally *more);
 /* The group that a workload's time is billed to for good; NULL while it may yet be learnt. */
 const char *ledger_settled_group(const fleet_workload *w);
 

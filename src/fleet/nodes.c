@@ -1,13 +1,8 @@
 #include "fleet/nodes.h"
 
-#include "base/text.h"
+#include <math.h>
 
-static bool has_index(const fleet_node *node, double index) {
-    EACH(device, node->devices)
-        if (maybe_equal((*device)->gpu->index, known(index)))
-            return true;
-    return false;
-}
+#include "base/text.h"
 
 static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *listed) {
     const node_listing *listing = &node->listing;
@@ -17,7 +12,7 @@ static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *liste
     bool guessed = some_seen && listing->mode == MODE_MIG;
     for (int index = 0; !guessed && (double)node->devices.count < listing->gpus && index < MAX_GPUS_ON_A_NODE;
          index++) {
-        if (has_index(node, index))
+        if (fleet_has_index(node, index))
             continue;
         fleet_gpu *g = ARENA_NEW(&f->memory, fleet_gpu);
         gpu *unseen = ARENA_NEW(&f->memory, gpu);
@@ -28,10 +23,30 @@ static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *liste
                          .read_at = f->now.steady,
                          .period_seconds = listed->source->period_seconds,
                          .fresh = listed->fresh};
-        g->out_of_service = some_seen || index >= listing->gpus_offered;
+        g->out_of_service = (some_seen && !node->lists_only_held) || index >= listing->gpus_offered;
         gpu_set_maybe(&unseen->values, GPU_MEMORY_TOTAL, listing->gpu_memory_bytes);
         ARRAY_ADD(&f->memory, node->devices, g);
     }
+}
+
+/* A device plugin may offer each GPU many times and leave no sign of it. Half of a node's GPUs seldom fail at
+ * once. */
+static void count_in_devices(fleet_node *node) {
+    node_listing *listing = &node->listing;
+    double seen = (double)node->devices.count;
+    if (!listing->may_count_shares || node->lists_only_held || seen == 0 || listing->gpus < 2 * seen)
+        return;
+    node->units_of_a_device = listing->gpus / seen;
+    listing->gpus_offered = floor(listing->gpus_offered / node->units_of_a_device + 1e-6);
+    listing->gpus = seen;
+    listing->mode = MODE_SHARED;
+}
+
+/* The silence of a scheduler or a Prometheus says nothing of its nodes. */
+static bool is_unasked(const fleet *f, const node_source *t) {
+    const source_state *source = t->source;
+    return !t->fresh && source->offers & (OFFERS_JOBS | OFFERS_PAST) &&
+           (!source_is_fresh(source, f->now) || source->reading->is_partial || t->report->is_withdrawn);
 }
 
 void fleet_describe_node(fleet *f, fleet_node *node) {
@@ -39,6 +54,8 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
     const node_source *listed = NULL;
     bool heard = false;
     node->cluster = f->cluster;
+    node->units_of_a_device = 1;
+    node->is_unasked = true;
     EACH(t, node->sources) {
         if (!namer || t->report->name_rank > namer->name_rank) {
             namer = t->report;
@@ -46,12 +63,14 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
             node->name_rank = namer->name_rank;
         }
         node->address = text_or(node->address, t->source->address);
-        if (t->source->reading && t->source->reading->nodes.count == 1 && !node->instance)
+        if (!node->instance &&
+            (t->source->reading ? t->source->reading->nodes.count == 1 : t->report->is_recalled))
             node->instance = t->source->instance;
         node->error = text_or(node->error, t->source->error);
         listed = t->report->listing && (!listed || !listed->fresh) ? t : listed;
         node->cloud = t->source->cloud.id ? t->source->cloud : node->cloud;
         heard |= t->fresh;
+        node->is_unasked &= is_unasked(f, t);
         for (host_field field = 0; t->fresh && field < HOST_FIELD_COUNT; field++)
             node->host.value[field] = maybe_or(node->host.value[field], t->report->host.value[field]);
     }
@@ -59,6 +78,7 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
         node->listing = *listed->report->listing;
         node->listing_is_fresh = listed->fresh;
         node->address = text_or(node->listing.address, node->address);
+        count_in_devices(node);
         add_unseen_gpus(f, node, listed);
     }
     node->status = !heard || node->listing.down || node->listing.powered_off ? NODE_DOWN

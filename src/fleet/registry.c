@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 node_record *node_record_copy(const node_record *record) {
     node_record *copy = memcpy(memory_new(sizeof *copy), record, sizeof *copy);
     arena *a = memset(&copy->memory, 0, sizeof(arena));
@@ -18,9 +20,9 @@ node_record *node_record_copy(const node_record *record) {
     EACH(source, record->sources)
         ARRAY_ADD(a, copy->sources, arena_string(a, *source));
     EACH(g, record->gpus)
-        ARRAY_ADD(
-            a, copy->gpus,
-            ((known_gpu){arena_string(a, g->uuid), arena_string(a, g->model), g->index, g->memory_bytes}));
+        ARRAY_ADD(a, copy->gpus,
+                  ((known_gpu){arena_string(a, g->uuid), arena_string(a, g->vendor),
+                               arena_string(a, g->model), g->index, g->memory_bytes}));
     return copy;
 }
 
@@ -48,6 +50,7 @@ void registry_put(node_registry *registry, node_record *record) {
     if (record->fingerprint && !map_get(&registry->by_fingerprint, fingerprint_of(record)))
         map_put(&registry->by_fingerprint, fingerprint_of(record), record);
     registry->has_changes |= !record->is_stored;
+    registry->some_list_only_held |= record->lists_only_held;
 }
 
 void registry_free(node_registry *registry) {
@@ -57,6 +60,6 @@ void registry_free(node_registry *registry) {
     map_free(&registry->by_fingerprint);
 }
 
-const char *registry_source_key(arena *a, const source_state *source) {
-    return arena_format(a, "%s %s", source->kind, source->name);
+const char *registry_source_key(arena *a, const source_state *source, const char *target) {
+    return arena_format(a, "%s %s%s%s", source->kind, source->name, target ? " " : "", text_or(target, ""));
 }

@@ -5,7 +5,7 @@
 #include "model/reading.h"
 
 typedef struct {
-    const char *uuid, *model;
+    const char *uuid, *vendor, *model;
     maybe index, memory_bytes;
 } known_gpu;
 
@@ -19,7 +19,7 @@ typedef struct {
     double seen_at;           /* to within a day */
     uint64_t fingerprint;     /* of all that, so that a node that has not changed is found at once */
     unsigned long claimed_in; /* the last picture in which a node was this one */
-    bool is_stored;
+    bool is_stored, lists_only_held;
     arena memory;
 } node_record;
 
@@ -28,6 +28,7 @@ typedef struct {
     map by_id, by_fingerprint;
     unsigned long picture;
     bool has_changes; /* some record is not stored */
+    bool some_list_only_held;
 } node_registry;
 
 /* A copy with its own memory. */
@@ -39,4 +40,5 @@ void registry_put(node_registry *registry, node_record *record);
 /* Frees the record. */
 void registry_remove(node_registry *registry, node_record *record);
 void registry_free(node_registry *registry);
-const char *registry_source_key(arena *a, const source_state *source);
+/* `target` is a part of the source, or NULL for all of it. */
+const char *registry_source_key(arena *a, const source_state *source, const char *target);

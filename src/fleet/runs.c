@@ -5,9 +5,6 @@
 
 #include "base/text.h"
 
-#define REMEMBER_ENDED_SECONDS 3600
-#define MOST_ENDED_KEPT 1000
-
 void fleet_own_texts(arena *a, fleet_workload *w) {
     const char **texts[] = {&w->id,        &w->run_of,    &w->name,  &w->type,   &w->user,  &w->group,
                             &w->namespace, &w->partition, &w->alias, &w->detail, &w->reason};
@@ -28,9 +25,22 @@ fleet_workload *fleet_remember(fleet *f, const fleet_workload *old) {
     return w;
 }
 
+bool fleet_has_past(const fleet_workload *w) {
+    return w->started_at.known || w->state > WORKLOAD_RUNNING;
+}
+
+void fleet_show_workload(fleet_workload *w, double now) {
+    double waited_until = maybe_or(w->started_at, maybe_or(w->ended_at, known(floor(now)))).value;
+    w->shown_state = w->is_suspended && w->state == WORKLOAD_RUNNING ? WORKLOAD_SUSPENDED : w->state;
+    w->wait_seconds = w->submitted_at.known ? known(fmax(0, waited_until - w->submitted_at.value)) : UNKNOWN;
+}
+
 static bool is_same_run(const fleet_workload *old, const fleet_workload *now) {
     if (old->identity.known && now->identity.known)
         return old->identity.value == now->identity.value;
+    if (!old->started_at.known || (!now->started_at.known && now->state > WORKLOAD_RUNNING))
+        return !old->started_at.known && !now->started_at.known && now->state > WORKLOAD_RUNNING &&
+               maybe_equal(old->submitted_at, now->submitted_at);
     if (old->listed && now->listed && old->start_is_exact && now->start_is_exact)
         return old->started_at.value == now->started_at.value;
     if (now->listed && now->start_is_exact)
@@ -50,17 +60,29 @@ static maybe greater(maybe a, maybe b) {
     return maybe_compare(a, b) > 0 && a.known ? a : maybe_or(b, a);
 }
 
+static bool is_only_presumed(const fleet_workload *w) {
+    bool presumed = !w->listed && w->labels.count == w->gpus.count;
+    EACH(label, w->labels)
+        presumed &= label->missing_since.known;
+    return presumed && w->gpus.count && hold_is_presumed(fleet_hold_of(w->gpus.items[0], w));
+}
+
 static void inherit(fleet *f, fleet_workload *now, const fleet_workload *old) {
     /* An owner's oldest pod goes, but its start stays. */
     if ((now->identity.known && old->identity.known) ||
         (!(now->listed && now->start_is_exact) && (old->start_is_exact || !now->start_is_exact)))
-        now->started_at = old->started_at;
+        now->started_at = maybe_or(old->started_at, now->started_at);
     now->start_is_exact |= old->start_is_exact;
+    maybe suspended_at = maybe_or(now->stats.suspended_at, old->stats.suspended_at);
     now->stats = old->stats;
-    if (now->state > WORKLOAD_RUNNING)
+    now->stats.suspended_at = suspended_at;
+    if (now->state > WORKLOAD_RUNNING || is_only_presumed(now))
         now->last_seen = old->last_seen;
     if (now->state > WORKLOAD_RUNNING)
         now->ended_at = maybe_or(now->ended_at, old->ended_at);
+    /* Slurm dates the end of a suspended job back to its suspension, though it kept its GPUs. */
+    if (now->ended_at.known)
+        now->ended_at = greater(now->ended_at, suspended_at);
     if (!now->user)
         now->user = arena_string(&f->workload_memory, old->user);
     if (!now->nodes.count)
@@ -109,8 +131,14 @@ static void keep_absent(fleet *f, const fleet_workload *old, bool superseded, co
     }
     if (!w->stale)
         w->gpus_allocated = w->gpu_share = known(0);
+    /* An exporter that comes back may have no labels at first. */
+    if (w->stale)
+        EACH(label, old->labels)
+            ARRAY_ADD(&f->workload_memory, w->labels,
+                      ((label_sighting){label->gpu, arena_string(&f->workload_memory, label->key)}));
     if (superseded)
-        w->id = arena_format(&f->workload_memory, "%s@%.0f", w->run_of, floor(w->started_at.value));
+        w->id = arena_format(&f->workload_memory, "%s@%.0f", w->run_of,
+                             floor(maybe_or(w->started_at, known(w->stats.run)).value));
 }
 
 static int running_first(const void *a, const void *b) {
@@ -139,17 +167,18 @@ void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
         (*w)->start_is_exact = (*w)->started_at.known;
         if ((*w)->state == WORKLOAD_RUNNING)
             (*w)->started_at = maybe_or((*w)->started_at, known(f->now.at));
-        (*w)->stats.run = (*w)->started_at.value;
+        (*w)->stats.run = maybe_or((*w)->started_at, (*w)->submitted_at).value;
     }
     EACH(each, earlier->workloads) {
         const fleet_workload *old = *each;
-        if (!old->started_at.known) /* its text was a reading's, and it has no past */
+        if (!fleet_has_past(old)) /* its text was a reading's */
             continue;
         fleet_workload *now = map_get(present, span_of(old->id));
         /* A scheduler may list an earlier run beside the one that took its name. */
         char earlier_id[1024];
         if (now && !is_same_run(old, now) &&
-            snprintf(earlier_id, sizeof earlier_id, "%s@%.0f", old->run_of, old->started_at.value) > 0 &&
+            snprintf(earlier_id, sizeof earlier_id, "%s@%.0f", old->run_of,
+                     maybe_or(old->started_at, old->submitted_at).value) > 0 &&
             map_get(present, span_of(earlier_id)))
             now = map_get(present, span_of(earlier_id));
         bool recent = f->now.steady - old->last_seen.steady < REMEMBER_ENDED_SECONDS;
@@ -158,11 +187,13 @@ void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
         else if (old->state <= WORKLOAD_RUNNING || (f->is_recorded && !old->stats.end_recorded) ||
                  (recent && ended++ < MOST_ENDED_KEPT))
             keep_absent(f, old, now != NULL, &h);
+        else if (recent)
+            f->ended_cut_at = known(f->now.at);
     }
     EACH_WORKLOAD(each, f) {
         fleet_workload *w = *each;
         w->position = (size_t)(each - f->workloads.items);
-        if (w->position >= present_count || !w->started_at.known)
+        if (w->position >= present_count || !fleet_has_past(w))
             continue;
         note_peaks(w);
         if (w->state > WORKLOAD_RUNNING)

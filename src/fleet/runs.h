@@ -3,9 +3,17 @@
 
 #include "fleet/fleet.h"
 
+/* A picture keeps the latest that ended; the store has them all. */
+#define REMEMBER_ENDED_SECONDS 3600
+#define MOST_ENDED_KEPT 1000
+
 /* Gives workloads their past, and keeps those of `earlier` that have just ended or are in a gap. */
 void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present);
 /* Adds a copy of a workload from before, with nothing of the present. */
 fleet_workload *fleet_remember(fleet *f, const fleet_workload *old);
 /* Replaces a workload's texts with copies. */
 void fleet_own_texts(arena *a, fleet_workload *w);
+/* False for one that only waits so far. */
+bool fleet_has_past(const fleet_workload *w);
+/* Works out what the API shows from the rest. */
+void fleet_show_workload(fleet_workload *w, double now);

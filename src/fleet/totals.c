@@ -1,5 +1,7 @@
 #include "fleet/totals.h"
 
+#include "fleet/runs.h"
+
 static gpu_state state_of(const fleet_gpu *g) {
     maybe activity = gpu_activity(&g->gpu->values);
     if (!g->fresh || (g->holds.count && !activity.known))
@@ -112,8 +114,9 @@ void fleet_sum_up(fleet *f) {
     AUTO_MAP map users = {0};
     AUTO_MAP map groups = {0};
     EACH_WORKLOAD(each, f) {
-        const fleet_workload *w = *each;
-        f->workloads_by_state[w->state]++;
+        fleet_workload *w = *each;
+        fleet_show_workload(w, f->now.at);
+        f->workloads_by_state[w->shown_state]++;
         if (w->user && w->state <= WORKLOAD_RUNNING)
             add_workload(totals_of(f, &f->users, &users, w->user), w);
         if (w->group && w->state <= WORKLOAD_RUNNING)

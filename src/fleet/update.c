@@ -23,6 +23,8 @@ static void list_source_lines(fleet *f) {
             ARRAY_ADD(&f->memory, f->source_lines, line);
         }
     }
+    if (f->own_line)
+        ARRAY_ADD(&f->memory, f->source_lines, f->own_line);
 }
 
 void fleet_update(fleet *f, source_list sources, moment now) {
@@ -31,9 +33,10 @@ void fleet_update(fleet *f, source_list sources, moment now) {
     map_free(&f->nodes_by_name);
     map_free(&f->renamed_nodes);
     fleet earlier = *f;
-    *f = (fleet){f->groups_by_user, f->cluster,  f->demo,    f->is_recorded,    f->recorded_since,
-                 f->recorded_until, f->registry, .now = now, .sources = sources};
-    workload_index r = {f};
+    *f = (fleet){f->groups_by_user, f->cluster,        f->demo,           f->is_recorded,
+                 f->recorded_since, f->recorded_until, f->ended_cut_at,   f->registry,
+                 f->own_line,       .now = now,        .sources = sources};
+    workload_index r = {f, &earlier};
     list_source_lines(f);
     fleet_join(f);
     fleet_add_jobs(&r);
@@ -42,5 +45,6 @@ void fleet_update(fleet *f, source_list sources, moment now) {
     fleet_sum_up(f);
     map_free(&r.by_id);
     map_free(&r.by_part);
+    map_free(&r.labels_by_gpu);
     arena_free(&earlier.workload_memory);
 }

@@ -27,6 +27,13 @@ const char *verdict_of(arena *a, const fleet_workload *w) {
     const tally *t = &w->stats.tally;
     maybe utilization = tally_utilization(t), idle = tally_idle_share(t);
     AUTO_BUFFER buffer out = {0};
+    if (w->stale && w->listed)
+        return "Stale: its scheduler does not answer, so it may have ended and its figures may be too high.";
+    if (w->shown_state == WORKLOAD_SUSPENDED)
+        return "Suspended: it keeps its GPUs from others, so that time is billed.";
+    if (w->state > WORKLOAD_RUNNING && !w->started_at.known && w->wait_seconds.known)
+        return arena_format(a, "It never started, after a wait of %s.",
+                            clock_spell_duration(a, w->wait_seconds.value));
     if (w->state == WORKLOAD_PENDING)
         return arena_format(a, "Waiting: %s.", text_or(w->reason, "its scheduler gives no reason"));
     if (!utilization.known)

@@ -1,192 +1,202 @@
 #include "hub/backfill.h"
 
+#include <event2/event.h>
 #include <math.h>
-#include <stdio.h>
-#include <unistd.h>
+#include <pthread.h>
 
 #include "base/log.h"
-#include "source/prometheus.h"
-#include "source/prometheus/samples.h"
-#include "store/restore.h"
+#include "base/text.h"
+#include "base/worker.h"
+#include "hub/replay.h"
+#include "store/stretches.h"
 
-#define SHORTEST_PIECE_SECONDS 30
-#define LONGEST_PIECE_SECONDS 86400
-#define USUAL_SAMPLES 1000000
-#define FIRST_OVERLAP_SECONDS 300
-#define MOST_TRIES 3
+struct backfill {
+    hub *hub;
+    period wanted;
+    replay_config config;
+    loop loop;
+    struct event *watcher;
+    worker *worker;
+    bool has_started;
+    atomic_bool stopping;
+    source_state line; /* among the sources */
+    error shown;
 
-/* What is older is kept only by the minute anyway. */
-#define FINE_SECONDS (48 * 3600)
+    /* The worker's. */
+    period stretch;
+    double all_seconds, left_seconds;
+
+    pthread_mutex_t turn;
+    double done_part;
+    error trouble;
+    bool succeeded;
+    arena memory;
+    joined_runs joined;
+};
+
+static void note_downtime(db *d, void *context) {
+    stretches_note_downtime(d, *(const maybe *)context);
+}
+
+static void plan(db *d, void *context) {
+    stretches_plan(d, ((const backfill *)context)->wanted);
+}
+
+static void report(void *context, double at, const char *trouble) {
+    backfill *b = context;
+    pthread_mutex_lock(&b->turn);
+    b->done_part = 1 - (b->left_seconds - (at - b->stretch.start)) / b->all_seconds;
+    error_write(&b->trouble, "%s%s", text_or(trouble, ""), trouble ? "; it is tried again" : "");
+    pthread_mutex_unlock(&b->turn);
+}
 
 typedef struct {
-    hub *hub;
-    const settings *settings;
-    period when;
-    bool only_ledger, is_earlier; /* the second, than all that the store has */
-    remote server;
-    sample_window samples;
-    moment began;
-    bool answered, loaded, too_large;
-    error failure;
-    double piece_seconds, largest_piece_seconds;
-    source_state state;
-    const source_state *listed;
-    engine engine;
-} backfill;
+    backfill *backfill;
+    bool is_whole;
+    arena memory;
+    joined_runs joined;
+} stretch_end;
 
-static void on_answer(void *context, const http_answer *answer) {
+static void end_stretch(db *d, void *context) {
+    stretch_end *end = context;
+    const backfill *b = end->backfill;
+    stretches_join_runs(d, &end->memory, b->config.prices, b->stretch.start, &end->joined);
+    if (!end->is_whole)
+        return;
+    stretches_join_runs(d, &end->memory, b->config.prices, b->stretch.end, &end->joined);
+    stretches_finish(d, b->stretch);
+}
+
+static bool fill_stretch(backfill *b, error *err) {
+    stretch_end end = {b, replay_stretch(&b->config, b->stretch, err)};
+    bool written = store_commit(b->config.store, end_stretch, &end, err);
+    pthread_mutex_lock(&b->turn);
+    arena_absorb(&b->memory, &end.memory);
+    EACH(run, end.joined)
+        if (written)
+            ARRAY_ADD(&b->memory, b->joined, *run);
+    pthread_mutex_unlock(&b->turn);
+    return written && end.is_whole;
+}
+
+static void fill_all(void *context) {
     backfill *b = context;
-    long status = answer->result.status;
-    b->answered = true;
-    b->loaded = prometheus_check(answer, &b->failure) && samples_load(&b->samples, answer->body, &b->failure);
-    b->too_large = status == 400 || status == 413 || status == 422 || status == 503 || status == 504 ||
-                   answer->result.outcome == HTTP_TIMED_OUT || answer->result.outcome == HTTP_ABANDONED;
-}
-
-static void pause_for(loop *l, double seconds) {
-    event_base_loopexit(l->events, &(struct timeval){(time_t)seconds});
-    event_base_dispatch(l->events);
-}
-
-/* Loads the piece that starts at `from`, and gives its end; or `from` if it cannot be had. */
-static double load_piece(backfill *b, double from) {
-    loop *l = &b->hub->loop;
-    for (int tries = 0; !l->interrupted && (tries < MOST_TRIES || !b->only_ledger);) {
-        AUTO_BUFFER buffer form = {0};
-        double to = fmin(b->when.end, from + b->piece_seconds);
-        samples_write_query(to,
-                            to - from +
-                                (b->samples.longest_spacing > 0
-                                     ? 2 * b->samples.longest_spacing
-                                     : fmin(FIRST_OVERLAP_SECONDS, b->piece_seconds)),
-                            b->only_ledger, &form);
-        b->answered = false;
-        remote_post(&b->server, buffer_span(&form), on_answer, b);
-        while (!b->answered && !l->interrupted)
-            event_base_loop(l->events, EVLOOP_ONCE);
-        if (b->answered && b->loaded) {
-            b->piece_seconds =
-                fmin(b->largest_piece_seconds,
-                     fmax(SHORTEST_PIECE_SECONDS,
-                          b->piece_seconds * fmin(2, USUAL_SAMPLES / ((double)b->samples.samples + 1))));
-            return to;
-        }
-        if (b->too_large && b->piece_seconds > SHORTEST_PIECE_SECONDS) {
-            b->largest_piece_seconds = b->piece_seconds = fmax(SHORTEST_PIECE_SECONDS, b->piece_seconds / 2);
-        } else if (!l->interrupted) {
-            if (!tries++ && !b->only_ledger)
-                log_line("backfill: %s; it is tried again", b->failure.message);
-            pause_for(l, fmin(tries, 30));
-        }
+    error err = {0};
+    bool going = store_commit(b->config.store, plan, b, &err), has_next = true;
+    while (going && has_next) {
+        db *d = store_begin_reading(b->config.store);
+        has_next = stretches_next(d, &b->stretch, &b->left_seconds);
+        b->all_seconds = fmax(b->all_seconds, b->left_seconds);
+        going = store_end_reading(b->config.store, d, &err) && (!has_next || fill_stretch(b, &err));
     }
-    return from;
+    pthread_mutex_lock(&b->turn);
+    b->succeeded = going;
+    error_write(&b->trouble, "%s%s",
+                going ? "" : "it has stopped, and the same command resumes it: ", going ? "" : err.message);
+    pthread_mutex_unlock(&b->turn);
 }
 
-static void play(backfill *b, double at, double step) {
-    reading *earlier = (reading *)b->state.reading;
-    b->state.reading = samples_reading(&b->samples, at, 0, step);
-    b->state.read_at = (moment){at, b->began.steady - (b->began.at - at)};
-    engine_tick(&b->engine, (source_list){&b->listed, 1}, b->state.read_at);
-    reading_free(earlier);
-}
-
-static void start_engine(backfill *b) {
-    const engine *live = &b->hub->engine;
-    b->engine = engine_new(b->only_ledger ? ENGINE_LEDGER_ONLY : ENGINE_BACKFILL, live->prices,
-                           live->fleet.groups_by_user);
-    b->engine.fleet.cluster = live->fleet.cluster;
-    b->engine.is_earlier = b->is_earlier;
-    b->engine.store = b->hub->view.store;
-    b->engine.fleet.is_recorded = true;
-    if (b->is_earlier)
-        store_restore_nodes(b->engine.store, &b->engine.fleet, b->began);
-    else if (!b->only_ledger)
-        engine_resume(&b->engine, b->engine.store, b->began);
-}
-
-static void stop_engine(backfill *b) {
-    engine *e = &b->engine;
-    if (e->ticks)
-        engine_finish(e);
-    /* What ran at the end of an earlier stretch ends there: the store has what came next. */
-    if (e->ticks && (b->is_earlier || b->only_ledger)) {
-        engine_look(e, (source_list){0}, e->fleet.now);
-        engine_finish(e);
+static void take_joined_runs(backfill *b) {
+    AUTO_ARENA arena a = {0};
+    AUTO_MAP map present = {0};
+    fleet *f = &b->hub->engine.fleet;
+    if (b->joined.count)
+        EACH(w, f->workloads)
+            map_put(&present, span_of(arena_format(&a, "%s %.3f", (*w)->run_of, (*w)->stats.run)), *w);
+    EACH(run, b->joined) {
+        fleet_workload *w = map_get(&present, span_of(arena_format(&a, "%s %.3f", run->workload, run->run)));
+        if (!w)
+            continue;
+        w->started_at = known(fmin(w->started_at.value, run->started_at));
+        w->ended_at.value = w->ended_at.known ? fmax(w->ended_at.value, run->ended_at.value) : 0;
+        tally_add(&w->stats.tally, &run->gained, 1);
     }
-    store_drain(e->store);
-    engine_free(e);
+    b->joined.count = 0;
 }
 
-static void show_progress(const backfill *b, double at) {
-    int percent = (int)(100 * (at - b->when.start) / (b->when.end - b->when.start));
-    if (isatty(STDERR_FILENO))
-        fprintf(stderr, "\rReading the past [%-25.*s] %3d%%%s", percent / 4, "#########################",
-                percent, at >= b->when.end ? "\n" : "");
+static void show(backfill *b) {
+    pthread_mutex_lock(&b->turn);
+    take_joined_runs(b);
+    if (b->trouble.message[0] && !text_equal(b->trouble.message, b->shown.message))
+        log_line("backfill: %s", b->trouble.message);
+    b->shown = b->trouble;
+    b->line.progress = known(b->succeeded ? 1 : floor(1000 * b->done_part) / 1000);
+    pthread_mutex_unlock(&b->turn);
+    b->line.error = b->shown.message[0] ? b->shown.message : NULL;
+    b->line.up = !b->line.error;
 }
 
-static bool play_all(backfill *b, error *err) {
-    hub *h = b->hub;
-    http_client *http = http_client_new(h->loop.events);
-    double at = b->when.start, step = 60;
-    b->began = clock_now();
-    b->piece_seconds = 900;
-    b->largest_piece_seconds = LONGEST_PIECE_SECONDS;
-    b->state = (source_state){"prometheus", "backfill", .tried = true, .up = true, .period_seconds = 0.001};
-    b->listed = &b->state;
-    start_engine(b);
-    bool going = prometheus_open(&b->server, http, b->settings, &b->failure);
-    for (bool first = true; going && at < b->when.end; first = false) {
-        double end = load_piece(b, at);
-        going = end > at;
-        step = fmax(b->samples.shortest_spacing,
-                    b->began.at - at > FINE_SECONDS || b->samples.shortest_spacing == 0 ? 60 : 1);
-        if (going && first)
-            play(b, at, step);
-        while (going && at < end && !h->loop.interrupted) {
-            play(b, at = b->samples.targets.count ? fmin(end, at + step) : end, step);
-            event_base_loop(h->loop.events, EVLOOP_NONBLOCK);
-        }
-        show_progress(b, at);
-    }
-    stop_engine(b);
-    reading_free((reading *)b->state.reading);
-    remote_close(&b->server);
-    http_client_free(http);
-    samples_free(&b->samples);
-    return at >= b->when.end ||
-           error_set(err, "%s", h->loop.interrupted ? "interrupted" : b->failure.message);
+static void on_done(void *context) {
+    backfill *b = context;
+    b->worker = NULL;
+    show(b);
+    if (b->succeeded)
+        log_line("the backfill is done");
 }
 
-bool backfill_ledger(hub *h, const settings *s, period when, error *err) {
-    return play_all(&(backfill){h, s, {when.start, fmin(when.end, clock_now().at)}, true}, err);
+static void watch_for_stop(evutil_socket_t fd, short what, void *context) {
+    backfill *b = context;
+    b->loop.interrupted = b->stopping;
+    if (b->loop.interrupted)
+        event_base_loopbreak(b->loop.events);
+    clock_arm(b->watcher, 0.1);
 }
 
-static bool fill_earlier(hub *h, const settings *s, period when, double resume_at) {
-    error ignored;
-    return store_set_fact(h->view.store, "backfill_written_at", resume_at, &ignored) &&
-           store_set_fact(h->view.store, "backfill_from", when.start, &ignored) &&
-           play_all(&(backfill){h, s, {resume_at, when.end}, .is_earlier = true}, &ignored) &&
-           store_set_fact(h->view.store, "began_at", when.start, &ignored);
+backfill *backfill_new(hub *h, const settings *s) {
+    maybe from = {clock_now().at - settings_number(s, "backfill"), settings_text(s, "backfill") != NULL};
+    error ignored; /* the store reports its own trouble */
+    store_commit(h->view.store, note_downtime, &from, &ignored);
+    if (!from.known)
+        return NULL;
+    backfill *b = memory_new(sizeof *b);
+    *b = (backfill){
+        h,
+        {from.value},
+        {&b->loop, s, h->engine.prices, &h->groups_by_user, h->engine.fleet.cluster, h->view.store,
+         .report = report, b},
+        {memory_checked(event_base_new())},
+        .line = {"backfill", settings_text(s, "backfill"), .tried = true, .up = true, .progress = known(0)},
+        .turn = PTHREAD_MUTEX_INITIALIZER};
+    b->watcher = memory_checked(evtimer_new(b->loop.events, watch_for_stop, b));
+    clock_arm(b->watcher, 0);
+    h->engine.ledger.leaves_gaps = true;
+    h->engine.fleet.own_line = &b->line;
+    return b;
 }
 
-bool backfill_store(hub *h, const settings *s, double seconds) {
-    store *kept = h->view.store;
-    double now = clock_now().at, from = now - seconds;
-    error ignored;
-    for (maybe began; (began = store_fact(kept, "began_at")).known;) {
-        maybe unfinished = store_fact(kept, "backfill_from");
-        bool resumes = unfinished.known && unfinished.value < began.value;
-        if (!resumes && from > began.value - 1)
-            break;
-        double resume_at =
-            resumes ? fmax(unfinished.value, store_fact(kept, "backfill_written_at").value) : from;
+/* The live ledger begins at the samples of its first reading, so the backfill ends at the newest of them. */
+static void start(backfill *b, const source_state *prometheus) {
+    double youngest = prometheus->reading->nodes.count ? INFINITY : 0;
+    EACH(node, prometheus->reading->nodes)
+        youngest = fmin(youngest, (*node)->is_stale ? INFINITY : (*node)->age_seconds);
+    b->wanted.end = ceil(1000 * (prometheus->read_at.at - (isfinite(youngest) ? youngest : 0))) / 1000;
+    b->config.skew_seconds = prometheus->reading->skew_seconds;
+    b->hub->engine.ledger.leaves_gaps = false;
+    b->has_started = true;
+    if (!(b->worker = worker_start(b->hub->loop.events, fill_all, on_done, b)))
+        error_write(&b->trouble, "cannot start a thread; raise `ulimit -u`");
+}
 
-        if (!fill_earlier(h, s, (period){resumes ? unfinished.value : from, began.value}, resume_at) ||
-            store_trouble(kept, &ignored))
-            return !h->loop.interrupted;
-    }
-    bool done =
-        play_all(&(backfill){h, s, {fmax(from, store_fact(kept, "written_at").value), now}}, &ignored);
-    log_line(done ? "the backfill is done" : "the backfill was stopped; the same command resumes it");
-    return done;
+void backfill_poke(backfill *b) {
+    if (!b)
+        return;
+    const fleet *f = &b->hub->engine.fleet;
+    EACH(each, f->sources)
+        if (!b->has_started && (*each)->offers & OFFERS_PAST && source_is_fresh(*each, f->now))
+            start(b, *each);
+    show(b);
+}
+
+void backfill_free(backfill *b) {
+    if (!b)
+        return;
+    b->stopping = true;
+    if (b->worker)
+        worker_wait(b->worker);
+    take_joined_runs(b);
+    b->hub->engine.fleet.own_line = NULL;
+    event_free(b->watcher);
+    event_base_free(b->loop.events);
+    arena_free(&b->memory);
+    free(b);
 }

@@ -1,11 +1,13 @@
-/* Playing a Prometheus's past into a store. */
+/* Fills the store's past from --prometheus, on a thread beside the live engine. */
 #pragma once
 
-#include "base/dates.h"
 #include "hub/hub.h"
 
-/* Only the ledger, for a report. */
-bool backfill_ledger(hub *h, const settings *s, period when, error *err);
-/* All of the last `seconds` that the store lacks, before and after what it has. False if it was interrupted.
- */
-bool backfill_store(hub *h, const settings *s, double seconds);
+typedef struct backfill backfill;
+
+/* Call it before the hub resumes. NULL without --backfill. */
+backfill *backfill_new(hub *h, const settings *s);
+/* Call it after each tick. It starts once the Prometheus has answered. Accepts NULL. */
+void backfill_poke(backfill *b);
+/* Stops it; the same command resumes it. Accepts NULL. */
+void backfill_free(backfill *b);

@@ -20,13 +20,12 @@ void engine_free(engine *e) {
 }
 
 void engine_resume(engine *e, store *kept, moment now) {
-    fleet fresh = {e->fleet.groups_by_user, e->fleet.cluster, e->fleet.demo};
+    fleet fresh = {e->fleet.groups_by_user, e->fleet.cluster, e->fleet.demo, .own_line = e->fleet.own_line};
     fleet_free(&e->fleet);
     e->fleet = fresh;
     e->store = kept;
     store_restore(kept, &e->fleet, &e->ledger, now);
-    if (e->kind < ENGINE_BACKFILL)
-        store_restore_findings(kept, &e->findings, now);
+    store_restore_findings(kept, &e->findings, now);
 }
 
 void engine_look(engine *e, source_list sources, moment now) {
@@ -38,7 +37,10 @@ static void record(engine *e, bool with_history) {
     batch *b = batch_new(&e->fleet, &e->ledger, with_history ? store_metrics(e->store) : NULL);
     batch_add_findings(b, &e->findings);
     b->at = e->kind >= ENGINE_BACKFILL ? e->fleet.now.at : b->at;
-    b->is_backfill = e->is_earlier;
+    b->is_backfill = e->kind == ENGINE_BACKFILL;
+    b->stretch_end = e->stretch_end;
+    EACH(run, b->runs)
+        (*run)->is_replayed = b->is_backfill;
     store_write(e->store, b);
 }
 
@@ -55,7 +57,9 @@ void engine_tick(engine *e, source_list sources, moment now) {
     }
     if (e->ticks++ % TICKS_TO_A_PAGE && e->kind == ENGINE_LEDGER_ONLY)
         return;
-    if (e->kind != ENGINE_LIVE && !store_has_room(e->store))
+    if (e->kind == ENGINE_BACKFILL)
+        store_wait_for_turn(e->store);
+    else if (e->kind != ENGINE_LIVE && !store_has_room(e->store))
         store_drain(e->store);
     if (e->kind != ENGINE_LIVE || store_has_room(e->store))
         record(e, e->kind < ENGINE_BACKFILL || (e->kind == ENGINE_BACKFILL && e->fleet.nodes.count));

@@ -9,13 +9,13 @@
 typedef enum {
     ENGINE_LIVE,        /* never waits for the disk */
     ENGINE_REPLAY,      /* waits for it */
-    ENGINE_BACKFILL,    /* also raises no findings, since nobody could act on them */
+    ENGINE_BACKFILL,    /* also raises no findings, and leaves the store's checkpoint to the live engine */
     ENGINE_LEDGER_ONLY, /* also keeps no history, and writes seldom */
 } engine_kind;
 
 typedef struct {
     engine_kind kind;
-    bool is_earlier; /* than all that its store has, so it leaves the store's checkpoint alone */
+    double stretch_end; /* of a backfill */
     const price_list *prices;
     store *store; /* borrowed; may be NULL */
     fleet fleet;

@@ -15,6 +15,7 @@
 #include "base/sysfile.h"
 #include "base/text.h"
 #include "hub/stack.h"
+#include "net/url.h"
 
 /* Has a hash of each file as it was written, which tells an edited one from one that is only old. */
 #define MANIFEST ".written"
@@ -23,7 +24,7 @@ extern const embedded_file stack_files[];
 
 typedef struct {
     arena *memory;
-    const char *folder, *program;
+    const char *folder, *program, *prometheus;
     bool force;
     buffer manifest;
     size_t kept;
@@ -64,6 +65,7 @@ static bool put_template(provision *p, const embedded_file *file, error *err) {
                                             {"provider.yml", "grafana/provisioning/dashboards/"}};
     const char *const blanks[][2] = {{"@DIR@", p->folder},
                                      {"@PROGRAM@", p->program},
+                                     {"@PROMETHEUS@", p->prometheus},
                                      {"@USER@", arena_format(p->memory, "%u", getuid())}},
                       *place = "";
     AUTO_BUFFER buffer text = {0};
@@ -97,7 +99,12 @@ int provision_write(settings *s, const char *typed_folder, error *err) {
             typed_folder, folder ? "units and configs would misread it" : strerror(errno));
         return EXIT_FAILED;
     }
-    provision p = {&s->memory, folder, text_or(program, "gpusight"), settings_on(s, "force")};
+    const char *existing = NULL;
+    if (settings_text(s, "prometheus"))
+        url_tidy(&s->memory, settings_text(s, "prometheus"), &existing, err);
+    provision p = {&s->memory, folder, text_or(program, "gpusight"),
+                   existing ? url_shown(&s->memory, existing, true) : "http://127.0.0.1:9090",
+                   settings_on(s, "force")};
     AUTO_JSON json_t *hub = stack_hub_config(s, folder);
     sysfile_read(&p.manifest, "%s/" MANIFEST, folder);
     bool written = put_yaml(&p, "prometheus.yml", prometheus, err) && put_yaml(&p, "hub.yml", hub, err);
@@ -106,7 +113,13 @@ int provision_write(settings *s, const char *typed_folder, error *err) {
     written = written &&
               write_file(arena_format(p.memory, "%s/" MANIFEST, folder), buffer_span(&p.manifest), 0644, err);
     buffer_free(&p.manifest);
-    if (written)
+    if (written && existing)
+        printf("Wrote %1$s. Add the job in its prometheus.yml to the Prometheus that you have, which Grafana "
+               "is set to read. Then:\n\n"
+               "  gpusight hub --config '%1$s/hub.yml'\n"
+               "  grafana server --config '%1$s/grafana.ini' --homepath /usr/share/grafana\n",
+               folder);
+    else if (written)
         printf("Wrote %1$s. To start the hub, Prometheus on port 9090 and Grafana on port 3000:\n\n  "
                "gpusight hub --config '%1$s/hub.yml'\n"
                "  prometheus --config.file='%1$s/prometheus.yml' --storage.tsdb.path='%1$s/prometheus-data' "

@@ -20,6 +20,7 @@ typedef struct {
     hub hub;
     server *server;
     notifier *notifier;
+    backfill *backfill;
     struct event *tick;
     double started_at;
     bool recording;
@@ -34,6 +35,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
                     clock_now().steady - v->started_at > fmin(LONGEST_WAIT_SECONDS, 4 * interval);
     if (v->recording) {
         hub_tick(&v->hub);
+        backfill_poke(v->backfill);
         notifier_poke(v->notifier, interval);
     }
     double delay = interval - fmod(clock_now().at, interval);
@@ -81,6 +83,7 @@ static void close_service(service *v) {
         event_free(v->tick);
     if (h->view.store)
         store_interrupt(h->view.store);
+    backfill_free(v->backfill);
     server_free(v->server);
     notifier_free(v->notifier);
     remote_writer_stop(h->writer);
@@ -117,15 +120,11 @@ int service_run(settings *s, error *err) {
     if (!hub_check_open_files(h, err) || !server_listen(v.server, err) ||
         !(h->view.store = store_open(config, err)))
         return EXIT_FAILED;
-    collector_resume(h->collector, store_fact(h->view.store, "written_at"));
-    if (!settings_text(s, "backfill"))
-        hub_resume(h);
+    collector_resume(h->collector, maybe_or(store_fact(h->view.store, "jobs_known_until"),
+                                            store_fact(h->view.store, "written_at")));
+    v.backfill = backfill_new(h, s);
+    hub_resume(h);
     announce(&v);
-    if (settings_text(s, "backfill")) {
-        if (!backfill_store(h, s, settings_number(s, "backfill")))
-            return EXIT_OK;
-        hub_resume(h);
-    }
     if (!start_writing(h, s, err))
         return EXIT_USAGE;
     v.tick = memory_checked(evtimer_new(h->loop.events, on_tick, &v));

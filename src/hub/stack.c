@@ -67,13 +67,18 @@ static json_t *list_in(json_t *object, const char *key) {
 
 static void add_discovery(json_t *job, const target *t) {
     AUTO_JSON json_t *details = json_loads(t->details, 0, NULL);
-    json_t *block = json_pack("{sO si sO*}", "region", json_object_get(details, "region"), "port", t->port,
-                              "filters", json_object_get(details, "filters"));
+    json_t *block = json_pack("{sO si sO*}", "region", json_object_get(details, "region"), "port",
+                              t->port ? t->port : (int)json_get_number(details, "job_port").value, "filters",
+                              json_object_get(details, "filters"));
     if (!strstr(json_get_text(details, "endpoint"), ".amazonaws.com"))
         json_object_set(block, "endpoint", json_object_get(details, "endpoint"));
     json_array_append_new(list_in(block, "filters"),
                           json_pack("{ss s[s]}", "name", "instance-state-name", "values", "running"));
     json_array_append_new(list_in(job, "ec2_sd_configs"), block);
+}
+
+static json_t *dropping(const char *names) {
+    return json_pack("[{s[s] ss ss}]", "source_labels", "__name__", "regex", names, "action", "drop");
 }
 
 static json_t *hub_job(arena *a, const settings *s) {
@@ -89,6 +94,9 @@ static json_t *hub_job(arena *a, const settings *s) {
     if (settings_text(s, "tls-cert"))
         json_object_update_new(job, json_pack("{ss s{so}}", "scheme", "https", "tls_config", "ca_file",
                                               absolute(settings_text(s, "tls-cert"))));
+    /* The Prometheus that the hub reads has these already, and would count each GPU twice. */
+    if (settings_text(s, "prometheus"))
+        json_object_set_new(job, "metric_relabel_configs", dropping("(DCGM_FI|node)_.*"));
     return job;
 }
 
@@ -103,7 +111,7 @@ json_t *stack_prometheus_config(settings *s, error *err) {
     EACH(t, list.targets) {
         bool is_exporter = t->type->offers & OFFERS_METRICS_PAGE,
              is_cloud = t->type->offers & OFFERS_EC2_TARGETS;
-        hub_has_more |= !is_exporter && !is_cloud && !(t->type->offers & OFFERS_JOBS);
+        hub_has_more |= !is_exporter && !is_cloud && !(t->type->offers & (OFFERS_JOBS | OFFERS_PAST));
         json_t *job = is_exporter || is_cloud ? exporter_job(a, jobs, t) : NULL;
         if (is_cloud)
             add_discovery(job, t);
@@ -121,11 +129,9 @@ json_t *stack_prometheus_config(settings *s, error *err) {
         json_object_del(job, "access");
         if (i > 0 || !hub_has_more)
             json_object_set_new(job, "metric_relabel_configs",
-                                json_pack("[{s[s] ss ss}]", "source_labels", "__name__", "regex",
-                                          i == 0         ? "(DCGM_FI|node)_.*"
-                                          : hub_has_more ? "(DCGM_FI|node|gpusight_gpu|gpusight_workload)_.*"
-                                                         : "gpusight_(gpu|workload)_.*",
-                                          "action", "drop"));
+                                dropping(i == 0         ? "(DCGM_FI|node)_.*"
+                                         : hub_has_more ? "(DCGM_FI|node|gpusight_gpu|gpusight_workload)_.*"
+                                                        : "gpusight_(gpu|workload)_.*"));
     }
     json_t *config = json_pack("{s{ss} s[s] so}", "global", "scrape_interval", "15s", "rule_files",
                                "rules.yml", "scrape_configs", jobs);

@@ -1,25 +1,38 @@
 #include "model/gpu.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 
-static bool model_has_word(const gpu *g, const char *word) {
-    for (span rest = span_of(g->model); span_skip_past(&rest, word);)
-        if (!rest.size || !span_only((span){rest.at, 1}, DIGITS))
+/* A scheduler writes `NVIDIA A30` as NVIDIA-A30 or nvidia_a30. A space in `word` is any mark. */
+static bool model_has_word(const char *model, const char *word) {
+    for (const char *start = model; start && *start; start++) {
+        size_t i = 0;
+        while (word[i] && start[i] &&
+               (word[i] == ' ' ? !isalnum((unsigned char)start[i])
+                               : toupper((unsigned char)start[i]) == word[i]))
+            i++;
+        if (!word[i] && !isdigit((unsigned char)start[i]))
             return true;
+    }
     return false;
 }
 
+double gpu_profile_share(const char *model, const char *profile) {
+    span name = span_of(profile);
+    bool only_an_a30_has_it =
+        span_starts(name, "1g.6gb") || span_starts(name, "2g.12gb") || span_starts(name, "4g.24gb");
+    double in_device =
+        only_an_a30_has_it || model_has_word(model, "A30") || model_has_word(model, "RTX PRO 6000") ? 4
+        : model_has_word(model, "RTX PRO")                                                          ? 2
+                                                                                                    : 7;
+    return fmin(1, fmax(1, (double)strtol(name.at, NULL, 10)) / in_device);
+}
+
 double gpu_share(const gpu *g) {
-    if (!g->instance_id.known)
-        return 1;
-    double in_device = model_has_word(g, "A30") || model_has_word(g, "RTX PRO 6000") ? 4
-                       : model_has_word(g, "RTX PRO")                                ? 2
-                                                                                     : 7;
-    long in_slice = strtol(text_or(g->mig_profile, ""), NULL, 10); /* 3g.40gb */
-    return fmin(1, fmax(1, (double)in_slice) / in_device);
+    return g->instance_id.known ? gpu_profile_share(g->model, g->mig_profile) : 1;
 }
 
 const char *gpu_fault(const gpu *g) {

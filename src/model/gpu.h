@@ -27,6 +27,8 @@ typedef struct gpu {
 
 /* 1 for a device; for a slice, its part of the device's compute slices. */
 double gpu_share(const gpu *g);
+/* The same for a profile such as 3g.40gb. Either may be NULL. */
+double gpu_profile_share(const char *model, const char *profile);
 /* What is certainly wrong with it, or NULL. */
 const char *gpu_fault(const gpu *g);
 /* Takes the names that `g` lacks from `other`. */

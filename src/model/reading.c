@@ -20,6 +20,13 @@ node_report *reading_add_node(reading *r, const char *name, name_rank rank) {
     return node;
 }
 
+bool reading_has_room(reading *r) {
+    if (r->nodes.count >= MAX_NODES)
+        r->warning = "it has more nodes than the limit of 16,384 on one hub, and the rest are left out; "
+                     "split them among hubs";
+    return r->nodes.count < MAX_NODES;
+}
+
 gpu *reading_device(reading *r, node_report *node, span uuid) {
     EACH(device, node->devices)
         if (span_is(uuid, (*device)->uuid))

@@ -9,6 +9,8 @@
 #define MAX_GPUS_ON_A_NODE 256
 #define MAX_NODES 16384
 #define MAX_LABEL_BYTES 4096
+/* On the GPU series of a hub that reads a Prometheus, which no hub may take for a reading. */
+#define RELAYED_LABEL "gpusight_relayed"
 
 /* Of a machine's several names, the highest ranked is shown. An address joins nothing. */
 typedef enum { NAME_IS_ADDRESS, NAME_OF_CONTAINER, NAME_OF_HOST, NAME_AS_TYPED, NAME_BY_SCHEDULER } name_rank;
@@ -30,7 +32,8 @@ typedef struct {
     maybe memory_used_bytes, utilization; /* its own part, where the source tells the parts apart */
     bool replica;                         /* the scheduler offers this GPU several times */
     const char *replica_id;
-    double share; /* as another hub worked it out; else 0 */
+    bool is_dynamic; /* given through DRA */
+    double share;    /* as another hub worked it out; else 0 */
 } claim;
 
 /* What a workload takes of its node, apart from the GPUs. */
@@ -63,9 +66,14 @@ typedef struct {
     ARRAY(fabric_port) ports;
     /* For a source that tells of each node as of another moment; else zero. */
     double age_seconds, period_seconds;
+    maybe first_age_seconds; /* of the first sample that is at hand */
+    const char *target;      /* what it scraped, or NULL */
     bool is_stale;
+    bool is_withdrawn;           /* it is stale only because it is no longer asked */
     const node_listing *listing; /* from a scheduler; else NULL */
-    bool only_joins;             /* it may be a machine with no GPU, so it makes no node of its own */
+    bool has_dynamic_claims;
+    bool is_recalled; /* no source said it: it is from the registry of nodes */
+    bool only_joins;  /* it may be a machine with no GPU, so it makes no node of its own */
 } node_report;
 
 /* A line of its own among the sources, about one part of a source. */
@@ -74,20 +82,32 @@ typedef struct {
     bool is_fine;
 } source_note;
 
+/* A target that a source still scrapes, and that gave no GPU. */
+typedef struct {
+    const char *name;
+    bool answers;
+} quiet_target;
+
 typedef struct {
     arena memory; /* holds everything that the reading points to */
     ARRAY(node_report *) nodes;
     ARRAY(listed_job *) jobs; /* a requeued job's latest run comes first */
     ARRAY(quota) quotas;
     ARRAY(source_note) notes;
-    const char *metrics; /* text to add to the hub's /metrics, or NULL */
-    const char *warning; /* a fault that leaves the rest true, or NULL */
+    ARRAY(quiet_target) quiet_targets;
+    maybe jobs_known_until; /* a job that ended before then has been told of */
+    const char *metrics;    /* text to add to the hub's /metrics, or NULL */
+    const char *warning;    /* a fault that leaves the rest true, or NULL */
+    bool is_partial;        /* so a node that it lacks need not be down */
+    double skew_seconds;    /* by which its source's clock is ahead */
 } reading;
 
 reading *reading_new(void);
 /* Accepts NULL. */
 void reading_free(reading *r);
 node_report *reading_add_node(reading *r, const char *name, name_rank rank);
+/* False at MAX_NODES, and the reading then warns of it. */
+bool reading_has_room(reading *r);
 /* These find the device or slice, or add it. NULL past MAX_GPUS_ON_A_NODE. */
 gpu *reading_device(reading *r, node_report *node, span uuid);
 gpu *reading_slice(reading *r, node_report *node, gpu *device, double instance_id);
@@ -100,6 +120,7 @@ enum {
     OFFERS_PARTITIONS = 2,
     OFFERS_METRICS_PAGE = 4, /* which Prometheus could scrape too */
     OFFERS_EC2_TARGETS = 8,  /* which Prometheus could find too */
+    OFFERS_PAST = 16,        /* it keeps samples, perhaps this hub's own too */
 };
 
 /* All that the hub knows of one source. */
@@ -115,10 +136,13 @@ typedef struct {
     cloud_instance cloud;
 
     bool tried, up;
+    bool answers_empty;     /* it is down only in that it lists no GPU */
     const char *error;      /* the cause and the fix; a source that is up may have one too */
     const reading *reading; /* the last one, however old; may be NULL */
     moment read_at;
+    double first_read_at; /* on the steady clock */
     double period_seconds;
+    maybe progress; /* from 0 to 1, of one that has an end */
 } source_state;
 
 typedef ARRAY(const source_state *) source_list;

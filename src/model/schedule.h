@@ -13,7 +13,9 @@ typedef struct {
     ARRAY(int) indexes; /* the scheduler's, where it gives them; one for each unit */
     maybe memory_bytes; /* of GPU memory, where it is allocated by size */
     maybe started_at;
-    bool holds; /* else it waits, or has ended */
+    bool holds;        /* else it waits, or has ended */
+    bool is_fraction;  /* it pays for its unit_share even while it is alone on the GPU */
+    const char *uuids; /* text that has the UUID of each of its GPUs */
 } placement;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     const char *reason; /* why it waits, or failed */
     maybe submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested, memory_requested_bytes;
     maybe identity;     /* tells its runs apart, where its start cannot */
+    bool is_suspended;  /* it is stopped, and keeps its GPUs */
     bool bills_exactly; /* it held its placements from its start to its end */
     ARRAY(placement) placements;
 } listed_job;
@@ -40,7 +43,8 @@ typedef struct {
     maybe cpus, cpus_allocated, memory_bytes, memory_allocated_bytes;
     gpu_mode mode;
     bool drained, down, faulty;
-    bool powered_off; /* a cloud node at rest, which is no failure */
+    bool may_count_shares; /* nothing says whether `gpus` are devices */
+    bool powered_off;      /* a cloud node at rest, which is no failure */
 } node_listing;
 
 typedef struct {

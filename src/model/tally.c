@@ -14,6 +14,18 @@ void tally_add(tally *sum, const tally *more, double part) {
     maybe_add(&sum->idle_cost, (maybe){more->idle_cost.value * part, more->idle_cost.known});
 }
 
+static void raise_figure(maybe *own, maybe other) {
+    *own = other.known && (!own->known || other.value > own->value) ? other : *own;
+}
+
+void tally_raise(tally *t, const tally *other) {
+    for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
+        raise_figure(&t->gpu_seconds[kind], other->gpu_seconds[kind]);
+    raise_figure(&t->energy_joules, other->energy_joules);
+    raise_figure(&t->cost, other->cost);
+    raise_figure(&t->idle_cost, other->idle_cost);
+}
+
 static maybe share_of_observed(const tally *t, time_kind kind) {
     double observed = t->gpu_seconds[TIME_HELD].value - t->gpu_seconds[TIME_UNOBSERVED].value;
     return observed > 1e-3 ? known(fmin(1, round(1e6 * t->gpu_seconds[kind].value / observed) / 1e6))

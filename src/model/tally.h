@@ -23,6 +23,8 @@ typedef struct {
 } tally;
 
 void tally_add(tally *sum, const tally *more, double part);
+/* Makes each figure at least that of `other`. */
+void tally_raise(tally *t, const tally *other);
 /* Of the time that was observed. */
 maybe tally_utilization(const tally *t);
 maybe tally_idle_share(const tally *t);

@@ -9,8 +9,10 @@ const char *const scheduler_names[SCHEDULER_COUNT] = {
 };
 
 const char *const workload_state_names[WORKLOAD_STATE_COUNT] = {
-    [WORKLOAD_PENDING] = "pending", [WORKLOAD_RUNNING] = "running",     [WORKLOAD_SUCCEEDED] = "succeeded",
-    [WORKLOAD_FAILED] = "failed",   [WORKLOAD_CANCELLED] = "cancelled", [WORKLOAD_ENDED] = "ended",
+    [WORKLOAD_PENDING] = "pending",     [WORKLOAD_RUNNING] = "running",
+    [WORKLOAD_SUCCEEDED] = "succeeded", [WORKLOAD_FAILED] = "failed",
+    [WORKLOAD_CANCELLED] = "cancelled", [WORKLOAD_ENDED] = "ended",
+    [WORKLOAD_SUSPENDED] = "suspended",
 };
 
 owner owner_copy(arena *a, const owner *o) {

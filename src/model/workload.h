@@ -22,6 +22,7 @@ typedef enum {
     WORKLOAD_FAILED,
     WORKLOAD_CANCELLED,
     WORKLOAD_ENDED,
+    WORKLOAD_SUSPENDED, /* only shown: to the ledger it is running */
     WORKLOAD_STATE_COUNT
 } workload_state;
 

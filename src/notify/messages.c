@@ -65,8 +65,8 @@ void message_for_webhook(finding_list news, bool demo, buffer *out) {
     buffer_add_text(&text, demo ? "gpusight (simulated data)" : "gpusight");
     EACH(each, news) {
         const finding *f = *each;
-        if (json_array_size(listed) < 100)
-            json_array_append_new(listed, columns_to_json(columns, f));
+
+        json_array_append_new(listed, columns_to_json(columns, f));
         if (counts[f->closed_at.known][f->kind]++ >= MOST_LINES_OF_A_KIND)
             continue;
         buffer_format(&text, "\n[%s] %s: ", f->closed_at.known ? "resolved" : severity_names[f->severity],

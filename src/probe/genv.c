@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "base/text.h"
 
 #define MOST_ENVIRONMENTS 1024
@@ -38,6 +39,9 @@ typedef struct {
 static void add_environment(parser *p, const json_t *entry) {
     arena *a = p->memory;
     const char *id = text_member(a, entry, "eid");
+    if (p->state.environments.count == MOST_ENVIRONMENTS)
+        LOG_ONCE("Genv has more environments than the limit of %d, and the rest are left out",
+                 MOST_ENVIRONMENTS);
     if (!id || p->state.environments.count == MOST_ENVIRONMENTS || genv_find(&p->state, id))
         return;
     const json_t *config = json_object_get(entry, "config"), *pid = NULL;

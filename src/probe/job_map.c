@@ -1,5 +1,6 @@
 #include "probe/job_map.h"
 
+#include "base/log.h"
 #include "base/sysfile.h"
 #include "base/text.h"
 #include "base/textfile.h"
@@ -24,5 +25,7 @@ string_array job_map_read(arena *a, const char *folder, const gpu *g) {
         if (job)
             ARRAY_ADD(a, jobs, job);
     }
+    if (jobs.count == MOST_JOBS)
+        LOG_ONCE("%s: a GPU has reached the limit of %d jobs, and any more are left out", folder, MOST_JOBS);
     return jobs;
 }

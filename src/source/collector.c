@@ -87,6 +87,8 @@ void source_deliver(source *handle, reading *r, double took_seconds) {
     reading_free(replaced);
     handle->state.reading = r;
     handle->state.read_at = now;
+    handle->state.first_read_at = handle->state.first_read_at != 0 ? handle->state.first_read_at : now.steady;
+    handle->state.answers_empty = false;
     handle->state.period_seconds = fmax(
         fmax(handle->collector->context.interval_seconds, SHORTEST_PERIOD_SECONDS), handle->slowest_seconds);
     set_health(handle, true, r->warning);
@@ -103,7 +105,13 @@ void source_fail(source *handle, const char *format, ...) {
     va_start(arguments, format);
     buffer_vformat(&message, format, arguments);
     va_end(arguments);
+    handle->state.answers_empty = false;
     set_health(handle, false, buffer_text(&message));
+}
+
+void source_fail_empty(source *handle, const char *message) {
+    set_health(handle, false, message);
+    handle->state.answers_empty = true;
 }
 
 void source_found(source *handle, target_list *found) {

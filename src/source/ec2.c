@@ -9,6 +9,7 @@
 #include "base/xml.h"
 #include "net/url.h"
 #include "source/aws/credentials.h"
+#include "source/scrape/discovery.h"
 
 #define MOST_TRIES 6
 
@@ -25,57 +26,32 @@ static const option options[] = {
     {0}};
 
 typedef struct {
-    source *handle;
-    const source_context *context;
-    const target *target;
-    json_t *config;
+    discovery discovery;
     aws_credentials *credentials;
     http_call *call;
-    struct event *timer;
     int tries;
-    double refresh_seconds;
 
     /* Of the refresh under way. */
-    target_list found;
-    buffer next_page;
-    cloud_instance instance;
-    const char *address, *state, *tag_key, *tag_value;
+    buffer next_page, tag_key;
+    json_t *labels; /* of the instance being read, as Prometheus names them */
 } finder;
 
-bool ec2_add_target(const scrape_defaults *defaults, json_t *config, error *err) {
+bool ec2_add_target(const scrape_job *job, json_t *config, error *err) {
     AUTO_ARENA arena a = {0};
-    AUTO_BUFFER buffer details = {0};
-    const char *region = text_or(json_get_text(config, "region"),
-                                 text_or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"))),
+    const char *region =
+                   arena_string(&a, text_or(json_get_text(config, "region"),
+                                            text_or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION")))),
                *endpoint = json_get_text(config, "endpoint");
-    double refresh = 60;
-    long port = defaults->port ? defaults->port : 80;
     if (!span_only(span_of(region), LETTERS DIGITS "-"))
         return error_set(err, "'%s' is not an AWS region; write one such as us-east-1", text_or(region, ""));
-    if ((endpoint &&
-         !url_tidy(&a, strstr(endpoint, "://") ? endpoint : arena_format(&a, "https://%s", endpoint),
-                   &endpoint, err)) ||
-        (json_get_text(config, "refresh_interval") &&
-         !clock_parse_duration(span_of(json_get_text(config, "refresh_interval")), &refresh, err)))
+    if (endpoint &&
+        !url_tidy(&a, strstr(endpoint, "://") ? endpoint : arena_format(&a, "https://%s", endpoint),
+                  &endpoint, err))
         return false;
-    if (json_get_text(config, "port") &&
-        (!span_integer(span_of(json_get_text(config, "port")), &port) || port > 65535))
-        return error_set(err, "'%s' is not a port", json_get_text(config, "port"));
-    region = arena_string(&a, region);
     json_object_update_new(
-        config, json_pack("{ss ss sf ss ss sb}", "region", region, "endpoint",
-                          endpoint ? arena_format(&a, "%s/", endpoint) : aws_endpoint(&a, "ec2", region),
-                          "refresh", fmax(refresh, 0.2), "scheme", defaults->scheme, "path", defaults->path,
-                          "mixed", defaults->mixed));
-    json_write(&details, config, JSON_COMPACT);
-    size_t namesakes = 0;
-    EACH(other, defaults->list->targets)
-        namesakes += other->type == &ec2_source && span_starts(span_of(other->name), region);
-    return target_list_add(
-        defaults->list,
-        &(target){&ec2_source, namesakes ? arena_format(&a, "%s #%zu", region, namesakes + 1) : region,
-                  .http = defaults->http, .port = (int)port, .details = buffer_text(&details)},
-        err);
+        config, json_pack("{ss ss}", "region", region, "endpoint",
+                          endpoint ? arena_format(&a, "%s/", endpoint) : aws_endpoint(&a, "ec2", region)));
+    return discovery_add_target(job, &ec2_source, region, config, 60, err);
 }
 
 static bool read_filters(const settings *s, json_t *filters, error *err) {
@@ -104,7 +80,7 @@ static bool read_filters(const settings *s, json_t *filters, error *err) {
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
     AUTO_JSON json_t *filters = json_array();
-    scrape_defaults defaults = scrape_defaults_from(s, list);
+    AUTO_JOB scrape_job job = {scrape_defaults_from(s, list), json_object()};
     if (!settings_text(s, "ec2-region"))
         return (!settings_text(s, "ec2-filter") && !settings_text(s, "ec2-endpoint")) ||
                error_set(err, "--ec2-filter and --ec2-endpoint need --ec2-region; give it too");
@@ -115,54 +91,73 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
             json_pack("{so so so sO}", "region", json_from_text(region->text), "endpoint",
                       json_from_text(settings_text(s, "ec2-endpoint")), "refresh_interval",
                       json_from_text(settings_text(s, "ec2-interval")), "filters", filters);
-        if (!ec2_add_target(&defaults, config, err))
+        if (!ec2_add_target(&job, config, err))
             return error_prefix(err, "%s", region->place);
     }
     return true;
 }
 
-static void end_refresh(finder *f, double wait_seconds) {
-    target_list_free(&f->found);
+static void end_refresh(finder *f) {
     buffer_truncate(&f->next_page, 0);
+    json_object_clear(f->labels);
     f->tries = 0;
-    clock_arm(f->timer, wait_seconds);
+}
+
+static const char *label_of(finder *f, const char *name) {
+    arena *a = &f->discovery.found.memory;
+    return arena_string(a, json_get_text(f->labels, arena_format(a, "__meta_ec2_%s", name)));
 }
 
 static void add_instance(finder *f) {
-    scrape_defaults defaults = {&f->found,
-                                f->target->http,
-                                json_get_text(f->config, "scheme"),
-                                json_get_text(f->config, "path"),
-                                f->target->port,
-                                json_is_true(json_object_get(f->config, "mixed"))};
-    error ignored;
-    if (f->address && text_equal(f->state, "running") &&
-        scrape_add_target(&defaults, span_of(f->address), &ignored))
-        f->found.targets.items[f->found.targets.count - 1].cloud = f->instance;
-    f->instance = (cloud_instance){0};
-    f->address = f->state = NULL;
+    discovery *d = &f->discovery;
+    const char *ip = label_of(f, "private_ip");
+    json_object_set(f->labels, "__meta_ec2_region", json_object_get(d->config, "region"));
+    target *added =
+        ip && text_equal(label_of(f, "instance_state"), "running")
+            ? discovery_add(
+                  d, address_format(&d->found.memory, ip, d->job.defaults.port ? d->job.defaults.port : 80),
+                  f->labels)
+            : NULL;
+    if (added)
+        added->cloud = (cloud_instance){label_of(f, "instance_id"), label_of(f, "instance_type"),
+                                        label_of(f, "availability_zone"), label_of(f, "tag_Name")};
+    json_object_clear(f->labels);
 }
 
 static void on_element(void *context, span path, span text) {
+    static const char *const members[][2] = {{"/instanceId", "instance_id"},
+                                             {"/instanceType", "instance_type"},
+                                             {"/placement/availabilityZone", "availability_zone"},
+                                             {"/privateIpAddress", "private_ip"},
+                                             {"/ipAddress", "public_ip"},
+                                             {"/privateDnsName", "private_dns_name"},
+                                             {"/dnsName", "public_dns_name"},
+                                             {"/instanceState/name", "instance_state"},
+                                             {"/instanceLifecycle", "instance_lifecycle"},
+                                             {"/imageId", "ami"},
+                                             {"/architecture", "architecture"},
+                                             {"/platform", "platform"},
+                                             {"/vpcId", "vpc_id"},
+                                             {"/subnetId", "primary_subnet_id"}};
+    AUTO_ARENA arena a = {0};
     finder *f = context;
-    const struct {
-        const char *path, **kept;
-    } members[] = {{"/instanceId", &f->instance.id},
-                   {"/instanceType", &f->instance.type},
-                   {"/placement/availabilityZone", &f->instance.zone},
-                   {"/privateIpAddress", &f->address},
-                   {"/instanceState/name", &f->state},
-                   {"/tagSet/item/key", &f->tag_key},
-                   {"/tagSet/item/value", &f->tag_value}};
     if (span_is(path, "/DescribeInstancesResponse/nextToken"))
         buffer_add(&f->next_page, text);
     if (!span_drop_prefix(&path, "/DescribeInstancesResponse/reservationSet/item/instancesSet/item"))
         return;
     for (size_t i = 0; i < COUNT_OF(members); i++)
-        if (span_is(path, members[i].path))
-            *members[i].kept = arena_text(&f->found.memory, text);
-    if (span_is(path, "/tagSet/item") && text_equal(f->tag_key, "Name"))
-        f->instance.name = f->tag_value;
+        if (span_is(path, members[i][0]))
+            json_set_known(f->labels, arena_format(&a, "__meta_ec2_%s", members[i][1]),
+                           json_from_text(arena_text(&a, text)));
+    if (span_is(path, "/tagSet/item/key")) {
+        buffer_truncate(&f->tag_key, 0);
+        for (size_t i = 0; i < text.size; i++)
+            buffer_add(&f->tag_key, span_only((span){text.at + i, 1}, LETTERS DIGITS) ? (span){text.at + i, 1}
+                                                                                      : span_of("_"));
+    }
+    if (span_is(path, "/tagSet/item/value"))
+        json_set_known(f->labels, arena_format(&a, "__meta_ec2_tag_%s", buffer_text(&f->tag_key)),
+                       json_from_text(arena_text(&a, text)));
     if (!path.size)
         add_instance(f);
 }
@@ -174,28 +169,25 @@ static void on_page(void *context, const http_answer *answer) {
     bool throttled = answer->result.status == 429 || answer->result.status >= 500 ||
                      (coded && (strstr(code, "LimitExceeded") || strstr(code, "Throttl")));
     if (throttled && ++f->tries < MOST_TRIES) {
-        clock_arm(f->timer, ldexp(0.25, f->tries) * (0.5 + clock_jitter() / 2));
+        clock_arm(f->discovery.timer, ldexp(0.25, f->tries) * (0.5 + clock_jitter() / 2));
         return;
     }
     buffer_truncate(&f->next_page, 0);
     if (answer->failure || !span_has(answer->body, "DescribeInstancesResponse") ||
         !xml_walk(answer->body, on_element, f)) {
         aws_credentials_expire(f->credentials);
-        source_fail(f->handle,
-                    "EC2 did not list instances (%s), so the last list stays in use; check the region, the "
-                    "endpoint, and that the credentials allow ec2:DescribeInstances",
-                    coded ? code : text_or(answer->failure, "its answer is not whole"));
-        end_refresh(f, fmin(f->refresh_seconds, 15));
+        discovery_fail(
+            &f->discovery,
+            "EC2 did not list instances (%s), so the last list stays in use; check the region, the "
+            "endpoint, and that the credentials allow ec2:DescribeInstances",
+            coded ? code : text_or(answer->failure, "its answer is not whole"));
+        end_refresh(f);
     } else if (f->next_page.size) {
         f->tries = 0;
-        clock_arm(f->timer, 0);
+        clock_arm(f->discovery.timer, 0);
     } else {
-        reading *r = reading_new();
-        r->warning =
-            f->found.targets.count ? NULL : "no running instance matches; check --ec2-filter and the region";
-        source_found(f->handle, &f->found);
-        source_deliver(f->handle, r, f->refresh_seconds);
-        end_refresh(f, f->refresh_seconds);
+        discovery_succeed(&f->discovery, "no running instance matches; check --ec2-filter and the region");
+        end_refresh(f);
     }
 }
 
@@ -220,19 +212,19 @@ static void on_credentials(void *context, const char *failure) {
     AUTO_ARENA arena a = {0};
     AUTO_BUFFER buffer form = {0};
     if (failure) {
-        source_fail(f->handle, "%s", failure);
-        end_refresh(f, fmin(f->refresh_seconds, 15));
+        discovery_fail(&f->discovery, "%s", failure);
+        end_refresh(f);
         return;
     }
     buffer_add_text(&form, "Action=DescribeInstances&Version=2016-11-15&MaxResults=1000");
-    add_filters(&a, json_object_get(f->config, "filters"), &form);
+    add_filters(&a, json_object_get(f->discovery.config, "filters"), &form);
     if (f->next_page.size)
         url_add_parameter(&form, "NextToken", buffer_text(&f->next_page));
-    http_question question = {{json_get_text(f->config, "endpoint"), .on_the_internet = true},
+    http_question question = {{json_get_text(f->discovery.config, "endpoint"), .on_the_internet = true},
                               .body = buffer_span(&form),
                               .headers = {FORM_TYPE}};
     aws_credentials_sign(f->credentials, &a, "ec2", &question);
-    http_call_start(f->context->http, &question, &f->call, on_page, f);
+    http_call_start(f->discovery.context->http, &question, &f->call, on_page, f);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context) {
@@ -241,18 +233,13 @@ static void on_timer(evutil_socket_t fd, short what, void *context) {
 
 static void *start(source *handle, const source_context *context, const target *t) {
     finder *f = memory_new(sizeof *f);
-    json_t *config = json_loads(t->details, 0, NULL);
+    discovery_open(&f->discovery, handle, context, t, on_timer);
+    const json_t *config = f->discovery.config;
     aws_wishes wishes = {json_get_text(config, "region"), json_get_text(config, "profile"),
                          json_get_text(config, "role_arn"), json_get_text(config, "access_key"),
                          json_get_text(config, "secret_key")};
-    *f = (finder){handle,
-                  context,
-                  t,
-                  config,
-                  aws_credentials_new(context->http, wishes),
-                  .timer = memory_checked(evtimer_new(context->loop, on_timer, f)),
-                  .refresh_seconds = json_get_number(config, "refresh").value};
-    clock_arm(f->timer, 0);
+    f->credentials = aws_credentials_new(context->http, wishes);
+    f->labels = json_object();
     return f;
 }
 
@@ -260,9 +247,9 @@ static void stop(void *state) {
     finder *f = state;
     http_call_cancel(&f->call);
     aws_credentials_free(f->credentials);
-    event_free(f->timer);
-    json_decref(f->config);
-    target_list_free(&f->found);
+    discovery_close(&f->discovery);
+    json_decref(f->labels);
+    buffer_free(&f->tag_key);
     buffer_free(&f->next_page);
     free(f);
 }

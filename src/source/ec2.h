@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "source/scrape/targets.h"
+#include "source/scrape/job.h"
 
 /* `config` has the keys of an item of Prometheus's ec2_sd_configs. */
-bool ec2_add_target(const scrape_defaults *defaults, json_t *config, error *err);
+bool ec2_add_target(const scrape_job *job, json_t *config, error *err);

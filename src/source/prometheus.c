@@ -1,5 +1,5 @@
 /* An existing Prometheus, or anything with its query API, in place of scraping. */
-#include "source/prometheus.h"
+#include "source/prometheus/fetch.h"
 
 #include <event2/event.h>
 #include <math.h>
@@ -8,12 +8,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "net/url.h"
-#include "source/prometheus/samples.h"
 #include "source/source.h"
 
 #define FIRST_WINDOW_SECONDS 300
 /* Remote write and a server's own buffers hold samples back for a while. */
 #define LONGEST_LAG_SECONDS 10
+#define NOTABLE_SKEW_SECONDS 5
 
 extern const source_type prometheus_source;
 
@@ -30,52 +30,42 @@ static const option options[] = {
 typedef struct {
     source *handle;
     const source_context *context;
-    remote server;
-    sample_window samples;
+    sample_fetch fetch;
     struct event *timer;
-    moment asked_at;
 } asker;
 
-bool prometheus_open(remote *r, http_client *http, const settings *s, error *err) {
-    return remote_open(r, http, s, "prometheus", "/api/v1/query", (const char *const[]){FORM_TYPE, NULL},
-                       err);
-}
-
-bool prometheus_check(const http_answer *answer, error *err) {
-    if (!answer->failure)
-        return true;
-    AUTO_JSON json_t *refusal = json_loadb(answer->body.at, answer->body.size, 0, NULL);
-    long status = answer->result.status;
-    return error_set(
-        err, "the query failed (%s%s%.200s); %s", answer->failure,
-        json_get_text(refusal, "error") ? ": " : "", text_or(json_get_text(refusal, "error"), ""),
-        status == 401 || status == 403
-            ? "give user:password@ in its URL, --prometheus-token-file, --prometheus-header or --sigv4-region"
-            : "check the URL, and that the server is running");
-}
-
 static bool list_targets(const settings *s, target_list *list, error *err) {
-    AUTO(remote_close) remote r = {0};
+    AUTO(fetch_close) sample_fetch f = {0};
     return !settings_text(s, "prometheus") ||
-           (prometheus_open(&r, NULL, s, err) &&
-            target_list_add(list, &(target){&prometheus_source, url_shown(&r.memory, r.url, true)}, err));
+           (fetch_open(&f, NULL, s, err) &&
+            target_list_add(
+                list, &(target){&prometheus_source, url_shown(&f.server.memory, f.server.url, true)}, err));
 }
 
-static void on_answer(void *context, const http_answer *answer) {
+static void on_fetched(void *context, fetch_outcome outcome) {
     asker *a = context;
-    double interval = a->context->interval_seconds, took = clock_now().steady - a->asked_at.steady;
-    error err;
+    sample_window *samples = &a->fetch.samples;
+    double interval = a->context->interval_seconds, took = clock_now().steady - a->fetch.asked_at.steady,
+           now = clock_now().at;
     /* A heavy query is asked less often, to spare the server. */
     clock_arm(a->timer, fmax(interval - took, 2 * took));
-    if (!prometheus_check(answer, &err) || !samples_load(&a->samples, answer->body, &err)) {
-        source_fail(a->handle, "%s", err.message);
+    if (outcome > FETCH_PARTIAL) {
+        source_fail(a->handle, "%s", a->fetch.failure.message);
         return;
     }
-    double now = clock_now().at;
-    reading *r = samples_reading(&a->samples, now,
-                                 fmin(LONGEST_LAG_SECONDS, fmax(took + 1, now - a->samples.newest_at)),
-                                 fmax(3 * took, 1));
-    if (!r->nodes.count)
+    reading *r = samples_reading(
+        samples, now, fmin(LONGEST_LAG_SECONDS, fmax(took + 1, now - samples->newest_at)), fmax(3 * took, 1));
+    r->is_partial = outcome == FETCH_PARTIAL;
+    r->skew_seconds = samples->skew_seconds;
+    if (r->is_partial)
+        r->warning = arena_text(&r->memory, span_of(a->fetch.failure.message));
+    else if (fabs(r->skew_seconds) > NOTABLE_SKEW_SECONDS)
+        r->warning = arena_format(
+            &r->memory,
+            "clock skew: its clock is %s %s this machine's, which is allowed for; set both by NTP",
+            clock_spell_duration(&r->memory, fabs(r->skew_seconds)),
+            r->skew_seconds > 0 ? "ahead of" : "behind");
+    else if (!r->nodes.count)
         r->warning = "it has no recent DCGM_FI_* series; check that it scrapes dcgm-exporter or the agent, "
                      "and the tenant";
     source_deliver(a->handle, r, 3 * took);
@@ -83,21 +73,18 @@ static void on_answer(void *context, const http_answer *answer) {
 
 static void on_timer(evutil_socket_t fd, short what, void *context) {
     asker *a = context;
-    AUTO_BUFFER buffer form = {0};
-    a->asked_at = clock_now();
-    samples_write_query(a->asked_at.at,
-                        a->samples.samples && a->samples.longest_spacing > 0
-                            ? 4 * a->samples.longest_spacing + LONGEST_LAG_SECONDS
-                            : FIRST_WINDOW_SECONDS,
-                        false, &form);
-    remote_post(&a->server, buffer_span(&form), on_answer, a);
+    const sample_window *last = &a->fetch.samples;
+    fetch_samples(&a->fetch, UNKNOWN,
+                  last->samples && last->longest_spacing > 0 ? 4 * last->longest_spacing + LONGEST_LAG_SECONDS
+                                                             : FIRST_WINDOW_SECONDS,
+                  on_fetched, a);
 }
 
 static void *start(source *handle, const source_context *context, const target *t) {
     asker *a = memory_new(sizeof *a);
     error err;
     *a = (asker){handle, context, .timer = memory_checked(evtimer_new(context->loop, on_timer, a))};
-    if (prometheus_open(&a->server, context->http, context->settings, &err))
+    if (fetch_open(&a->fetch, context->http, context->settings, &err))
         clock_arm(a->timer, 0);
     else
         source_fail(handle, "%s", err.message);
@@ -106,10 +93,10 @@ static void *start(source *handle, const source_context *context, const target *
 
 static void stop(void *state) {
     asker *a = state;
-    remote_close(&a->server);
-    samples_free(&a->samples);
+    fetch_close(&a->fetch);
     event_free(a->timer);
     free(a);
 }
 
-const source_type prometheus_source = {"prometheus", options, 0, false, list_targets, start, stop};
+const source_type prometheus_source = {"prometheus", options, 0,    false,
+                                       list_targets, start,   stop, OFFERS_PAST};

@@ -43,7 +43,8 @@ static void on_credentials(void *context, const char *failure) {
     remote *r = context;
     AUTO_ARENA arena a = {0};
     http_question question = r->usual;
-    question.body = (span){buffer_text(&r->body), r->body.size};
+    question.body = r->next_url ? (span){0} : (span){buffer_text(&r->body), r->body.size};
+    question.endpoint.url = text_or(r->next_url, question.endpoint.url);
     if (r->aws && !failure)
         aws_credentials_sign(r->aws, &a, "aps", &question);
     if (failure)
@@ -52,16 +53,27 @@ static void on_credentials(void *context, const char *failure) {
         http_call_start(r->http, &question, &r->call, r->done, r->context);
 }
 
-void remote_post(remote *r, span body, void (*done)(void *context, const http_answer *answer),
-                 void *context) {
-    buffer_truncate(&r->body, 0);
-    buffer_add(&r->body, body);
+static void begin(remote *r, void (*done)(void *context, const http_answer *answer), void *context) {
     r->done = done;
     r->context = context;
     if (r->aws)
         aws_credentials_get(r->aws, on_credentials, r);
     else
         on_credentials(r, NULL);
+}
+
+void remote_post(remote *r, span body, void (*done)(void *context, const http_answer *answer),
+                 void *context) {
+    buffer_truncate(&r->body, 0);
+    buffer_add(&r->body, body);
+    r->next_url = NULL;
+    begin(r, done, context);
+}
+
+void remote_get(remote *r, const char *url, void (*done)(void *context, const http_answer *answer),
+                void *context) {
+    r->next_url = url;
+    begin(r, done, context);
 }
 
 void remote_close(remote *r) {

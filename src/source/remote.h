@@ -12,7 +12,7 @@ typedef struct {
     aws_credentials *aws;
     http_call *call;
     buffer body;
-    const char *url;
+    const char *url, *next_url; /* the second, of a GET */
     void (*done)(void *context, const http_answer *answer);
     void *context;
 } remote;
@@ -23,5 +23,8 @@ bool remote_open(remote *r, http_client *http, const settings *s, const char *na
                  const char *const headers[], error *err);
 /* One at a time. `done` may run at once. */
 void remote_post(remote *r, span body, void (*done)(void *context, const http_answer *answer), void *context);
+/* The same with a GET. `url` must last until `done`. */
+void remote_get(remote *r, const char *url, void (*done)(void *context, const http_answer *answer),
+                void *context);
 /* Accepts a zeroed one. */
 void remote_close(remote *r);

@@ -1,19 +1,22 @@
-/* Slurm, through its own commands in one lasting shell: here, or on a login node. */
+/* Slurm, through its own commands.
+ *
+ * They run one after another in one shell. Only the first two are needed: a poll waits a little for the rest,
+ * and one that is slower goes on in a shell of its own, to be used by a later poll. */
 #include <event2/event.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/address.h"
-#include "base/child.h"
 #include "base/text.h"
 #include "source/scrape/targets.h"
 #include "source/slurm/cluster.h"
-#include "source/ssh/command.h"
+#include "source/slurm/shell.h"
 
 #define LONGEST_CATCH_UP_SECONDS (7 * 86400)
 #define PATIENCE_SECONDS 120
-#define LARGEST_OUTPUT_BYTES (1L << 30)
+#define ACCOUNTING_PATIENCE_SECONDS 600
+#define GRACE_SECONDS 3
 /* Limits and shares change slowly, and accounting is seldom turned on. */
 #define POLLS_TO_A_SLOW_CALL 10
 /* So that an ended job is told of for long enough to be settled. */
@@ -31,22 +34,33 @@ typedef enum { SINFO, SQUEUE, SCONTROL, SDIAG, SACCT, SSHARE, QOS, ASSOCIATIONS,
 static const char *const programs[CALL_COUNT] = {"sinfo", "squeue", "scontrol", "sdiag",
                                                  "sacct", "sshare", "sacctmgr", "sacctmgr"};
 
+typedef struct poller poller;
+
 typedef struct {
+    poller *poller;
+    call call;
+    bool is_running;
+    moment began;
+    buffer output; /* the last */
+} call_state;
+
+struct poller {
     source *handle;
     const source_context *context;
     const target *target;
     double interval_seconds, began_at;
-    double accounted_at[POLLS_OF_OVERLAP]; /* when sacct last answered, the oldest first */
+    double accounted_at[POLLS_OF_OVERLAP]; /* when sacct was last asked and answered, the oldest first */
     struct event *timer;
-    child *shell;
-    char separator[24], ending[32]; /* random, since names can hold anything */
-    call current;                   /* CALL_COUNT between polls */
+    slurm_shell *shells[CALL_COUNT];
+    char separator[24]; /* random, since names can hold anything */
+    call current;       /* that the poll waits for; CALL_COUNT between polls */
     unsigned polls;
-    bool has_accounting;
-    buffer outputs[CALL_COUNT];
+    bool has_accounting, has_skipped;
+    error accounting_failure;
+    call_state calls[CALL_COUNT];
     slurm_cluster cluster;
     slurm_grants grants;
-} poller;
+};
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
     AUTO_ARENA arena a = {0};
@@ -69,8 +83,6 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
 static void end_poll(poller *p) {
     reading_free(p->cluster.reading);
     slurm_cluster_free(&p->cluster);
-    for (call c = SINFO; c <= SACCT; c++)
-        buffer_free(&p->outputs[c]);
     p->current = CALL_COUNT;
     clock_arm(p->timer,
               fmax(p->began_at + p->interval_seconds - clock_now().steady, p->interval_seconds / 2));
@@ -89,12 +101,37 @@ static void find_exporters(poller *p) {
     source_found(p->handle, &found);
 }
 
+static bool is_late(const call_state *c) {
+    return c->is_running && clock_now().steady - c->began.steady > GRACE_SECONDS / 2.0;
+}
+
+static const char *warning_of(poller *p, arena *a) {
+    for (call c = CALL_COUNT; c-- > SCONTROL;)
+        if (is_late(&p->calls[c]))
+            return arena_format(a,
+                                "%s is behind: %s has not answered for %s. The queue is live, and nothing is "
+                                "skipped; check %s",
+                                c >= SACCT ? "accounting" : "detail", programs[c],
+                                clock_spell_duration(a, clock_now().steady - p->calls[c].began.steady),
+                                c >= SACCT ? "slurmdbd" : "the controller's load");
+    if (p->accounting_failure.message[0])
+        return arena_string(a, p->accounting_failure.message);
+    return p->has_skipped ? "sacct is asked for no more than the limit of 7 days, so jobs that ended before "
+                            "that and while the hub was down are not billed"
+                          : NULL;
+}
+
 static void deliver(poller *p) {
     slurm_cluster *c = &p->cluster;
-    slurm_read_accounting(c, buffer_span(&p->outputs[SACCT]), p->separator);
-    slurm_place_jobs(c, &p->grants, buffer_span(&p->outputs[SCONTROL]));
-    slurm_add_quotas(c, buffer_span(&p->outputs[QOS]), buffer_span(&p->outputs[ASSOCIATIONS]));
-    slurm_add_metrics(c, buffer_span(&p->outputs[SDIAG]), buffer_span(&p->outputs[SSHARE]));
+    if (is_late(&p->calls[SDIAG]))
+        buffer_free(&p->calls[SDIAG].output);
+    slurm_read_accounting(c, buffer_span(&p->calls[SACCT].output), p->separator);
+    slurm_place_jobs(c, &p->grants, buffer_span(&p->calls[SCONTROL].output));
+    buffer_free(&p->calls[SCONTROL].output);
+    slurm_add_quotas(c, buffer_span(&p->calls[QOS].output), buffer_span(&p->calls[ASSOCIATIONS].output));
+    slurm_add_metrics(c, buffer_span(&p->calls[SDIAG].output), buffer_span(&p->calls[SSHARE].output));
+    c->reading->warning = text_or(c->reading->warning, warning_of(p, &c->reading->memory));
+    c->reading->jobs_known_until = known(p->accounted_at[0]);
     if (p->context->only_schedulers)
         find_exporters(p);
     source_deliver(p->handle, c->reading,
@@ -128,7 +165,7 @@ static const char *arguments_of(arena *a, poller *p) {
     case SDIAG:
         return "";
     case SACCT:
-        return slow_turn || p->has_accounting
+        return slow_turn || p->has_accounting || p->accounting_failure.message[0]
                    ? arena_format(
                          a, "-a -X -D -p -n -S now-%.0f -E now --delimiter=%s -o " SACCT_FIELDS,
                          60 + fmin(LONGEST_CATCH_UP_SECONDS, fmax(0, clock_now().at - p->accounted_at[0])),
@@ -142,141 +179,114 @@ static const char *arguments_of(arena *a, poller *p) {
     }
 }
 
-static void make_next_call(poller *p) {
+static command_handler on_call_end;
+
+/* False for a call that is not due, or that an earlier poll is still waiting for. */
+static bool begin_call(poller *p) {
     AUTO_ARENA arena a = {0};
-    const char *arguments = NULL;
-    while (p->current < CALL_COUNT && !(arguments = arguments_of(&a, p)))
+    call_state *c = &p->calls[p->current];
+    const char *arguments = c->is_running ? NULL : arguments_of(&a, p);
+    if (!arguments)
+        return false;
+    slurm_shell **shell = p->shells;
+    while (*shell && shell_is_busy(*shell))
+        shell++;
+    *shell = *shell ? *shell : shell_new(p->context->loop, p->target);
+    *c = (call_state){p, p->current, true, clock_now(), c->output};
+    shell_run(*shell, arena_format(&a, "%s %s", programs[p->current], arguments),
+              p->current == SACCT ? ACCOUNTING_PATIENCE_SECONDS : PATIENCE_SECONDS, on_call_end, c);
+    return true;
+}
+
+static void go_on(poller *p) {
+    while (p->current < CALL_COUNT && !begin_call(p))
         p->current++;
-    if (!arguments) {
+    if (p->current == CALL_COUNT)
         deliver(p);
-        return;
-    }
-    buffer_truncate(&p->outputs[p->current], 0);
-    child_write(
-        p->shell,
-        span_of(arena_format(
-            &a,
-            "printf %s; { said=$(%s %s 2>&1 >&3 </dev/null); } 3>&1; printf '%s%%s %%.500s%s' $? \"$said\"\n",
-            p->ending, programs[p->current], arguments, p->ending, p->ending)));
-    clock_arm(p->timer, PATIENCE_SECONDS);
 }
 
-static void on_call_end(poller *p, long status, span complaint) {
-    buffer *output = &p->outputs[p->current];
-    if (status && p->current <= SQUEUE) {
-        if (status == 127)
-            source_fail(
-                p->handle,
-                "%s is not on PATH; run this where Slurm's commands are, or give --slurm-host LOGIN_NODE",
-                programs[p->current]);
-        else
-            source_fail(
-                p->handle,
-                "%s failed (%.*s), so Slurm's data is stale; check the controller with `scontrol ping`",
-                programs[p->current], SPAN_SHOWN(span_trim(complaint)));
-        end_poll(p);
-        return;
-    }
-    if (status)
-        buffer_truncate(output, 0);
-    if (p->current == SINFO)
-        slurm_read_nodes(&p->cluster, buffer_span(output), p->separator);
-    if (p->current == SQUEUE)
-        slurm_read_queue(&p->cluster, buffer_span(output), p->separator);
-    if (p->current == SACCT && (p->has_accounting = !status)) {
-        memmove(p->accounted_at, p->accounted_at + 1, sizeof p->accounted_at - sizeof(double));
-        p->accounted_at[POLLS_OF_OVERLAP - 1] = clock_now().at;
-    }
-    p->current++;
-    make_next_call(p);
-}
-
-static void lose_shell(poller *p, const char *cause) {
-    child_stop(p->shell);
-    p->shell = NULL;
-    source_fail(p->handle, "%s", cause);
+static void fail_poll(poller *p, command_result result) {
+    if (result.status == SHELL_LOST)
+        source_fail(p->handle, "%s", result.complaint);
+    else if (result.status == 127)
+        source_fail(p->handle,
+                    "%s is not on PATH; run this where Slurm's commands are, or give --slurm-host LOGIN_NODE",
+                    programs[p->current]);
+    else
+        source_fail(p->handle,
+                    "%s failed (%s), so Slurm's data is stale; check the controller with `scontrol ping`",
+                    programs[p->current], result.complaint);
     end_poll(p);
 }
 
-/* A call's output is ENDING text ENDING status complaint ENDING, after whatever a login prints. */
-static void on_output(void *context, span bytes) {
-    poller *p = context;
-    if (p->current == CALL_COUNT)
+static void note_accounting(poller *p, command_result result) {
+    double asked_at = p->calls[SACCT].began.at;
+    p->accounting_failure.message[0] = '\0';
+    if (result.status && (p->has_accounting || result.status == SHELL_LOST))
+        error_write(
+            &p->accounting_failure,
+            "accounting is behind: sacct %s. The queue is live, and nothing is skipped; check slurmdbd",
+            result.status == SHELL_LOST ? "did not answer" : "failed");
+    if (result.status)
         return;
-    buffer *output = &p->outputs[p->current];
-    buffer_add(output, bytes);
-    span rest = buffer_span(output), parts[3];
-    if (output->size > LARGEST_OUTPUT_BYTES) {
-        lose_shell(p, "a command's output is over the limit of 1 GiB");
-    } else if (span_ends(rest, p->ending) && slurm_record(&rest, p->ending, parts, 3)) {
-        char complaint[512];
-        long status = 1;
-        span_integer(span_word(&parts[2]), &status);
-        snprintf(complaint, sizeof complaint, "%.*s", (int)parts[2].size, parts[2].at);
-        memmove(output->data, parts[1].at, parts[1].size);
-        buffer_truncate(output, parts[1].size);
-        on_call_end(p, status, span_of(complaint));
-    }
+    p->has_accounting = true;
+    p->has_skipped = asked_at - p->accounted_at[0] > LONGEST_CATCH_UP_SECONDS;
+    memmove(p->accounted_at, p->accounted_at + 1, sizeof p->accounted_at - sizeof(double));
+    p->accounted_at[POLLS_OF_OVERLAP - 1] = asked_at;
 }
 
-static void on_shell_exit(void *context, int status, const char *complaints) {
-    error cause;
-    error_write(
-        &cause,
-        "the shell for Slurm's commands ended (%.*s); check that `ssh HOST squeue` works with no prompt",
-        SPAN_SHOWN(span_after_last(span_trim(span_of(complaints)), "\n")));
-    lose_shell(context, cause.message);
-}
-
-static bool open_shell(poller *p) {
-    static const child_handlers handlers = {on_output, on_shell_exit};
-    AUTO_ARENA arena a = {0};
-    const target *t = p->target;
-    error err;
-    p->shell = child_start(p->context->loop,
-                           t->details ? ssh_command(&a, t, t->details) : (const char *const[]){"sh", NULL},
-                           &handlers, p, &err);
-    if (!p->shell) {
-        lose_shell(p, err.message);
-        return false;
+static void on_call_end(void *context, command_result result) {
+    call_state *c = context;
+    poller *p = c->poller;
+    c->is_running = false;
+    if (result.status && c->call <= SQUEUE) {
+        fail_poll(p, result);
+        return;
     }
-    /* Over SSH, sites set the PATH only at login. A person's own variables would filter and reshape the
-     * output. */
-    if (t->details)
-        child_write(p->shell, span_of("command -v squeue >/dev/null || PATH=$PATH:/opt/slurm/bin:$(bash -lc "
-                                      "'echo \"$PATH\"' </dev/null 2>/dev/null | tail -n 1)\n"));
-    child_write(p->shell, span_of("unset _ $(env | grep -E '^(SQUEUE|SINFO|SCONTROL|SACCT)_[A-Z_]*=' | cut "
-                                  "-d= -f1); export LC_ALL=C SLURM_TIME_FORMAT=%s\n"));
-    return true;
+    if (c->call == SINFO)
+        slurm_read_nodes(&p->cluster, buffer_span(result.output), p->separator);
+    if (c->call == SQUEUE) {
+        slurm_read_queue(&p->cluster, buffer_span(result.output), p->separator);
+        clock_arm(p->timer, p->polls ? fmin(GRACE_SECONDS, p->interval_seconds) : GRACE_SECONDS);
+    }
+    if (c->call == SACCT)
+        note_accounting(p, result);
+    buffer_free(&c->output);
+    if (c->call > SQUEUE && !result.status) {
+        c->output = *result.output;
+        *result.output = (buffer){0};
+    }
+    if (c->call == p->current) {
+        p->current++;
+        go_on(p);
+    }
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context) {
     poller *p = context;
-    if (p->current < CALL_COUNT) {
-        lose_shell(p, "Slurm has not answered for 2 minutes, so its data is stale; check the controller with "
-                      "`scontrol ping`");
+    if (p->current < CALL_COUNT) { /* the grace is over */
+        while (++p->current < CALL_COUNT)
+            begin_call(p);
+        deliver(p);
         return;
     }
     p->began_at = clock_now().steady;
-    if (!p->shell && !open_shell(p))
-        return;
     p->current = SINFO;
     p->cluster.reading = reading_new();
-    make_next_call(p);
+    go_on(p);
 }
 
 static void *start(source *handle, const source_context *context, const target *t) {
     poller *p = memory_new(sizeof *p);
-    unsigned long long random[2];
+    unsigned long long random;
     *p = (poller){handle,
                   context,
                   t,
                   settings_number(context->settings, "slurm-interval"),
                   .timer = memory_checked(evtimer_new(context->loop, on_timer, p)),
                   .current = CALL_COUNT};
-    evutil_secure_rng_get_bytes(random, sizeof random);
-    snprintf(p->separator, sizeof p->separator, "_%012llx_", random[0] >> 16);
-    snprintf(p->ending, sizeof p->ending, "END%016llx", random[1]);
+    evutil_secure_rng_get_bytes(&random, sizeof random);
+    snprintf(p->separator, sizeof p->separator, "_%012llx_", random >> 16);
     for (size_t i = 0; i < POLLS_OF_OVERLAP; i++)
         p->accounted_at[i] = maybe_or(context->recorded_until, known(clock_now().at)).value;
     clock_arm(p->timer, 0);
@@ -285,10 +295,11 @@ static void *start(source *handle, const source_context *context, const target *
 
 static void stop(void *state) {
     poller *p = state;
-    child_stop(p->shell);
     end_poll(p);
-    for (call c = SINFO; c < CALL_COUNT; c++)
-        buffer_free(&p->outputs[c]);
+    for (call c = SINFO; c < CALL_COUNT; c++) {
+        shell_free(p->shells[c]);
+        buffer_free(&p->calls[c].output);
+    }
     slurm_grants_free(&p->grants);
     event_free(p->timer);
     free(p);

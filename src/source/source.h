@@ -40,7 +40,7 @@ typedef struct {
     const settings *settings;
     double interval_seconds;
     bool only_schedulers; /* no source of GPU readings is named, so a scheduler should find some */
-    maybe recorded_until; /* when the last hub on this store ended */
+    maybe recorded_until; /* up to when the store has every job */
 } source_context;
 
 struct source_type {
@@ -63,5 +63,7 @@ void source_deliver(source *handle, reading *r, double took_seconds);
 void source_drop_reading(source *handle);
 /* Give the cause and the fix. The last reading stays until it is too old. */
 void source_fail(source *handle, const char *format, ...) PRINTF(2, 3);
+/* The same, for an exporter that answers well but lists no GPU. */
+void source_fail_empty(source *handle, const char *message);
 /* Takes the contents of `found`: targets to read in place of those that this source found before. */
 void source_found(source *handle, target_list *found);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "fleet/runs.h"
 #include "store/frame.h"
+#include "store/totals.h"
 
 /* The ledger lags by a reading, so a job is settled again until the time of its end has been booked. */
 #define TIMES_SETTLED 3
@@ -19,7 +20,8 @@ static uint64_t fingerprint(const fleet_workload *w) {
                               (double)w->nodes.count,
                               w->stats.most_gpus.value,
                               w->stats.most_busy_gpus.value,
-                              w->stats.peak_memory_bytes.value};
+                              w->stats.peak_memory_bytes.value,
+                              w->stats.suspended_at.value};
     const char *const texts[] = {w->name, w->user, w->group, w->partition, w->detail};
     uint64_t hash = map_hash((span){(const char *)numbers, sizeof numbers}, 0);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -50,6 +52,7 @@ static void add_settlements(batch *b, const fleet *f, ledger *l, fleet_workload 
     double from = w->started_at.value, to = w->ended_at.value, owed = 0;
     const fleet_gpu *device = NULL;
     settlement *word = NULL;
+    bool is_booked = true;
     EACH(p, w->job->placements) {
         const fleet_node *node = fleet_find_node(f, p->node);
         if (!node || !node->devices.count || p->units <= 0)
@@ -64,10 +67,19 @@ static void add_settlements(batch *b, const fleet *f, ledger *l, fleet_workload 
         word->share += p->units * p->unit_share;
         owed += p->units * p->unit_share * fmax(0, to - fmax(from, f->recorded_since));
         device = node->devices.items[0];
+        is_booked &= !device->fresh || device->read_at - f->now.steady + f->now.at >= to;
     }
-    maybe missed = known(owed - w->stats.tally.gpu_seconds[TIME_HELD].value);
-    if (device && missed.value > 0)
-        ledger_credit(l, w, device, (tally){{[TIME_HELD] = missed, [TIME_UNOBSERVED] = missed}});
+    double held = w->stats.tally.gpu_seconds[TIME_HELD].value;
+    tally correction = {0};
+    if (owed > held)
+        correction.gpu_seconds[TIME_HELD] = correction.gpu_seconds[TIME_UNOBSERVED] = known(owed - held);
+    else if (word && !word->at_least && held > 0)
+        tally_add(&correction, &w->stats.tally, (owed - held) / held);
+    if (device)
+        ledger_credit(l, w, device, correction);
+    w->stats.mean_utilization = tally_utilization(&w->stats.tally);
+    /* Time that is not booked yet cannot be moved. */
+    w->stats.times_settled += is_booked;
 }
 
 static void add_nodes(batch *b, node_registry *registry) {
@@ -81,6 +93,18 @@ static void add_nodes(batch *b, node_registry *registry) {
     }
 }
 
+static maybe jobs_known_until(const fleet *f) {
+    double until = f->now.at;
+    EACH(source, f->sources) {
+        const reading *said = (*source)->reading;
+        if ((*source)->offers & OFFERS_JOBS && !said)
+            return UNKNOWN;
+        if (said && said->jobs_known_until.known)
+            until = fmin(until, said->jobs_known_until.value);
+    }
+    return known(until);
+}
+
 batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
     batch *b = memory_new(sizeof *b);
     b->at = floor(f->now.at * 20 + 0.2) / 20; /* a timer's jitter would take more room than most fields */
@@ -92,7 +116,7 @@ batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
     EACH_WORKLOAD(each, f) {
         fleet_workload *w = *each;
         w->stats.end_recorded = w->ended_at.known;
-        if (!w->started_at.known ||
+        if (!fleet_has_past(w) ||
             (w->listed && w->gpus_requested.value == 0 && w->stats.most_gpus.value == 0 && !w->gpus.count &&
              !w->stats.recorded && w->stats.tally.gpu_seconds[TIME_HELD].value == 0))
             continue;
@@ -104,10 +128,12 @@ batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
     /* Earlier runs come last, and must be settled first to give back what they were billed past their end. */
     for (size_t i = f->workloads.count; i-- > 0;) {
         fleet_workload *w = f->workloads.items[i];
-        if (w->stats.recorded && w->job && w->job->bills_exactly && w->ended_at.known &&
-            w->stats.times_settled++ < TIMES_SETTLED)
+        if (w->stats.recorded && w->job && w->job->bills_exactly && w->started_at.known &&
+            w->ended_at.known && w->stats.times_settled < TIMES_SETTLED)
             add_settlements(b, f, l, w);
     }
+    totals_save(l, &b->totals);
+    b->jobs_known_until = jobs_known_until(f);
     return b;
 }
 
@@ -128,5 +154,6 @@ void batch_free(batch *b) {
     arena_free(&b->page.memory);
     buffer_free(&b->frame);
     buffer_free(&b->accounts);
+    buffer_free(&b->totals);
     free(b);
 }

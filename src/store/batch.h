@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     fleet_workload workload; /* with nothing of the present */
     ARRAY(held_gpu) gpus;
+    bool is_replayed;
 } changed_run;
 
 /* A scheduler's last word on what a job held of one node. */
@@ -29,7 +30,9 @@ typedef struct batch {
     arena memory;
     double at;
     bool is_backfill;
-    buffer frame, accounts;
+    double stretch_end; /* of a backfill */
+    buffer frame, accounts, totals;
+    maybe jobs_known_until; /* from then on, the next hub must ask its schedulers */
     ledger_page page;
     ARRAY(changed_run *) runs;
     ARRAY(settlement) settlements;

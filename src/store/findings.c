@@ -1,7 +1,9 @@
 #include "store/findings.h"
 
+#include "base/dates.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "store/nodes.h"
 
 #define DETAIL(member)                                                                                       \
     { #member, offsetof(finding, member) }
@@ -10,8 +12,9 @@ static const struct {
     size_t offset;
 } texts[] = {DETAIL(id),       DETAIL(subject), DETAIL(node),    DETAIL(gpu),
              DETAIL(workload), DETAIL(note),    DETAIL(summary), DETAIL(action)},
-  numbers[] = {DETAIL(since),          DETAIL(closed_at),    DETAIL(cost),     DETAIL(acknowledged_at),
-               DETAIL(silenced_until), DETAIL(times_before), DETAIL(baseline), DETAIL(told)};
+  numbers[] = {DETAIL(since),           DETAIL(closed_at),      DETAIL(cost),
+               DETAIL(acknowledged_at), DETAIL(silenced_until), DETAIL(times_before),
+               DETAIL(baseline),        DETAIL(told),           DETAIL(faults)};
 
 void findings_write(db *d, const finding *f) {
     AUTO_BUFFER buffer text = {0};
@@ -34,15 +37,12 @@ void findings_write(db *d, const finding *f) {
            f->workload);
 }
 
-finding_list findings_read(db *d, arena *a, double since, int64_t limit) {
-    finding_list found = {0};
-    db_row *row =
-        db_query(d,
-                 "SELECT kind, details, since, node FROM findings WHERE closed_at IS NULL UNION ALL "
-                 "SELECT * FROM (SELECT kind, details, since, node FROM findings WHERE closed_at >= ? "
-                 "ORDER BY closed_at DESC LIMIT ?) ORDER BY since",
-                 "di", since, limit);
+#define FINDING_SQL "SELECT kind, details, since, node, " NODE_NAME_SQL ", rowid FROM findings "
+
+static void visit_rows(db *d, db_row *row, finding_visitor *visit, void *context) {
     while (db_next(d, row)) {
+        AUTO_ARENA arena scratch = {0};
+        arena *a = &scratch;
         AUTO_JSON json_t *details = json_loadb(db_bytes(row, 1).at, db_bytes(row, 1).size, 0, NULL);
         finding f = {.node_id = db_text(a, row, 3),
                      .workloads = json_get_texts(a, details, "workloads"),
@@ -61,8 +61,31 @@ finding_list findings_read(db *d, arena *a, double since, int64_t limit) {
             f.evidence.figures[i].name = json_string_value(json_array_get(pair, 0));
             f.evidence.figures[i].value = json_number_value(json_array_get(pair, 1));
         }
+
+        f.node = text_or(db_text(a, row, 4), f.node);
+        f.state = f.closed_at.known ? "closed" : "open";
         if (f.kind < FINDING_KIND_COUNT && f.id && f.subject)
-            ARRAY_ADD(a, found, finding_copy(&f));
+            visit(context, &f, sqlite3_column_int64(row, 5));
     }
-    return found;
+}
+
+void findings_scan(db *d, period when, finding_visitor *visit, void *context) {
+    visit_rows(d,
+               db_query(d, FINDING_SQL "WHERE closed_at >= ? AND since <= ? ORDER BY closed_at DESC", "dd",
+                        when.start, when.end),
+               visit, context);
+}
+
+void findings_visit(db *d, int64_t row, finding_visitor *visit, void *context) {
+    visit_rows(d, db_query(d, FINDING_SQL "WHERE rowid = ?", "i", row), visit, context);
+}
+
+void findings_visit_latest(db *d, int64_t closed, finding_visitor *visit, void *context) {
+    visit_rows(d,
+               db_query(d,
+                        FINDING_SQL
+                        "WHERE closed_at IS NULL UNION ALL SELECT * FROM (" FINDING_SQL
+                        "WHERE closed_at NOT NULL ORDER BY closed_at DESC LIMIT ?) ORDER BY since",
+                        "i", closed),
+               visit, context);
 }

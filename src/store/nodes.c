@@ -8,13 +8,14 @@ void nodes_write(db *d, const node_record *record, bool keeps_existing) {
     AUTO_BUFFER buffer text = {0};
     json_t *gpus = json_array();
     EACH(g, record->gpus)
-        json_array_append_new(gpus, json_pack("{so so so so}", "uuid", json_from_text(g->uuid), "model",
-                                              json_from_text(g->model), "index", json_from_maybe(g->index),
-                                              "memory_bytes", json_from_maybe(g->memory_bytes)));
-    AUTO_JSON json_t *details =
-        json_pack("{so si so so so}", "own_name", json_from_text(record->own_name), "name_rank",
-                  (int)record->name_rank, "workload_prefix", json_from_text(record->workload_prefix),
-                  "sources", json_from_texts(record->sources), "gpus", gpus);
+        json_array_append_new(gpus, json_pack("{so so so so so}", "uuid", json_from_text(g->uuid), "vendor",
+                                              json_from_text(g->vendor), "model", json_from_text(g->model),
+                                              "index", json_from_maybe(g->index), "memory_bytes",
+                                              json_from_maybe(g->memory_bytes)));
+    AUTO_JSON json_t *details = json_pack(
+        "{sb so si so so so}", "lists_only_held", record->lists_only_held, "own_name",
+        json_from_text(record->own_name), "name_rank", (int)record->name_rank, "workload_prefix",
+        json_from_text(record->workload_prefix), "sources", json_from_texts(record->sources), "gpus", gpus);
     json_write(&text, details, JSON_COMPACT);
     db_run(d,
            "INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE "
@@ -39,12 +40,14 @@ void nodes_restore(db *d, node_registry *into, double now) {
                               db_text(&a, row, 2),
                               json_get_texts(&a, details, "sources"),
                               .seen_at = db_number(row, 3).value,
-                              .is_stored = true};
+                              .is_stored = true,
+                              .lists_only_held = json_is_true(json_object_get(details, "lists_only_held"))};
         EACH_JSON(g, json_object_get(details, "gpus"))
             if (json_get_text(g, "uuid"))
                 ARRAY_ADD(&a, record.gpus,
-                          ((known_gpu){json_get_text(g, "uuid"), json_get_text(g, "model"),
-                                       json_get_number(g, "index"), json_get_number(g, "memory_bytes")}));
+                          ((known_gpu){json_get_text(g, "uuid"), json_get_text(g, "vendor"),
+                                       json_get_text(g, "model"), json_get_number(g, "index"),
+                                       json_get_number(g, "memory_bytes")}));
         if (record.id && name)
             registry_put(into, node_record_copy(&record));
     }

@@ -1,11 +1,11 @@
 #include "store/restore.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "fleet/runs.h"
 #include "store/nodes.h"
 #include "store/runs.h"
-
-#define RESTORED_ENDED_SECONDS 3600
+#include "store/totals.h"
 
 void store_restore_nodes(store *s, fleet *f, moment now) {
     error err;
@@ -27,7 +27,9 @@ void store_restore(store *s, fleet *f, ledger *l, moment now) {
     db_row *saved = db_query(d, "SELECT data FROM saved WHERE name = 'accounts'", "");
     if (db_next(d, saved))
         accounts_restore(&l->accounts, now, db_bytes(saved, 0));
-    run_list runs = runs_since(d, &a, l->prices, now.at - RESTORED_ENDED_SECONDS, 1000);
+    run_list runs = runs_since(d, &a, l->prices, now.at - REMEMBER_ENDED_SECONDS, MOST_ENDED_KEPT);
+    f->ended_cut_at = runs.count >= MOST_ENDED_KEPT ? known(now.at) : UNKNOWN;
+    totals_restore(d, l);
     EACH(w, runs) {
         (*w)->last_seen.steady = now.steady - ((*w)->ended_at.known ? now.at - (*w)->ended_at.value : 0);
         fleet_remember(f, *w);
@@ -36,13 +38,28 @@ void store_restore(store *s, fleet *f, ledger *l, moment now) {
         log_line("%s", err.message);
 }
 
+typedef struct {
+    findings *all;
+    moment now;
+} restorer;
+
+static void restore_finding(void *context, const finding *f, int64_t row) {
+    const restorer *r = context;
+    findings_restore(r->all, finding_copy(f), r->now);
+}
+
 void store_restore_findings(store *s, findings *all, moment now) {
     AUTO_ARENA arena a = {0};
     error err;
     db *d = store_begin_reading(s);
-    finding_list kept = findings_read(d, &a, 0, 2000);
-    EACH(f, kept)
-        findings_restore(all, *f, now);
+    findings_visit_latest(d, MOST_CLOSED_KEPT, restore_finding, &(restorer){all, now});
+    for (finding_kind kind = 0; kind < FIRST_WASTE; kind++)
+        for (db_row *row = db_query(d,
+                                    "SELECT details ->> 'subject', count(*) FROM findings WHERE kind = ? AND "
+                                    "json_valid(details) GROUP BY 1",
+                                    "t", finding_kind_names[kind]);
+             db_next(d, row);)
+            *findings_repeats(all, kind, text_or(db_text(&a, row, 0), "")) = db_number(row, 1).value;
     if (!store_end_reading(s, d, &err))
         log_line("%s", err.message);
 }

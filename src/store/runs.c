@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "fleet/runs.h"
 #include "store/report.h"
 
 #define AT(member) offsetof(fleet_workload, member)
@@ -25,10 +26,11 @@ static const detail numbers[] = {{"submitted_at", AT(submitted_at)},
                                  {"peak_memory_bytes", AT(stats.peak_memory_bytes)},
                                  {"gpu_memory_bytes", AT(stats.gpu_memory_bytes)},
                                  {"identity", AT(identity)},
+                                 {"suspended_at", AT(stats.suspended_at)},
                                  {"most_gpus", AT(stats.most_gpus)},
                                  {"most_busy_gpus", AT(stats.most_busy_gpus)}};
 
-static void write_details(const fleet_workload *w, buffer *out) {
+static void write_details(const fleet_workload *w, bool is_replayed, buffer *out) {
     AUTO_JSON json_t *details = json_pack(
         "{ss ss sb sb so so}", "scheduler", scheduler_names[w->scheduler], "state",
         workload_state_names[w->state], "exact", w->start_is_exact, "listed", w->listed, "stale_since",
@@ -39,6 +41,8 @@ static void write_details(const fleet_workload *w, buffer *out) {
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         json_set_known(details, numbers[i].name,
                        json_from_maybe(*(const maybe *)((const char *)w + numbers[i].offset)));
+    json_set_known(details, "never_started", w->started_at.known ? NULL : json_true());
+    json_set_known(details, "replayed", is_replayed ? json_true() : NULL);
     json_write(out, details, JSON_COMPACT);
 }
 
@@ -49,6 +53,8 @@ static void read_details(arena *a, span text, fleet_workload *w) {
     w->state = (workload_state)text_choice(json_get_text(details, "state"), workload_state_names,
                                            WORKLOAD_STATE_COUNT, WORKLOAD_ENDED);
     w->start_is_exact = json_is_true(json_object_get(details, "exact"));
+    if (json_is_true(json_object_get(details, "never_started")))
+        w->started_at = UNKNOWN;
     w->listed = json_is_true(json_object_get(details, "listed"));
     w->last_seen.at =
         maybe_or(w->ended_at, maybe_or(json_get_number(details, "stale_since"), known(w->last_seen.at)))
@@ -100,7 +106,7 @@ void runs_write(db_writer *s, const changed_run *run, double at) {
     AUTO_BUFFER buffer details = {0};
     const fleet_workload *w = &run->workload;
     int64_t id = runs_id(s, w->run_of, w->stats.run, w->started_at);
-    write_details(w, &details);
+    write_details(w, run->is_replayed, &details);
     db_run(s->db,
            "UPDATE runs SET (alias, name, user, group_name, partition_name, started_at, ended_at, details) = "
            "(?, ?, ?, ?, ?, ?, ?, ?) "
@@ -110,14 +116,11 @@ void runs_write(db_writer *s, const changed_run *run, double at) {
     write_holds(s, id, run, at);
 }
 
-fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id) {
-    db_row *row =
-        db_query(d,
-                 "SELECT " RUN_NAME_SQL ", workload, run, alias, name, user, group_name, started_at, "
-                 "ended_at, details, partition_name FROM runs WHERE id = ?",
-                 "i", id);
-    if (!db_next(d, row))
-        return NULL;
+#define RUN_SQL                                                                                              \
+    "SELECT " RUN_NAME_SQL ", workload, run, alias, name, user, group_name, started_at, ended_at, details, " \
+    "partition_name, id FROM runs "
+
+static fleet_workload *read_row(arena *a, db_row *row, double written_at) {
     fleet_workload *w = ARENA_NEW(a, fleet_workload);
     *w = (fleet_workload){db_text(a, row, 0),
                           db_text(a, row, 1),
@@ -129,13 +132,43 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
                           .started_at = maybe_or(db_number(row, 7), db_number(row, 2)),
                           .ended_at = db_number(row, 8),
                           .stats.run = db_number(row, 2).value,
-                          .last_seen.at = db_fact(d, "written_at").value};
+                          .last_seen.at = written_at};
     read_details(a, db_bytes(row, 9), w);
     w->stats.end_recorded = w->ended_at.known;
     w->gpus_allocated = w->gpu_share = w->ended_at.known ? known(0) : UNKNOWN;
+    fleet_show_workload(w, written_at);
+    return w;
+}
+
+void runs_add_tally(db *d, const price_list *prices, int64_t id, fleet_workload *w) {
     w->stats.tally = report_of_run(d, prices, id);
     w->stats.mean_utilization = tally_utilization(&w->stats.tally);
+}
+
+fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id) {
+    db_row *row = db_query(d, RUN_SQL "WHERE id = ?", "i", id);
+    fleet_workload *w = db_next(d, row) ? read_row(a, row, db_fact(d, "written_at").value) : NULL;
+    if (w)
+        runs_add_tally(d, prices, id, w);
     return w;
+}
+
+#define SEARCH_SQL                                                                                           \
+    "coalesce(started_at, run) <= ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR user = ?4) AND (?5 "   \
+    "IS NULL OR group_name = ?5)"
+
+void runs_scan(db *d, run_search search, run_visitor *visit, void *context) {
+    static const char *const queries[] = {
+        RUN_SQL "WHERE ended_at IS NULL AND NOT " IS_REPLAYED_SQL " AND " SEARCH_SQL,
+        RUN_SQL "WHERE ended_at >= ?1 AND " SEARCH_SQL " ORDER BY ended_at DESC"};
+    double written_at = db_fact(d, "written_at").value;
+    for (size_t i = 0; i < COUNT_OF(queries); i++)
+        for (db_row *row = db_query(d, queries[i], "ddttt", search.when.start, search.when.end, search.name,
+                                    search.user, search.group);
+             db_next(d, row);) {
+            AUTO_ARENA arena a = {0};
+            visit(context, read_row(&a, row, written_at), sqlite3_column_int64(row, 11));
+        }
 }
 
 run_list runs_since(db *d, arena *a, const price_list *prices, double since, int64_t limit) {

@@ -1,6 +1,7 @@
 /* Each run of a workload, and the GPUs that it held when. */
 #pragma once
 
+#include "base/dates.h"
 #include "store/batch.h"
 #include "store/db_writer.h"
 
@@ -16,3 +17,15 @@ run_list runs_since(db *d, arena *a, const price_list *prices, double since, int
 int64_t runs_find(db *d, const char *typed);
 /* NULL if there is none. */
 fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id);
+/* Any text may be NULL. */
+typedef struct {
+    period when;
+    const char *name, *user, *group;
+} run_search;
+/* The workload is borrowed, and has no tally. */
+typedef void run_visitor(void *context, fleet_workload *w, int64_t id);
+/* Those that ran within a period: the open ones, and then the last to end first. */
+void runs_scan(db *d, run_search search, run_visitor *visit, void *context);
+void runs_add_tally(db *d, const price_list *prices, int64_t id, fleet_workload *w);
+/* Of a run's row: a backfill made it. */
+#define IS_REPLAYED_SQL "(json_valid(details) AND details ->> 'replayed' IS 1)"

@@ -103,6 +103,7 @@ static bool write_waited(store *s, const waited_write *waited, error *err) {
     waited->write(d, waited->context);
     bool written = db_writer_commit(&s->writer, err);
     db_script(d, "PRAGMA synchronous = NORMAL");
+    db_writer_forget(&s->writer); /* it may have removed rows */
     return written;
 }
 
@@ -271,6 +272,13 @@ bool store_has_room(store *s) {
     return has_room;
 }
 
+void store_wait_for_turn(store *s) {
+    pthread_mutex_lock(&s->turn);
+    while (s->waiting >= MOST_WAITING / 2 && !s->interrupted)
+        pthread_cond_wait(&s->changed, &s->turn);
+    pthread_mutex_unlock(&s->turn);
+}
+
 void store_write(store *s, batch *b) {
     pthread_mutex_lock(&s->turn);
     batch **last = &s->first;
@@ -375,5 +383,8 @@ bool store_set_fact(store *s, const char *name, double value, error *err) {
 }
 
 void store_interrupt(store *s) {
+    pthread_mutex_lock(&s->turn);
     s->interrupted = true;
+    pthread_cond_broadcast(&s->changed);
+    pthread_mutex_unlock(&s->turn);
 }

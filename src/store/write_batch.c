@@ -4,6 +4,7 @@
 #include "store/ledger_table.h"
 #include "store/nodes.h"
 #include "store/runs.h"
+#include "store/stretches.h"
 
 /* A batch's items, numbered in the order in which they must be written. */
 typedef struct {
@@ -21,10 +22,22 @@ static size_t count_items(const batch *b) {
 }
 
 static void write_checkpoint(db *d, const batch *b) {
-    if (!b->is_backfill)
-        db_run(d, "INSERT INTO saved VALUES ('accounts', ?1) ON CONFLICT DO UPDATE SET data = ?1", "b",
-               buffer_span(&b->accounts));
-    db_set_fact(d, b->is_backfill ? "backfill_written_at" : "written_at", b->at);
+    if (b->is_backfill) {
+        stretches_advance(d, b->stretch_end, b->at);
+        return;
+    }
+    db_run(d,
+           "INSERT INTO saved VALUES ('accounts', ?), ('totals', coalesce(?, x'')) ON CONFLICT DO UPDATE SET "
+           "data = excluded.data",
+           "bb", buffer_span(&b->accounts), buffer_span(&b->totals));
+    if (b->jobs_known_until.known)
+        db_set_fact(d, "jobs_known_until", b->jobs_known_until.value);
+    else
+        db_run(d,
+               "INSERT OR IGNORE INTO facts SELECT 'jobs_known_until', value FROM facts WHERE name = "
+               "'written_at'",
+               "");
+    db_set_fact(d, "written_at", b->at);
     db_run(d, "INSERT OR IGNORE INTO facts VALUES ('began_at', ?)", "d", b->at);
 }
 

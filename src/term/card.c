@@ -30,7 +30,11 @@ static void write_facts(const json_t *card, double now, const screen *s, buffer 
     add_fact(&t, "Name", json_get_text(card, "name"));
     add_fact(&t, "User", json_get_text(card, "user"));
     add_fact(&t, "Group", json_get_text(card, "group"));
-    add_fact(&t, "State", joined(a, json_get_text(card, "state"), ": ", json_get_text(card, "reason")));
+    bool is_stale = json_is_true(json_object_get(card, "stale"));
+    add_fact(&t, "State",
+             joined(a, json_get_text(card, "state"), ": ",
+                    is_stale ? "stale, so it may have ended" : json_get_text(card, "reason")));
+    add_fact(&t, "Waited", format_duration(a, json_get_number(card, "wait_seconds")));
     add_fact(&t, "Started",
              start.known ? joined(a, dates_format(a, start.value), ", for ",
                                   format_duration(a, known(end.value - start.value)))

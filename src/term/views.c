@@ -78,10 +78,10 @@ static table_cell state(const place *p) {
     static const struct {
         const char *name;
         colour colour;
-    } colours[] = {{"busy", BLUE},      {"idle", YELLOW},    {"free", GREEN},     {"unavailable", RED},
-                   {"unknown", FAINT},  {"up", GREEN},       {"down", RED},       {"failed", RED},
-                   {"running", BLUE},   {"drained", YELLOW}, {"pending", YELLOW}, {"critical", RED},
-                   {"warning", YELLOW}, {"ended", FAINT}};
+    } colours[] = {{"busy", BLUE},     {"idle", YELLOW},    {"free", GREEN},     {"unavailable", RED},
+                   {"unknown", FAINT}, {"up", GREEN},       {"down", RED},       {"failed", RED},
+                   {"running", BLUE},  {"drained", YELLOW}, {"pending", YELLOW}, {"suspended", YELLOW},
+                   {"critical", RED},  {"warning", YELLOW}, {"ended", FAINT}};
     table_cell cell = text(p);
     for (size_t i = 0; i < COUNT_OF(colours); i++)
         if (text_equal(cell.text, colours[i].name))
@@ -141,6 +141,9 @@ static table_cell advice(const place *p) {
 
 static table_cell health(const place *p) {
     bool failing = json_get_text(p->item, "error");
+    maybe progress = number_at(p, "progress");
+    if (progress.known && !failing)
+        return (table_cell){progress.value < 1 ? format_percent(p->memory, progress) : "done", GREEN};
     if (json_is_true(json_object_get(p->item, "up")))
         return failing ? (table_cell){"warning", YELLOW} : (table_cell){"up", GREEN};
     return failing ? (table_cell){"down", RED} : (table_cell){"starting", FAINT};

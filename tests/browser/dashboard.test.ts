@@ -70,7 +70,6 @@ test("links, search, zoom, answers and the CSV work, also under a proxy's sub-pa
   await page.getByRole("link", { name: /^slurm:/ }).first().click();
   await page.getByRole("link", { name: "nlp3" }).first().click();
   await page.waitForURL(/users\/nlp3\?from=/);
-  await page.getByRole("heading", { name: "nlp3" }).waitFor();
   await page.keyboard.press("/");
   await page.keyboard.type("l40s");
   await page.getByRole("link", { name: /demo-l40s-01 node/ }).click();

@@ -8,7 +8,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.base import LABS, free_port  # noqa: E402
+from support import slurm  # noqa: E402
+from support.base import LABS, eventually, free_port  # noqa: E402
 from support.exporter import Exporter  # noqa: E402
 from support.hub import Hub, Server  # noqa: E402
 from support.nvml import Driver  # noqa: E402
@@ -120,5 +121,20 @@ def lab_fleet(tmp_path, spawn):
         )
         assert lab.stdout.readline() == b"ready\n"
         return targets
+
+    return start
+
+
+@pytest.fixture
+def played(tmp_path, start_hub):
+    """Starts a hub on stand-ins for Slurm's commands."""
+    slurm.install(tmp_path)
+
+    def start(answers, *flags):
+        slurm.answer(tmp_path, **answers)
+        usual = ["--slurm", "--slurm-interval", "1s", "--scrape-port", "1"]
+        hub = start_hub(*usual, *flags, env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
+        eventually(lambda: hub.items("sources?name=slurm&up=true"), 60)
+        return hub
 
     return start

@@ -380,3 +380,73 @@ def test_fifty_thousand_pods_fit_in_a_hundred_mib(receiver, start_hub, tmp_path)
     eventually(lambda: hub.get("cluster")["workloads"]["running"] == 16384, 90)
     time.sleep(5)
     assert int(Path(f"/proc/{hub.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) < 100 * 1024
+
+
+def test_virtual_gpus_are_parts_of_the_real_ones(kube, start_hub, exporter):
+    listed = [
+        dict(id=f"GPU-new-{n}", count=10, devmem=80000, type="NVIDIA H100", health=True) for n in (0, 1)
+    ]
+    registers = {
+        "hami": (
+            "hami.io/node-nvidia-register",
+            "GPU-hami-0,10,81559,100,NVIDIA-NVIDIA H100,0,true:",
+            GPU,
+            1,
+        ),
+        "new": ("hami.io/node-nvidia-register", json.dumps(listed), GPU, 2),
+        "volcano": (
+            "volcano.sh/node-vgpu-register",
+            "GPU-v,10,16000,NVIDIA-T4,true:",
+            "volcano.sh/vgpu-number",
+            1,
+        ),
+    }
+    for name, (key, text, resource, gpus) in registers.items():
+        kube.node(name, {resource: str(10 * gpus)}, annotations={key: text})
+    kube.pod("a", "hami", {GPU: 1, "nvidia.com/gpucores": 25, "nvidia.com/gpumem": 20000})
+    kube.pod("b", "new", {GPU: 2, "nvidia.com/gpumem-percentage": 10})
+    kube.pod(
+        "c", "new", {GPU: 1}, annotations={"hami.io/vgpu-devices-allocated": "GPU-new-1,NVIDIA,40000,0:;"}
+    )
+    kube.pod("d", "volcano", {"volcano.sh/vgpu-number": 1, "volcano.sh/vgpu-memory": 4000})
+    seen = exporter("".join(series(n, host, GPU_UTIL=9) for host, n in (("hami", 0), ("new", 0), ("new", 1))))
+    hub = start_hub("--kubeconfig", kube.config, "--scrape", seen.address)
+    for name, share, mib in (("a", 0.25, 20000), ("b", 0.2, 16000), ("c", 0.5, 40000), ("d", 0.25, 4000)):
+        workload(hub, f"Pod:{name}", gpu_share=share, memory_requested_bytes=float(mib * MIB))
+    time.sleep(2)
+    assert [(node["gpus"], node["gpu_mode"], node["healthy"]) for node in hub.items("nodes")] == [
+        (gpus, "shared", True) for *_, gpus in registers.values()
+    ]
+    assert hub.items("gpus?workload=k8s:default:Pod:c")[0]["uuid"] == "GPU-new-1"
+
+
+def test_a_count_that_may_be_shares_raises_no_alarm_and_a_lost_gpu_still_does(kube, start_hub, exporter):
+    kube.node("a30", {"nvidia.com/mig-1g.6gb": "4"}, gpu_product="NVIDIA-A30")
+    kube.node("gke", {GPU: "3"}, more={"cloud.google.com/gke-max-shared-clients-per-gpu": "3"})
+    kube.node("lost", {GPU: "4"})
+    kube.node("unsaid", {GPU: "4"})
+    kube.pod("slice", "a30", {"nvidia.com/mig-1g.6gb": 1})
+    for name in "ab":
+        kube.pod(name, "unsaid", {GPU: 1})
+    gpus = {"gke": 1, "lost": 3, "unsaid": 1}
+    seen = exporter("".join(series(n, host, GPU_UTIL=9) for host in gpus for n in range(gpus[host])))
+    hub = start_hub("--kubeconfig", kube.config, "--scrape", seen.address)
+    holds(hub.wait("findings", 1)[0], kind="gpu_missing", node="lost")
+    assert [(node["gpus"], node["gpu_mode"]) for node in hub.items("nodes?healthy=true")] == [
+        (1, "mig"),
+        (1, "shared"),
+        (1, "shared"),
+    ]
+    for name, share in (("slice", 0.25), ("a", 0.5), ("b", 0.5)):
+        workload(hub, f"Pod:{name}", gpu_share=share)
+
+
+def test_any_number_of_nodes_whose_names_begin_alike_join_their_exporters(kube, start_hub, exporter):
+    names = [f"10.0.0.{n}" for n in range(70)] + [f"gpu.rack{n}.lab" for n in range(70)]
+    for name in names:
+        kube.node(name, {GPU: "2"})
+    seen = exporter("".join(series(n, name, GPU_UTIL=0) for name in names for n in range(2)))
+    hub = start_hub("--kubeconfig", kube.config, "--scrape", seen.address)
+    hub.wait("nodes?role=worker", 140)
+    hub.wait("gpus", 280)
+    assert (hub.get("cluster")["nodes"]["total"], hub.get("cluster")["gpus"]["total"]) == (140, 280)

@@ -153,7 +153,7 @@ def test_short_requeued_suspended_and_heterogeneous_jobs_get_their_time(cluster)
     first_start = job(hub, again, state="running")["started_at"]
     job(hub, f"{mixed}+1", type="heterogeneous", gpus_allocated=2)
     slurm.run("scontrol", "suspend", again)
-    job(hub, again, state="running", scheduler_state="SUSPENDED", gpus_allocated=1)
+    job(hub, again, state="suspended", scheduler_state="SUSPENDED", gpus_allocated=1)
     slurm.run("scontrol", "resume", again)
     slurm.run("scontrol", "requeue", again)
     job(hub, again, state="pending")
@@ -190,3 +190,30 @@ def test_slurm_is_read_over_ssh(cluster, site):
         "remote"
         in gpusight("jobs", "--slurm-host", "login", "--scrape-port", free_port(), *site.flags).stdout
     )
+
+
+def test_a_suspended_job_is_billed_until_it_is_cancelled(cluster):
+    slurm, hub = cluster()
+    number = slurm.submit("--gpus=2")
+    job(hub, number, state="running")
+    slurm.run("scontrol", "suspend", number)
+    assert "Suspended" in job(hub, number, state="suspended")["verdict"]
+    time.sleep(8)
+    before = job(hub, number)["gpu_seconds"]
+    slurm.run("scancel", number)
+    job(hub, number, state="cancelled")
+    time.sleep(2)
+    assert before > 14 and job(hub, number)["gpu_seconds"] > before - 3
+
+
+def test_a_job_that_is_cancelled_while_it_waits_is_kept_with_its_wait(cluster, start_hub, tmp_path):
+    slurm, hub = cluster("--data", tmp_path / "data")
+    number = slurm.submit("--gpus=1", "--hold")
+    job(hub, number, state="pending")
+    time.sleep(2)
+    slurm.run("scancel", number)
+    ended = job(hub, number, state="cancelled", started_at=None)
+    hub.stop()
+    [kept] = start_hub("--scrape", "127.0.0.1:1", "--data", tmp_path / "data").items("workloads?since=1h")
+    holds(kept, id=f"slurm:{number}", state="cancelled", started_at=None, gpu_seconds=0)
+    assert kept["wait_seconds"] == ended["ended_at"] - ended["submitted_at"] >= 2

@@ -2,66 +2,13 @@
 
 import json
 import re
-import sys
 import time
 
 import pytest
 
 from support.base import DATA, eventually, holds, needs_data
 from support.exporter import series
-
-STAND_IN = """#!{python}
-import json, pathlib, re, sys
-folder, name, line = pathlib.Path(sys.argv[0]).parent, pathlib.Path(sys.argv[0]).name, " ".join(sys.argv[1:])
-print(name, line, file=open(folder / "calls", "a"))
-answer = json.loads((folder / "answers").read_text()).get(name + " qos" * ("show qos" in line))
-if answer is None:
-    sys.exit("disabled")
-if isinstance(answer, list):
-    separator = re.search("_[0-9a-f]{{12}}_", line)[0]
-    fields = sys.argv[-1].replace(":" + separator, "").split(",")
-    rows = (separator.join(str(row.get(field, "N/A")) for field in fields) for row in answer)
-    answer = "".join(row + separator + "\\n" for row in rows)
-sys.stdout.write(answer)
-"""
-NODE = dict(NodeList="g1", NodeAddr="127.0.0.1", Partition="p*", StateLong="idle", Gres="gpu:h100:8(S:0-1)")
-
-
-@pytest.fixture
-def played(tmp_path, start_hub):
-    for name in ("sinfo", "squeue", "scontrol", "sdiag", "sacct", "sshare", "sacctmgr"):
-        (tmp_path / name).write_text(STAND_IN.format(python=sys.executable))
-        (tmp_path / name).chmod(0o755)
-
-    def start(answers, *flags):
-        (tmp_path / "answers").write_text(json.dumps({"sinfo": [NODE], "squeue": []} | answers))
-        hub = start_hub(
-            "--slurm",
-            "--slurm-interval",
-            "1s",
-            "--scrape-port",
-            "1",
-            *flags,
-            env={"PATH": f"{tmp_path}:/usr/bin:/bin"},
-        )
-        hub.wait_until_up("slurm")
-        return hub
-
-    return start
-
-
-def running(number, **fields):
-    return (
-        dict(
-            JobID=number,
-            JobArrayID=number,
-            State="RUNNING",
-            StartTime=int(time.time()),
-            NodeList="g1",
-            NumNodes=1,
-        )
-        | fields
-    )
+from support.slurm import NODE, running
 
 
 @needs_data

@@ -7,34 +7,12 @@
 
 #include "base/text.h"
 #include "fleet/findings/health.h"
+#include "fleet/findings/subjects.h"
 #include "fleet/findings/waste.h"
 #include "fleet/findings/wording.h"
 
-#define MOST_CLOSED_KEPT 2000
-#define MOST_GPU_SIZES 32
 /* A process dies with its GPU, so its holder is remembered for this long. */
 #define RECENT_SECONDS 60
-
-/* One rule's sign on one subject, while it is waited out and while its finding is open. */
-typedef struct tracker {
-    struct tracker *next;
-    finding_kind kind;
-    finding *finding;
-    double present_seconds, clear_seconds, first_at;
-    uint64_t about; /* which GPU of a workload */
-} tracker;
-
-typedef struct {
-    tracker *trackers;
-    double seen_at, held_at;
-    unsigned unchecked; /* a bit for each kind */
-    char *holder_id, *holder_user;
-    uint64_t holder_hash; /* of its id */
-    node_trend node;
-    bool is_gpu;
-    gpu_trend gpu;
-    char key[];
-} subject;
 
 typedef struct {
     findings *all;
@@ -49,47 +27,6 @@ static const char *gpu_key(buffer *key, const fleet_gpu *g) {
     buffer_add_char(key, '@');
     buffer_add_text(key, g->node->id);
     return buffer_text(key);
-}
-
-/* Keys other than a GPU's have a letter and a colon first. */
-static subject *subject_of(findings *all, const char *key) {
-    subject *s = map_get_in_turn(&all->subjects, span_of(key), sizeof *s);
-    if (!s) {
-        s = memory_new(sizeof *s + strlen(key) + 1);
-        memcpy(s->key, key, strlen(key));
-        s->is_gpu = !key[0] || key[1] != ':';
-        map_put(&all->subjects, span_of(s->key), s);
-    }
-    return s;
-}
-
-static void close_tracker(findings *all, subject *s, tracker *w, double now) {
-    tracker **link = &s->trackers;
-    while (*link != w)
-        link = &(*link)->next;
-    *link = w->next;
-    if (w->finding) {
-        w->finding->closed_at = known(now);
-        w->finding->state = "closed";
-        w->finding->is_stored = false;
-        all->version++;
-    }
-    free(w);
-}
-
-static void free_subject(findings *all, subject *s, double now) {
-    while (s->trackers)
-        close_tracker(all, s, s->trackers, now);
-    free(s->holder_id);
-    free(s->holder_user);
-    free(s->node.ports);
-    free(s);
-}
-
-static tracker *add_tracker(subject *s, finding_kind kind) {
-    tracker *w = memory_new(sizeof *w);
-    *w = (tracker){s->trackers, kind};
-    return s->trackers = w;
 }
 
 static bool is_exempt(const findings *all, finding_kind kind, const rule_input *s, const sign *found) {
@@ -107,6 +44,42 @@ static bool is_exempt(const findings *all, finding_kind kind, const rule_input *
     return false;
 }
 
+double *findings_repeats(findings *all, finding_kind kind, const char *subject_key) {
+    AUTO_ARENA arena scratch = {0};
+    span key = span_of(arena_format(&scratch, "%d %s", kind, subject_key));
+    double *count = map_get(&all->repeats, key);
+    if (!count)
+        map_put(&all->repeats, span_of(arena_copy(&all->memory, key)),
+                count = ARENA_NEW(&all->memory, double));
+    return count;
+}
+
+static double count_earlier(findings *all, finding_kind kind, const char *subject_key) {
+    double count = 0;
+    if (kind < FIRST_WASTE)
+        return (*findings_repeats(all, kind, subject_key))++;
+    EACH(earlier, all->all)
+        if ((*earlier)->kind == kind && text_equal((*earlier)->subject, subject_key))
+            count = fmax(count, (*earlier)->times_before.value + 1);
+    return count;
+}
+
+/* An answer is to the faults that were known then. A graver or another one starts afresh, with its own
+ * victims. */
+static bool note_fault(finding *f, const sign *found) {
+    uint64_t had = (uint64_t)f->faults.value, up_to_this = ((2ULL << found->severity) - 1)
+                                                           << found->fault % 16 * SEVERITY_COUNT;
+    bool is_news = !f->summary || (f->faults.known ? up_to_this & ~had : found->severity > f->severity);
+    f->faults = known((double)(had | up_to_this));
+    if (!is_news)
+        return false;
+    f->told = f->acknowledged_at = f->silenced_until = UNKNOWN;
+    f->summary = f->note = NULL;
+    f->workloads = f->users = (string_array){0};
+    f->silenced = false;
+    return true;
+}
+
 static void write_finding(const rule_pass *r, subject *about, tracker *w, const rule_input *s,
                           const sign *found) {
     findings *all = r->all;
@@ -118,20 +91,20 @@ static void write_finding(const rule_pass *r, subject *about, tracker *w, const 
                                .since = known(floor(1000 * (w->first_at - found->lasted_seconds)) / 1000),
                                .times_before = known(0)};
     if (!w->finding) {
-        draft.id = arena_format(
-            s->memory, "%010lx",
-            (unsigned long)(map_stable_hash(span_of(about->key), (uint64_t)(now * 1000) * 32 + w->kind) >>
-                            24));
-        EACH(earlier, all->all)
-            if ((*earlier)->kind == w->kind && text_equal((*earlier)->subject, about->key))
-                draft.times_before.value = fmax(draft.times_before.value, (*earlier)->times_before.value + 1);
+        draft.id =
+            arena_format(s->memory, "%010lx",
+                         (unsigned long)(map_stable_hash(span_of(about->key),
+                                                         ((uint64_t)(now * 1000) * 32 + w->kind) * 1024 +
+                                                             (uint64_t)w->variant) >>
+                                         24));
+        draft.times_before = known(count_earlier(all, w->kind, about->key));
     }
+    bool is_news = note_fault(&draft, found);
     fleet_workload recent = {about->holder_id, .user = about->holder_user};
     w->present_seconds = fmax(w->present_seconds, found->lasted_seconds);
     wording_fill(&draft, s, found, recent.id && s->now - about->held_at < RECENT_SECONDS ? &recent : NULL,
                  all->prices, w->present_seconds);
-    bool is_news = !w->finding || draft.severity > w->finding->severity;
-    draft.told = is_news ? UNKNOWN : draft.told;
+
     /* Its running figures are stored now and then. */
     draft.is_stored &=
         !is_news && floor(w->present_seconds / 60) == floor((w->present_seconds - r->elapsed) / 60);
@@ -146,33 +119,49 @@ static void write_finding(const rule_pass *r, subject *about, tracker *w, const 
     free(copy);
 }
 
+/* A job that has gone quiet since its scheduler last spoke may simply be over. */
+static bool may_have_ended(const rule_input *s, double lasted_seconds) {
+    const fleet_workload *w = s->workload;
+    return w && w->listed && w->stats.most_busy_gpus.value > 0 && w->listed_at < s->now - lasted_seconds;
+}
+
 static sign_level apply(const rule_pass *r, subject *about, const rule *rule_used, const rule_input *s) {
-    sign found = s->gpu && !s->gpu->fresh ? (sign){SIGN_NO_DATA} : rule_used->look(s);
+    bool is_blind = s->gpu ? !s->gpu->fresh : s->workload && s->workload->stale;
+    sign found = is_blind                                   ? (sign){SIGN_NO_DATA}
+                 : s->workload && s->workload->is_suspended ? (sign){SIGN_CLEAR}
+                                                            : rule_used->look(s);
+    int variant = s->xid ? s->xid->code : 0;
     tracker *w = about->trackers;
-    while (w && w->kind != rule_used->kind)
+    while (w && (w->kind != rule_used->kind || w->variant != variant))
         w = w->next;
+    if (w && found.level == SIGN_PRESENT && w->occurrence != found.occurrence) {
+        tracker_close(r->all, about, w, r->fleet->now.at);
+        w = NULL;
+    }
     if (found.level == SIGN_PRESENT && is_exempt(r->all, rule_used->kind, s, &found))
         found.level = SIGN_CLEAR;
     if (found.level == SIGN_PRESENT) {
         uint64_t which = found.gpu ? map_hash(span_of(found.gpu->gpu->uuid), 0) : 0;
         if (!w || (!w->finding && w->about != which)) {
-            w = w ? w : add_tracker(about, rule_used->kind);
-            *w = (tracker){w->next, w->kind, NULL, -r->elapsed, 0, r->fleet->now.at, which};
+            w = w ? w : tracker_add(about, rule_used->kind);
+            *w = (tracker){w->next,          w->kind, NULL,    -r->elapsed,     0,
+                           r->fleet->now.at, which,   variant, found.occurrence};
         }
         w->present_seconds += r->elapsed;
         w->clear_seconds = 0;
-        if (w->finding || found.at_once ||
-            w->present_seconds >= s->thresholds->after_seconds[w->kind] + found.wait_seconds)
+        bool is_due =
+            found.at_once || w->present_seconds >= s->thresholds->after_seconds[w->kind] + found.wait_seconds;
+        if (w->finding || (is_due && !may_have_ended(s, fmax(w->present_seconds, found.lasted_seconds))))
             write_finding(r, about, w, s, &found);
     } else if (w && w->finding) {
         w->clear_seconds += found.level == SIGN_CLEAR ? r->elapsed : 0;
         if (found.level == SIGN_CLEAR &&
             w->clear_seconds >= fmin(rule_used->clear_seconds, s->thresholds->after_seconds[w->kind]))
-            close_tracker(r->all, about, w, r->fleet->now.at);
+            tracker_close(r->all, about, w, r->fleet->now.at);
     } else if (w && found.level != SIGN_NEAR) {
         w->present_seconds = rule_used->forgives ? w->present_seconds - r->elapsed / 2 : 0;
         if (w->present_seconds <= 0)
-            close_tracker(r->all, about, w, 0);
+            tracker_close(r->all, about, w, 0);
     }
     return found.level;
 }
@@ -193,9 +182,9 @@ static unsigned apply_all(const rule_pass *r, subject *about, rule_scope scope, 
 static void note_holder(subject *about, const fleet_gpu *g, double now) {
     const fleet_workload *w = g->holds.count ? g->holds.items[0].workload : NULL;
     about->held_at = w ? now : about->held_at;
-    if (!w || about->holder_hash == map_hash(span_of(w->id), 0))
+    if (!w || about->gpu.holder == map_hash(span_of(w->id), 0))
         return;
-    about->holder_hash = map_hash(span_of(w->id), 0);
+    about->gpu.holder = map_hash(span_of(w->id), 0);
     free(about->holder_id);
     free(about->holder_user);
     about->holder_id = strdup(w->id);
@@ -219,6 +208,12 @@ static void look_at_node(const rule_pass *r, const fleet_node *node, rule_input 
         note_holder(own, *device, s.now);
         trend_follow_gpu(&own->gpu, *device, s.now);
         checked |= apply_all(r, own, OF_GPU, &s);
+        checked |= apply_all(r, own, OF_XID, &s);
+        for (size_t i = 0; i < own->gpu.xids.count; i++) {
+            s.xid = &own->gpu.xids.events[i];
+            checked |= apply_all(r, own, OF_XID, &s);
+        }
+        s.xid = NULL;
     }
     about->unchecked = ~checked;
 }
@@ -230,12 +225,15 @@ static const gpu_trend *trend_of(const rule_input *s, const fleet_gpu *g) {
     return found && found->is_gpu ? &found->gpu : NULL;
 }
 
-static void note_gpu_size(const fleet_gpu *g, double sizes[MOST_GPU_SIZES + 1]) {
+typedef ARRAY(double) size_list;
+
+static void note_gpu_size(arena *a, const fleet_gpu *g, size_list *sizes) {
     double bytes = gpu_get(&g->gpu->values, GPU_MEMORY_TOTAL).value;
-    size_t i = 0;
-    while (i < MOST_GPU_SIZES - 1 && sizes[i] > 0 && sizes[i] != bytes)
-        i++;
-    sizes[i] = bytes;
+    EACH(size, *sizes)
+        if (*size == bytes)
+            return;
+    if (bytes > 0)
+        ARRAY_ADD(a, *sizes, bytes);
 }
 
 /* What is out of the picture is gone, unless a source that may have it is silent. */
@@ -243,7 +241,7 @@ static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
     ARRAY(subject *) gone = {0};
     bool some_silent = false;
     EACH(source, f->sources)
-        some_silent |= !(*source)->reading;
+        some_silent |= !(*source)->reading && !((*source)->tried && (*source)->node);
     EACH_VALUE(subject, s, &all->subjects) {
         double patience = s->key[0] == 'w' && s->key[1] == ':' ? 0
                           : some_silent                        ? 86400
@@ -254,7 +252,7 @@ static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
     }
     EACH(s, gone) {
         map_remove(&all->subjects, span_of((*s)->key));
-        free_subject(all, *s, f->now.at);
+        subject_free(all, *s, f->now.at);
     }
 }
 
@@ -284,12 +282,12 @@ static void tidy(findings *all, double now) {
 
 void findings_advance(findings *all, const fleet *f) {
     AUTO_ARENA arena scratch = {0};
-    double sizes[MOST_GPU_SIZES + 1] = {0};
+    size_list sizes = {0};
     rule_pass r = {all, f, all->advanced_at != 0 ? f->now.steady - all->advanced_at : 0};
     rule_input s = {.thresholds = &all->thresholds,
                     .now = f->now.steady,
                     .memory = &scratch,
-                    .gpu_sizes = sizes,
+
                     .trend_of = trend_of,
                     .engine = all};
     double period = 0;
@@ -302,8 +300,10 @@ void findings_advance(findings *all, const fleet *f) {
         look_at_node(&r, *node, s);
         EACH(unit, (*node)->units)
             if ((*unit)->gpu->uuid)
-                note_gpu_size(*unit, sizes);
+                note_gpu_size(&scratch, *unit, &sizes);
     }
+    ARRAY_ADD(&scratch, sizes, 0);
+    s.gpu_sizes = sizes.items;
     EACH_WORKLOAD(w, f) {
         s.workload = *w;
         if ((*w)->gpus.count || ((*w)->stale && (*w)->state == WORKLOAD_RUNNING))
@@ -337,6 +337,17 @@ void findings_mark(const findings *all, fleet *f) {
     }
 }
 
+void findings_free(findings *all) {
+    EACH_VALUE(subject, s, &all->subjects)
+        subject_free(all, s, 0);
+    EACH(f, all->all)
+        finding_free(*f);
+    map_free(&all->subjects);
+    map_free(&all->repeats);
+    buffer_free(&all->key);
+    arena_free(&all->memory);
+}
+
 void findings_restore(findings *all, finding *f, moment now) {
     ARRAY_ADD(&all->memory, all->all, f);
     f->is_stored = true;
@@ -346,14 +357,17 @@ void findings_restore(findings *all, finding *f, moment now) {
     subject *about = subject_of(all, f->subject);
     gpu_trend *t = about->is_gpu ? &about->gpu : NULL;
     about->seen_at = now.steady;
-    if (t && f->kind == FINDING_XID)
-        *t = (gpu_trend){f->closed_at.known ? 0 : (int)f->baseline.value, (int)f->baseline.value,
-                         .xid_at = now.steady - (now.at - f->since.value), .most_nvlinks = t->most_nvlinks,
-                         .widest_pcie = t->widest_pcie};
+    int code = t && f->kind == FINDING_XID ? (int)f->baseline.value : 0;
+    if (code)
+        t->xids.last_gauge = code;
+    if (code && !f->closed_at.known)
+        *xids_event(&t->xids, code) = (xid_event){code, true, .at = now.steady - (now.at - f->since.value),
+                                                  .holder = map_hash(span_of(f->workload), 0)};
     if (f->closed_at.known)
         return;
-    tracker *w = add_tracker(about, f->kind);
+    tracker *w = tracker_add(about, f->kind);
     w->finding = f;
+    w->variant = code;
     w->present_seconds = f->evidence.figures[3].value;
     if (f->kind == FINDING_GPU_MISSING && !f->acknowledged_at.known)
         about->node.most_gpus = f->baseline.value;
@@ -361,33 +375,4 @@ void findings_restore(findings *all, finding *f, moment now) {
         t->most_nvlinks = f->baseline.value;
     if (t && f->kind == FINDING_PCIE)
         t->widest_pcie = f->baseline.value;
-}
-
-const finding *findings_answer(findings *all, const char *id, const char *note, maybe silence_until,
-                               double now) {
-    EACH(each, all->all) {
-        finding *f = *each;
-        if (f->closed_at.known || !text_equal(f->id, id))
-            continue;
-        f->note = note ? arena_string(&f->memory, note) : f->note;
-        f->acknowledged_at = silence_until.known ? f->acknowledged_at : known(now);
-        f->silenced_until = maybe_or(silence_until, f->silenced_until);
-        f->silenced = maybe_above(f->silenced_until, now);
-        f->is_stored = false;
-        all->version++;
-        if (f->kind == FINDING_GPU_MISSING && !silence_until.known)
-            subject_of(all, f->subject)->node.most_gpus = 0;
-        return f;
-    }
-    return NULL;
-}
-
-void findings_free(findings *all) {
-    EACH_VALUE(subject, s, &all->subjects)
-        free_subject(all, s, 0);
-    EACH(f, all->all)
-        finding_free(*f);
-    map_free(&all->subjects);
-    buffer_free(&all->key);
-    arena_free(&all->memory);
 }

@@ -15,12 +15,11 @@ static sign quiet(bool has_data) {
 }
 
 static sign rule_xid(const rule_input *s) {
-    const gpu_trend *t = s->gpu_trend;
-    const xid_info *xid = xid_find(t->xid);
+    const xid_event *event = s->xid;
+    const xid_info *xid = xid_find(event ? event->code : 0);
     bool of_hardware = xid->cause >= XID_SUSPECT;
-    if (!t->xid || s->now - t->xid_at > (xid->cause == XID_FATAL ? 86400 : 3600) ||
-        (t->xid_is_old && !of_hardware))
-        return quiet(FIELD(GPU_XID).known || t->xid);
+    if (!event || !xids_is_recent(event, s->now) || (event->is_old && !of_hardware))
+        return quiet(FIELD(GPU_XID).known || event);
     const char *whose = of_hardware                     ? "a hardware fault"
                         : xid->cause == XID_APPLICATION ? "an application's own fault"
                                                         : "cause unknown";
@@ -28,12 +27,13 @@ static sign rule_xid(const rule_input *s) {
                   xid->cause == XID_FATAL                     ? SEVERITY_CRITICAL
                   : of_hardware || xid->cause == XID_UNLISTED ? SEVERITY_WARNING
                                                               : SEVERITY_INFO,
-                  SAY("had Xid %d (%s; %s)", t->xid, xid->meaning, whose),
+                  SAY("had Xid %d (%s; %s)", event->code, xid->meaning, whose),
                   xid->action,
-                  {{{"xid", t->xid}}},
+                  {{{"xid", event->code}}},
                   true,
-                  t->xid_is_old,
-                  .baseline = known(t->xid)};
+                  event->is_old,
+                  .occurrence = event->occurrence,
+                  .baseline = known(event->code)};
 }
 
 static sign rule_ecc(const rule_input *s) {
@@ -52,7 +52,8 @@ static sign rule_ecc(const rule_input *s) {
                       "has bad memory pages that wait to be retired",
                       RESET,
                       {{{"retired_pages", retired}}},
-                      true};
+                      true,
+                      .fault = 1};
     if (corrected.value > s->thresholds->limits[LIMIT_CORRECTED_ERRORS] ||
         retired >= s->thresholds->limits[LIMIT_RETIRED_PAGES])
         return (sign){
@@ -61,7 +62,8 @@ static sign rule_ecc(const rule_input *s) {
             SAY("has failing memory: %.0f corrected errors and %.0f retired pages", corrected.value, retired),
             "Ask the vendor to test or replace it.",
             {{{"corrected_errors", corrected.value}, {"retired_pages", retired}}},
-            true};
+            true,
+            .fault = 2};
     return quiet(uncorrected.known);
 }
 
@@ -138,7 +140,8 @@ static sign rule_pcie(const rule_input *s) {
                       SEVERITY_WARNING,
                       SAY("replays %.0f PCIe packets a minute", replays.value),
                       action,
-                      {{{"replays_a_minute", replays.value}, {"allowed", allowed}}}};
+                      {{{"replays_a_minute", replays.value}, {"allowed", allowed}}},
+                      .fault = 1};
     if (width.known && width.value < expected)
         return (sign){s->gpu->state == GPU_BUSY ? SIGN_PRESENT : SIGN_NEAR,
                       SEVERITY_WARNING,
@@ -162,21 +165,23 @@ static sign rule_nvlink(const rule_input *s) {
                       SAY("has only %.0f of its %.0f NVLinks up", active.value, t->most_nvlinks),
                       action,
                       {{{"links_up", active.value}, {"links_before", t->most_nvlinks}}},
-                      .baseline = known(t->most_nvlinks)};
+                      .baseline = known(t->most_nvlinks),
+                      .fault = 2 + (unsigned)(t->most_nvlinks - active.value)};
     if (t->nvlink_error_at > 0 && s->now - t->nvlink_error_at < 600)
         return (sign){SIGN_PRESENT,
                       SEVERITY_WARNING,
                       "has new NVLink replay or recovery errors",
                       action,
-                      {{{"errors", t->nvlink_errors.value}}},
-                      true};
+                      {{{"errors", t->nvlink_errors.last.value}}},
+                      true,
+                      .fault = 1};
     if (t->crc_errors.per_minute.value > 6000)
         return (sign){SIGN_PRESENT,
                       SEVERITY_WARNING,
                       SAY("has %.0f NVLink CRC errors a second", t->crc_errors.per_minute.value / 60),
                       action,
                       {{{"crc_errors_a_second", t->crc_errors.per_minute.value / 60}}}};
-    return quiet(active.known || t->nvlink_errors.known || t->crc_errors.start.known);
+    return quiet(active.known || t->nvlink_errors.last.known || t->crc_errors.count.last.known);
 }
 
 static sign rule_gpu_lost(const rule_input *s) {
@@ -184,6 +189,12 @@ static sign rule_gpu_lost(const rule_input *s) {
         return (sign){SIGN_PRESENT,         SEVERITY_CRITICAL,
                       "fell off the bus",   "Drain and reboot the node; contact the vendor if it repeats.",
                       {{{"gpus_lost", 1}}}, true};
+    if (s->gpu->is_unlisted && s->gpu_trend->claimant)
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_CRITICAL,
+                      "is no longer reported, though its pod goes on",
+                      "Drain the node and look in the kernel log for Xid 79.",
+                      {{{"gpus_lost", 1}}}};
     return quiet(true);
 }
 
@@ -196,7 +207,7 @@ static sign rule_gpus_missing(const rule_input *s) {
     EACH(device, s->node->devices) {
         if ((*device)->gpu->uuid && !(*device)->fresh)
             return (sign){SIGN_NEAR};
-        seen += (*device)->gpu->uuid != NULL;
+        seen += (*device)->gpu->uuid || s->node->lists_only_held;
         named_lost += (*device)->gpu->lost;
     }
     EACH(said, s->node->sources)
@@ -207,7 +218,8 @@ static sign rule_gpus_missing(const rule_input *s) {
                       SAY("offers only %.0f of its %.0f GPUs", listing->gpus_offered, listing->gpus),
                       "Drain the node, and see the device plugin's log and the kernel log.",
                       {{{"gpus", listing->gpus_offered}, {"expected", listing->gpus}}},
-                      true};
+                      true,
+                      .fault = (unsigned)(listing->gpus - listing->gpus_offered)};
     expected = fmax(expected, seen + lost);
     if ((seen > 0 || lost > 0) && seen < expected)
         return (sign){SIGN_PRESENT,
@@ -216,7 +228,8 @@ static sign rule_gpus_missing(const rule_input *s) {
                       action,
                       {{{"gpus", seen}, {"expected", expected}}},
                       lost > 0,
-                      .baseline = known(expected)};
+                      .baseline = known(expected),
+                      .fault = (unsigned)(expected - seen)};
     return seen > 0 || s->node->listing_is_fresh ? quiet(true) : (sign){SIGN_NEAR};
 }
 
@@ -232,13 +245,15 @@ static sign rule_fabric(const rule_input *s) {
                               SAY("has a port that flaps: %s went down %.0f times", port->name, t->drops),
                               "Check its cable and its switch port.",
                               {{{"drops", t->drops}}},
-                              true};
+                              true,
+                              .fault = (unsigned)(t - s->node_trend->ports)};
             if (t && t->was_active && port->active.known && port->active.value == 0)
                 return (sign){SIGN_PRESENT,
                               SEVERITY_CRITICAL,
                               SAY("has a port that is down: %s", port->name),
                               "Drain the node, and check the cable and its switch port.",
-                              {{{"ports_down", 1}}}};
+                              {{{"ports_down", 1}}},
+                              .fault = (unsigned)(t - s->node_trend->ports)};
         }
     return quiet(has_ports);
 }
@@ -248,7 +263,7 @@ static sign rule_node_down(const rule_input *s) {
     finding_evidence gpus = {{{"gpus", (double)node->devices.count}}};
     if (node->listing.powered_off)
         return quiet(true);
-    if (node->listing.state && !node->listing_is_fresh)
+    if ((node->listing.state && !node->listing_is_fresh) || node->is_unasked)
         return (sign){SIGN_NEAR};
     if (node->listing.down)
         return (sign){
@@ -267,7 +282,7 @@ static sign rule_node_down(const rule_input *s) {
 #define ADD_TO_COUNTERS(fields) "run gpusight's agent, or add " fields " to dcgm-exporter's counters"
 
 const rule health_rules[] = {
-    {FINDING_XID, OF_GPU, rule_xid, 0, 0,
+    {FINDING_XID, OF_XID, rule_xid, 0, 0,
      .needs = "xid: run gpusight's agent, or let the SSH user read the kernel log"},
     {FINDING_ECC, OF_GPU, rule_ecc, 0, 0,
      .needs = "ecc: turn ECC on; " ADD_TO_COUNTERS("DCGM_FI_DEV_ECC_DBE_VOL_TOTAL")},

@@ -26,6 +26,7 @@ typedef struct rule_input {
     const fleet_workload *workload;
     const gpu_trend *gpu_trend;
     const node_trend *node_trend;
+    const xid_event *xid; /* for a rule OF_XID; NULL to ask only whether there is data */
 
     const thresholds *thresholds;
     double now;
@@ -48,9 +49,11 @@ typedef struct {
     const fleet_workload *culprit; /* the one that a GPU's finding is about */
     double wasted_gpus, lasted_seconds, wait_seconds;
     maybe baseline;
+    unsigned fault;      /* tells a rule's faults apart: another is news, even after an answer to the first */
+    unsigned occurrence; /* another is a finding of its own */
 } sign;
 
-typedef enum { OF_GPU, OF_NODE, OF_WORKLOAD } rule_scope;
+typedef enum { OF_GPU, OF_XID, OF_NODE, OF_WORKLOAD } rule_scope;
 
 /* A table of these ends with a zeroed row. */
 typedef struct {

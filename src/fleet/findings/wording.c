@@ -2,12 +2,10 @@
 
 #include "base/text.h"
 
-#define MOST_AFFECTED 32
-
 static void add_once(arena *a, string_array *list, const char *text) {
     EACH(listed, *list)
         text = text_equal(*listed, text) ? NULL : text;
-    if (text && list->count < MOST_AFFECTED)
+    if (text)
         ARRAY_ADD(a, *list, text);
 }
 
@@ -36,14 +34,6 @@ static const char *name_of(arena *a, const char *id, const char *name, const cha
     if (span_drop_prefix(&rest, "unattributed:"))
         return arena_format(a, "something unnamed on %s", rest.at);
     return arena_format(a, "%s%s", text_or(name, id), who);
-}
-
-static const char *spell_duration(arena *a, double seconds) {
-    if (seconds >= 2 * 86400)
-        return arena_format(a, "%.1f days", seconds / 86400);
-    return seconds >= 5400 ? arena_format(a, "%.1f hours", seconds / 3600)
-           : seconds >= 90 ? arena_format(a, "%.0f minutes", seconds / 60)
-                           : arena_format(a, "%.0f s", seconds);
 }
 
 void wording_fill(finding *f, const rule_input *s, const sign *found, const fleet_workload *recent,
@@ -92,7 +82,7 @@ void wording_fill(finding *f, const rule_input *s, const sign *found, const flee
                                    : f->node);
     buffer_format(&text, " %s", found->what);
     if (f->kind >= FIRST_WASTE) {
-        buffer_format(&text, " for %s", spell_duration(a, lasted_seconds));
+        buffer_format(&text, " for %s", clock_spell_duration(a, lasted_seconds));
         f->evidence.figures[3].name = "seconds";
         f->evidence.figures[3].value = (double)(long)lasted_seconds;
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
+#include "base/log.h"
 #include "base/sysfile.h"
 #include "base/text.h"
 #include "base/worker.h"
@@ -76,6 +77,8 @@ static void list_mount(filesystems *f, span line) {
         if (text_equal(f->mounts[i]->point, point) && text_equal(f->mounts[i]->device, device) &&
             text_equal(f->mounts[i]->type, type))
             m = f->mounts[i];
+    if (!m && f->count == MOST_MOUNTS)
+        LOG_ONCE("there are more mounts than the limit of %d, and the rest are left out", MOST_MOUNTS);
     if (!m && f->count < MOST_MOUNTS) {
         m = f->mounts[f->count++] = memory_new(sizeof *m);
         const char *path = arena_format(&a, "%s%s", f->paths.rootfs, point);

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-#define MOST_XID_CODES 64
+#define MOST_XID_CODES 256 /* more than there are */
 
 typedef struct gpu_table_entry {
     unsigned index;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "source/kube/vgpu.h"
 
 #define DEEPEST_TEMPLATE 12
 
@@ -37,8 +38,8 @@ maybe kube_quantity(const json_t *value) {
 bool kube_is_gpu_resource(span name) {
     return (span_starts(name, "nvidia.com/gpu") && !span_starts(name, "nvidia.com/gpumem") &&
             !span_starts(name, "nvidia.com/gpucores")) ||
-           span_starts(name, "nvidia.com/mig-") || span_is(name, "aliyun.com/gpu") ||
-           span_is(name, "aliyun.com/gpu-mem");
+           span_starts(name, "nvidia.com/mig-") || span_is(name, "volcano.sh/vgpu-number") ||
+           span_is(name, "aliyun.com/gpu") || span_is(name, "aliyun.com/gpu-mem");
 }
 
 static void combine(json_t *into, const json_t *other, double times, bool greatest) {
@@ -46,7 +47,8 @@ static void combine(json_t *into, const json_t *other, double times, bool greate
     json_t *value;
     json_object_foreach((json_t *)other, name, value) {
         double own = json_get_number(into, name).value, more = kube_quantity(value).value * times;
-        if (text_equal(name, "cpu") || text_equal(name, "memory") || kube_is_gpu_resource(span_of(name)))
+        if (text_equal(name, "cpu") || text_equal(name, "memory") || kube_is_gpu_resource(span_of(name)) ||
+            vgpu_is_size(span_of(name)))
             json_object_set_new(into, name, json_real(greatest ? fmax(own, more) : own + more));
     }
 }
@@ -56,6 +58,13 @@ static void add_resources(json_t *into, const json_t *resources, double times) {
     AUTO_JSON json_t *asked = json_object();
     json_object_update(asked, json_object_get(resources, "limits"));
     json_object_update(asked, json_object_get(resources, "requests"));
+    double gpus = kube_quantity(json_object_get(asked, "nvidia.com/gpu")).value +
+                  kube_quantity(json_object_get(asked, "volcano.sh/vgpu-number")).value;
+    const char *name;
+    json_t *value;
+    json_object_foreach(asked, name, value)
+        if (vgpu_is_size(span_of(name)))
+            json_object_set_new(asked, name, json_real(kube_quantity(value).value * fmax(1, gpus)));
     combine(into, asked, times, false);
 }
 

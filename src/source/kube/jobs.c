@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "source/kube/demand.h"
 #include "source/kube/objects.h"
+#include "source/kube/vgpu.h"
 
 #define GIB (1024 * MIB)
 #define DEEPEST_OWNERS 8
@@ -14,7 +15,6 @@ typedef struct {
     const kube_object
         *top; /* the highest that we have; it may yet name an owner of a kind that we do not read */
     ARRAY(const kube_object *) pods;
-    bool is_alive;
 } family;
 
 typedef struct {
@@ -44,8 +44,7 @@ static family *family_of(roller *r, const kube_object *o, bool founds) {
         map_put(&r->by_top, key, f);
         ARRAY_ADD(&r->scratch, r->families, f);
     }
-    if (f)
-        f->is_alive |= o->deleted_at == 0;
+
     return f;
 }
 
@@ -72,8 +71,22 @@ static maybe shape_part(arena *a, placement *p, span resource, double amount, co
         return shape && shape->replicas == 1 && shape->memory_bytes.known
                    ? known(amount * shape->memory_bytes.value)
                    : UNKNOWN;
-    p->unit_share *= fmax(1, strtod(p->mig_profile, NULL)) / 7;
+    p->unit_share *= gpu_profile_share(shape ? shape->model : NULL, p->mig_profile);
     return known(amount * strtod(span_after_last(span_of(p->mig_profile), ".").at, NULL) * GIB);
+}
+
+/* A virtual GPU's share is the greater of its parts of the cores and of the memory. */
+static maybe size_vgpu(arena *a, placement *p, vgpu_parts parts, const kube_object *o,
+                       const kube_shape *shape) {
+    maybe whole = shape ? shape->memory_bytes : UNKNOWN;
+    double of_memory = parts.memory_bytes.known && whole.known ? parts.memory_bytes.value / whole.value
+                                                               : parts.memory_part.value;
+    double devices = fmax(parts.cores_part.value, of_memory);
+    p->is_fraction = devices > 0;
+    p->unit_share = devices > 0 ? fmin(1, devices / p->units) : p->unit_share;
+    p->uuids = arena_string(a, o->vgpus);
+    return p->memory_bytes =
+               maybe_or(parts.memory_bytes, (maybe){of_memory * whole.value, of_memory > 0 && whole.known});
 }
 
 static void read_claims(roller *r, const kube_object *pod, placement *p) {
@@ -111,6 +124,9 @@ static void add_demand(roller *r, const kube_object *o, placement base, listed_j
             add_index(a, &p, span_word(&entry));
         maybe memory =
             shape_part(a, &p, resource, sysfile_number(line).value, map_get(r->shapes, span_of(o->node)));
+        vgpu_parts parts = vgpu_read_parts(o->vgpus, o->demand);
+        if (parts.memory_bytes.known || parts.memory_part.known || parts.cores_part.known)
+            memory = size_vgpu(a, &p, parts, o, map_get(r->shapes, span_of(o->node)));
         maybe_add(&job->gpus_requested, known(counts ? p.units : 0));
         maybe_add(&job->memory_requested_bytes, counts ? memory : UNKNOWN);
         if (base.name)
@@ -216,11 +232,14 @@ static void add_job(roller *r, family *f) {
             job.started_at = known(top->started_at);
     }
     job.state = state_of(f, &pods);
+    job.state = job.state == WORKLOAD_ENDED && !job.started_at.known ? WORKLOAD_CANCELLED : job.state;
     job.group = text_or(job.group, job.namespace);
     job.reason = job.reason || job.state != WORKLOAD_PENDING || f->pods.count ? job.reason : "No pods yet";
     if (job.state > WORKLOAD_RUNNING)
-        job.ended_at = moment_of(is_read && top->ended_at > 0 ? top->ended_at : pods.last_end);
-    if (job.gpus_requested.value > 0 && (f->is_alive || job.started_at.known))
+        job.ended_at = moment_of(is_read && top->ended_at > 0
+                                     ? top->ended_at
+                                     : fmax(pods.last_end, job.started_at.known ? 0 : top->deleted_at));
+    if (job.gpus_requested.value > 0)
         ARRAY_ADD(a, r->reading->jobs, memcpy(ARENA_NEW(a, listed_job), &job, sizeof job));
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "source/kube/demand.h"
 #include "source/kube/objects.h"
+#include "source/kube/vgpu.h"
 
 static const char *roles_of(arena *a, json_t *labels) {
     AUTO_BUFFER buffer roles = {0};
@@ -35,10 +36,21 @@ static double devices_in(json_t *resources, const kube_shape *shape) {
         else if (text_equal(name, "aliyun.com/gpu"))
             devices = fmax(devices, kube_quantity(value).value);
         else if (span_starts(span_of(name), "nvidia.com/") && kube_is_gpu_resource(span_of(name)))
-            devices +=
-                kube_quantity(value).value / shape->replicas * (profile ? (profile[0] - '0') / 7.0 : 1);
+            devices += kube_quantity(value).value / shape->replicas *
+                       (profile ? gpu_profile_share(shape->model, profile) : 1);
     }
     return devices;
+}
+
+/* How many times each GPU is offered, where something says so. */
+static maybe stated_replicas(const json_t *labels, const json_t *capacity) {
+    maybe stated =
+        maybe_or(kube_quantity(json_object_get(labels, "cloud.google.com/gke-max-shared-clients-per-gpu")),
+                 kube_quantity(json_object_get(labels, "nvidia.com/gpu.replicas")));
+    double count = amount_of(labels, "nvidia.com/gpu.count"),
+           offers = amount_of(capacity, "nvidia.com/gpu.shared") + amount_of(capacity, "nvidia.com/gpu");
+    /* Another device plugin than NVIDIA's leaves its label of replicas at 1. */
+    return stated.value <= 1 && count > 0 && offers >= 2 * count ? known(offers / count) : stated;
 }
 
 static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape *shape) {
@@ -51,9 +63,7 @@ static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape 
            mib = amount_of(labels, "nvidia.com/gpu.memory");
     span_drop_suffix(&product, "-SHARED");
     profile = product;
-    *shape = (kube_shape){fmax(1, maybe_or(kube_quantity(json_object_get(labels, "nvidia.com/gpu.replicas")),
-                                           known(count > 0 ? renamed / count : 1))
-                                      .value),
+    *shape = (kube_shape){fmax(1, stated_replicas(labels, capacity).value),
                           by_size > 0 ? amount_of(capacity, "aliyun.com/gpu-mem") / by_size : 0};
     if (text_equal(json_get_text(labels, "nvidia.com/mig.strategy"), "single") &&
         span_skip_past(&profile, "-MIG-")) {
@@ -61,6 +71,13 @@ static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape 
         product.size -= profile.size + strlen("-MIG-");
         count = mib = 0; /* the labels describe slices */
     }
+    shape->mig_profile =
+        text_or(shape->mig_profile,
+                arena_string(a, json_get_text(labels, "cloud.google.com/gke-gpu-partition-size")));
+    l->model = shape->model = arena_text(
+        a, product.size ? product
+                        : span_of(text_or(json_get_text(labels, "aliyun.accelerator/nvidia_name"),
+                                          json_get_text(labels, "cloud.google.com/gke-accelerator"))));
     bool sliced = shape->mig_profile;
     json_object_foreach(capacity, name, value)
         sliced |= span_starts(span_of(name), "nvidia.com/mig-") && kube_quantity(value).value > 0;
@@ -73,14 +90,25 @@ static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape 
     l->mode = sliced                                                        ? MODE_MIG
               : shape->replicas > 1 || renamed > 0 || shape->shared_gib > 0 ? MODE_SHARED
                                                                             : MODE_EXCLUSIVE;
-    l->model = arena_text(
-        a, product.size ? product
-                        : span_of(text_or(json_get_text(labels, "aliyun.accelerator/nvidia_name"),
-                                          json_get_text(labels, "cloud.google.com/gke-accelerator"))));
+    l->may_count_shares = l->mode == MODE_EXCLUSIVE && count == 0;
     l->gpu_memory_bytes = shape->memory_bytes = mib > 0 ? known(mib * MIB)
                                                 : shape->shared_gib > 0
                                                     ? known(shape->shared_gib * 1024 * MIB)
                                                     : UNKNOWN;
+}
+
+static void read_vgpus(arena *a, const json_t *node, node_listing *l, kube_shape *shape) {
+    vgpu_register real = vgpu_read_register(a, json_get_text(node, "vgpus"));
+    bool is_offered =
+        l->gpus > 0 || amount_of(json_object_get(node, "capacity"), "volcano.sh/vgpu-number") > 0;
+    if (real.gpus == 0 || !is_offered)
+        return;
+    *shape = (kube_shape){1, .memory_bytes = maybe_or(real.memory_bytes, shape->memory_bytes)};
+    *l = (node_listing){.model = text_or(real.model, l->model),
+                        .gpus = real.gpus,
+                        .gpus_offered = real.healthy,
+                        .gpu_memory_bytes = shape->memory_bytes,
+                        .mode = MODE_SHARED};
 }
 
 static void add_slice(arena *a, const json_t *slice, node_listing *l) {
@@ -100,12 +128,13 @@ static void add_node(reading *r, const kube_object *o, const node_listing *dynam
     node_listing l = {0};
     kube_shape shape;
     read_gpus(a, o->rest, &l, &shape);
+    read_vgpus(a, o->rest, &l, &shape);
     if (dynamic && dynamic->gpus >= l.gpus)
         l = (node_listing){.model = dynamic->model,
                            .gpus = dynamic->gpus,
                            .gpus_offered = dynamic->gpus,
                            .gpu_memory_bytes = shape.memory_bytes = dynamic->gpu_memory_bytes};
-    if (l.gpus == 0 || r->nodes.count == MAX_NODES)
+    if (l.gpus == 0 || !reading_has_room(r))
         return;
     l.address = arena_string(a, json_get_text(o->rest, "address"));
     l.role = roles_of(a, json_object_get(o->rest, "labels"));

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "source/kube/demand.h"
+#include "source/kube/vgpu.h"
 
 const kube_kind kube_kinds[] = {
     {"Pod", "", "pods", KUBE_POD},
@@ -144,6 +145,7 @@ static void read_pod_devices(arena *a, const json_t *object, kube_object *o) {
             if (json_get_text(entry, "resourceClaimName"))
                 buffer_format(&claims, "%s ", json_get_text(entry, "resourceClaimName"));
     o->claims = arena_text(a, buffer_span(&claims));
+    o->vgpus = vgpu_allocation_of(object);
     o->shared_gpus = arena_text(a, buffer_span(&shared));
 }
 
@@ -168,9 +170,11 @@ static json_t *keep_of_node(const json_t *object) {
     const char *name;
     json_object_foreach(json_at(object, "metadata.labels"), name, value)
         if (strstr(name, "role") || strstr(name, "accelerator") || strstr(name, "nvidia_name") ||
+            strstr(name, "gke-gpu-") || strstr(name, "-per-gpu") ||
             (span_starts(span_of(name), "nvidia.com/") && !strstr(name, "deploy")))
             json_object_set(labels, name, value);
     json_object_set_new(kept, "labels", labels);
+    json_set_known(kept, "vgpus", json_from_text(vgpu_register_of(object)));
     json_object_set(kept, "capacity", json_at(object, "status.capacity"));
     json_object_set(kept, "allocatable", json_at(object, "status.allocatable"));
     json_object_set(kept, "cordoned", json_at(object, "spec.unschedulable"));

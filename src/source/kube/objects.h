@@ -21,6 +21,7 @@ typedef struct {
     const char *demand;                /* lines of `RESOURCE NUMBER` */
     const char *node, *phase, *claims; /* a pod's; its claims' names have a space after each */
     const char *shared_gpus;           /* lines of `INDEX GIB` */
+    const char *vgpus;                 /* see vgpu_allocation_of */
     const char *exporter_address;
     const kube_kind *kind;
     json_t *rest; /* of the kinds that are few */
@@ -53,6 +54,7 @@ typedef struct {
     double replicas, shared_gib; /* on each device */
     const char *mig_profile;     /* where nvidia.com/gpu is a slice */
     maybe memory_bytes;
+    const char *model;
 } kube_shape;
 
 void kube_report_nodes(const kube_objects *all, reading *r, map *shapes);

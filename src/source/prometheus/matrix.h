@@ -1,4 +1,4 @@
-/* A range query's answer, a series at a time: as one tree it would take ten times its size. */
+/* A query's answer, a series at a time: as one tree it would take ten times its size. */
 #pragma once
 
 #include "base/error.h"
@@ -11,4 +11,5 @@ typedef struct {
 /* A series has at least one point. Its arguments are borrowed. */
 typedef void series_visitor(void *context, json_t *labels, const point points[], size_t count);
 
-bool matrix_read(span answer, series_visitor *visit, void *context, error *err);
+/* `warning` is set if the server says that the answer may lack something. */
+bool matrix_read(span answer, series_visitor *visit, void *context, error *warning, error *err);

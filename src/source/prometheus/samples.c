@@ -7,12 +7,13 @@
 #include "base/json.h"
 #include "base/metric_writer.h"
 #include "base/text.h"
-#include "net/url.h"
 #include "source/prometheus/matrix.h"
 #include "source/scrape/reply.h"
 
 #define USUAL_SPACING_SECONDS 60
 #define FORGET_SECONDS 86400
+/* An exporter's pod is off the list while it is replaced. */
+#define WITHDRAWN_SPACINGS 10
 
 typedef struct {
     const char *line, *replica; /* the line lacks its value */
@@ -25,59 +26,20 @@ typedef struct {
 typedef struct {
     ARRAY(track_of_series) series;
     buffer remnant;
-    double spacing, read_at;
+    double spacing, read_at, first_at;
+    const char *name; /* as in known_target; may be NULL */
+    bool is_withdrawn;
     char key[];
 } scrape_target;
 
-void samples_write_query(double at, double seconds, bool only_for_ledger, buffer *form) {
-    AUTO_ARENA arena a = {0};
-    const char *names = only_for_ledger
-                            ? "DCGM_FI_(DEV_(FB_|POWER_USAGE|BOARD_POWER_WATTS|.*ENERGY|(GPU|ENC|DEC)_UTIL|"
-                              "ROW_REMAP_FAIL)|PROF_GR_).*|dcgm_(fb_|power_u|total_e|gpu_u|enc_|dec_).*"
-                            : "DCGM_FI_.+|dcgm_.+";
-    url_add_parameter(form, "query",
-                      arena_format(&a,
-                                   "{__name__=~\"%s|gpusight_(gpu|process|agent)_.+|gpusight_workload_(start|"
-                                   "cpu|host|genv).+\"}[%.0fs]",
-                                   names, ceil(seconds)));
-    buffer_format(form, "&time=%.3f", at);
-}
-
-static const char *label_of(const json_t *labels, const char *name) {
-    char exported[64];
-    snprintf(exported, sizeof exported, "exported_%s", name);
-    return text_or(json_get_text(labels, exported), json_get_text(labels, name));
-}
-
-/* An exporter in a pod has the pod's name for a host name. */
-static const char *host_of(arena *a, const json_t *labels) {
-    const char *own = text_or(label_of(labels, "Hostname"), label_of(labels, "hostname")),
-               *node = text_or(json_get_text(labels, "kubernetes_node"), json_get_text(labels, "node"));
-    span instance = span_of(label_of(labels, "instance"));
-    span_drop_suffix(&instance, ":9400");
-    return own && !(node && (strstr(own, "dcgm-exporter") || text_equal(own, json_get_text(labels, "pod"))))
-               ? own
-               : text_or(node, arena_copy(a, instance));
-}
-
-/* Prometheus puts the exporter's own pod under `pod`, and the pod on the GPU under `exported_pod`. */
-static const char *line_of(sample_window *t, json_t *labels, const char *host) {
+/* A sample's line, but for its value. */
+static const char *line_of(sample_window *t, json_t *labels) {
     AUTO_WRITER metric_writer w = {0};
-    const char *pod = json_get_text(labels, "pod"), *name;
-    bool is_exporters_pod = json_get_text(labels, "exported_pod") ||
-                            (pod && (strstr(pod, "dcgm-exporter") || strstr(pod, "gpusight") ||
-                                     text_equal(pod, label_of(labels, "Hostname"))));
+    const char *name;
     json_t *value;
-    metric_label(&w, "Hostname", host);
-    json_object_foreach(labels, name, value) {
-        span own = span_of(name);
-        bool exported = span_drop_prefix(&own, "exported_"),
-             of_pod = span_is(own, "pod") || span_is(own, "namespace") || span_is(own, "container");
-        if (!span_is(own, "__name__") && !span_is(own, "Hostname") && span_only(own, LETTERS DIGITS "_") &&
-            (exported || !(of_pod && is_exporters_pod)) &&
-            (exported || label_of(labels, name) == json_string_value(value)))
-            metric_label(&w, own.at, json_string_value(value));
-    }
+    json_object_foreach(labels, name, value)
+        if (!text_equal(name, "__name__") && span_only(span_of(name), LETTERS DIGITS "_"))
+            metric_label(&w, name, json_string_value(value));
     return arena_format(&t->memory, "%s{%s} ", text_or(json_get_text(labels, "__name__"), "unnamed"),
                         buffer_text(&w.labels));
 }
@@ -98,42 +60,53 @@ static double spacing_of(const track_of_series *s) {
 static void add_series(void *context, json_t *labels, const point points[], size_t count) {
     sample_window *t = context;
     AUTO_ARENA arena a = {0};
-    const char *host = host_of(&a, labels),
-               *key = arena_format(&a, "%s %s %s", host, text_or(json_get_text(labels, "instance"), ""),
-                                   text_or(json_get_text(labels, "job"), ""));
+    if (json_object_get(labels, RELAYED_LABEL) || json_object_get(labels, "exported_" RELAYED_LABEL))
+        return;
+    const char *target_name = targets_name_of(&a, labels),
+               *host = targets_unlabel(&a, map_get(&t->scraped.by_name, span_of(target_name)), labels),
+               *key = arena_format(&a, "%s %s", host, text_or(target_name, ""));
     const char *replica =
         text_or(json_get_text(labels, "prometheus_replica"), json_get_text(labels, "__replica__"));
     scrape_target *target_found = map_get(&t->targets, span_of(key));
     if (!target_found) {
         target_found = memory_new(sizeof *target_found + strlen(key) + 1);
         map_put(&t->targets, span_of(memcpy(target_found->key, key, strlen(key))), target_found);
+        target_found->name = target_name ? target_found->key + strlen(host) + 1 : NULL;
+        target_found->first_at = INFINITY;
     }
     const char *name = text_or(json_get_text(labels, "__name__"), "");
     /* Our own claims have a `replica` of their own. */
     replica = replica || span_ends(span_of(name), "claim_info") ? replica : json_get_text(labels, "replica");
-    track_of_series s = {
-        line_of(t, labels, host),
-        arena_string(&t->memory, replica),
-        memcpy(arena_alloc(&t->memory, count * sizeof *points), points, count * sizeof *points),
-        count,
-        0,
-        strcasestr(name, "_FB_") || strcasestr(name, "GPU_UTIL")};
+    point *own = arena_alloc(&t->memory, count * sizeof *points);
+    for (size_t i = 0; i < count; i++)
+        own[i] = (point){points[i].at - t->skew_seconds, points[i].value};
+    target_found->first_at = fmin(target_found->first_at, own[0].at);
+    track_of_series s = {line_of(t, labels),
+                         arena_string(&t->memory, replica),
+                         own,
+                         count,
+                         0,
+                         strcasestr(name, "_FB_") || strcasestr(name, "GPU_UTIL")};
     if (count > 2 || (count == 2 && target_found->spacing == 0))
         target_found->spacing = target_found->series.count && target_found->spacing > 0
                                     ? fmin(target_found->spacing, spacing_of(&s))
                                     : spacing_of(&s);
     ARRAY_ADD(&t->memory, target_found->series, s);
     t->samples += count;
-    t->newest_at = fmax(t->newest_at, points[count - 1].at);
+    t->newest_at = fmax(t->newest_at, own[count - 1].at);
 }
 
-bool samples_load(sample_window *t, span answer, error *err) {
+void samples_clear(sample_window *t) {
 
     arena_free(&t->memory);
     t->samples = 0;
     EACH_VALUE(scrape_target, each, &t->targets)
         each->series = (__typeof__(each->series)){0};
-    bool whole = matrix_read(answer, add_series, t, err);
+    targets_free(&t->scraped);
+}
+
+bool samples_load(sample_window *t, span answer, error *warning, error *err) {
+    bool whole = matrix_read(answer, add_series, t, warning, err);
     t->shortest_spacing = t->longest_spacing = 0;
     EACH_VALUE(scrape_target, each, &t->targets) {
         t->longest_spacing = fmax(t->longest_spacing, each->spacing);
@@ -174,16 +147,18 @@ static void write_scrape(scrape_target *from, double at, buffer *text) {
     }
 }
 
-static void add_target(reading *r, scrape_target *from, double at, double lag_seconds,
-                       double least_period_seconds) {
+/* False if it gave no node. */
+static bool add_target(reading *r, scrape_target *from, const known_target *scraped, double at,
+                       double lag_seconds, double least_period_seconds) {
     AUTO_BUFFER buffer text = {0};
     error err;
     write_scrape(from, at, &text);
     reading *own = reply_parse(buffer_span(&text), &err);
     if (!own) {
         r->warning = arena_format(&r->memory, "%s: %s", from->key, err.message);
-        return;
+        return false;
     }
+    size_t before = r->nodes.count;
     double spacing = from->spacing > 0 ? from->spacing : USUAL_SPACING_SECONDS;
     EACH(each, own->nodes) {
         node_report *node = *each;
@@ -191,11 +166,17 @@ static void add_target(reading *r, scrape_target *from, double at, double lag_se
         node->age_seconds = fmax(0, at - from->read_at);
         node->period_seconds = fmax(spacing, least_period_seconds);
         node->is_stale = node->age_seconds - lag_seconds > 3 * spacing;
-        if (node->devices.count && r->nodes.count < MAX_NODES)
+        node->first_age_seconds = known(at - from->first_at);
+        node->target = arena_string(&r->memory, from->name);
+        node->is_withdrawn = node->is_stale && from->is_withdrawn;
+        bool has_none_held =
+            node->is_stale && node->has_dynamic_claims && scraped && scraped->health == TARGET_ANSWERS;
+        if (node->devices.count && !has_none_held && reading_has_room(r))
             ARRAY_ADD(&r->memory, r->nodes, node);
     }
     arena_absorb(&r->memory, &own->memory);
     reading_free(own);
+    return r->nodes.count > before;
 }
 
 static void forget(sample_window *t, scrape_target *gone) {
@@ -206,13 +187,27 @@ static void forget(sample_window *t, scrape_target *gone) {
 
 reading *samples_reading(sample_window *t, double at, double lag_seconds, double least_period_seconds) {
     reading *r = reading_new();
-    scrape_target *gone = NULL;
+    AUTO_ARENA arena a = {0};
+    AUTO_MAP map heard = {0};
+    ARRAY(scrape_target *) gone = {0};
     EACH_VALUE(scrape_target, each, &t->targets) {
-        add_target(r, each, at, lag_seconds, least_period_seconds);
-        gone = !each->series.count && at - each->read_at > FORGET_SECONDS ? each : gone;
+        const known_target *scraped = map_get(&t->scraped.by_name, span_of(each->name));
+        each->is_withdrawn =
+            t->is_present && (scraped ? scraped->health == TARGET_WITHDRAWN : each->is_withdrawn);
+        if (each->is_withdrawn
+                ? each->read_at > 0 && at - each->read_at > WITHDRAWN_SPACINGS * fmax(1, each->spacing)
+                : !each->series.count && at - each->read_at > FORGET_SECONDS)
+            ARRAY_ADD(&a, gone, each);
+        else if (add_target(r, each, scraped, at, lag_seconds, least_period_seconds) && scraped)
+            map_put(&heard, span_of(scraped->name), scraped);
     }
-    if (gone)
-        forget(t, gone);
+    EACH(each, gone)
+        if (!(*each)->series.count)
+            forget(t, *each);
+    EACH_VALUE(const known_target, each, &t->scraped.by_name)
+        if (t->is_present && each->health != TARGET_WITHDRAWN && !map_get(&heard, span_of(each->name)))
+            ARRAY_ADD(&r->memory, r->quiet_targets,
+                      ((quiet_target){arena_string(&r->memory, each->name), each->health == TARGET_ANSWERS}));
     return r;
 }
 
@@ -222,5 +217,6 @@ void samples_free(sample_window *t) {
         free(each);
     }
     map_free(&t->targets);
+    targets_free(&t->scraped);
     arena_free(&t->memory);
 }

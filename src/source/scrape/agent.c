@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-#define MOST_XID_CODES 64
+#define XID_CODES 1000
 #define MOST_FAULTS 16
 
 typedef struct told_owner {
@@ -114,7 +114,7 @@ static void read_gpu(const told *t, span name) {
     } else if (span_is(name, "claim_info")) {
         use_of(t);
     } else if (span_is(name, "xid_errors_total") && span_integer(exposition_find(&t->labels, "xid"), &code) &&
-               code <= 999 && g->xids.count < MOST_XID_CODES) {
+               code < XID_CODES && g->xids.count < XID_CODES) {
         ARRAY_ADD(&t->parser->gpus->reading->memory, g->xids, ((xid_tally){(int)code, t->value}));
     }
 }

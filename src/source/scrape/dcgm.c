@@ -3,6 +3,7 @@
 #include "source/scrape/dcgm.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #include "base/text.h"
 
@@ -42,7 +43,9 @@ typedef struct dcgm_row {
     struct dcgm_row *followed_by;
 } dcgm_row;
 
-static void index_families(map *by_name) {
+static map families_by_name;
+
+static void index_families(void) {
     static dcgm_family families[GPU_FIELD_COUNT * 4];
     static arena names;
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++) {
@@ -57,15 +60,14 @@ static void index_families(map *by_name) {
         own[3] = (dcgm_family){span_of(gpu_field_own_metric(&names, field)), field, 1};
         for (size_t i = 0; i < 4; i++)
             if (own[i].name.size)
-                map_put(by_name, own[i].name, &own[i]);
+                map_put(&families_by_name, own[i].name, &own[i]);
     }
 }
 
 static const dcgm_family *find_family(span name) {
-    static map by_name;
-    if (!by_name.count)
-        index_families(&by_name);
-    return map_get(&by_name, name);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, index_families);
+    return map_get(&families_by_name, name);
 }
 
 /* DCGM writes `<<<NULL>>>` and the like for text that it lacks. */
@@ -162,8 +164,10 @@ static bool find_part(dcgm_parser *p, const label_set *labels, dcgm_row *row, er
         return error_set(err, "the reply has more pods or jobs on one GPU than the limit of %d",
                          MOST_CLAIMS_ON_A_GPU);
     row->part = ARENA_NEW(&p->scratch, dcgm_part);
-    *row->part =
-        (dcgm_part){row->unit, {row->unit->gpu, o, .replica = exposition_find(labels, "vgpu").size > 0}};
+    *row->part = (dcgm_part){row->unit,
+                             {row->unit->gpu, o, .replica = exposition_find(labels, "vgpu").size > 0,
+                              .is_dynamic = exposition_find(labels, "dra_claim_name").size > 0}};
+    row->unit->node->has_dynamic_claims |= row->part->claim.is_dynamic;
     ARRAY_ADD(&p->scratch, row->unit->parts, row->part);
     p->part_count++;
     return true;

@@ -69,6 +69,9 @@ void host_read(host_parser *p, const sample_line *sample) {
     const host_family *family = find_family(sample->name);
     label_set labels;
     double value = 0;
+    if (family && p->host.series.count >= MOST_SERIES)
+        p->reading->warning = "it has more host series than the limit of 4,096, and the rest are left out; "
+                              "have the exporter skip some devices or mounts";
     if (!family || p->host.series.count >= MOST_SERIES || !span_number(sample->value, &value) ||
         !(value >= 0 && value < 1e20) || !exposition_labels(sample->labels, &labels) ||
         labels.longest > MAX_LABEL_BYTES)

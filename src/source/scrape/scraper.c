@@ -24,6 +24,7 @@ typedef struct {
     reply *reply;
     freeze_detector freeze;
     reply_state state;
+    bool had_dynamic_claims; /* then it may list no GPU while none is held */
 } scraper;
 
 /* A container's id, or the name of the exporter's own pod. */
@@ -86,9 +87,7 @@ static bool check_result(const http_result *result, error *err) {
 }
 
 static bool check_reading(scraper *s, const reading *r, error *err) {
-    if (!r->nodes.count && !s->target->may_lack_gpus)
-        return error_set(err, "the reply has no GPU metrics; check that this is dcgm-exporter's port, and "
-                              "that it sees the GPUs");
+
     double frozen_seconds = freeze_seconds(&s->freeze, r, clock_now().steady);
     return frozen_seconds == 0 || error_set(err,
                                             "the exporter is frozen: its values are stale, unchanged for "
@@ -110,8 +109,15 @@ static void on_done(void *context, const http_result *result) {
     reading *r = NULL;
     if (!s->reply)
         s->reply = reply_new(&s->state);
-    if (check_result(result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
-        check_reading(s, r, &err)) {
+    bool is_read = check_result(result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
+                   check_reading(s, r, &err);
+    if (is_read && !r->nodes.count && !s->target->may_lack_gpus && !s->had_dynamic_claims) {
+        reading_free(r);
+        source_fail_empty(s->handle, "the reply has no GPU metrics; check that this is dcgm-exporter's port, "
+                                     "and that it sees the GPUs");
+    } else if (is_read) {
+        if (r->nodes.count)
+            s->had_dynamic_claims = r->nodes.items[0]->has_dynamic_claims;
         EACH(node, r->nodes)
             name_node(r, *node, s->target);
         source_deliver(s->handle, r, clock_now().steady - s->sent_at);

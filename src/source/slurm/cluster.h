@@ -10,9 +10,10 @@
     "JobID JobArrayID UserName Account Partition State SubmitTime StartTime EndTime TimeLimit NodeList "     \
     "tres-alloc Name QOS Reason NumCPUs NumNodes NumTasks tres-per-job tres-per-node tres-per-task "         \
     "tres-per-socket"
-/* The same as the first of squeue's. */
+/* But for the last, the same as the first of squeue's. */
 #define SACCT_FIELDS                                                                                         \
-    "JobIDRaw,JobID,User,Account,Partition,State,Submit,Start,End,Timelimit,NodeList,AllocTRES,JobName"
+    "JobIDRaw,JobID,User,Account,Partition,State,Submit,Start,End,Timelimit,NodeList,AllocTRES,JobName,"     \
+    "ReqTRES"
 
 typedef struct {
     const char *name, *address, *host, *state;

@@ -78,7 +78,7 @@ static void add_placement(slurm_cluster *c, listed_job *job, const char *host, c
                    .started_at = job->started_at,
                    .holds = job->state == WORKLOAD_RUNNING};
     if (p.mig_profile)
-        p.unit_share = (p.mig_profile[0] - '0') / 7.0;
+        p.unit_share = gpu_profile_share(node ? node->listing.model : NULL, p.mig_profile);
     if (g->kind != GRES_GPU) {
         double whole =
             node && node->shares[g->kind] > 0 ? node->shares[g->kind] / fmax(1, node->gpus) : count;

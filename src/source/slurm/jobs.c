@@ -19,8 +19,9 @@ enum {
     HOSTS,
     TRES,
     NAME,
+    REQUESTED, /* sacct's last */
     SACCT_FIELD_COUNT,
-    QOS = SACCT_FIELD_COUNT,
+    QOS = REQUESTED,
     REASON,
     CPUS,
     NODES,
@@ -61,12 +62,12 @@ static gres_list gpus_wanted(arena *a, const span f[], bool from_queue) {
         int field;
         double times;
     } requests[] = {{TRES, 1},
-                    {PER_JOB, 1},
+                    {from_queue ? PER_JOB : REQUESTED, 1},
                     {PER_NODE, from_queue ? least_count(f[NODES]) : 0},
                     {PER_TASK, from_queue ? least_count(f[TASKS]) : 0},
                     {PER_SOCKET, from_queue ? least_count(f[NODES]) : 0}};
     gres_list list = {0};
-    for (size_t i = 0; i < (from_queue ? COUNT_OF(requests) : 1) && !list.count; i++) {
+    for (size_t i = 0; i < (from_queue ? COUNT_OF(requests) : 2) && !list.count; i++) {
         list = slurm_gres(a, f[requests[i].field]);
         EACH(g, list)
             g->count *= fmin(1e6, fmax(1, requests[i].times));
@@ -101,6 +102,7 @@ static slurm_job *read_job(slurm_cluster *c, span f[], bool from_queue) {
                         from_queue ? slurm_text(a, f[REASON]) : NULL,
                         slurm_time(f[SUBMIT]),
                         .time_limit_seconds = slurm_duration(f[LIMIT]),
+                        .is_suspended = span_is(state, "SUSPENDED") || span_is(state, "STOPPED"),
                         .bills_exactly = true};
     *j = (slurm_job){job,
                      number,
@@ -148,7 +150,9 @@ void slurm_read_accounting(slurm_cluster *c, span sacct, const char *separator) 
             (queued && maybe_equal(queued->job->started_at, slurm_time(f[START]))))
             continue;
         slurm_job *j = read_job(c, f, false);
-        if (j->job->started_at.known && j->job->state > WORKLOAD_RUNNING)
+        bool is_the_queued = queued && !queued->job->started_at.known && !j->job->started_at.known;
+        if (!is_the_queued && (j->job->started_at.known || j->job->state == WORKLOAD_CANCELLED) &&
+            j->job->state > WORKLOAD_RUNNING)
             ARRAY_ADD(&c->scratch, ended, j);
     }
     ARRAY_SORT(ended, latest_first);

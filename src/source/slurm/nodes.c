@@ -19,7 +19,7 @@ static void read_state(span state, node_listing *l) {
 
 static void read_gpus(arena *a, span text, slurm_node *n) {
     gres_list all = slurm_gres(a, text);
-    double sevenths = 0;
+    double devices = 0;
     EACH(g, all) {
         const char *profile = slurm_mig_profile(g->type);
         n->shares[g->kind] += g->count;
@@ -29,11 +29,11 @@ static void read_gpus(arena *a, span text, slurm_node *n) {
             text_or(n->listing.model, profile && profile > g->type
                                           ? arena_text(a, (span){g->type, (size_t)(profile - g->type) - 1})
                                           : g->type);
-        sevenths += g->count * (profile ? *profile - '0' : 7);
+        devices += g->count * (profile ? gpu_profile_share(g->type, profile) : 1);
         n->listing.mode = profile ? MODE_MIG : n->listing.mode;
     }
     n->gpus = n->shares[GRES_GPU];
-    n->listing.gpus = n->listing.gpus_offered = ceil(sevenths / 7);
+    n->listing.gpus = n->listing.gpus_offered = ceil(devices - 1e-6);
     if (n->listing.mode != MODE_MIG && n->shares[GRES_SHARD] + n->shares[GRES_MPS] > 0)
         n->listing.mode = MODE_SHARED;
 }
@@ -62,7 +62,7 @@ static slurm_node *add_node(slurm_cluster *c, span f[FIELD_COUNT]) {
     read_gpus(a, f[GRES], n);
     map_put(&c->nodes_by_name, span_of(n->name), n);
     ARRAY_ADD(&c->scratch, c->nodes, n);
-    if (n->gpus > 0 && c->reading->nodes.count < MAX_NODES) {
+    if (n->gpus > 0 && reading_has_room(c->reading)) {
         node_report *report = reading_add_node(c->reading, n->name, NAME_BY_SCHEDULER);
         report->listing = &n->listing;
         report->alias = n->host;

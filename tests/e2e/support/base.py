@@ -114,3 +114,13 @@ def holds(item, **expected):
         key: pytest.approx(value) if isinstance(value, float) else value for key, value in expected.items()
     }
     return True
+
+
+def faked_clock(**variables):
+    """The variables that put a program's calendar under libfaketime. Its steady clock stays true."""
+    [library] = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
+    return {
+        "LD_PRELOAD": str(library),
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "ASAN_OPTIONS": "intercept_memmem=0:verify_asan_link_order=0",
+    } | variables

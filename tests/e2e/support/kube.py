@@ -100,7 +100,7 @@ class Kube:
         )
         self.run("kubectl", "wait", "--for=condition=Established", f"crd/{plural}.{group}")
 
-    def node(self, name, capacity, allocatable=None, ready="True", **labels):
+    def node(self, name, capacity, allocatable=None, ready="True", more=None, annotations=None, **labels):
         status = dict(
             capacity=capacity,
             allocatable=allocatable or capacity,
@@ -115,7 +115,9 @@ class Kube:
             status,
             namespace=None,
             labels={f"nvidia.com/{key.replace('_', '.')}": value for key, value in labels.items()}
-            | {"node-role.kubernetes.io/worker": ""},
+            | {"node-role.kubernetes.io/worker": ""}
+            | (more or {}),
+            annotations=annotations or {},
         )
 
     def pod(self, name, node, limits, phase="Running", spec=None, status=None, **more):

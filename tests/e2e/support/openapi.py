@@ -36,6 +36,7 @@ ROUTES = {
     "quotas": ("Quotas and their use", LIST),
     "findings": ("Open findings; with a period or state=all, closed ones too", LIST | PERIOD),
     "findings/{id}/ack": ("Acknowledge a finding", ANSWER),
+    "findings/{id}/unack": ("Take an acknowledgement back", ANSWER),
     "findings/{id}/silence": ("Silence a finding for so many seconds", ANSWER),
     "sources": ("What the hub reads, and each one's health", LIST),
     "report": ("The ledger", {"by": "user, group, workload, node or model"} | LIST | PERIOD),

@@ -40,6 +40,7 @@ class Prometheus(Engine):
             f"--storage.tsdb.path={folder}/tsdb",
             f"--web.listen-address={self.url[7:]}",
             "--web.enable-remote-write-receiver",
+            "--web.enable-admin-api",
             "--log.level=error",
             *flags,
         ]
@@ -47,7 +48,10 @@ class Prometheus(Engine):
 
 
 class VictoriaMetrics(Engine):
-    def __init__(self, folder, spawn, flags=()):
+    def __init__(self, folder, spawn, flags=(), config=None):
+        if config:
+            (folder / "vm.yml").write_text(json.dumps(config))
+            flags = [*flags, f"-promscrape.config={folder}/vm.yml"]
         self.spawn, self.url = spawn, f"http://127.0.0.1:{free_port()}"
         self.command = [
             tool("victoria-metrics"),

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 class Receiver:
     def __init__(self, answer=lambda request: (200, "")):
         self.answer, self.requests = answer, []
+        self.headers = {"Content-Type": "application/json"}
         receiver = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -20,6 +21,8 @@ class Receiver:
                 request.status, reply = receiver.answer(request)
                 receiver.requests.append(request)
                 self.send_response(request.status)
+                for name, value in receiver.headers.items():
+                    self.send_header(name, value)
                 with contextlib.suppress(ConnectionError):  # the hub may have been stopped
                     self.end_headers()
                     self.wfile.write(reply.encode())

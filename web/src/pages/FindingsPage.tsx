@@ -19,7 +19,9 @@ function Answer({ finding }: { finding: Finding }): JSX.Element {
       <summary>Respond</summary>
       <input aria-label="Note" placeholder="Note" value={note}
         onInput={(event) => setNote(event.currentTarget.value)} />
-      <button onClick={send("ack")}>Acknowledge</button>
+      {finding.acknowledged_at === null
+        ? <button onClick={send("ack")}>Acknowledge</button>
+        : <button onClick={send("unack")}>Take back</button>}
       <button onClick={send("silence", finding.silenced ? 0 : 86_400)}>
         {finding.silenced ? "End the silence" : "Silence for a day"}
       </button>
@@ -61,7 +63,9 @@ export function TopFindings({ count }: { count: number }): JSX.Element {
 
 export function FindingsOf({ query }: { query: Parameters }): JSX.Element | null {
   const { data } = useApi<List<Finding>>(withQuery("findings", { ...query, limit: 20 }));
-  return data?.total ? <Panel title="Findings"><Rows columns={full} items={data.items} empty="" /></Panel> : null;
+  if (!data?.total) return null;
+  const title = data.total > data.items.length ? `Findings: ${data.items.length} of ${data.total}` : "Findings";
+  return <Panel title={title}><Rows columns={full} items={data.items} empty="" /></Panel>;
 }
 
 export function FindingsPage(): JSX.Element {

@@ -10,7 +10,8 @@ const places = [["nodes", "nodes", "node"], ["workloads", "jobs", "job"], ["user
 async function search(q: string) {
   const found = await Promise.all((q ? places : []).map(async ([route, page, kind]) => {
     const { items } = await ask<List<{ id?: string; name: string }>>(withQuery(route, { q, limit: 5 }));
-    return items.map(({ id, name }) => ({ kind, name, id, link: linkTo(page, id ?? name) }));
+    return items.map(({ id, name }) =>
+      kind === "job" ? { kind: id, name, link: linkTo(page, id ?? name) } : { kind, name, link: linkTo(page, name) });
   }));
   return found.flat();
 }
@@ -40,8 +41,8 @@ export function Search(): JSX.Element {
         onInput={(event) => setTyped(event.currentTarget.value)} />
       {typed && (
         <ul>
-          {found.map(({ kind, name, id, link }) => (
-            <li key={link}><a href={link}>{name} <span class="quiet">{id ?? kind}</span></a></li>
+          {found.map(({ kind, name, link }) => (
+            <li key={link}><a href={link}>{name} <span class="quiet">{kind}</span></a></li>
           ))}
           {found.length === 0 && <li class="empty">Nothing has that in its name.</li>}
         </ul>

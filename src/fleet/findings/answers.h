@@ -1,0 +1,15 @@
+/* What a person says of a finding. */
+#pragma once
+
+#include "fleet/findings/state.h"
+
+typedef enum { ANSWER_ACKNOWLEDGE, ANSWER_TAKE_BACK, ANSWER_SILENCE } answer_kind;
+
+typedef struct {
+    answer_kind kind;
+    const char *note;   /* may be NULL */
+    double at, seconds; /* the second, of a silence */
+} finding_answer;
+
+/* NULL if no open finding has that id. */
+const finding *findings_answer(findings *all, const char *id, finding_answer answer);

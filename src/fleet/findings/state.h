@@ -1,0 +1,30 @@
+/* The findings, and all that is kept to judge the next picture. */
+#pragma once
+
+#include "base/buffer.h"
+#include "fleet/findings/rule.h"
+
+/* The store has them all. */
+#define MOST_CLOSED_KEPT 2000
+
+/* Leaves alone what belongs to a user, a group or a node. */
+typedef struct {
+    finding_kind kind; /* FINDING_KIND_COUNT for every kind of waste, and on a node for every kind */
+    const char *by, *pattern;
+} exemption;
+
+/* Zeroed but for `prices`, and after findings_configure, it is ready. */
+typedef struct {
+    const price_list *prices;
+    thresholds thresholds;
+    ARRAY(exemption) exemptions;
+    ARRAY(finding *) all;  /* the open, the gravest first; then the last that closed */
+    unsigned long version; /* changes when one opens, closes or is answered */
+
+    map subjects;
+    map repeats;          /* by kind and subject, how many of its health findings there have been */
+    buffer key;           /* scratch */
+    size_t subjects_seen; /* in the last round */
+    arena memory;
+    double advanced_at;
+} findings;

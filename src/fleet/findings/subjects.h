@@ -1,0 +1,34 @@
+/* What findings are about: each GPU, node and workload, and what is being waited out on it. */
+#pragma once
+
+#include "fleet/findings/state.h"
+
+/* One rule's sign on one subject, while it is waited out and while its finding is open. */
+typedef struct tracker {
+    struct tracker *next;
+    finding_kind kind;
+    finding *finding;
+    double present_seconds, clear_seconds, first_at;
+    uint64_t about; /* which GPU of a workload */
+    int variant;    /* which Xid */
+    unsigned occurrence;
+} tracker;
+
+typedef struct {
+    tracker *trackers;
+    double seen_at, held_at;
+    unsigned unchecked; /* a bit for each kind */
+    char *holder_id, *holder_user;
+
+    node_trend node;
+    bool is_gpu;
+    gpu_trend gpu;
+    char key[];
+} subject;
+
+/* Finds or adds it. Keys other than a GPU's have a letter and a colon first. */
+subject *subject_of(findings *all, const char *key);
+void subject_free(findings *all, subject *s, double now);
+tracker *tracker_add(subject *s, finding_kind kind);
+/* Also closes its finding. */
+void tracker_close(findings *all, subject *s, tracker *w, double now);

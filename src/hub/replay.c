@@ -1,0 +1,159 @@
+#include "hub/replay.h"
+
+#include <event2/event.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "source/prometheus/fetch.h"
+#include "store/restore.h"
+
+#define SHORTEST_PIECE_SECONDS 30
+#define LONGEST_PIECE_SECONDS 86400
+#define USUAL_SAMPLES 1000000
+#define FIRST_OVERLAP_SECONDS 300
+#define MOST_REFUSALS 4
+#define LONGEST_PAUSE_SECONDS 30
+/* What is older is kept only by the minute anyway. */
+#define FINE_SECONDS (48 * 3600)
+
+typedef struct {
+    const replay_config *config;
+    period when;
+    moment began;
+    sample_fetch fetch;
+    bool answered;
+    fetch_outcome outcome;
+    double piece_seconds, largest_piece_seconds;
+    source_state state;
+    engine engine;
+} replay;
+
+static void on_fetched(void *context, fetch_outcome outcome) {
+    replay *r = context;
+    r->answered = true;
+    r->outcome = outcome;
+}
+
+static void pause_for(loop *l, double seconds) {
+    event_base_loopexit(l->events, &(struct timeval){(time_t)seconds});
+    event_base_dispatch(l->events);
+}
+
+/* Loads the piece that starts at `from`, and gives its end; or `from` if it cannot be had whole. */
+static double load_piece(replay *r, double from) {
+    const replay_config *c = r->config;
+    const sample_window *samples = &r->fetch.samples;
+    for (int tries = 0, refusals = 0; !c->loop->interrupted;) {
+        double to = fmin(r->when.end, from + r->piece_seconds),
+               overlap = samples->longest_spacing > 0 ? 2 * samples->longest_spacing
+                                                      : fmin(FIRST_OVERLAP_SECONDS, r->piece_seconds);
+        r->answered = false;
+        fetch_samples(&r->fetch, known(to), to - from + overlap, on_fetched, r);
+        while (!r->answered && !c->loop->interrupted)
+            event_base_loop(c->loop->events, EVLOOP_ONCE);
+        if (!r->answered)
+            break;
+        if (r->outcome == FETCH_WHOLE) {
+            r->piece_seconds =
+                fmin(r->largest_piece_seconds,
+                     fmax(SHORTEST_PIECE_SECONDS,
+                          r->piece_seconds * fmin(2, USUAL_SAMPLES / ((double)samples->samples + 1))));
+            return to;
+        }
+        if (r->outcome == FETCH_TOO_LARGE && r->piece_seconds > SHORTEST_PIECE_SECONDS) {
+            r->largest_piece_seconds = r->piece_seconds = fmax(SHORTEST_PIECE_SECONDS, r->piece_seconds / 2);
+            continue;
+        }
+        /* A hub waits for a server that is away, but not for one that says no. */
+        if ((r->outcome != FETCH_UNREACHABLE || c->only_ledger) &&
+            ++refusals == MOST_REFUSALS - c->only_ledger)
+            break;
+        c->report(c->context, from, r->fetch.failure.message);
+        pause_for(c->loop, fmin(++tries, LONGEST_PAUSE_SECONDS));
+    }
+    return from;
+}
+
+static void play(replay *r, double at, double step) {
+    const source_state *listed = &r->state;
+    reading *earlier = (reading *)r->state.reading;
+    r->state.reading = samples_reading(&r->fetch.samples, at, 0, step);
+    r->state.read_at = (moment){at, r->began.steady - (r->began.at - at)};
+    engine_tick(&r->engine, (source_list){&listed, 1}, r->state.read_at);
+    reading_free(earlier);
+}
+
+static void start_engine(replay *r) {
+    const replay_config *c = r->config;
+    r->engine =
+        engine_new(c->only_ledger ? ENGINE_LEDGER_ONLY : ENGINE_BACKFILL, c->prices, c->groups_by_user);
+    r->engine.fleet.cluster = c->cluster;
+    r->engine.stretch_end = r->when.end;
+    r->engine.store = c->store;
+    r->engine.fleet.is_recorded = true;
+    store_restore_nodes(c->store, &r->engine.fleet, (moment){r->when.start});
+}
+
+/* What ran at the end of the stretch ends there: the store has what came next. */
+static void stop_engine(replay *r) {
+    engine *e = &r->engine;
+    if (e->ticks) {
+        engine_look(e, (source_list){0}, e->fleet.now);
+        engine_finish(e);
+    }
+    if (r->config->only_ledger)
+        store_drain(e->store);
+    engine_free(e);
+}
+
+bool replay_stretch(const replay_config *c, period when, error *err) {
+    replay r = {c,
+                when,
+                clock_now(),
+                .piece_seconds = 900,
+                .largest_piece_seconds = LONGEST_PIECE_SECONDS,
+                .state = {"prometheus", "backfill", .tried = true, .up = true, .period_seconds = 0.001}};
+    const sample_window *samples = &r.fetch.samples;
+    http_client *http = http_client_new(c->loop->events);
+    double at = when.start;
+    r.fetch.only_for_ledger = c->only_ledger;
+    r.fetch.samples.skew_seconds = c->skew_seconds;
+    start_engine(&r);
+    bool going = fetch_open(&r.fetch, http, c->settings, &r.fetch.failure);
+    for (bool first = true; going && at < when.end; first = false) {
+        double end = load_piece(&r, at),
+               step = fmax(samples->shortest_spacing,
+                           r.began.at - at > FINE_SECONDS || samples->shortest_spacing == 0 ? 60 : 1);
+        going = end > at;
+        if (going && first)
+            play(&r, at, step);
+        while (going && at < end && !c->loop->interrupted) {
+            play(&r, at = samples->targets.count ? fmin(end, at + step) : end, step);
+            event_base_loop(c->loop->events, EVLOOP_NONBLOCK);
+        }
+        c->report(c->context, at, NULL);
+    }
+    stop_engine(&r);
+    reading_free((reading *)r.state.reading);
+    error_write(err, "%s", c->loop->interrupted ? "interrupted" : r.fetch.failure.message);
+    fetch_close(&r.fetch);
+    http_client_free(http);
+    return at >= when.end;
+}
+
+static void show_progress(void *context, double at, const char *trouble) {
+    const period *when = context;
+    int percent = (int)(100 * (at - when->start) / (when->end - when->start));
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\rReading the past [%-25.*s] %3d%%%s", percent / 4, "#########################",
+                percent, at >= when->end ? "\n" : "");
+}
+
+bool replay_ledger(hub *h, const settings *s, period when, error *err) {
+    when.end = fmin(when.end, clock_now().at);
+    return replay_stretch(&(replay_config){&h->loop, s, h->engine.prices, &h->groups_by_user,
+                                           h->engine.fleet.cluster, h->view.store, true, 0, show_progress,
+                                           &when},
+                          when, err);
+}

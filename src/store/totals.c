@@ -1,0 +1,74 @@
+#include "store/totals.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "base/varint.h"
+
+enum { FIGURES = sizeof(tally) / sizeof(maybe) };
+
+/* Each figure is a double with its bytes reversed, so that a round one is short; NaN where unknown. */
+static void put_tally(buffer *out, const tally *t) {
+    maybe figures[FIGURES];
+    memcpy(figures, t, sizeof figures);
+    for (size_t i = 0; i < FIGURES; i++) {
+        uint64_t bits;
+        double value = figures[i].known ? figures[i].value : NAN;
+        memcpy(&bits, &value, sizeof bits);
+        varint_put(out, (int64_t)__builtin_bswap64(bits));
+    }
+}
+
+static tally take_tally(span *rest) {
+    maybe figures[FIGURES];
+    tally t;
+    for (size_t i = 0; i < FIGURES; i++) {
+        uint64_t bits = __builtin_bswap64((uint64_t)varint_take(rest));
+        double value;
+        memcpy(&value, &bits, sizeof value);
+        figures[i] = isnan(value) ? UNKNOWN : known(value);
+    }
+    memcpy(&t, figures, sizeof t);
+    return t;
+}
+
+void totals_save(const ledger *l, buffer *out) {
+    EACH(total, l->totals) {
+        buffer_format(out, "%s%c%s%c", text_or((*total)->user, ""), 0, text_or((*total)->group, ""), 0);
+        put_tally(out, &(*total)->tally);
+        put_tally(out, &(*total)->highest);
+    }
+}
+
+static void sum_ledger(db *d, ledger *l) {
+    AUTO_ARENA arena a = {0};
+    db_row *row =
+        db_query(d,
+                 "SELECT user, coalesce(group_names.name, group_name), model, partition_name, instance_type, "
+                 "sum(held), sum(busy), sum(idle), sum(unobserved), sum(energy) "
+                 "FROM ledger CROSS JOIN runs ON runs.id = ledger.run CROSS JOIN places ON places.id = place "
+                 "LEFT JOIN group_names ON group_names.id = group_id GROUP BY 1, 2, 3, 4, 5",
+                 "");
+    while (db_next(d, row)) {
+        tally t = {{db_number(row, 5), db_number(row, 6), db_number(row, 7), db_number(row, 8)},
+                   db_number(row, 9)};
+        price_apply(l->prices, &(price_terms){db_text(&a, row, 2), db_text(&a, row, 3), db_text(&a, row, 4)},
+                    &t);
+        ledger_add_to_total(l, db_text(&a, row, 0), db_text(&a, row, 1), &t);
+    }
+}
+
+void totals_restore(db *d, ledger *l) {
+    AUTO_ARENA arena a = {0};
+    db_row *row = db_query(d, "SELECT data FROM saved WHERE name = 'totals'", "");
+    if (!db_next(d, row)) {
+        sum_ledger(d, l);
+        return;
+    }
+    for (span rest = db_bytes(row, 0), user, group;
+         span_next(&rest, '\0', &user) && span_next(&rest, '\0', &group);) {
+        tally sum = take_tally(&rest), highest = take_tally(&rest);
+        tally_raise(&ledger_add_to_total(l, arena_text(&a, user), arena_text(&a, group), &sum)->highest,
+                    &highest);
+    }
+}
