@@ -424,6 +424,12 @@ paths:
                           type: [number, 'null']
                         nvlink_recoveries:
                           type: [number, 'null']
+                        nvlink_recoveries_succeeded:
+                          type: [number, 'null']
+                        nvlink_recoveries_failed:
+                          type: [number, 'null']
+                        nvlink_recovery_events:
+                          type: [number, 'null']
                         engine_activity:
                           type: [number, 'null']
                         sm_activity:
@@ -1124,6 +1130,72 @@ paths:
   /findings/{id}/unack:
     post:
       summary: Take an acknowledgement back
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  kind:
+                    type: [string, 'null']
+                  severity:
+                    type: [string, 'null']
+                  state:
+                    type: [string, 'null']
+                  node:
+                    type: [string, 'null']
+                  gpu:
+                    type: [string, 'null']
+                  workload:
+                    type: [string, 'null']
+                  since:
+                    type: [number, 'null']
+                  closed_at:
+                    type: [number, 'null']
+                  summary:
+                    type: [string, 'null']
+                  action:
+                    type: [string, 'null']
+                  evidence: {type: object}
+                  workloads:
+                    type: array
+                    items: {type: string}
+                  users:
+                    type: array
+                    items: {type: string}
+                  cost:
+                    type: [number, 'null']
+                  times_before:
+                    type: [number, 'null']
+                  acknowledged_at:
+                    type: [number, 'null']
+                  silenced: {type: boolean}
+                  silenced_until:
+                    type: [number, 'null']
+                  note:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Why, and for how long
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                note: {type: string}
+                seconds: {type: number}
+  /findings/{id}/repaired:
+    post:
+      summary: Close a finding whose cause has been put right
       parameters:
       - name: id
         in: path

@@ -117,3 +117,7 @@ int unacknowledge_finding(request *r) {
 int silence_finding(request *r) {
     return take_answer(r, ANSWER_SILENCE);
 }
+
+int close_finding(request *r) {
+    return take_answer(r, ANSWER_REPAIRED);
+}

@@ -32,6 +32,7 @@ typedef enum { ON_LOOP = 1, ON_WORKER, LOOP_THEN_WORKER } route_thread;
     ROUTE("GET",  API_ROOT "findings",                 FOR_TOKEN,  LOOP_THEN_WORKER, list_findings) \
     ROUTE("POST", API_ROOT "findings/{id}/ack",        FOR_TOKEN,  ON_LOOP,          acknowledge_finding) \
     ROUTE("POST", API_ROOT "findings/{id}/unack",    FOR_TOKEN,  ON_LOOP,          unacknowledge_finding) \
+    ROUTE("POST", API_ROOT "findings/{id}/repaired", FOR_TOKEN,  ON_LOOP,          close_finding) \
     ROUTE("POST", API_ROOT "findings/{id}/silence",    FOR_TOKEN,  ON_LOOP,          silence_finding) \
     ROUTE("GET",  API_ROOT "sources",                  FOR_TOKEN,  ON_LOOP,          list_sources) \
     ROUTE("GET",  API_ROOT "report",                   FOR_TOKEN,  ON_WORKER,        answer_report) \

@@ -1,4 +1,4 @@
-/* ack, unack and silence. */
+/* ack, unack, silence and repaired. */
 #include <stdio.h>
 
 #include "base/log.h"
@@ -44,3 +44,11 @@ const command silence_command = {"silence",
                                  run,
                                  "silenced",
                                  "ID"};
+
+const command repaired_command = {"repaired",
+                                  "Close a finding whose cause has been put right",
+                                  {noted, client_options},
+                                  false,
+                                  run,
+                                  "closed",
+                                  "ID"};

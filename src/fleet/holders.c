@@ -106,6 +106,7 @@ static void add_process(workload_index *by, fleet_gpu *g, const process *p) {
         return;
     }
     owner o = surer_owner(g, p);
+    o = o.unsure && o.scheduler == SCHEDULER_SLURM ? labels_name_job(g, o) : o;
     hold *held = hold_of(by, g, &o);
     listed->workload_id = held->workload->id;
     held->has_processes = true;

@@ -128,6 +128,8 @@ static void merge_figures(fleet *f, fleet_gpu *g, const gpu *reported, const nod
         merged->mig_enabled |= reported->mig_enabled;
     if (fresh && !merged->xids.count)
         merged->xids = reported->xids;
+    merged->xids_are_logged |=
+        fresh && reported->xids_are_logged && !gpu_get(&merged->values, GPU_ENERGY).known;
     merged->lost |= t->fresh && reported->lost;
     /* Another source may go on repeating a lost GPU's last values. */
     if (merged->lost)

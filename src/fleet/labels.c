@@ -17,7 +17,8 @@ typedef struct sighted {
 /* Slurm's index counts whole GPUs first. */
 static size_t position_of(const fleet_gpu *g) {
     size_t position = 0;
-    for (fleet_gpu *const *unit = g->node->units.items; *unit != g; unit++)
+    for (fleet_gpu *const *unit = g->node->units.items;
+         unit < g->node->units.items + g->node->units.count && *unit != g; unit++)
         position += !(*unit)->gpu->instance_id.known;
     return position;
 }
@@ -46,6 +47,20 @@ bool labels_are_overruled(const fleet_gpu *g, const claim *c, const fleet_worklo
         taken += held && held->claim && held->placement == part;
     }
     return taken >= given;
+}
+
+owner labels_name_job(const fleet_gpu *g, owner unsure) {
+    const fleet_workload *found = NULL;
+    int most = 0;
+    EACH(a, g->node->allocations) {
+        int signs = a->workload->scheduler != SCHEDULER_SLURM
+                        ? 0
+                        : 1 + 2 * text_equal(a->workload->user, unsure.user) +
+                              placement_names(a->placement, g, position_of(g));
+        found = signs > most ? a->workload : signs == most && found != a->workload ? NULL : found;
+        most = signs > most ? signs : most;
+    }
+    return found ? (owner){SCHEDULER_SLURM, workload_job_number(found->id), .user = unsure.user} : unsure;
 }
 
 static uint64_t hash_of(const fleet_gpu *g) {

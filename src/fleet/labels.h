@@ -10,3 +10,6 @@ typedef void label_visitor(workload_index *by, fleet_gpu *g, const claim *c, dou
 void labels_recall(workload_index *by, fleet_gpu *g, label_visitor *visit);
 /* Notes a hold's claim on its workload, for the next picture. */
 void labels_note(fleet *f, const fleet_gpu *g, const hold *held);
+/* For a process that is in some Slurm job: the job that has its GPU, else the node's only job that it can be
+ * in. */
+owner labels_name_job(const fleet_gpu *g, owner unsure);

@@ -46,7 +46,8 @@ static void count_in_devices(fleet_node *node) {
 static bool is_unasked(const fleet *f, const node_source *t) {
     const source_state *source = t->source;
     return !t->fresh && source->offers & (OFFERS_JOBS | OFFERS_PAST) &&
-           (!source_is_fresh(source, f->now) || source->reading->is_partial || t->report->is_withdrawn);
+           (!source->reading || !source_is_fresh(source, f->now) || source->reading->is_partial ||
+            t->report->is_withdrawn);
 }
 
 void fleet_describe_node(fleet *f, fleet_node *node) {

@@ -53,10 +53,11 @@ typedef struct {
     finding_severity severity;
     finding_evidence evidence;
     maybe since, closed_at, cost, acknowledged_at, silenced_until;
-    maybe times_before; /* of its kind, on its subject */
-    maybe baseline;     /* what its rule must remember across a restart */
-    maybe faults;       /* a bit for each fault and severity that it has had */
-    maybe told;         /* a bit for each message that has been delivered */
+    maybe times_before;                       /* of its kind, on its subject */
+    maybe baseline;                           /* what its rule must remember across a restart */
+    maybe xid_count, is_timed, energy_joules; /* the same, of an Xid */
+    maybe faults;                             /* a bit for each fault and severity that it has had */
+    maybe told;                               /* a bit for each message that has been delivered */
     bool silenced, is_stored;
     arena memory;
 } finding;

@@ -21,6 +21,7 @@ typedef struct gpu {
     bool lost;             /* the driver can no longer reach it */
     bool unread;           /* it is known to be there, but the driver does not answer for it */
     ARRAY(xid_tally) xids; /* where the source counts them by code */
+    bool xids_are_logged;  /* they are all that the kernel has logged since the driver loaded */
     gpu_values values;
     ARRAY(struct gpu *) slices;
 } gpu;

@@ -71,7 +71,7 @@ typedef struct {
     bool is_stale;
     bool is_withdrawn;           /* it is stale only because it is no longer asked */
     const node_listing *listing; /* from a scheduler; else NULL */
-    bool has_dynamic_claims;
+    bool has_dynamic_claims, lacks_kernel_log;
     bool is_recalled; /* no source said it: it is from the registry of nodes */
     bool only_joins;  /* it may be a machine with no GPU, so it makes no node of its own */
 } node_report;

@@ -4,6 +4,7 @@
 typedef enum {
     XID_UNLISTED,
     XID_HARMLESS,
+    XID_NOTICE, /* nothing need be done now, but the vendor may want to know */
     XID_APPLICATION,
     XID_AFTERMATH, /* it follows another */
     XID_SUSPECT,   /* of the hardware, but the GPU goes on working */

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define SLUID_BYTES 14
+
 /* `pod1234abcd-...`, or `kubepods-burstable-pod1234abcd_....slice` from the systemd driver. */
 static const char *pod_uid_in(arena *a, span part) {
     span rest = part, unit;
@@ -35,6 +37,9 @@ void cgroup_read_line(arena *a, span line, cgroup_facts *facts) {
     while (span_next(&path, '/', &part)) {
         if (under_slurm && span_drop_prefix(&part, "job_") && span_only(part, DIGITS))
             facts->slurm_job = text_or(facts->slurm_job, arena_text(a, part));
+        else if (under_slurm && part.size == SLUID_BYTES && part.at[0] == 's' &&
+                 span_only(span_from(part, 1), DIGITS "ABCDEFGHJKMNPQRSTVWXYZ"))
+            facts->sluid = text_or(facts->sluid, arena_text(a, part));
         under_slurm |= span_has(part, "slurm");
         /* The innermost wins: a cluster may itself run in containers. */
         facts->pod_uid = text_or(pod_uid_in(a, part), facts->pod_uid);

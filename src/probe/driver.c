@@ -41,6 +41,7 @@ struct driver {
     child *reader;
     buffer inbox;
     gpu_table gpus;
+    kernel_log kernel_log;
     const node_fault *fault;
     struct event *watchdog, *round;
     bool ready;
@@ -52,6 +53,8 @@ static void check_reader(driver *d, double now);
 
 static void on_round(evutil_socket_t fd, short what, void *context) {
     driver *d = context;
+    if (d->gpus.entry_count)
+        kernel_log_read(&d->kernel_log, gpu_table_count_logged_xid, &d->gpus);
     /* While samples come, the watchdog need not wake. */
     if (d->ready) {
         check_reader(d, clock_now().steady);
@@ -198,13 +201,14 @@ static void on_watchdog(evutil_socket_t fd, short what, void *context) {
         start_reader(d, now);
 }
 
-driver *driver_start(struct event_base *loop, double interval_seconds, void (*changed)(void *context),
-                     void *context) {
+driver *driver_start(struct event_base *loop, double interval_seconds, const char *rootfs,
+                     void (*changed)(void *context), void *context) {
     driver *d = memory_new(sizeof *d);
     *d = (driver){loop,
                   interval_seconds,
                   changed,
                   context,
+                  .kernel_log = kernel_log_open(rootfs),
                   .retry_seconds = RETRY_SECONDS,
                   .patience_seconds = FIRST_PATIENCE_SECONDS};
     d->watchdog = memory_checked(evtimer_new(loop, on_watchdog, d));
@@ -221,6 +225,7 @@ void driver_stop(driver *d) {
     event_free(d->round);
     buffer_free(&d->inbox);
     gpu_table_free(&d->gpus);
+    kernel_log_close(&d->kernel_log);
     free(d);
 }
 
@@ -238,6 +243,7 @@ void driver_report(const driver *d, reading *r, node_report *node) {
     if (d->fault)
         ARRAY_ADD(&r->memory, node->faults, *d->fault);
     gpu_table_report(&d->gpus, r, node);
+    node->lacks_kernel_log = d->kernel_log.fd < 0;
     if (!d->fault && !node->devices.count && !node->gpus_lost)
         ARRAY_ADD(
             &r->memory, node->faults,

@@ -7,8 +7,8 @@ struct event_base;
 typedef struct driver driver;
 
 /* `changed` runs after each round of samples, and when a fault comes or goes. */
-driver *driver_start(struct event_base *loop, double interval_seconds, void (*changed)(void *context),
-                     void *context);
+driver *driver_start(struct event_base *loop, double interval_seconds, const char *rootfs,
+                     void (*changed)(void *context), void *context);
 /* Accepts NULL. */
 void driver_stop(driver *d);
 /* Lets go of the driver, as a GPU reset or an upgrade needs, or takes it up again. */

@@ -154,9 +154,10 @@ void owner_identify(arena *a, const process_directory *directory, process *p) {
     const char *slurm_job = slurm_job_of(directory, facts);
     bool in_container = cgroup->container_id && !text_equal(cgroup->container_id, own->container_id);
     *o = (owner){.user = p->user, .started_at = root->started_at};
-    if (slurm_job) {
+    if (slurm_job || cgroup->sluid) {
         o->scheduler = SCHEDULER_SLURM;
-        o->key = slurm_job;
+        o->key = text_or(slurm_job, cgroup->sluid);
+        o->unsure = !slurm_job;
     } else if (cgroup->pod_uid && !text_equal(cgroup->pod_uid, own->pod_uid)) {
         name_pod(a, directory, cgroup, o);
     } else if (p->genv_id) {

@@ -120,7 +120,8 @@ static void on_kubelet(void *context) {
 
 sampler *sampler_start(struct event_base *loop, sampler_config config) {
     sampler *s = memory_new(sizeof *s);
-    *s = (sampler){loop, config, driver_start(loop, config.interval_seconds, on_driver, s),
+    *s = (sampler){loop, config,
+                   driver_start(loop, config.interval_seconds, config.paths.rootfs, on_driver, s),
                    .scanner = process_scan_new(config.paths)};
     s->overdue = memory_checked(evtimer_new(loop, on_overdue, s));
     if (config.kubelet_socket)

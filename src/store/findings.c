@@ -12,9 +12,9 @@ static const struct {
     size_t offset;
 } texts[] = {DETAIL(id),       DETAIL(subject), DETAIL(node),    DETAIL(gpu),
              DETAIL(workload), DETAIL(note),    DETAIL(summary), DETAIL(action)},
-  numbers[] = {DETAIL(since),           DETAIL(closed_at),      DETAIL(cost),
-               DETAIL(acknowledged_at), DETAIL(silenced_until), DETAIL(times_before),
-               DETAIL(baseline),        DETAIL(told),           DETAIL(faults)};
+  numbers[] = {DETAIL(since),          DETAIL(closed_at),    DETAIL(cost),     DETAIL(acknowledged_at),
+               DETAIL(silenced_until), DETAIL(times_before), DETAIL(baseline), DETAIL(told),
+               DETAIL(faults),         DETAIL(xid_count),    DETAIL(is_timed), DETAIL(energy_joules)};
 
 void findings_write(db *d, const finding *f) {
     AUTO_BUFFER buffer text = {0};

@@ -450,3 +450,23 @@ def test_any_number_of_nodes_whose_names_begin_alike_join_their_exporters(kube, 
     hub.wait("nodes?role=worker", 140)
     hub.wait("gpus", 280)
     assert (hub.get("cluster")["nodes"]["total"], hub.get("cluster")["gpus"]["total"]) == (140, 280)
+
+
+def test_the_agent_leaves_a_node_whose_driver_the_operator_is_upgrading(kube):
+    pod = kube.send("GET", "/apis/apps/v1/namespaces/default/daemonsets/gpusight-agent")["spec"]["template"][
+        "spec"
+    ]
+    [term] = pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][
+        "nodeSelectorTerms"
+    ]
+    wanted = [f"{key}={value}" for key, value in pod["nodeSelector"].items()]
+    wanted += [
+        f"{e['key']} {e['operator'].lower()} ({','.join(e['values'])})" for e in term["matchExpressions"]
+    ]
+    states = {"managed": "true", "paused": "paused-for-driver-upgrade", "plain": None}
+    for name, state in states.items():
+        deployed = {"operator-validator": state, "dcgm-exporter": "false"} if state else {}
+        more = {f"nvidia.com/gpu.deploy.{part}": value for part, value in deployed.items()}
+        kube.node(name, {GPU: "1"}, more=more, gpu_present="true")
+    chosen = kube.run("kubectl", "get", "nodes", "-o", "name", "-l", ",".join(wanted))
+    assert chosen.split() == ["node/managed", "node/plain"]

@@ -18,7 +18,11 @@ def theirs(text):
 def checks(header):
     for constant in re.findall(r"(\w+) = ", header):
         # Later releases add GPM metrics, and the driver reads only as many as it is asked for.
-        yield f"(long){constant} {'<=' if constant.endswith('METRIC_MAX') else '=='} (long){theirs(constant)}"
+        # They add links too, and a driver refuses a link that it lacks.
+        relation = (
+            "<=" if constant.endswith("METRIC_MAX") else ">=" if constant.endswith("MAX_LINKS") else "=="
+        )
+        yield f"(long){constant} {relation} (long){theirs(constant)}"
     for body, name in re.findall(r"typedef (?:struct|union) \{(.*?)\} (\w+);", header, re.S):
         yield f"sizeof({name}) == sizeof({theirs(name)})"
         for member in re.findall(r"(\w+)(?:\[\w+\])?[,;]", body):

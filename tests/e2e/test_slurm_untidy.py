@@ -13,7 +13,8 @@ EIGHT = {"tres-alloc": "gres/gpu=8"}
 
 def granted(**indexes):
     return "".join(
-        f"JobId={job[1:]} JobName=N/A\n   JOB_GRES=x\n     Nodes=g1 GRES=gpu:{len(gpus.split(','))}(IDX:{gpus})\n"
+        f"JobId={job[1:]} JobName=N/A\n   JOB_GRES=x\n"
+        f"     Nodes=g1 GRES=gpu:{len(gpus.split(','))}(IDX:{gpus})\n"
         for job, gpus in indexes.items()
     )
 

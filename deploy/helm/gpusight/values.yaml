@@ -24,6 +24,8 @@ hub:
 agent:
   enabled: false
   runtimeClassName: ""
+  # Xids 79, 119 and 120 are only in /dev/kmsg, which a container may open only if it is privileged.
+  readKernelLog: false
   resources:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 256Mi}

@@ -33,7 +33,7 @@ const option dcgm_options[] = {
     {0}};
 
 #define VALUED(name)                                                                                         \
-    { name, OPTION_TEXT, "VALUE" }
+    { name, OPTION_TEXT, "VALUE", .repeats = true }
 #define SWITCH(name)                                                                                         \
     { name, OPTION_SWITCH }
 const option dcgm_unused_options[] = {{"remote-hostengine-info", OPTION_TEXT, "VALUE", .letter = 'r'},
@@ -55,6 +55,14 @@ const option dcgm_unused_options[] = {{"remote-hostengine-info", OPTION_TEXT, "V
                                       SWITCH("disable-startup-validate"),
                                       SWITCH("enable-gpu-bind-unbind-watch"),
                                       SWITCH("web-systemd-socket"),
+                                      SWITCH("rbmn"),
+                                      SWITCH("dump-enabled"),
+                                      SWITCH("dump-compression"),
+                                      SWITCH("enable-pprof"),
+                                      VALUED("dump-directory"),
+                                      VALUED("dump-retention"),
+                                      VALUED("gpu-bind-unbind-poll-interval"),
+                                      VALUED("kubernetes-pod-label-allowlist-regex"),
                                       {0}};
 
 const setting *dcgm_flags_either(const settings *s, const char *ours, const char *theirs) {

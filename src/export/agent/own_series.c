@@ -49,6 +49,9 @@ static void write_agent(const page *p) {
     write_of_node(p, "gpusight_agent_gpus_lost", "GPUs that are off the bus", known((double)node->gpus_lost));
     write_of_node(p, "gpusight_agent_processes_listed", "1 if every process on a GPU is listed",
                   known(node->lists_processes));
+    write_of_node(p, "gpusight_agent_kernel_log_readable",
+                  "1 if it may read /dev/kmsg, the only place that has Xids 79, 119 and 120",
+                  known(!node->lacks_kernel_log));
     write_of_node(p, "gpusight_agent_genv_installed", "1 if Genv has state here", node->genv_installed);
     metric_family(p->w, "gpusight_agent_fault", "gauge", "1 for each thing that it cannot read");
     EACH(fault, node->faults) {

@@ -3,16 +3,32 @@
 #include "base/text.h"
 #include "fleet/findings/subjects.h"
 
+/* What was only remembered is forgotten. A fault that can still be seen opens again. */
+static void close_as_repaired(findings *all, finding *f, double now) {
+    subject *about = subject_of(all, f->subject);
+    tracker *w = about->trackers;
+    while (w && w->finding != f)
+        w = w->next;
+    if (w && f->kind == FINDING_XID)
+        xids_event(&about->gpu.xids, w->variant)->is_live = false;
+    if (f->kind == FINDING_NVLINK)
+        about->gpu.nvlink_error_at = about->gpu.nvlink_failure_at = 0;
+    if (w)
+        tracker_close(all, about, w, now);
+}
+
 static void take_answer(findings *all, finding *f, finding_answer answer) {
     f->note = answer.note                       ? arena_string(&f->memory, answer.note)
               : answer.kind == ANSWER_TAKE_BACK ? NULL
                                                 : f->note;
-    if (answer.kind == ANSWER_SILENCE)
+    if (answer.kind == ANSWER_REPAIRED)
+        close_as_repaired(all, f, answer.at);
+    else if (answer.kind == ANSWER_SILENCE)
         f->silenced_until = known(answer.at + answer.seconds);
     else
         f->acknowledged_at = answer.kind == ANSWER_ACKNOWLEDGE ? known(answer.at) : UNKNOWN;
     /* To acknowledge a missing GPU is to accept the new count. */
-    if (f->kind == FINDING_GPU_MISSING && answer.kind != ANSWER_SILENCE)
+    if (f->kind == FINDING_GPU_MISSING && answer.kind < ANSWER_SILENCE)
         subject_of(all, f->subject)->node.most_gpus = f->acknowledged_at.known ? 0 : f->baseline.value;
     f->silenced = maybe_above(f->silenced_until, answer.at);
     f->is_stored = false;

@@ -3,7 +3,7 @@
 
 #include "fleet/findings/state.h"
 
-typedef enum { ANSWER_ACKNOWLEDGE, ANSWER_TAKE_BACK, ANSWER_SILENCE } answer_kind;
+typedef enum { ANSWER_ACKNOWLEDGE, ANSWER_TAKE_BACK, ANSWER_SILENCE, ANSWER_REPAIRED } answer_kind;
 
 typedef struct {
     answer_kind kind;

@@ -100,6 +100,12 @@ static void write_finding(const rule_pass *r, subject *about, tracker *w, const 
         draft.times_before = known(count_earlier(all, w->kind, about->key));
     }
     bool is_news = note_fault(&draft, found);
+    if (s->xid) {
+        draft.is_stored &= maybe_equal(draft.xid_count, s->xid->count.last);
+        draft.xid_count = s->xid->count.last;
+        draft.is_timed = known(!s->xid->is_old);
+        draft.energy_joules = known(s->gpu_trend->xids.most_joules);
+    }
     fleet_workload recent = {about->holder_id, .user = about->holder_user};
     w->present_seconds = fmax(w->present_seconds, found->lasted_seconds);
     wording_fill(&draft, s, found, recent.id && s->now - about->held_at < RECENT_SECONDS ? &recent : NULL,
@@ -163,7 +169,7 @@ static sign_level apply(const rule_pass *r, subject *about, const rule *rule_use
         if (w->present_seconds <= 0)
             tracker_close(r->all, about, w, 0);
     }
-    return found.level;
+    return found.is_unchecked ? SIGN_NO_DATA : found.level;
 }
 
 /* Gives a bit for each kind that had data. */
@@ -206,7 +212,7 @@ static void look_at_node(const rule_pass *r, const fleet_node *node, rule_input 
         s.gpu = *device;
         s.gpu_trend = &own->gpu;
         note_holder(own, *device, s.now);
-        trend_follow_gpu(&own->gpu, *device, s.now);
+        trend_follow_gpu(&own->gpu, *device, r->fleet->now);
         checked |= apply_all(r, own, OF_GPU, &s);
         checked |= apply_all(r, own, OF_XID, &s);
         for (size_t i = 0; i < own->gpu.xids.count; i++) {
@@ -334,6 +340,10 @@ void findings_mark(const findings *all, fleet *f) {
         for (const rule *each = health_rules; about && each->look; each++)
             if (each->needs && about->unchecked >> each->kind & 1)
                 ARRAY_ADD(&f->memory, (*node)->unchecked, each->needs);
+        EACH(said, (*node)->sources)
+            if (said->fresh && said->report->lacks_kernel_log)
+                ARRAY_ADD(&f->memory, (*node)->unchecked,
+                          "xid: 79, 119 and 120 are only in the kernel log; let the agent read /dev/kmsg");
     }
 }
 
@@ -360,9 +370,15 @@ void findings_restore(findings *all, finding *f, moment now) {
     int code = t && f->kind == FINDING_XID ? (int)f->baseline.value : 0;
     if (code)
         t->xids.last_gauge = code;
+    if (code)
+        *xids_event(&t->xids, code) = (xid_event){code,
+                                                  !f->closed_at.known,
+                                                  !f->is_timed.value,
+                                                  now.steady - (now.at - f->since.value),
+                                                  .holder = map_hash(span_of(f->workload), 0),
+                                                  .count.last = f->xid_count};
     if (code && !f->closed_at.known)
-        *xids_event(&t->xids, code) = (xid_event){code, true, .at = now.steady - (now.at - f->since.value),
-                                                  .holder = map_hash(span_of(f->workload), 0)};
+        t->xids.most_joules = f->energy_joules.value;
     if (f->closed_at.known)
         return;
     tracker *w = tracker_add(about, f->kind);

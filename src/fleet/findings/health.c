@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "fleet/findings/nvlink.h"
 #include "model/xid.h"
 
 enum { HARDWARE_SLOWDOWN = 0x8, SOFTWARE_HEAT = 0x20, HARDWARE_HEAT = 0x40, POWER_BRAKE = 0x80 };
 
-#define FIELD(name) gpu_get(&s->gpu->gpu->values, name)
 #define RESET "Drain the node and reset the GPU."
 
 static sign quiet(bool has_data) {
@@ -18,10 +18,12 @@ static sign rule_xid(const rule_input *s) {
     const xid_event *event = s->xid;
     const xid_info *xid = xid_find(event ? event->code : 0);
     bool of_hardware = xid->cause >= XID_SUSPECT;
-    if (!event || !xids_is_recent(event, s->now) || (event->is_old && !of_hardware))
+    if (!event || !xids_is_recent(event, s->now) ||
+        (event->is_old && !of_hardware && xid->cause != XID_UNLISTED))
         return quiet(FIELD(GPU_XID).known || event);
     const char *whose = of_hardware                     ? "a hardware fault"
                         : xid->cause == XID_APPLICATION ? "an application's own fault"
+                        : xid->cause == XID_NOTICE      ? "a notice"
                                                         : "cause unknown";
     return (sign){SIGN_PRESENT,
                   xid->cause == XID_FATAL                     ? SEVERITY_CRITICAL
@@ -85,10 +87,21 @@ static sign rule_row_remap(const rule_input *s) {
     return quiet(FIELD(GPU_REMAP_FAILED).known || FIELD(GPU_RETIRE_PENDING).known);
 }
 
+/* This bit stands for heat, for power protection and for a change of clocks. */
+static bool has_unnamed_slowdown(const rule_input *s) {
+    return ((unsigned)FIELD(GPU_THROTTLE_REASONS).value &
+            (HARDWARE_SLOWDOWN | HARDWARE_HEAT | POWER_BRAKE)) == HARDWARE_SLOWDOWN;
+}
+
+/* No GPU slows itself down for heat below these. */
+static bool is_hot(const rule_input *s) {
+    return FIELD(GPU_TEMPERATURE).value >= 83 || FIELD(GPU_MEMORY_TEMPERATURE).value >= 90;
+}
+
 static sign rule_thermal(const rule_input *s) {
     unsigned reasons = (unsigned)FIELD(GPU_THROTTLE_REASONS).value;
     double celsius = FIELD(GPU_TEMPERATURE).value, limit = s->thresholds->limits[LIMIT_TEMPERATURE];
-    bool by_hardware = reasons & HARDWARE_HEAT || (reasons & HARDWARE_SLOWDOWN && !(reasons & POWER_BRAKE));
+    bool by_hardware = reasons & HARDWARE_HEAT || (has_unnamed_slowdown(s) && is_hot(s));
     bool by_software = (reasons & SOFTWARE_HEAT || maybe_above(s->gpu_trend->heat_seconds.per_minute, 30)) &&
                        s->gpu->state == GPU_BUSY;
     if (by_hardware || by_software || (limit > 0 && celsius >= limit))
@@ -113,6 +126,13 @@ static sign rule_power_brake(const rule_input *s) {
                       "is held back by the power brake",
                       "Check the node's power supplies and cables.",
                       {{{"throttle_reasons", reasons.value}}}};
+    if (has_unnamed_slowdown(s) && !is_hot(s))
+        return (sign){s->gpu->state == GPU_BUSY ? SIGN_PRESENT : SIGN_NEAR,
+                      SEVERITY_WARNING,
+                      "is slowed down by its hardware, which gives no reason",
+                      "See `nvidia-smi -q -d PERFORMANCE,POWER` and the node's event log.",
+                      {{{"throttle_reasons", reasons.value}}},
+                      .fault = 1};
     return quiet(reasons.known);
 }
 
@@ -152,36 +172,6 @@ static sign rule_pcie(const rule_input *s) {
     return replays.value > allowed / 2 || (!replays.known && FIELD(GPU_PCIE_REPLAYS).known)
                ? (sign){SIGN_NEAR}
                : quiet(width.known || replays.known);
-}
-
-static sign rule_nvlink(const rule_input *s) {
-    const gpu_trend *t = s->gpu_trend;
-    maybe active = FIELD(GPU_NVLINKS_ACTIVE);
-    const char *action =
-        "Drain the node, check `nvidia-smi nvlink -e` and Fabric Manager's log, and reset the GPU.";
-    if (active.known && active.value < t->most_nvlinks)
-        return (sign){SIGN_PRESENT,
-                      SEVERITY_CRITICAL,
-                      SAY("has only %.0f of its %.0f NVLinks up", active.value, t->most_nvlinks),
-                      action,
-                      {{{"links_up", active.value}, {"links_before", t->most_nvlinks}}},
-                      .baseline = known(t->most_nvlinks),
-                      .fault = 2 + (unsigned)(t->most_nvlinks - active.value)};
-    if (t->nvlink_error_at > 0 && s->now - t->nvlink_error_at < 600)
-        return (sign){SIGN_PRESENT,
-                      SEVERITY_WARNING,
-                      "has new NVLink replay or recovery errors",
-                      action,
-                      {{{"errors", t->nvlink_errors.last.value}}},
-                      true,
-                      .fault = 1};
-    if (t->crc_errors.per_minute.value > 6000)
-        return (sign){SIGN_PRESENT,
-                      SEVERITY_WARNING,
-                      SAY("has %.0f NVLink CRC errors a second", t->crc_errors.per_minute.value / 60),
-                      action,
-                      {{{"crc_errors_a_second", t->crc_errors.per_minute.value / 60}}}};
-    return quiet(active.known || t->nvlink_errors.last.known || t->crc_errors.count.last.known);
 }
 
 static sign rule_gpu_lost(const rule_input *s) {
@@ -294,8 +284,10 @@ const rule health_rules[] = {
      "power_brake: " ADD_TO_COUNTERS("DCGM_FI_DEV_CLOCKS_EVENT_REASONS")},
     {FINDING_PCIE, OF_GPU, rule_pcie, 120, 300, true,
      "pcie: " ADD_TO_COUNTERS("DCGM_FI_DEV_PCIE_LINK_WIDTH")},
-    {FINDING_NVLINK, OF_GPU, rule_nvlink, 120, 60, true,
-     "nvlink: where there is NVLink, " ADD_TO_COUNTERS("DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL")},
+    {FINDING_NVLINK, OF_GPU, nvlink_rule, 120, 60, true,
+     "nvlink: where there is NVLink, " ADD_TO_COUNTERS(
+         "DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL (on Blackwell, "
+         "DCGM_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS)")},
     {FINDING_GPU_MISSING, OF_GPU, rule_gpu_lost, 20, 0},
     {FINDING_GPU_MISSING, OF_NODE, rule_gpus_missing, 20, 0},
     {FINDING_FABRIC, OF_NODE, rule_fabric, 240, 60,

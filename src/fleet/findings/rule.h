@@ -51,6 +51,7 @@ typedef struct {
     maybe baseline;
     unsigned fault;      /* tells a rule's faults apart: another is news, even after an answer to the first */
     unsigned occurrence; /* another is a finding of its own */
+    bool is_unchecked;   /* in part */
 } sign;
 
 typedef enum { OF_GPU, OF_XID, OF_NODE, OF_WORKLOAD } rule_scope;
@@ -66,3 +67,4 @@ typedef struct {
 } rule;
 
 #define SAY(...) arena_format(s->memory, __VA_ARGS__)
+#define FIELD(name) gpu_get(&s->gpu->gpu->values, name)

@@ -42,21 +42,26 @@ static void follow_claimant(gpu_trend *t, const fleet_gpu *g) {
         t->claimant = 0;
 }
 
-void trend_follow_gpu(gpu_trend *t, const fleet_gpu *g, double now) {
+void trend_follow_gpu(gpu_trend *t, const fleet_gpu *g, moment when) {
+    double now = when.steady;
     const gpu_values *v = &g->gpu->values;
     if (g->state != GPU_IDLE || t->busy_at == 0)
         t->busy_at = now;
     if (!g->fresh)
         return;
-    xids_follow(&t->xids, g->gpu, t->holder, now);
+    xids_follow(&t->xids, g, t->holder, when);
     if (g->node->lists_only_held)
         follow_claimant(t, g);
     follow_pace(&t->replays, gpu_get(v, GPU_PCIE_REPLAYS), now);
     follow_pace(&t->crc_errors, sum_of(v, GPU_NVLINK_FLIT_ERRORS, GPU_NVLINK_DATA_ERRORS), now);
     follow_pace(&t->heat_seconds, gpu_get(v, GPU_THERMAL_THROTTLE_TIME), now);
     maybe errors = sum_of(v, GPU_NVLINK_REPLAYS, GPU_NVLINK_RECOVERIES);
+    maybe_add(&errors,
+              maybe_or(gpu_get(v, GPU_NVLINK_RECOVERY_EVENTS), gpu_get(v, GPU_NVLINK_RECOVERIES_SUCCEEDED)));
     if (counter_gain(&t->nvlink_errors, errors) > 0)
         t->nvlink_error_at = now;
+    if (counter_gain(&t->nvlink_failures, gpu_get(v, GPU_NVLINK_RECOVERIES_FAILED)) > 0)
+        t->nvlink_failure_at = now;
     /* MIG turns NVLink off. */
     t->most_nvlinks = g->gpu->mig_enabled ? 0 : fmax(t->most_nvlinks, gpu_get(v, GPU_NVLINKS_ACTIVE).value);
     t->widest_pcie = fmax(t->widest_pcie, gpu_get(v, GPU_PCIE_WIDTH).value);

@@ -18,8 +18,8 @@ typedef struct {
     uint64_t claimant; /* a hash of the pod that had it when it was last listed; 0 for none */
     size_t claimants_gpus;
     double busy_at; /* or when its holder came, or a gap ended */
-    double nvlink_error_at, most_nvlinks, widest_pcie, peak_watts;
-    fault_counter nvlink_errors;
+    double nvlink_error_at, nvlink_failure_at, most_nvlinks, widest_pcie, peak_watts;
+    fault_counter nvlink_errors, nvlink_failures;
     pace replays, crc_errors, heat_seconds;
 } gpu_trend;
 
@@ -34,7 +34,7 @@ typedef struct {
     size_t port_count;
 } node_trend;
 
-void trend_follow_gpu(gpu_trend *t, const fleet_gpu *g, double now);
+void trend_follow_gpu(gpu_trend *t, const fleet_gpu *g, moment when);
 void trend_follow_node(node_trend *t, const fleet_node *node, double now);
 /* NULL for one that has not been followed. */
 struct port_trend *trend_of_port(const node_trend *t, const fabric_port *port);

@@ -161,7 +161,8 @@ static const hold *stray_on(const fleet_gpu *g) {
         is_given |= held->allocated > 0;
     /* One that could not be traced may be of the job that was given the GPU. */
     EACH(held, g->holds)
-        if (held->has_processes && held->allocated == 0 && !(is_given && held->is_unsure))
+        if (held->has_processes && held->allocated == 0 &&
+            !(held->is_unsure && (is_given || held->workload->scheduler == SCHEDULER_SLURM)))
             return held;
     return NULL;
 }

@@ -180,11 +180,32 @@ static void read_older_calls(nvDevice_t handle, gpu_values *values) {
             gpu_set(values, remaps[i], rows[i]);
 }
 
+/* Blackwell counts these in place of the older errors, and only link by link. */
+static void add_link_recoveries(nvDevice_t handle, unsigned link, gpu_values *values) {
+    static const gpu_field fields[] = {GPU_NVLINK_RECOVERIES_SUCCEEDED, GPU_NVLINK_RECOVERIES_FAILED,
+                                       GPU_NVLINK_RECOVERY_EVENTS};
+    nvFieldValue_t asked[] = {
+        {NV_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS, link, .nvReturn = NV_ERROR_UNKNOWN},
+        {NV_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS, link, .nvReturn = NV_ERROR_UNKNOWN},
+        {NV_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, link, .nvReturn = NV_ERROR_UNKNOWN}};
+    if (NVML_OK(DeviceGetFieldValues, handle, (int)COUNT_OF(asked), asked))
+        for (size_t i = 0; i < COUNT_OF(asked); i++) {
+            maybe sum = gpu_get(values, fields[i]);
+            maybe_add(&sum, number_of(&asked[i]));
+            gpu_set_maybe(values, fields[i], sum);
+        }
+}
+
 static void read_nvlinks(nvDevice_t handle, gpu_values *values) {
     unsigned counts[2] = {0}, active = 0;
     for (unsigned link = 0; link < NV_NVLINK_MAX_LINKS; link++)
-        if (NVML_OK(DeviceGetNvLinkState, handle, link, &active))
+        if (NVML_OK(DeviceGetNvLinkState, handle, link, &active)) {
+            /* A GPU that does not count them on its first working link counts them on none. */
+            if (!counts[1] || gpu_get(values, GPU_NVLINK_RECOVERY_EVENTS).known ||
+                gpu_get(values, GPU_NVLINK_RECOVERIES_FAILED).known)
+                add_link_recoveries(handle, link, values);
             counts[active != 0]++;
+        }
     if (counts[0] + counts[1]) {
         gpu_set(values, GPU_NVLINKS_INACTIVE, counts[0]);
         gpu_set(values, GPU_NVLINKS_ACTIVE, counts[1]);

@@ -4,8 +4,13 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/xid.h"
 
 #define MOST_XID_CODES 256 /* more than there are */
+
+#define MOST_WATTS 1500
+
+typedef enum { BY_NVML, BY_KERNEL, XID_TELLER_COUNT } xid_teller;
 
 typedef struct gpu_table_entry {
     unsigned index;
@@ -14,9 +19,13 @@ typedef struct gpu_table_entry {
     device_record record;
     unit_record *units;
     process_record *processes;
-    xid_tally xids[MOST_XID_CODES];
+    struct {
+        int code;
+        unsigned counts[XID_TELLER_COUNT];
+    } xids[MOST_XID_CODES];
     size_t xid_codes;
     int last_xid;
+    maybe energy_joules; /* the last that it gave */
 } entry;
 
 static void free_entry(entry *e) {
@@ -93,6 +102,14 @@ void gpu_table_update(gpu_table *r, unsigned index, span message, double now_ste
         return;
     if (!e)
         e = r->entries[r->entry_count++] = memory_new(sizeof *e);
+    /* Like the driver's own counters, the Xids start again at a reset. */
+    maybe joules = gpu_get(&device.values, GPU_ENERGY);
+    if (!record.lost &&
+        (e->record.lost || (maybe_above(joules, 0) && joules.value < e->energy_joules.value))) {
+        e->xid_codes = 0;
+        e->last_xid = 0;
+    }
+    e->energy_joules = maybe_above(joules, 0) ? joules : e->energy_joules;
     if (record.lost && e->units) {
         e->record.lost = true; /* its names and its size are still worth having */
     } else {
@@ -107,18 +124,35 @@ void gpu_table_update(gpu_table *r, unsigned index, span message, double now_ste
         drop_the_departed(r);
 }
 
-void gpu_table_count_xid(gpu_table *r, unsigned index, int code) {
-    entry *e = find(r, index, "");
-    if (!e)
-        return;
+/* Most Xids are told by both, so the count is that of whichever has told more. */
+static void count_xid(entry *e, int code, xid_teller teller) {
     size_t at = 0;
     while (at < e->xid_codes && e->xids[at].code != code)
         at++;
-    e->last_xid = code;
     if (at == MOST_XID_CODES)
         return;
-    e->xid_codes += at == e->xid_codes;
-    e->xids[at] = (xid_tally){code, e->xids[at].count + 1};
+    if (at == e->xid_codes)
+        e->xids[e->xid_codes++] = (__typeof__(*e->xids)){code};
+    if (++e->xids[at].counts[teller] > e->xids[at].counts[!teller])
+        e->last_xid = code;
+}
+
+void gpu_table_count_xid(gpu_table *r, unsigned index, int code) {
+    entry *e = find(r, index, "");
+    if (e)
+        count_xid(e, code, BY_NVML);
+}
+
+void gpu_table_count_logged_xid(void *table, logged_xid xid) {
+    const gpu_table *r = table;
+    for (size_t i = 0; i < r->entry_count; i++) {
+        entry *e = r->entries[i];
+        /* An old one counts only if the energy counter shows that no reset has come since. */
+        bool still_holds = xid_find(xid.code)->cause == XID_FATAL &&
+                           (e->record.lost || xid.age_seconds.value * MOST_WATTS < e->energy_joules.value);
+        if (gpu_same_bus(span_of(e->record.pci_bus_id), xid.bus) && (!xid.age_seconds.known || still_holds))
+            count_xid(e, xid.code, BY_KERNEL);
+    }
 }
 
 void gpu_table_mark_unread(gpu_table *r) {
@@ -163,8 +197,9 @@ static void report_slices(const entry *e, reading *into, node_report *node, gpu 
 static void report_xids(const entry *e, arena *a, gpu *device) {
     double total = 0;
     for (size_t i = 0; i < e->xid_codes; i++) {
-        ARRAY_ADD(a, device->xids, e->xids[i]);
-        total += e->xids[i].count;
+        double count = fmax(e->xids[i].counts[BY_NVML], e->xids[i].counts[BY_KERNEL]);
+        ARRAY_ADD(a, device->xids, ((xid_tally){e->xids[i].code, count}));
+        total += count;
     }
     if ((e->record.watches_xids && !device->unread) || total > 0) {
         gpu_set(&device->values, GPU_XID, e->last_xid);

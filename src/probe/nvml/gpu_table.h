@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "model/reading.h"
+#include "probe/kernel_log.h"
 #include "probe/nvml/message.h"
 
 /* Zeroed, it is ready. */
@@ -25,6 +26,7 @@ void gpu_table_free(gpu_table *r);
 void gpu_table_begin(gpu_table *r, unsigned count, span driver_version, double now_steady);
 void gpu_table_update(gpu_table *r, unsigned index, span message, double now_steady);
 void gpu_table_count_xid(gpu_table *r, unsigned index, int code);
+void gpu_table_count_logged_xid(void *table, logged_xid xid);
 void gpu_table_mark_unread(gpu_table *r);
 /* Marks as unread the GPUs that have been silent for too long. */
 gpu_table_health gpu_table_check(gpu_table *r, double now_steady, double silence_seconds);

@@ -79,6 +79,8 @@ static told_use *use_of(const told *t) {
 static void read_node(const told *t, span name) {
     if (span_is(name, "processes_listed"))
         t->node->lists_processes = t->value > 0;
+    else if (span_is(name, "kernel_log_readable"))
+        t->node->lacks_kernel_log = t->value == 0;
     else if (span_is(name, "genv_installed"))
         t->node->genv_installed = known(t->value > 0);
     else if (span_is(name, "gpus_lost"))

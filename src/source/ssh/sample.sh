@@ -214,7 +214,7 @@ read_xids() {
     if log=$(dmesg) && [ -n "$log" ]; then
         :
     elif [ "$1" = detail ] && have journalctl && [ -n "$(briefly journalctl -k -q -n 1)" ]; then
-        log=$(briefly journalctl -k -q -o cat | grep "NVRM: Xid")
+        log=$(briefly journalctl -k -q -o cat | grep -e "NVRM: Xid" -e "NVRM: loading")
     else
         return
     fi
@@ -222,10 +222,12 @@ read_xids() {
     case $log in *"NVRM: Xid"*) ;; *) return ;; esac
     IFS=$nl
     for line in $log; do
-        case $line in *"NVRM: Xid ("*)
+        case $line in
+        *"NVRM: Xid ("*)
             line=${line#*NVRM: Xid (}
             say "xid ${line%%,*}"
             ;;
+        *"NVRM: loading"*) say kernel-log ;; # what came before was of another load of the driver
         esac
     done
     IFS=" $nl"

@@ -304,6 +304,8 @@ void smi_start_xids(smi_parser *p) {
     EACH(device, p->node->devices) {
         gpu_set(&(*device)->values, GPU_XID, 0);
         gpu_set(&(*device)->values, GPU_XID_COUNT, 0);
+        (*device)->xids.count = 0;
+        (*device)->xids_are_logged = true;
     }
 }
 
@@ -315,8 +317,13 @@ void smi_read_xid(smi_parser *p, span line) {
     span_drop_prefix(&line, ":");
     code = span_word(&line);
     gpu *device = device_on_bus(p, span_word(&bus)); /* under MIG, the instance follows the address */
-    if (!device || !span_integer(code, &number))
+    if (!device || !span_integer(code, &number) || number > 999)
         return;
+    xid_tally *counted = NULL;
+    EACH(each, device->xids)
+        counted = each->code == number ? each : counted;
+    counted = counted ? counted : ARRAY_PUSH(&p->reading->memory, device->xids);
+    *counted = (xid_tally){(int)number, counted->count + 1};
     gpu_set(&device->values, GPU_XID, (double)number);
     gpu_set(&device->values, GPU_XID_COUNT, gpu_get(&device->values, GPU_XID_COUNT).value + 1);
 }

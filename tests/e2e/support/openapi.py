@@ -37,6 +37,7 @@ ROUTES = {
     "findings": ("Open findings; with a period or state=all, closed ones too", LIST | PERIOD),
     "findings/{id}/ack": ("Acknowledge a finding", ANSWER),
     "findings/{id}/unack": ("Take an acknowledgement back", ANSWER),
+    "findings/{id}/repaired": ("Close a finding whose cause has been put right", ANSWER),
     "findings/{id}/silence": ("Silence a finding for so many seconds", ANSWER),
     "sources": ("What the hub reads, and each one's health", LIST),
     "report": ("The ledger", {"by": "user, group, workload, node or model"} | LIST | PERIOD),

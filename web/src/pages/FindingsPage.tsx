@@ -25,6 +25,7 @@ function Answer({ finding }: { finding: Finding }): JSX.Element {
       <button onClick={send("silence", finding.silenced ? 0 : 86_400)}>
         {finding.silenced ? "End the silence" : "Silence for a day"}
       </button>
+      {finding.kind === "xid" && <button onClick={send("repaired")}>Repaired</button>}
       {problem && <p class="alarm" role="alert">{problem}</p>}
     </details>
   );

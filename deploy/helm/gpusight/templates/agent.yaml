@@ -22,6 +22,16 @@ spec:
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.agent.nodeSelector }}
       tolerations: {{ toJson .Values.agent.tolerations }}
+      # The GPU operator pauses these labels to free the driver. A node that lacks them still matches.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  {{- range list "operator-validator" "device-plugin" "dcgm-exporter" "client" }}
+                  - {key: nvidia.com/gpu.deploy.{{ . }}, operator: NotIn, values: [paused-for-driver-upgrade, paused-for-mig-change]}
+                  {{- end }}
+      terminationGracePeriodSeconds: 5
       containers:
         - name: agent
           {{- include "gpusight.container" . | nindent 10 }}
@@ -34,7 +44,8 @@ spec:
           resources: {{ toJson .Values.agent.resources }}
           securityContext:
             runAsUser: 0
-            allowPrivilegeEscalation: false
+            privileged: {{ .Values.agent.readKernelLog }}
+            allowPrivilegeEscalation: {{ .Values.agent.readKernelLog }}
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL], add: [SYS_PTRACE, DAC_READ_SEARCH]}
           volumeMounts: [{name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}]

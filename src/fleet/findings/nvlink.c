@@ -1,0 +1,93 @@
+#include "fleet/findings/nvlink.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define ERROR_LASTS_SECONDS 600
+#define ACTION "Drain the node, check `nvidia-smi nvlink -e` and Fabric Manager's log, and reset the GPU."
+
+static bool model_has(const gpu *g, const char *const words[]) {
+    for (; *words; words++)
+        if (strcasestr(text_or(g->model, ""), *words))
+            return true;
+    return false;
+}
+
+/* How many links most of its like neighbours have up; 0 if they do not agree. */
+static double links_of_neighbours(const rule_input *s, bool *some_in_mig) {
+    /* Cards have links only where someone has fitted a bridge. */
+    static const char *const cards[] = {"PCIe", "NVL", "RTX",    "Quadro", "TITAN",
+                                        "A30",  "A40", "Active", NULL};
+    double leader = 0, lead = 0, peers = 0, agreeing = 0;
+    for (int pass = 0; pass < 2; pass++)
+        EACH(other, s->node->devices) {
+            const gpu *g = (*other)->gpu;
+            maybe links = gpu_get(&g->values, GPU_NVLINKS_ACTIVE);
+            *some_in_mig |= g->mig_enabled;
+            if (*other == s->gpu || !links.known || g->mig_enabled ||
+                !text_equal(g->model, s->gpu->gpu->model))
+                continue;
+            leader = !pass && lead == 0 ? links.value : leader;
+            lead += pass ? 0 : links.value == leader ? 1 : -1;
+            peers += pass;
+            agreeing += pass && links.value == leader;
+        }
+    return agreeing >= 2 && 2 * agreeing > peers && !model_has(s->gpu->gpu, cards) ? leader : 0;
+}
+
+static bool is_recent(const rule_input *s, double at) {
+    return at > 0 && s->now - at < ERROR_LASTS_SECONDS;
+}
+
+static bool are_errors_counted(const rule_input *s) {
+    static const char *const blackwell[] = {"B100", "B200", "B300", NULL};
+    bool has_newer = FIELD(GPU_NVLINK_RECOVERY_EVENTS).known || FIELD(GPU_NVLINK_RECOVERIES_FAILED).known;
+    return has_newer ||
+           ((s->gpu_trend->nvlink_errors.last.known || s->gpu_trend->crc_errors.count.last.known) &&
+            !model_has(s->gpu->gpu, blackwell));
+}
+
+sign nvlink_rule(const rule_input *s) {
+    const gpu_trend *t = s->gpu_trend;
+    maybe active = FIELD(GPU_NVLINKS_ACTIVE);
+    bool some_in_mig = false, is_counted = active.known && !s->gpu->gpu->mig_enabled;
+    double usual = is_counted ? links_of_neighbours(s, &some_in_mig) : 0;
+    /* Without a switch, a GPU in MIG mode takes its neighbours' links to it down too. */
+    double expected = some_in_mig && active.value > 0 ? usual : fmax(usual, t->most_nvlinks),
+           crc_rate = t->crc_errors.per_minute.value / 60;
+    if (is_counted && active.value < expected)
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_CRITICAL,
+                      SAY("has only %.0f of its %.0f NVLinks up", active.value, expected),
+                      ACTION,
+                      {{{"links_up", active.value}, {"links_before", expected}}},
+                      .baseline = known(expected),
+                      .fault = 2 + (unsigned)(expected - active.value)};
+    if (is_recent(s, t->nvlink_failure_at))
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_CRITICAL,
+                      "has an NVLink that failed to recover",
+                      ACTION,
+                      {{{"failed_recoveries", t->nvlink_failures.last.value}}},
+                      true,
+                      .fault = 2};
+    if (is_recent(s, t->nvlink_error_at))
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_WARNING,
+                      "has new NVLink replay or recovery errors",
+                      ACTION,
+                      {{{"errors", t->nvlink_errors.last.value}}},
+                      true,
+                      .fault = 1};
+    if (crc_rate > 100)
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_WARNING,
+                      SAY("has %.0f NVLink CRC errors a second", crc_rate),
+                      ACTION,
+                      {{{"crc_errors_a_second", crc_rate}}}};
+    bool has_data = active.known || t->nvlink_errors.last.known || t->nvlink_failures.last.known ||
+                    t->crc_errors.count.last.known;
+    return (sign){has_data ? SIGN_CLEAR : SIGN_NO_DATA,
+                  .is_unchecked = !are_errors_counted(s) && !maybe_equal(active, known(0))};
+}

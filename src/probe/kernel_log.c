@@ -1,0 +1,67 @@
+#include "probe/kernel_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/sysfile.h"
+
+/* A read gives one whole record, and fails if that does not fit. */
+#define LONGEST_RECORD_BYTES 8192
+
+kernel_log kernel_log_open(const char *rootfs) {
+    AUTO_ARENA arena a = {0};
+    const char *path = arena_format(&a, "%s/dev/kmsg", rootfs);
+    kernel_log log = {open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    if (log.fd < 0)
+        log_line("warning: cannot read %s (%s), so Xids 79, 119 and 120 are not seen; give the agent "
+                 "CAP_SYSLOG and that device",
+                 path, strerror(errno));
+    return log;
+}
+
+void kernel_log_close(kernel_log *log) {
+    if (log->fd >= 0)
+        close(log->fd);
+    buffer_free(&log->partial);
+}
+
+/* `4,1234,5678901,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=...`, whose third number is microseconds since boot.
+ */
+static bool read_record(span line, logged_xid *xid, double *seconds) {
+    span head, field = {0};
+    long code = 0;
+    if (!span_next(&line, ';', &head) || !span_drop_prefix(&line, "NVRM: Xid ("))
+        return false;
+    for (int i = 0; i < 3; i++)
+        span_next(&head, ',', &field);
+    *seconds = sysfile_number(field).value / 1e6;
+    span_drop_prefix(&line, "PCI:");
+    xid->bus = span_before_first(line, " )");
+    if (!span_skip_past(&line, "): ") || !span_integer(span_before_first(line, ", "), &code) || code > 999)
+        return false;
+    xid->code = (int)code;
+    return true;
+}
+
+void kernel_log_read(kernel_log *log, void (*visit)(void *context, logged_xid xid), void *context) {
+    char bytes[LONGEST_RECORD_BYTES];
+    /* EPIPE says that records were overwritten before they were read. */
+    for (ssize_t size;
+         log->fd >= 0 && ((size = read(log->fd, bytes, sizeof bytes)) > 0 || (size < 0 && errno == EPIPE));)
+        for (span rest = {bytes, size > 0 ? (size_t)size : 0}, line;
+             buffer_next_line(&log->partial, &rest, &line); buffer_truncate(&log->partial, 0)) {
+            logged_xid xid = {0};
+            double seconds = 0;
+            struct timespec now;
+            if (!read_record(line, &xid, &seconds))
+                continue;
+            clock_gettime(CLOCK_MONOTONIC, &now);
+            xid.age_seconds = (maybe){(double)now.tv_sec - seconds, !log->is_past_backlog};
+            visit(context, xid);
+        }
+    log->is_past_backlog = true;
+}
