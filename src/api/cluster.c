@@ -43,9 +43,10 @@ int answer_cluster(request *r) {
     return request_reply(
         r,
         json_pack(
-            "{si si si si sb so so so so so so so so sb so so}", "gpus_read", (int)f->gpus.count, "findings",
-            open_findings, "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm,
-            "nodes", nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
+            "{so si si si si sb so so so so so so so so sb so so}", "config_id",
+            json_from_text(hub->config_id), "gpus_read", (int)f->gpus.count, "findings", open_findings,
+            "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm, "nodes",
+            nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
             "memory_allocated_bytes", json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
             json_from_maybe(totals->memory_used_bytes), "utilization", json_from_maybe(totals->utilization),
             "power_watts", json_from_maybe(totals->power_watts), "workloads", workloads, "demo", f->demo,

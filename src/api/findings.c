@@ -52,7 +52,7 @@ static int list_with_past(request *r) {
         if (f->since.value <= r->when.end && maybe_or(f->closed_at, known(INFINITY)).value >= r->when.start)
             listing_offer(scan.listing, f, ~(int64_t)i);
     }
-    findings_scan(r->db, r->when, offer_stored, &scan);
+    findings_scan(r->db, r->when, listing_required(scan.listing, "id"), offer_stored, &scan);
     map_free(&scan.present);
     return listing_finish(scan.listing, fetch, r, NULL);
 }
@@ -87,17 +87,14 @@ int list_findings(request *r) {
 
 static int take_answer(request *r, answer_kind kind) {
     exchange *e = r->exchange;
-    json_error_t where = {0};
-    AUTO_JSON json_t *body = json_loadb(e->posted.at, e->posted.size, 0, &where);
+    error err;
+    AUTO_JSON json_t *body = request_body(r, &err);
     const char *note = json_get_text(body, "note");
     maybe seconds = maybe_or(json_get_number(body, "seconds"), known(86400));
-    if (json_loaded_too_deep(body, &where, MAX_NESTING))
-        return exchange_fail(e, 400, "the request is " TOO_DEEP "; send only `note` and `seconds`");
-    if (!json_is_object(body) || span_of(note).size > MAX_LABEL_BYTES ||
-        !(seconds.value >= 0 && seconds.value < 1e10))
-        return exchange_fail(e, 400,
-                             "send a JSON object such as {\"note\": \"...\", \"seconds\": 3600}, with a note "
-                             "within the limit of 4 KiB");
+    if (!body)
+        return request_refuse(r, &err);
+    if (!(seconds.value >= 0 && seconds.value < 1e10))
+        return exchange_fail(e, 400, "`seconds` is a number from 0 up, such as 3600");
     const finding *f =
         findings_answer(r->hub->findings, r->id, (finding_answer){kind, note, r->now, seconds.value});
     if (!f)

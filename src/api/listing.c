@@ -1,5 +1,6 @@
 #include "api/listing.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/settings.h"
@@ -55,9 +56,34 @@ static bool find_column(const listing *l, span name, const column **found, error
     return error_set(err, "no field is named '%.*s'; use one that the items have", SPAN_SHOWN(name));
 }
 
+static bool parse_choice(const column *c, const char *text, cell *value, error *err) {
+    AUTO_BUFFER buffer all = {0};
+    for (size_t i = 0; i < c->index; i++) {
+        if (!c->choices[i])
+            continue;
+        value->text = span_is_caseless(span_trim(span_of(text)), c->choices[i]) ? c->choices[i] : value->text;
+        buffer_format(&all, "%s%s", !all.size ? "" : i + 1 < c->index ? ", " : " or ", c->choices[i]);
+    }
+    value->text =
+        text_equal(c->name, "state") && span_is_caseless(span_of(text), "all") ? "all" : value->text;
+    return value->text || error_set(err, "%s is %s, not '%.60s'", c->name, buffer_text(&all), text);
+}
+
+/* As it is shown, so that a number that is copied from a reply finds its item. */
+static cell shown_cell(const column *c, const void *item) {
+    cell own = column_cell(c, item);
+    char digits[32];
+    if (own.number.value != floor(own.number.value) &&
+        snprintf(digits, sizeof digits, "%.15g", own.number.value) > 0)
+        own.number.value = strtod(digits, NULL);
+    return own;
+}
+
 /* An empty value asks for the items where the field is null. */
 static bool parse_cell(const column *c, const char *text, cell *value, error *err) {
     bool on = false;
+    if (c->choices && *text)
+        return parse_choice(c, text, value, err);
     if (column_is_text(c) || c->kind == COLUMN_TEXTS) {
         value->text = *text ? text : NULL;
     } else if (c->kind == COLUMN_FLAG) {
@@ -118,7 +144,7 @@ static bool read_parameter(listing *l, const parameter *p, error *err) {
 }
 
 static bool passes(const filter *f, const void *item) {
-    cell own = column_cell(f->column, item);
+    cell own = shown_cell(f->column, item);
     if (f->takes_all)
         return true;
     EACH(wanted, f->values)
@@ -191,7 +217,7 @@ void listing_offer(listing *l, const void *item, int64_t key) {
             return;
     if (l->search && !mentions(l, item))
         return;
-    cell order = l->sort ? column_cell(l->sort, item) : (cell){0};
+    cell order = l->sort ? shown_cell(l->sort, item) : (cell){0};
     ARRAY_ADD(l->memory, l->rows,
               ((row){key, arena_string(l->memory, order.texts.count ? order.texts.items[0] : order.text),
                      order.number, l->rows.count}));

@@ -26,7 +26,9 @@ column_list report_columns(arena *a) {
 int answer_report(request *r) {
     const char *by = text_or(query_take(&r->parameters, "by"), "user");
     const price_list *prices = r->prices;
-    grouping chosen = (grouping)text_choice(by, grouping_names, GROUPING_COUNT, GROUPING_COUNT);
+    grouping chosen = 0;
+    while (chosen < GROUPING_COUNT && !span_is_caseless(span_of(by), grouping_names[chosen]))
+        chosen++;
     period when;
     error err;
     if (chosen == GROUPING_COUNT)
@@ -39,9 +41,9 @@ int answer_report(request *r) {
                                              query_take(&r->parameters, "group")});
     column_list columns = report_columns(&r->memory);
 
-    AUTO_JSON json_t *more =
-        json_pack("{ss so so so so}", "by", by, "from", json_from_maybe(known(when.start)), "to",
-                  json_from_maybe(known(isfinite(when.end) ? when.end : r->now)), "currency",
-                  json_from_text(prices->currency), "totals", columns_to_json(columns, &made.total));
+    AUTO_JSON json_t *more = json_pack(
+        "{ss so so so so}", "by", grouping_names[chosen], "from", json_from_maybe(known(when.start)), "to",
+        json_from_maybe(known(isfinite(when.end) ? when.end : r->now)), "currency",
+        json_from_text(prices->currency), "totals", columns_to_json(columns, &made.total));
     return listing_answer(r, columns, ITEMS(made.rows), more);
 }

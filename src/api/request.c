@@ -15,6 +15,19 @@ int request_hand_over(request *r, route_handler *on_worker) {
     return 200;
 }
 
+json_t *request_body(const request *r, error *err) {
+    json_error_t where = {0};
+    AUTO_JSON json_t *body = json_loadb(r->exchange->posted.at, r->exchange->posted.size, 0, &where);
+    if (json_loaded_too_deep(body, &where, MAX_NESTING))
+        error_write(err, "the request is " TOO_DEEP "; send a flat object");
+    else if (!json_is_object(body) || span_of(json_get_text(body, "note")).size > MAX_LABEL_BYTES)
+        error_write(err, "send a JSON object such as {\"note\": \"...\", \"seconds\": 3600}, with a note "
+                         "within the limit of 4 KiB");
+    else
+        return json_incref(body);
+    return NULL;
+}
+
 bool request_has_period(const request *r) {
     return query_get(r->parameters, "since") || query_get(r->parameters, "from") ||
            query_get(r->parameters, "to");

@@ -4,6 +4,7 @@
 #include "base/dates.h"
 #include "base/json.h"
 #include "fleet/findings/findings.h"
+#include "fleet/ledger.h"
 #include "net/exchange.h"
 #include "net/query.h"
 #include "store/store.h"
@@ -22,6 +23,12 @@ typedef struct {
     const price_list *prices;
     double interval_seconds;
     bool demo;
+    const char *config_id; /* tells its config file from others; may be NULL */
+
+    /* For the routes that change a running hub. */
+    fleet *fleet;
+    ledger *ledger;
+    void (*changed)(void *context);
 } hub_view;
 
 typedef struct request request;
@@ -44,6 +51,8 @@ struct request {
     json_t *present;
     ARRAY(const void *) present_items; /* in `memory` */
     period when;
+    waited_write *write; /* that the loop has begun */
+    void *written;       /* its context */
 };
 
 /* Only on the loop. */
@@ -51,6 +60,8 @@ const fleet *request_picture(const request *r);
 /* Has a worker make the answer. Return what this gives. */
 int request_hand_over(request *r, route_handler *on_worker);
 
+/* What was posted: a JSON object whose `note` is within the limit. Else NULL. The caller frees it. */
+json_t *request_body(const request *r, error *err);
 bool request_has_period(const request *r);
 /* Takes `from`, `to` and `since` out of the parameters. With no `to`, the end is infinite. */
 bool request_period(request *r, double usual_seconds, period *out, error *err);

@@ -36,6 +36,7 @@ static column_list node_columns(arena *a) {
         TEXT("error", error),
         TEXT("id", id),
         TEXT("cluster", cluster),
+        TEXT("maintenance", maintenance),
     };
     column_list columns = COLUMNS(a, table);
     for (host_field field = 0; field < HOST_FIELD_COUNT; field++)
@@ -50,11 +51,12 @@ static column_list node_columns(arena *a) {
 #define OF_GPU(name, kind, member)                                                                           \
     { name, kind, offsetof(gpu, member), .is_indirect = true }
 static column_list gpu_columns(arena *a) {
+    static const char *const vendors[] = {"nvidia", "amd"};
     static const column table[] = {
         OF_GPU("uuid", COLUMN_TEXT, uuid),
         TEXT("node", node_name),
         OF_GPU("index", COLUMN_NUMBER, index),
-        OF_GPU("vendor", COLUMN_TEXT, vendor),
+        {"vendor", COLUMN_TEXT, offsetof(gpu, vendor), vendors, COUNT_OF(vendors), true},
         OF_GPU("model", COLUMN_TEXT, model),
         OF_GPU("pci_bus_id", COLUMN_TEXT, pci_bus_id),
         OF_GPU("serial", COLUMN_TEXT, serial),
@@ -138,8 +140,10 @@ column_list workload_columns(arena *a) {
 
 #define ITEM source_state
 static column_list source_columns(arena *a) {
+    static const char *const kinds[] = {"local",   "ssh",    "scrape",     "slurm",    "kube", "ec2",
+                                        "http_sd", "dns_sd", "prometheus", "backfill", "demo", "file"};
     static const column table[] = {
-        TEXT("kind", kind),
+        ONE_OF("kind", kind, kinds),
         TEXT("name", name),
         FLAG("up", up),
         TEXT("error", error),
@@ -167,9 +171,11 @@ static column_list owner_columns(arena *a) {
 
 #define ITEM quota
 static column_list quota_columns(arena *a) {
-    static const column table[] = {TEXT("name", name),         TEXT("group", group), TEXT("kind", kind),
-                                   TEXT("resource", resource), NUMBER("min", min),   NUMBER("max", max),
-                                   NUMBER("used", used)};
+    static const char *const kinds[] = {"ResourceQuota", "ElasticQuota", "ElasticQuotaTree", "ClusterQueue",
+                                        "Account",       "QOS",          "QOS, per user"};
+    static const column table[] = {
+        TEXT("name", name), TEXT("group", group), ONE_OF("kind", kind, kinds), TEXT("resource", resource),
+        NUMBER("min", min), NUMBER("max", max),   NUMBER("used", used)};
     return COLUMNS(a, table);
 }
 #undef ITEM
@@ -191,9 +197,10 @@ column_list resource_columns(arena *a, const char *name) {
     static const struct {
         const char *name;
         column_list (*columns)(arena *a);
-    } lists[] = {{"nodes", node_columns},          {"gpus", gpu_columns},     {"processes", process_columns},
-                 {"workloads", workload_columns},  {"quotas", quota_columns}, {"sources", source_columns},
-                 {"findings", columns_of_findings}};
+    } lists[] = {{"nodes", node_columns},           {"gpus", gpu_columns},
+                 {"processes", process_columns},    {"workloads", workload_columns},
+                 {"quotas", quota_columns},         {"sources", source_columns},
+                 {"findings", columns_of_findings}, {"maintenance", maintenance_columns}};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (text_equal(name, lists[i].name))
             return lists[i].columns(a);

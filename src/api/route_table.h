@@ -34,6 +34,10 @@ typedef enum { ON_LOOP = 1, ON_WORKER, LOOP_THEN_WORKER } route_thread;
     ROUTE("POST", API_ROOT "findings/{id}/unack",    FOR_TOKEN,  ON_LOOP,          unacknowledge_finding) \
     ROUTE("POST", API_ROOT "findings/{id}/repaired", FOR_TOKEN,  ON_LOOP,          close_finding) \
     ROUTE("POST", API_ROOT "findings/{id}/silence",    FOR_TOKEN,  ON_LOOP,          silence_finding) \
+    ROUTE("GET",  API_ROOT "maintenance",            FOR_TOKEN,  ON_LOOP,          list_maintenance) \
+    ROUTE("POST", API_ROOT "maintenance",            FOR_TOKEN,  LOOP_THEN_WORKER, plan_maintenance) \
+    ROUTE("DELETE", API_ROOT "maintenance/{id}",       FOR_TOKEN,  LOOP_THEN_WORKER, end_maintenance) \
+    ROUTE("POST", API_ROOT "users/{id}/forget",      FOR_TOKEN,  LOOP_THEN_WORKER, forget_user) \
     ROUTE("GET",  API_ROOT "sources",                  FOR_TOKEN,  ON_LOOP,          list_sources) \
     ROUTE("GET",  API_ROOT "report",                   FOR_TOKEN,  ON_WORKER,        answer_report) \
     ROUTE("GET",  API_ROOT "history",                  FOR_TOKEN,  ON_WORKER,        answer_history) \

@@ -59,6 +59,8 @@ static int finish(request *r, int status) {
 static int run_on_worker(void *context) {
     request *r = context;
     error err;
+    if (r->exchange->is_cancelled)
+        return finish(r, 503);
     r->db = store_begin_reading(r->hub->store);
     int status = r->on_worker(r);
     if (!store_end_reading(r->hub->store, r->db, &err))

@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 #include <math.h>
+#include <pthread.h>
 #include <time.h>
 
 static double read_clock(clockid_t id) {
@@ -10,9 +11,31 @@ static double read_clock(clockid_t id) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* A smaller step of the calendar is believed at once, and a larger one when it has lasted. */
+#define SMALL_STEP_SECONDS 5
+#define DOUBT_FORWARD_SECONDS 60
+#define DOUBT_BACK_SECONDS 5
+
+static double believed_offset(double offset, double steady) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    static double believed = NAN, doubted = NAN, doubted_since;
+    pthread_mutex_lock(&turn);
+    if (!(fabs(offset - doubted) < SMALL_STEP_SECONDS)) {
+        doubted = offset;
+        doubted_since = steady;
+    }
+    if (!(fabs(offset - believed) >= SMALL_STEP_SECONDS) ||
+        steady - doubted_since > (offset > believed ? DOUBT_FORWARD_SECONDS : DOUBT_BACK_SECONDS))
+        believed = offset;
+    offset = believed;
+    pthread_mutex_unlock(&turn);
+    return offset;
+}
+
 moment clock_now(void) {
     /* Boot time goes on while a laptop sleeps, so what was read before is old on waking. */
-    return (moment){read_clock(CLOCK_REALTIME), read_clock(CLOCK_BOOTTIME)};
+    double steady = read_clock(CLOCK_BOOTTIME);
+    return (moment){steady + believed_offset(read_clock(CLOCK_REALTIME) - steady, steady), steady};
 }
 
 static span take_run(span *rest, const char *characters) {

@@ -12,6 +12,7 @@ typedef struct {
     double at, steady;
 } moment;
 
+/* It follows a step of the machine's calendar only once that has lasted a while. */
 moment clock_now(void);
 /* Reads 500ms, 5s, 30m, 7d and sums such as 1h30m. */
 bool clock_parse_duration(span text, double *seconds, error *err);

@@ -146,3 +146,33 @@ const char *dates_format(arena *a, double at) {
     struct tm parts = local(at);
     return arena_copy(a, (span){text, strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts)});
 }
+
+bool dates_parse_coming(const char *text, double now, double *at, error *err) {
+    span rest = span_trim(span_of(text)), day = rest;
+    bool is_tomorrow = span_is_caseless(span_word(&day), "tomorrow");
+    const char *time_of_day = is_tomorrow ? span_trim(day).at : rest.at, *end = NULL;
+    struct tm parts;
+    period past = {0};
+    double seconds = 0;
+    if (span_only(rest, DIGITS ".") && span_number(rest, at) && *at > 1e9)
+        return true;
+    if (!span_drop_prefix(&rest, "in "))
+        span_drop_prefix(&rest, "+");
+    if (clock_parse_duration(rest, &seconds, err)) {
+        *at = now + seconds;
+        return true;
+    }
+    localtime_r(&(time_t){(time_t)now}, &parts);
+    parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
+    if ((is_tomorrow && !span_trim(day).size) ||
+        ((end = strptime(time_of_day, "%H:%M", &parts)) && !span_trim(span_of(end)).size)) {
+        struct tm today = parts;
+        today.tm_isdst = parts.tm_isdst = -1;
+        parts.tm_mday += is_tomorrow || (double)mktime(&today) < now - 60;
+        *at = (double)mktime(&parts);
+        return true;
+    }
+    bool is_read = dates_parse(text, now, &past, err);
+    *at = past.start;
+    return is_read;
+}

@@ -15,3 +15,5 @@ bool dates_parse(const char *text, double now, period *out, error *err);
 bool dates_parse_month(const char *text, double now, period *out, error *err);
 /* 2026-03-01 14:30 */
 const char *dates_format(arena *a, double at);
+/* The same for a time to come: also 22:00, tomorrow 9:00, and 2h or `in 2h` from now. */
+bool dates_parse_coming(const char *text, double now, double *at, error *err);

@@ -98,3 +98,10 @@ double settings_number(const settings *s, const char *name) {
 bool settings_on(const settings *s, const char *name) {
     return settings_number(s, name) != 0;
 }
+
+bool settings_agree(const settings *a, const settings *b, const char *name) {
+    const setting *own = settings_next(a, name, NULL), *other = settings_next(b, name, NULL);
+    for (; own && other && text_equal(own->text, other->text); own = settings_next(a, name, own))
+        other = settings_next(b, name, other);
+    return !own && !other;
+}

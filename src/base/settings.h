@@ -40,9 +40,12 @@ typedef struct {
     setting_origin origin;
 } setting;
 
-typedef struct {
+typedef struct settings {
     arena memory;
     ARRAY(setting) values;
+    /* Reads the same flags, and the variables and the config as they are now. */
+    bool (*read_again)(const void *context, struct settings *into, error *err);
+    const void *context;
 } settings;
 
 void settings_free(settings *s);
@@ -57,3 +60,5 @@ double settings_number(const settings *s, const char *name);
 bool settings_on(const settings *s, const char *name);
 /* Reads true, yes, on, 1 and their opposites. */
 bool settings_parse_switch(const char *text, bool *on);
+/* Whether both give an option the same values. */
+bool settings_agree(const settings *a, const settings *b, const char *name);

@@ -24,8 +24,14 @@ static void add_value(const json_t *value, csv_quoting quoting, buffer *out) {
     AUTO_BUFFER buffer joined = {0};
     EACH_JSON(item, value)
         buffer_format(&joined, "%s%s", item_at ? " " : "", text_or(json_string_value(item), ""));
-    if (json_is_string(value) || json_is_array(value))
-        add_text(json_is_array(value) ? buffer_span(&joined) : span_of(json_string_value(value)), quoting,
+    const char *name;
+    json_t *figure;
+    json_object_foreach((json_t *)value, name, figure) {
+        buffer_format(&joined, "%s%s=", joined.size ? " " : "", name);
+        json_write(&joined, figure, 0);
+    }
+    if (json_is_string(value) || json_is_array(value) || json_is_object(value))
+        add_text(json_is_string(value) ? span_of(json_string_value(value)) : buffer_span(&joined), quoting,
                  out);
     else if (json_is_number(value) || json_is_boolean(value))
         json_write(out, value, 0);

@@ -195,7 +195,7 @@ bool arguments_read(const command *const commands[], const command *c, char *con
     reader r = {c, command_options(&a, c), s, &a, commands};
     if (!read_flags(&r, words, err) || !read_variables_and_defaults(&r, err))
         return false;
-    if (c->operand && !settings_text(s, OPERAND))
+    if (c->operand && !c->may_lack_operand && !settings_text(s, OPERAND))
         return error_set(err, "%s is missing; write `gpusight %s %s`", c->operand, c->name, c->operand);
     return !settings_text(s, "config") || read_config(&r, settings_text(s, "config"), err);
 }

@@ -13,11 +13,24 @@ static int run(const command *self, settings *s, error *err) {
     const char *copy = settings_text(s, OPERAND);
     if (!format_backup(options_data_folder(s), copy, &bytes, err))
         return EXIT_FAILED;
-    printf("Copied the store to %s (%s). To restore it, put it in an empty folder as " STORE_FILE
-           ", and give that to --data.\n",
-           copy, format_bytes(&s->memory, known(bytes)));
+    printf("Copied the store to %s (%s). `gpusight restore` puts it back.\n", copy,
+           format_bytes(&s->memory, known(bytes)));
     return EXIT_OK;
 }
 
 const command backup_command = {
     "backup", "Copy the store to a file, even while its hub runs", {options}, false, run, .operand = "FILE"};
+
+static int run_restore(const command *self, settings *s, error *err) {
+    const char *kept = NULL, *folder = options_data_folder(s);
+    if (!format_restore(&s->memory, folder, settings_text(s, OPERAND), &kept, err))
+        return EXIT_FAILED;
+    printf("Restored %s into %s.\n", settings_text(s, OPERAND), folder);
+    if (kept)
+        printf("The store that was there is now %s; delete it when you are sure.\n", kept);
+    return EXIT_OK;
+}
+
+const command restore_command = {"restore",   "Put a backup in place of the store, while its hub is stopped",
+                                 {options},   false,
+                                 run_restore, .operand = "FILE"};

@@ -7,20 +7,27 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/spreadsheet.h"
+#include "base/sysfile.h"
 #include "base/text.h"
 #include "hub/demo_history.h"
 #include "hub/replay.h"
+#include "hub/service.h"
 #include "net/http_client.h"
 #include "net/url.h"
 #include "term/views.h"
 
 #define TIMEOUT_SECONDS 60
+#define UNREACHABLE "cannot reach the hub"
 #define LARGEST_ANSWER_BYTES (1 << 30)
 
 const option client_options[] = {
     {"hub", OPTION_TEXT, "URL", "Ask this hub", "http://127.0.0.1:9480"},
     {"token-file", OPTION_PATH, "FILE", "The hub's token"},
     {"ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for the hub"},
+    /* From a config that the hub has too. */
+    {"listen", OPTION_TEXT, "ADDRESS"},
+    {"tls-cert", OPTION_PATH, "FILE"},
+    {"data", OPTION_PATH, "DIR"},
     {0}};
 
 const option output_options[] = {{"json", OPTION_SWITCH, NULL, "Print the API's JSON"},
@@ -87,21 +94,43 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
     if (!sent || interrupted)
         return sent && error_set(err, "interrupted");
     return c->result.outcome == HTTP_ANSWERED ||
-           error_set(err, "cannot reach the hub: %s; %s", c->failure.message,
+           error_set(err, UNREACHABLE ": %s; %s", c->failure.message,
                      c->result.outcome == HTTP_UNTRUSTED ? "give its certificate's authority with --ca-file"
                                                          : "start one with `gpusight hub`, give its address "
                                                            "with --hub, or read hosts directly with -H");
 }
 
+/* Where the hub of the same --data says that it is, or NULL. */
+static const char *address_left(arena *a, const settings *s) {
+    AUTO_BUFFER buffer text = {0};
+    return settings_text(s, "data") && sysfile_read(&text, "%s/" ADDRESS_FILE, settings_text(s, "data"))
+               ? arena_text(a, span_trim(buffer_span(&text)))
+               : NULL;
+}
+
+static const char *hub_address(arena *a, const settings *s) {
+    span listen = span_of(settings_text(s, "listen"));
+    if (settings_next(s, "hub", NULL)->origin > FROM_DEFAULT)
+        return settings_text(s, "hub");
+    bool everywhere = span_drop_prefix(&listen, "0.0.0.0:") || span_drop_prefix(&listen, "[::]:") ||
+                      span_drop_prefix(&listen, ":");
+    const char *scheme = settings_text(s, "tls-cert") ? "https" : "http";
+    return text_or(address_left(a, s),
+                   arena_format(a, "%s://%s%s", scheme, everywhere || !listen.size ? "127.0.0.1:" : "",
+                                listen.size ? listen.at : "9480"));
+}
+
 http_endpoint client_endpoint(arena *a, const settings *s, const char *route) {
-    span given = span_of(settings_text(s, "hub"));
+    span given = span_of(hub_address(a, s));
+    bool is_own = settings_next(s, "hub", NULL)->origin == FROM_DEFAULT && settings_text(s, "tls-cert") &&
+                  !settings_text(s, "ca-file");
     span_drop_suffix(&given, "/");
     const char *base = arena_copy(a, given);
     if (!span_has(given, "://"))
         base = arena_format(a, "http://%s%s", base, strpbrk(base, ":/") ? "" : ":9480");
-    return (http_endpoint){arena_format(a, "%s" API_ROOT "%s", base, route),
-                           .token_file = settings_text(s, "token-file"),
-                           .ca_file = settings_text(s, "ca-file")};
+    return (http_endpoint){
+        arena_format(a, "%s" API_ROOT "%s", base, route), .token_file = settings_text(s, "token-file"),
+        .ca_file = settings_text(s, is_own ? "tls-cert" : "ca-file"), .trusts_any_name = is_own};
 }
 
 static int ask_hub(const settings *s, const char *route, const char *posted, json_t **answer, error *err) {
@@ -119,6 +148,25 @@ int client_ask(client *c, const char *route, json_t **answer, error *err) {
                             : ask_hub(c->settings, route, c->posted, answer, err);
 }
 
+bool client_finds_hub(settings *s) {
+    AUTO_JSON json_t *cluster = NULL;
+    error err = {0};
+    bool is_named = address_left(&s->memory, s) || settings_text(s, "listen");
+    if (settings_text(s, "data") && !is_named && !settings_text(s, "config"))
+        return false;
+    if (ask_hub(s, "cluster", NULL, &cluster, &err) != EXIT_OK)
+        return is_named && !span_starts(span_of(err.message), UNREACHABLE);
+    /* The hub at the usual address may be another file's. */
+    return is_named || !settings_text(s, "config") ||
+           text_equal(json_get_text(cluster, "config_id"), hub_config_id(s));
+}
+
+bool client_reads_sources(settings *s) {
+    int source_origin = hub_source_origin(s);
+    return source_origin > (int)settings_next(s, "hub", NULL)->origin &&
+           !(source_origin == FROM_CONFIG && client_finds_hub(s));
+}
+
 static int choose(client *c, settings *s, error *err) {
     int hub_origin = (int)settings_next(s, "hub", NULL)->origin, source_origin = hub_source_origin(s);
     c->settings = s;
@@ -127,9 +175,20 @@ static int choose(client *c, settings *s, error *err) {
                     "--hub asks a running hub, and a source's flag reads without one; give one or the other");
         return EXIT_USAGE;
     }
-    return client_check_output(s, err) && (source_origin <= hub_origin || hub_open(&c->hub, s, HUB_ONCE, err))
-               ? EXIT_OK
-               : EXIT_USAGE;
+    if (!client_check_output(s, err))
+        return EXIT_USAGE;
+    if (!client_reads_sources(s))
+        return EXIT_OK;
+    if (!hub_open(&c->hub, s, HUB_ONCE, err))
+        return EXIT_USAGE;
+    if (source_origin == FROM_CONFIG)
+        log_line("no hub of %s is running, so its sources are read once; findings that take time, and a "
+                 "hub's ids, are not shown",
+                 settings_text(s, "config"));
+    else if (!settings_on(s, "json") && !settings_on(s, "csv") && !settings_on(s, "exit-code") &&
+             !c->hub.view.demo)
+        log_line("the sources are read once, and no hub is asked");
+    return EXIT_OK;
 }
 
 static int open_store(hub *h, error *err) {

@@ -17,6 +17,10 @@ typedef struct {
 #define AUTO_CLIENT AUTO(client_close)
 void client_close(client *c);
 
+/* Whether the hub of its config or its data folder is running. */
+bool client_finds_hub(settings *s);
+/* False where it should ask a hub. */
+bool client_reads_sources(settings *s);
 /* These give an exit status. With a source's flags, the first reads those sources once. */
 int client_open(client *c, settings *s, error *err);
 /* The same for a ledger: a hub's, or one made from sources that know their past. */

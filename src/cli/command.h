@@ -12,6 +12,7 @@ typedef struct command {
     int (*run)(const struct command *self, settings *s, error *err);
     const char *subject; /* tells apart commands that share a `run` */
     const char *operand; /* what its one plain argument is, or NULL; the settings have it as OPERAND */
+    bool may_lack_operand;
 } command;
 
 typedef ARRAY(const option *) option_list;

@@ -33,6 +33,7 @@ static const option finding_filters[] = {
     BY_USER,
     FILTER("kind", "Show only this kind, such as xid"),
     FILTER("severity", "Show only those critical, warning or info"),
+    FILTER("group", "Show only this group's"),
     FILTER("state", "Show those closed, or all"),
     {"since", OPTION_TEXT, "WHEN", "Show those that were open since this long ago, or this date"},
     {0}};

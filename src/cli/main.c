@@ -10,20 +10,39 @@
 
 extern const command hub_command, agent_command, top_command, nodes_command, gpus_command, processes_command,
     jobs_command, sources_command, check_command, job_command, quotas_command, findings_command, ack_command,
-    unack_command, repaired_command, silence_command, report_command, provision_command, backup_command;
+    unack_command, repaired_command, silence_command, report_command, provision_command, backup_command,
+    restore_command, forget_command, maintenance_command;
 
-static const command *const commands[] = {
-    &hub_command,       &agent_command, &top_command,       &nodes_command,    &gpus_command,
-    &processes_command, &jobs_command,  &job_command,       &quotas_command,   &findings_command,
-    &ack_command,       &unack_command, &silence_command,   &repaired_command, &report_command,
-    &sources_command,   &check_command, &provision_command, &backup_command,   NULL};
+static const command *const commands[] = {&hub_command,
+                                          &agent_command,
+                                          &top_command,
+                                          &nodes_command,
+                                          &gpus_command,
+                                          &processes_command,
+                                          &jobs_command,
+                                          &job_command,
+                                          &quotas_command,
+                                          &findings_command,
+                                          &ack_command,
+                                          &unack_command,
+                                          &silence_command,
+                                          &repaired_command,
+                                          &maintenance_command,
+                                          &report_command,
+                                          &sources_command,
+                                          &check_command,
+                                          &provision_command,
+                                          &backup_command,
+                                          &restore_command,
+                                          &forget_command,
+                                          NULL};
 
 static void print_overview(FILE *out) {
     fputs("gpusight shows who holds each GPU, how well it is used, and which one is sick.\n\n"
           "Usage: gpusight COMMAND [FLAGS]\n\n",
           out);
     for (const command *const *c = commands; *c; c++)
-        fprintf(out, "  %-11s%s\n", (*c)->name, (*c)->summary);
+        fprintf(out, "  %-13s%s\n", (*c)->name, (*c)->summary);
     fputs("\nTo start:\n"
           "  gpusight hub -H gpu1,gpu2             watch two hosts over SSH\n"
           "  gpusight hub --scrape-file nodes.txt  watch dcgm-exporters\n"
@@ -67,15 +86,25 @@ static const command *find_command(const char *name) {
     return NULL;
 }
 
+typedef struct {
+    const command *command;
+    char *const *words;
+} invocation;
+
+static bool read_arguments(const void *context, settings *into, error *err) {
+    const invocation *called = context;
+    return arguments_read(commands, called->command, called->words, into, err);
+}
+
 static int run(const command *c, char *const words[]) {
     for (char *const *word = words; *word; word++)
         if (asks_for_help(*word)) {
             print_help(c);
             return EXIT_OK;
         }
-    AUTO(settings_free) settings s = {0};
+    AUTO(settings_free) settings s = {.read_again = read_arguments, &(invocation){c, words}};
     error err = {0};
-    int status = arguments_read(commands, c, words, &s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
+    int status = read_arguments(s.context, &s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
     if (status != EXIT_OK && err.message[0])
         log_line("%s", err.message);
     return status;

@@ -84,8 +84,7 @@ static int run(const command *self, settings *settings_given, error *err) {
     session s = {{settings_given}};
     hub *h = &s.client.hub;
     bool has_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
-         own_sources =
-             hub_source_origin(settings_given) > (int)settings_next(settings_given, "hub", NULL)->origin;
+         own_sources = has_terminal && client_reads_sources(settings_given);
     if (!own_sources)
         loop_open(&h->loop);
     if (has_terminal && (!own_sources || hub_open(h, settings_given, HUB_QUIET, err)) &&

@@ -16,6 +16,7 @@ const char *const gpu_mode_names[GPU_MODE_COUNT] = {
 
 void fleet_free(fleet *f) {
     registry_free(&f->registry);
+    arena_free(&f->maintenance.memory);
     map_free(&f->renamed_nodes);
     map_free(&f->nodes_by_name);
     arena_free(&f->memory);

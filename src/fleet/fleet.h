@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "fleet/registry.h"
+#include "model/maintenance.h"
 #include "model/price.h"
 #include "model/reading.h"
 #include "model/tally.h"
@@ -138,6 +139,8 @@ struct fleet_node {
     bool healthy;
     bool is_read; /* none of its GPUs is in a gap */
     bool listing_is_fresh;
+    const char *maintenance; /* the id of the work that is under way on it, or NULL */
+    double maintenance_until;
     bool lists_only_held;     /* as dcgm-exporter may under DRA */
     bool is_unasked;          /* it is unread only because what tells of it is silent */
     double units_of_a_device; /* how many of its scheduler's GPUs one real one is */
@@ -176,6 +179,8 @@ typedef struct {
     maybe ended_cut_at;   /* when an ended workload was last left out, for there being too many */
     node_registry registry;
     const source_state *own_line; /* of work that the hub does itself; may be NULL */
+    maintenance_plan maintenance;
+    const struct forgotten_user *forgotten; /* whom a scheduler may still list; see fleet/forget.h */
 
     arena memory, workload_memory;
     moment now;

@@ -231,6 +231,19 @@ static void settle_holds(workload_index *by, fleet_gpu *g) {
     divide(g);
 }
 
+/* The largest comes first: by share, and then by memory. */
+static size_t rank_of(const fleet_gpu *g, const hold *held) {
+    size_t rank = 0;
+    EACH(other, g->holds) {
+        int order = maybe_compare(known(other->share), known(held->share));
+        order = order ? order
+                      : maybe_compare(known(other->memory_used_bytes.value),
+                                      known(held->memory_used_bytes.value));
+        rank += order > 0 || (order == 0 && other < held);
+    }
+    return rank;
+}
+
 static void sum_up_workload(fleet *f, fleet_workload *w) {
     mean utilization = {0};
     if (!w->listed)
@@ -248,11 +261,15 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
             mean_add(&utilization, held->utilization, gpu_share((*g)->gpu));
             const char *who = text_or(w->user, w->group);
             ARRAY_ADD(&f->memory, (*g)->workload_ids, w->id);
-            ARRAY_ADD(&f->memory, (*g)->holders,
-                      w->scheduler == SCHEDULER_SLURM && text_equal(w->name, workload_job_number(w->id))
-                          ? arena_format(&f->memory, "%s%sjob %s", text_or(who, ""), who ? "/" : "", w->name)
-                      : who ? arena_format(&f->memory, "%s/%s", who, w->name)
-                            : w->name);
+            if (!(*g)->holders.count) {
+                ARRAY_RESERVE(&f->memory, (*g)->holders, (*g)->holds.count);
+                (*g)->holders.count = (*g)->holds.count;
+            }
+            (*g)->holders.items[rank_of(*g, held)] =
+                w->scheduler == SCHEDULER_SLURM && text_equal(w->name, workload_job_number(w->id))
+                    ? arena_format(&f->memory, "%s%sjob %s", text_or(who, ""), who ? "/" : "", w->name)
+                : who ? arena_format(&f->memory, "%s/%s", who, w->name)
+                      : text_or(w->name, w->id);
         }
     w->utilization = mean_of(utilization);
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "fleet/forget.h"
+#include "model/forgetting.h"
 
 static void name_part(workload_index *r, const char *name, allocation part) {
     allocation *kept = ARENA_NEW(&r->fleet->memory, allocation);
@@ -68,10 +70,13 @@ static void add_job(workload_index *r, const listed_job *j, const source_state *
                           .stale = !fresh && j->state <= WORKLOAD_RUNNING,
                           .job = j,
                           .gpus_allocated = known(0)};
+    for (const forgotten_user *user = f->forgotten; user; user = user->next)
+        forget_in_workload(&f->workload_memory, w, user);
     /* A requeued job's earlier runs come after the latest. */
-    bool is_earlier = map_get(&r->by_id, span_of(j->id));
+    bool is_earlier = map_get(&r->by_id, span_of(w->id));
     if (is_earlier)
-        w->id = arena_format(&f->memory, "%s@%.0f", j->id, maybe_or(j->started_at, j->submitted_at).value);
+        w->id =
+            arena_format(&f->memory, "%s@%.0f", w->run_of, maybe_or(j->started_at, j->submitted_at).value);
     add_placements(r, w);
     if (w->state != WORKLOAD_PENDING && j->alias && !is_earlier)
         name_part(r, j->alias, (allocation){w});

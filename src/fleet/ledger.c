@@ -193,6 +193,18 @@ static void book_gap(booking *b, double to) {
     }
 }
 
+/* A node that is dark for planned work is not unknown, and no later reading can show that it was held. */
+static void book_dark(booking *b, double to) {
+    double unheld = 1;
+    EACH(who, b->holders) {
+        book_hold(b, who, b->account->until, to, UNKNOWN, UNKNOWN);
+        unheld -= who->hold->share;
+    }
+    book_unheld(b, TIME_UNAVAILABLE, fmax(0, unheld), b->account->until, to, UNKNOWN);
+    b->account->unknown_since = to;
+    b->account->energy.joules = UNKNOWN;
+}
+
 static void list_holders(booking *b, const fleet_gpu *g) {
     EACH(held, g->holds)
         if (b->device->fresh || !held->workload->stale)
@@ -215,6 +227,8 @@ static void advance(booking *b) {
     if (to > a->until && device->fresh && to - a->unknown_since <= 3 * device->period_seconds &&
         a->unknown_since == a->until)
         book_observed(b, to);
+    else if (to > a->until && !device->fresh && device->node->maintenance)
+        book_dark(b, to);
     else if (to > a->until)
         book_gap(b, to);
     a->until = to;
@@ -258,6 +272,19 @@ void ledger_advance(ledger *l, fleet *f) {
         }
     arena_free(&b.scratch);
     accounts_sweep(&l->accounts, f->now.steady);
+}
+
+void ledger_rename(ledger *l, const char *name, const char *other) {
+    __typeof__(l->totals) before = l->totals;
+    l->totals = (__typeof__(l->totals)){0};
+    map_free(&l->totals_by_key);
+    EACH(each, before) {
+        const ledger_total *old = *each;
+        tally_raise(&ledger_add_to_total(l, text_equal(old->user, name) ? other : old->user,
+                                         text_equal(old->group, name) ? other : old->group, &old->tally)
+                         ->highest,
+                    &old->highest);
+    }
 }
 
 ledger_page ledger_take_page(ledger *l) {

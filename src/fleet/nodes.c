@@ -1,8 +1,10 @@
 #include "fleet/nodes.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "base/text.h"
+#include "model/names.h"
 
 static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *listed) {
     const node_listing *listing = &node->listing;
@@ -91,5 +93,52 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
         if (gpu_get(&(*device)->gpu->values, GPU_MEMORY_TOTAL).value > node->gpu_memory_bytes.value)
             node->gpu_memory_bytes = gpu_get(&(*device)->gpu->values, GPU_MEMORY_TOTAL);
         node->model = text_or(node->model, (*device)->gpu->model);
+    }
+}
+
+static span in_small_letters(arena *a, span name) {
+    char *copy = arena_copy(a, name);
+    for (char *c = copy; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return span_of(copy);
+}
+
+bool fleet_knows_name(const fleet *f, const char *name) {
+    if (fleet_find_node(f, name) || fleet_find_node_by_id(f, name))
+        return true;
+    EACH(node, f->nodes)
+        if (names_fit((*node)->name, name) != FITS_NOT)
+            return true;
+    return false;
+}
+
+static void mark(fleet *f, fleet_node *node, const maintenance_window *window) {
+    if (!node || !window || window->until.value < node->maintenance_until)
+        return;
+    node->maintenance = arena_string(&f->memory, window->id);
+    node->maintenance_until = window->until.value;
+}
+
+void fleet_mark_maintenance(fleet *f) {
+    EACH(each, f->maintenance.windows) {
+        const maintenance_window *window = *each;
+        AUTO_ARENA arena a = {0};
+        AUTO_MAP map typed = {0};
+        AUTO_MAP map shortened = {0};
+        if (f->now.at < window->from.value || f->now.at >= window->until.value)
+            continue;
+        EACH(name, window->nodes) {
+            mark(f, fleet_find_node(f, *name), window);
+            mark(f, fleet_find_node_by_id(f, *name), window);
+            map_put(&typed, in_small_letters(&a, span_of(*name)), window);
+            map_put(&shortened, in_small_letters(&a, names_shorten(*name)), window);
+        }
+        /* A name with its domain means one without, and the other way about. */
+        EACH(node, f->nodes) {
+            mark(f, *node, map_get(&typed, in_small_letters(&a, names_shorten((*node)->name))));
+            span whole = in_small_letters(&a, span_of((*node)->name));
+            mark(f, *node, map_get(&typed, whole));
+            mark(f, *node, map_get(&shortened, whole));
+        }
     }
 }

@@ -13,7 +13,7 @@ static gpu_state state_of(const fleet_gpu *g) {
 
 static void judge(fleet_gpu *g) {
     g->fault = gpu_fault(g->gpu);
-    g->out_of_service |= g->fault || g->node->status != NODE_UP;
+    g->out_of_service |= g->fault || g->node->status != NODE_UP || g->node->maintenance;
     g->state = state_of(g);
 }
 

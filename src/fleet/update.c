@@ -3,6 +3,7 @@
 #include "fleet/holders.h"
 #include "fleet/jobs.h"
 #include "fleet/join.h"
+#include "fleet/nodes.h"
 #include "fleet/runs.h"
 #include "fleet/totals.h"
 
@@ -33,12 +34,13 @@ void fleet_update(fleet *f, source_list sources, moment now) {
     map_free(&f->nodes_by_name);
     map_free(&f->renamed_nodes);
     fleet earlier = *f;
-    *f = (fleet){f->groups_by_user, f->cluster,        f->demo,           f->is_recorded,
-                 f->recorded_since, f->recorded_until, f->ended_cut_at,   f->registry,
-                 f->own_line,       .now = now,        .sources = sources};
+    *f = (fleet){f->groups_by_user, f->cluster,      f->demo,           f->is_recorded, f->recorded_since,
+                 f->recorded_until, f->ended_cut_at, f->registry,       f->own_line,    f->maintenance,
+                 f->forgotten,      .now = now,      .sources = sources};
     workload_index r = {f, &earlier};
     list_source_lines(f);
     fleet_join(f);
+    fleet_mark_maintenance(f);
     fleet_add_jobs(&r);
     fleet_find_holders(&r);
     fleet_carry_workloads(f, &earlier, &r.by_id);

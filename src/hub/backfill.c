@@ -152,8 +152,8 @@ backfill *backfill_new(hub *h, const settings *s) {
     *b = (backfill){
         h,
         {from.value},
-        {&b->loop, s, h->engine.prices, &h->groups_by_user, h->engine.fleet.cluster, h->view.store,
-         .report = report, b},
+        {&b->loop, s, price_list_hold(h->engine.prices), &h->groups_by_user, h->engine.fleet.cluster,
+         h->view.store, .report = report, b},
         {memory_checked(event_base_new())},
         .line = {"backfill", settings_text(s, "backfill"), .tried = true, .up = true, .progress = known(0)},
         .turn = PTHREAD_MUTEX_INITIALIZER};
@@ -195,6 +195,7 @@ void backfill_free(backfill *b) {
         worker_wait(b->worker);
     take_joined_runs(b);
     b->hub->engine.fleet.own_line = NULL;
+    price_list_release(b->config.prices);
     event_free(b->watcher);
     event_base_free(b->loop.events);
     arena_free(&b->memory);

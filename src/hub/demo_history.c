@@ -1,5 +1,7 @@
 #include "hub/demo_history.h"
 
+#include <math.h>
+
 #include "source/demo.h"
 
 #define DEMO_PAST_SECONDS (7 * 86400)
@@ -21,5 +23,9 @@ void demo_history_play(engine *e, moment now) {
         reading_free(made);
     }
     e->kind = kind;
+    AUTO_JSON json_t *planned = json_pack("{ss s[s] sf sf ss}", "id", "0de770", "nodes", "demo-lab-01",
+                                          "from", 3600 * ceil(now.at / 3600 + 12), "until",
+                                          3600 * ceil(now.at / 3600 + 14), "note", "driver upgrade");
+    maintenance_add(&e->fleet.maintenance, planned);
     store_drain(e->store);
 }

@@ -4,6 +4,8 @@
 
 #include "fleet/findings/findings.h"
 #include "fleet/ledger.h"
+#include "store/era.h"
+#include "store/notices.h"
 #include "store/store.h"
 
 typedef enum {
@@ -22,6 +24,14 @@ typedef struct {
     ledger ledger;
     findings findings;
     size_t ticks;
+
+    /* Of a live one. */
+    void (*on_judged)(void *context); /* between judging a picture and recording it; may be NULL */
+    void *context;
+    notice_changes notices; /* to go with the next batch */
+    clock_era era;
+    double unrecorded_ticks; /* since the store had no room */
+    maybe unrecorded_at;     /* the last of those, on the steady clock */
 } engine;
 
 /* Holds the prices, and borrows the groups, which may be NULL. */
@@ -37,3 +47,5 @@ void engine_look(engine *e, source_list sources, moment now);
 void engine_tick(engine *e, source_list sources, moment now);
 /* The last step: books the picture that it has, and records all that waits. */
 void engine_finish(engine *e);
+/* Holds the prices, and borrows the groups. */
+void engine_set_billing(engine *e, const price_list *prices, const map *groups_by_user);

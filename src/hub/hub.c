@@ -51,16 +51,33 @@ static void write_metrics(void *context, buffer *out) {
     metrics_write(
         &(metrics_input){hub_picture(h), &h->engine.ledger, &h->engine.findings, h->view.store, h->writer},
         out);
+    AUTO_WRITER metric_writer w = {out};
+    if (h->write_more_metrics)
+        h->write_more_metrics(h->engine.context, &w);
+}
+
+static void note_change(void *context) {
+    ((hub *)context)->version = OUTDATED;
+}
+
+const char *hub_config_id(settings *s) {
+    AUTO_FREE char *path = settings_text(s, "config") ? realpath(settings_text(s, "config"), NULL) : NULL;
+    return path ? arena_format(&s->memory, "%016llx", (unsigned long long)map_stable_hash(span_of(path), 0))
+                : NULL;
+}
+
+bool hub_add_default_source(settings *s, error *err) {
+    static const option local = {"local", OPTION_SWITCH};
+    return hub_source_origin(s) >= 0 || settings_add(s, &local, "true", FROM_DEFAULT, "the default", err);
 }
 
 bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
-    static const option local = {"local", OPTION_SWITCH};
     const setting *interval = settings_next(s, "interval", NULL);
     double interval_seconds = interval ? interval->number : 5;
     if (interval && (interval_seconds < SHORTEST_INTERVAL_SECONDS || interval_seconds > 3600))
         return error_set(err, "%s: an interval of %s is out of range; give one from 50ms to 1h",
                          interval->place, interval->text);
-    if (hub_source_origin(s) < 0 && !settings_add(s, &local, "true", FROM_DEFAULT, "the default", err))
+    if (!hub_add_default_source(s, err))
         return false;
     price_list *prices = price_list_new(settings_text(s, "currency"));
     bool is_priced = options_read_billing(s, prices, &h->groups_by_user, err);
@@ -68,9 +85,18 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
     price_list_release(prices);
     if (!is_priced || !options_read_findings(s, &h->engine.findings, interval_seconds, err))
         return false;
-    h->view =
-        (hub_view){picture,          write_metrics,         h, NULL, &h->engine.findings, h->engine.prices,
-                   interval_seconds, settings_on(s, "demo")};
+    h->view = (hub_view){picture,
+                         write_metrics,
+                         h,
+                         NULL,
+                         &h->engine.findings,
+                         h->engine.prices,
+                         interval_seconds,
+                         settings_on(s, "demo"),
+                         hub_config_id(s),
+                         &h->engine.fleet,
+                         &h->engine.ledger,
+                         note_change};
     h->version = OUTDATED;
     long shard = 0, shards = 0;
     span count = span_of(settings_text(s, "shard")), own;

@@ -11,9 +11,10 @@ typedef struct {
     loop loop;
     collector *collector;
     engine engine;
-    map groups_by_user;
-    remote_writer *writer; /* may be NULL */
-    hub_view view;         /* its store is the hub's to close */
+    map groups_by_user;                                          /* as it started */
+    remote_writer *writer;                                       /* may be NULL */
+    void (*write_more_metrics)(void *context, metric_writer *w); /* with the engine's context; may be NULL */
+    hub_view view;                                               /* its store is the hub's to close */
     unsigned long version; /* of the collector, when the picture was made */
     double picture_cost_seconds;
 } hub;
@@ -36,3 +37,7 @@ const fleet *hub_picture(hub *h);
 void hub_tick(hub *h);
 /* Runs until each source has answered or failed. False if it was interrupted. */
 bool hub_try_each_source(hub *h, error *err);
+/* NULL with no --config. */
+const char *hub_config_id(settings *s);
+/* With no source named, it is this machine. */
+bool hub_add_default_source(settings *s, error *err);

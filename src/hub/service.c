@@ -1,16 +1,20 @@
 #include "hub/service.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "api/routes.h"
 #include "base/exit_status.h"
+#include "base/log.h"
 #include "export/metrics.h"
 #include "hub/backfill.h"
 #include "hub/demo_history.h"
 #include "hub/hub.h"
 #include "hub/options.h"
+#include "hub/reload.h"
+#include "hub/self_check.h"
 #include "net/server.h"
 #include "notify/notifier.h"
 
@@ -21,10 +25,45 @@ typedef struct {
     server *server;
     notifier *notifier;
     backfill *backfill;
-    struct event *tick;
+    struct event *tick, *hang_up;
+    settings *settings;
+    loaded_config *reloaded;
+    error reload_failure;
+    const char *own_url, *address_file;
     double started_at;
     bool recording;
 } service;
+
+static void gather_troubles(service *v) {
+    trouble_list *list = &v->hub.engine.findings.troubles;
+    self_check_add_troubles(&v->hub, list);
+    notifier_add_troubles(v->notifier, list);
+    if (v->reload_failure.message[0])
+        trouble_add(list, (hub_trouble){"config", v->reload_failure.message,
+                                        "Correct it, and send SIGHUP again.", SEVERITY_WARNING});
+}
+
+static void on_judged(void *context) {
+    notifier_queue_news(((service *)context)->notifier);
+}
+
+static void write_own_metrics(void *context, metric_writer *w) {
+    const service *v = context;
+    self_check_write_metrics(&v->hub, w);
+    notifier_write_metrics(v->notifier, w);
+}
+
+static void on_hang_up(evutil_socket_t number, short what, void *context) {
+    service *v = context;
+    error err;
+    v->reload_failure = (error){0};
+    if (reload_config(&v->hub, v->settings, &v->reloaded, &err))
+        notifier_configure(v->notifier, &v->reloaded->settings, &(notice_changes){0}, v->own_url);
+    else
+        error_write(&v->reload_failure, "the config was not reloaded, and the last good one stays in use: %s",
+                    err.message);
+    log_line("%s", v->reload_failure.message[0] ? v->reload_failure.message : "the config was reloaded");
+}
 
 /* Ticks fall on whole intervals of the calendar, which history packs best. */
 static void on_tick(evutil_socket_t fd, short what, void *context) {
@@ -34,9 +73,10 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
     v->recording |= collector_all_tried(v->hub.collector) ||
                     clock_now().steady - v->started_at > fmin(LONGEST_WAIT_SECONDS, 4 * interval);
     if (v->recording) {
+        gather_troubles(v);
         hub_tick(&v->hub);
         backfill_poke(v->backfill);
-        notifier_poke(v->notifier, interval);
+        notifier_poke(v->notifier, interval, self_check_is_well(&v->hub));
     }
     double delay = interval - fmod(clock_now().at, interval);
     clock_arm(v->tick, !v->recording           ? fmin(interval, 0.1)
@@ -59,7 +99,7 @@ static server *new_server(struct event_base *events, settings *s, hub_view *view
 
 bool service_check(struct event_base *events, settings *s, error *err) {
     server *tried = new_server(events, s, NULL, err);
-    bool valid = tried;
+    bool valid = tried && notifier_check(s, err);
     server_free(tried);
     return valid;
 }
@@ -81,6 +121,10 @@ static void close_service(service *v) {
     hub *h = &v->hub;
     if (v->tick)
         event_free(v->tick);
+    if (v->hang_up)
+        event_free(v->hang_up);
+    if (v->address_file)
+        unlink(v->address_file);
     if (h->view.store)
         store_interrupt(h->view.store);
     backfill_free(v->backfill);
@@ -92,6 +136,7 @@ static void close_service(service *v) {
         engine_finish(&h->engine);
     }
     hub_close(h);
+    reload_free(v->reloaded);
 }
 
 static bool start_writing(hub *h, settings *s, error *err) {
@@ -105,13 +150,51 @@ static bool start_writing(hub *h, settings *s, error *err) {
         err);
 }
 
+/* A link must work on another machine, so a hub that listens on every address goes by its host's name. */
+static const char *link_address(service *v) {
+    char host[256] = "localhost";
+    const char *url = server_url(v->server), *listen = settings_text(v->settings, "listen");
+    gethostname(host, sizeof host - 1);
+    bool everywhere =
+        listen[0] == ':' || span_starts(span_of(listen), "0.0.0.0:") || span_starts(span_of(listen), "[::]:");
+    return everywhere ? arena_format(&v->settings->memory, "%.*s://%s%s", (int)strcspn(url, ":"), url, host,
+                                     strrchr(url, ':'))
+                      : url;
+}
+
+static void start_notifying(service *v) {
+    hub *h = &v->hub;
+    notice_changes stored = {0};
+    db *d = store_begin_reading(h->view.store);
+    notices_read(d, &stored);
+    store_end_reading(h->view.store, d, &(error){0});
+    v->notifier = notifier_new(h->loop.events, &h->engine.findings, &h->engine.notices, h->view.demo);
+    v->own_url = link_address(v);
+    notifier_configure(v->notifier, v->settings, &stored, v->own_url);
+    arena_free(&stored.memory);
+    h->engine.context = v;
+    h->engine.on_judged = on_judged;
+    h->write_more_metrics = write_own_metrics;
+}
+
+/* So that a command with the same --data finds the hub. */
+static void leave_address(service *v, const char *folder) {
+    v->address_file = folder ? arena_format(&v->settings->memory, "%s/" ADDRESS_FILE, folder) : NULL;
+    FILE *file = folder ? fopen(v->address_file, "we") : NULL;
+    if (file) {
+        fputs(server_url(v->server), file);
+        fclose(file);
+    }
+}
+
 int service_run(settings *s, error *err) {
-    AUTO(close_service) service v = {.started_at = clock_now().steady};
+    AUTO(close_service) service v = {.settings = s, .started_at = clock_now().steady};
+    signal(SIGHUP, SIG_IGN); /* until it can be acted on */
+
     hub *h = &v.hub;
     store_config config;
     if (!options_read_store(s, &config, err) || !hub_open(h, s, HUB_LOGGING, err) ||
-        !(v.server = new_server(h->loop.events, s, &h->view, err)) ||
-        !(v.notifier = notifier_new(h->loop.events, s, &h->engine.findings, h->view.demo, err)))
+        !(v.server = new_server(h->loop.events, s, &h->view, err)) || !notifier_check(s, err))
         return EXIT_USAGE;
     if (settings_text(s, "backfill") && !settings_text(s, "prometheus")) {
         error_write(err, "--backfill reads the past from --prometheus; give that too");
@@ -124,6 +207,10 @@ int service_run(settings *s, error *err) {
                                             store_fact(h->view.store, "written_at")));
     v.backfill = backfill_new(h, s);
     hub_resume(h);
+    start_notifying(&v);
+    leave_address(&v, config.folder);
+    v.hang_up = memory_checked(evsignal_new(h->loop.events, SIGHUP, on_hang_up, &v));
+    event_add(v.hang_up, NULL);
     announce(&v);
     if (!start_writing(h, s, err))
         return EXIT_USAGE;

@@ -3,6 +3,9 @@
 
 #include "base/settings.h"
 
+/* In the data folder, while its hub runs. */
+#define ADDRESS_FILE "address"
+
 /* Until it is interrupted. Gives the exit status. */
 int service_run(settings *s, error *err);
 struct event_base;

@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "net/url.h"
 #include "source/source.h"
 #include "source/types.h"
 
@@ -100,6 +101,31 @@ static json_t *hub_job(arena *a, const settings *s) {
     return job;
 }
 
+/* The hub tells Alertmanager of findings itself, so Prometheus adds only what a hub that is gone cannot. */
+static json_t *alerting(settings *s) {
+    json_t *managers = json_array();
+    for (const setting *given = NULL; (given = settings_next(s, "alertmanager", given));) {
+        const char *url = NULL;
+        if (!url_tidy(&s->memory, given->text, &url, &(error){0}))
+            continue;
+        span rest = span_of(url_shown(&s->memory, url, true)), scheme = span_before_first(rest, ":");
+        span_skip_past(&rest, "://");
+        span_drop_suffix(&rest, "/api/v2/alerts");
+        span host = span_before_first(rest, "/");
+        json_array_append_new(managers,
+                              json_pack("{ss% ss+% s[{s[s%]}]}", "scheme", scheme.at, scheme.size,
+                                        "path_prefix", "/", rest.at + host.size + (rest.size > host.size),
+                                        rest.size - host.size - (rest.size > host.size), "static_configs",
+                                        "targets", host.at, host.size));
+    }
+    json_t *config = json_pack("{so s[{s[s] ss ss}]}", "alertmanagers", managers, "alert_relabel_configs",
+                               "source_labels", "alertname", "regex", "GpuFinding", "action", "drop");
+    if (json_array_size(managers))
+        return config;
+    json_decref(config);
+    return NULL;
+}
+
 json_t *stack_prometheus_config(settings *s, error *err) {
     AUTO(target_list_free) target_list list = {0};
     arena *a = &s->memory;
@@ -135,6 +161,7 @@ json_t *stack_prometheus_config(settings *s, error *err) {
     }
     json_t *config = json_pack("{s{ss} s[s] so}", "global", "scrape_interval", "15s", "rule_files",
                                "rules.yml", "scrape_configs", jobs);
+    json_set_known(config, "alerting", alerting(s));
     if (settings_text(s, "remote-write"))
         json_object_set_new(
             config, "remote_write",

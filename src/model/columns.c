@@ -85,10 +85,11 @@ string_array columns_names(arena *a, column_list columns) {
 
 #define ITEM finding
 column_list columns_of_findings(arena *a) {
+    static const char *const states[] = {"open", "closed"};
     static const column table[] = {TEXT("id", id),
                                    CHOICE("kind", kind, finding_kind_names),
                                    CHOICE("severity", severity, severity_names),
-                                   TEXT("state", state),
+                                   ONE_OF("state", state, states),
                                    TEXT("node", node),
                                    TEXT("gpu", gpu),
                                    TEXT("workload", workload),
@@ -104,6 +105,8 @@ column_list columns_of_findings(arena *a) {
                                    NUMBER("acknowledged_at", acknowledged_at),
                                    FLAG("silenced", silenced),
                                    NUMBER("silenced_until", silenced_until),
-                                   TEXT("note", note)};
+                                   TEXT("note", note),
+                                   TEXT("group", group),
+                                   TEXT("maintenance", maintenance)};
     return COLUMNS(a, table);
 }

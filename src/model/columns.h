@@ -42,6 +42,9 @@ typedef ARRAY(column) column_list;
     { name, COLUMN_FLAG, offsetof(ITEM, member) }
 #define CHOICE(name, member, names)                                                                          \
     { name, COLUMN_CHOICE, offsetof(ITEM, member), names, COUNT_OF(names) }
+/* Text from a fixed set. */
+#define ONE_OF(name, member, names)                                                                          \
+    { name, COLUMN_TEXT, offsetof(ITEM, member), names, COUNT_OF(names) }
 #define COLUMNS(a, table) columns_copy(a, table, COUNT_OF(table))
 
 column_list columns_copy(arena *a, const column table[], size_t count);

@@ -9,8 +9,9 @@ const char *const severity_names[SEVERITY_COUNT] = {"info", "warning", "critical
 finding *finding_copy(const finding *f) {
     finding *copy = memcpy(memory_new(sizeof *f), f, sizeof *f);
     arena *a = memset(&copy->memory, 0, sizeof(arena));
-    const char **texts[] = {&copy->id,       &copy->subject, &copy->node,    &copy->node_id, &copy->gpu,
-                            &copy->workload, &copy->note,    &copy->summary, &copy->action};
+    const char **texts[] = {&copy->id,     &copy->subject,  &copy->node,        &copy->node_id,
+                            &copy->gpu,    &copy->workload, &copy->note,        &copy->summary,
+                            &copy->action, &copy->group,    &copy->maintenance, &copy->told_as};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_string(a, *texts[i]);
     for (size_t i = 0; i < COUNT_OF(f->evidence.figures); i++)

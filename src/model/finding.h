@@ -19,6 +19,7 @@
     KIND(FINDING_FABRIC, "fabric") \
     KIND(FINDING_GPU_MISSING, "gpu_missing") \
     KIND(FINDING_NODE_DOWN, "node_down") \
+    KIND(FINDING_MONITOR, "monitor")             \
     KIND(FINDING_IDLE, "idle") \
     KIND(FINDING_UNUSED_GPUS, "unused_gpus") \
     KIND(FINDING_STRAGGLER, "straggler") \
@@ -47,7 +48,10 @@ typedef struct {
     const char *id, *subject;                           /* the second is what it is about, as one key */
     const char *node, *node_id, *gpu, *workload, *note; /* may be NULL */
     const char *summary, *action;
-    const char *state; /* open or closed */
+    const char *group;       /* of its first workload; may be NULL */
+    const char *maintenance; /* the id of what now keeps it quiet, or NULL */
+    const char *told_as;     /* JSON: the labels under which it was last announced; NULL if it never was */
+    const char *state;       /* open or closed */
     string_array workloads, users;
     finding_kind kind;
     finding_severity severity;
@@ -57,7 +61,8 @@ typedef struct {
     maybe baseline;                           /* what its rule must remember across a restart */
     maybe xid_count, is_timed, energy_joules; /* the same, of an Xid */
     maybe faults;                             /* a bit for each fault and severity that it has had */
-    maybe told;                               /* a bit for each message that has been delivered */
+    maybe told;                               /* above 0 once its present state has been announced */
+    double maintenance_until;
     bool silenced, is_stored;
     arena memory;
 } finding;

@@ -44,6 +44,7 @@ typedef struct {
     gpu_mode mode;
     bool drained, down, faulty;
     bool may_count_shares; /* nothing says whether `gpus` are devices */
+    bool is_set_aside;     /* drained or cordoned by someone, who knows that it may go dark */
     bool powered_off;      /* a cloud node at rest, which is no failure */
 } node_listing;
 

@@ -16,6 +16,7 @@ typedef struct {
     /* Set for an answer that may take long. It runs once, on another thread, and gives the status. */
     int (*later)(void *context);
     void *later_context;
+    bool is_cancelled; /* then `later` only frees what it has */
 
     const reply_cache *cache; /* may be NULL */
     buffer cache_key;

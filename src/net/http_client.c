@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <event2/event.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -65,6 +66,9 @@ static void finish(http_client *client, CURL *curl, CURLcode code) {
                           .framed = was_framed(curl),
                           .detail = request->detail[0] ? request->detail : curl_easy_strerror(code)};
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &result.status);
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+    result.retry_after_seconds = fmin(fmax(0, (double)retry_after), 3600);
     long redirects = 0;
     curl_easy_getinfo(curl, CURLINFO_REDIRECT_COUNT, &redirects);
     curl_easy_getinfo(curl, CURLINFO_PRIMARY_PORT, &result.port);
@@ -170,7 +174,8 @@ static void set_tls(CURL *curl, const http_endpoint *endpoint) {
     set_pem(curl, CURLOPT_SSLKEY_BLOB, endpoint->key_pem);
     curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""); /* never prompt */
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, endpoint->skip_verify ? 0L : 1L);
-    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, endpoint->skip_verify ? 0L : 2L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST,
+                     endpoint->skip_verify || endpoint->trusts_any_name ? 0L : 2L);
 }
 
 http_request *http_request_new(http_client *client, const http_endpoint *endpoint, double timeout_seconds,

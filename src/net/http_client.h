@@ -22,6 +22,7 @@ typedef struct {
     bool plain_http2;
     bool on_the_internet;                    /* then https_proxy applies */
     const char *ca_pem, *cert_pem, *key_pem; /* in place of files */
+    bool trusts_any_name;   /* the certificate in `ca_file` is the server's own, whatever it is called here */
     const char *signed_for; /* aws:amz:REGION:SERVICE; the username and password are then AWS's keys */
 } http_endpoint;
 
@@ -43,6 +44,7 @@ typedef struct {
     const char *detail; /* the cause of a failure */
     const char *ip;     /* of the server, unless it redirected */
     long port;
+    double retry_after_seconds; /* 0 unless the server says */
 } http_result;
 
 typedef struct {

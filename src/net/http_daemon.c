@@ -14,6 +14,11 @@
 #define LARGEST_BODY_BYTES 65536
 #define WORTH_SHARING_BYTES (256 << 10)
 #define MOST_SLOW_AT_ONCE 4
+#define MOST_SLOW_WAITING 64
+/* Once answers have taken this much of a turn of the loop, the rest wait in line, and the sources have
+ * theirs. */
+#define TURN_SECONDS 0.1
+#define LONGEST_WAIT_SECONDS 20
 
 typedef struct open_request {
     TAILQ_ENTRY(open_request) in_line;
@@ -21,7 +26,8 @@ typedef struct open_request {
     struct MHD_Connection *link;
     buffer target, posted;
     exchange exchange;
-    int status;     /* 0 until it is answered */
+    int status; /* 0 until it is answered */
+    double came_at;
     worker *worker; /* NULL while it waits its turn */
     reply_reader reader;
 } open_request;
@@ -31,10 +37,11 @@ struct http_daemon {
     http_answerer *answer;
     void *context;
     struct MHD_Daemon *library;
-    struct event *ready, *timer;
+    struct event *ready, *timer, *next_turn;
+    double spent_seconds; /* in this turn */
     connections *connections;
     reply_cache replies;
-    TAILQ_HEAD(, open_request) slow;
+    TAILQ_HEAD(, open_request) slow, waiting;
 };
 
 static int fd_of(struct MHD_Connection *link) {
@@ -48,6 +55,7 @@ static const char *header(const open_request *r, const char *name) {
 static void on_ready(evutil_socket_t fd, short what, void *context) {
     http_daemon *d = context;
     MHD_UNSIGNED_LONG_LONG milliseconds = 0;
+    d->spent_seconds = 0;
     MHD_run(d->library);
     if (MHD_get_timeout(d->library, &milliseconds) == MHD_YES)
         clock_arm(d->timer, (double)milliseconds / 1000);
@@ -59,7 +67,6 @@ static void work_slowly(void *context) {
 }
 
 static void resume(open_request *r) {
-    TAILQ_REMOVE(&r->daemon->slow, r, in_line);
     MHD_resume_connection(r->link);
     clock_arm(r->daemon->timer, 0);
 }
@@ -68,6 +75,7 @@ static void start_next_slow(http_daemon *d);
 
 static void on_slow_answer(void *context) {
     open_request *r = context;
+    TAILQ_REMOVE(&r->daemon->slow, r, in_line);
     resume(r);
     start_next_slow(r->daemon);
 }
@@ -78,23 +86,42 @@ static void start_next_slow(http_daemon *d) {
         continue;
     if (r && !(r->worker = worker_start(d->loop, work_slowly, on_slow_answer, r))) {
         work_slowly(r);
+        TAILQ_REMOVE(&d->slow, r, in_line);
         resume(r);
     }
 }
 
-static enum MHD_Result send_answer(open_request *r) {
+static int refuse_as_busy(exchange *e) {
+    return exchange_fail(e, 503,
+                         "the hub has more requests than it can answer now; try again in a few seconds");
+}
+
+static void keep_answer(open_request *r) {
     http_daemon *d = r->daemon;
     exchange *e = &r->exchange;
     cached_reply *reply = e->repeated;
+    if (r->reader.reply)
+        return;
+    if ((reply ? reply->is_packed : e->body.size >= WORTH_SHARING_BYTES / 4) &&
+        !reply_cache_has_room(&d->replies)) {
+        r->status = refuse_as_busy(e);
+        reply = NULL;
+    }
     if (!reply) {
         bool shares = r->status == 200 && e->body.size >= WORTH_SHARING_BYTES;
         reply = reply_cache_add(&d->replies, shares ? buffer_text(&e->cache_key) : "", e->type, e->body);
         e->body = (buffer){0};
     }
-    reply_cache_hold(reply, &r->reader, fd_of(r->link));
+    reply_cache_hold(reply, &r->reader);
+}
+
+static enum MHD_Result send_answer(open_request *r) {
+    const exchange *e = &r->exchange;
+    keep_answer(r);
+    const cached_reply *reply = r->reader.reply;
     /* On loopback, compressing costs more than it saves. */
-    bool compresses =
-        response_may_compress(r->link, reply) && !connections_is_loopback(d->connections, r->reader.fd);
+    bool compresses = response_may_compress(r->link, reply) &&
+                      !connections_is_loopback(r->daemon->connections, fd_of(r->link));
     return response_send(r->link, r->status, reply, e->allowed_methods, compresses) ? MHD_YES : MHD_NO;
 }
 
@@ -110,18 +137,61 @@ static enum MHD_Result begin(open_request *r, struct MHD_Connection *link, const
     return send_answer(r);
 }
 
-static enum MHD_Result ask(open_request *r) {
+/* False if a worker is to finish it. */
+static bool make_answer(open_request *r) {
     http_daemon *d = r->daemon;
     exchange *e = &r->exchange;
+    double began_at = clock_now().steady;
+    size_t slow = 0;
+    const open_request *each = NULL;
     e->cache = &d->replies;
     e->posted = buffer_span(&r->posted);
     e->posted_type = header(r, "Content-Type");
-    r->status = d->answer(d->context, e, header(r, "Host"), header(r, "Authorization"));
-    if (!e->later)
+    r->status = began_at - r->came_at > LONGEST_WAIT_SECONDS
+                    ? refuse_as_busy(e)
+                    : d->answer(d->context, e, header(r, "Host"), header(r, "Authorization"));
+    TAILQ_FOREACH(each, &d->slow, in_line)
+        slow++;
+    e->is_cancelled = e->later && slow >= MOST_SLOW_WAITING && text_equal(e->method, "GET");
+    if (e->is_cancelled) {
+        e->later(e->later_context);
+        r->status = refuse_as_busy(e);
+    }
+    if (!e->later || e->is_cancelled)
+        keep_answer(r);
+    d->spent_seconds += clock_now().steady - began_at;
+    return r->reader.reply;
+}
+
+static void hand_over(open_request *r) {
+    TAILQ_INSERT_TAIL(&r->daemon->slow, r, in_line);
+    start_next_slow(r->daemon);
+}
+
+static void on_next_turn(evutil_socket_t fd, short what, void *context) {
+    http_daemon *d = context;
+    d->spent_seconds = 0;
+    for (open_request *r; d->spent_seconds < TURN_SECONDS && (r = TAILQ_FIRST(&d->waiting));) {
+        TAILQ_REMOVE(&d->waiting, r, in_line);
+        make_answer(r) ? resume(r) : hand_over(r);
+    }
+    if (!TAILQ_EMPTY(&d->waiting))
+        clock_arm(d->next_turn, d->spent_seconds / 3);
+}
+
+static enum MHD_Result ask(open_request *r) {
+    http_daemon *d = r->daemon;
+    bool waits = d->spent_seconds > TURN_SECONDS;
+    r->came_at = clock_now().steady;
+    if (!waits && make_answer(r))
         return send_answer(r);
     MHD_suspend_connection(r->link);
-    TAILQ_INSERT_TAIL(&d->slow, r, in_line);
-    start_next_slow(d);
+    if (waits)
+        TAILQ_INSERT_TAIL(&d->waiting, r, in_line);
+    else
+        hand_over(r);
+    if (waits && !evtimer_pending(d->next_turn, NULL))
+        clock_arm(d->next_turn, d->spent_seconds / 3);
     return MHD_YES;
 }
 
@@ -133,7 +203,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *link, co
     if (!r->link)
         return begin(r, link, method);
     if (!*piece_size)
-        return r->exchange.later ? send_answer(r) : ask(r);
+        return r->came_at != 0 ? send_answer(r) : ask(r);
     buffer_add(&r->posted, (span){piece, *piece_size});
     *piece_size = 0;
     return r->posted.size <= LARGEST_BODY_BYTES ? MHD_YES : MHD_NO;
@@ -177,6 +247,7 @@ http_daemon *http_daemon_start(struct event_base *loop, const struct addrinfo *w
     *d = (http_daemon){loop, answer, context};
     TAILQ_INIT(&d->replies);
     TAILQ_INIT(&d->slow);
+    TAILQ_INIT(&d->waiting);
     struct MHD_OptionItem secure[] = {
         {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity ? identity->chain.data : NULL},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, identity ? identity->key.data : NULL},
@@ -204,6 +275,7 @@ http_daemon *http_daemon_start(struct event_base *loop, const struct addrinfo *w
     int poller = MHD_get_daemon_info(d->library, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     d->ready = memory_checked(event_new(loop, poller, EV_READ | EV_PERSIST, on_ready, d));
     d->timer = memory_checked(evtimer_new(loop, on_ready, d));
+    d->next_turn = memory_checked(evtimer_new(loop, on_next_turn, d));
     event_add(d->ready, NULL);
     return d;
 }
@@ -220,8 +292,15 @@ void http_daemon_stop(http_daemon *d) {
             worker_wait(r->worker);
         else
             work_slowly(r);
+        TAILQ_REMOVE(&d->slow, r, in_line);
         resume(r);
     }
+    for (open_request *r; (r = TAILQ_FIRST(&d->waiting));) {
+        TAILQ_REMOVE(&d->waiting, r, in_line);
+        r->status = refuse_as_busy(&r->exchange);
+        resume(r);
+    }
+    event_free(d->next_turn);
     event_free(d->ready);
     event_free(d->timer);
     MHD_stop_daemon(d->library);

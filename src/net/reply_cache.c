@@ -1,14 +1,16 @@
 #include "net/reply_cache.h"
 
-#include <sys/socket.h>
-
 #include "base/clock.h"
 #include <stdlib.h>
+#include <zstd.h>
 
 #define SHARED_SECONDS 1
-#define GRACE_SECONDS 1
-/* Beside twice the largest, since two Prometheus replicas may each be reading a large fleet's /metrics. */
-#define MOST_WAITING_BYTES (32 << 20)
+#define MOST_UNPACKED_BYTES (16 << 20)
+#define MOST_WAITING_BYTES (128 << 20)
+#define WORTH_PACKING_BYTES (64 << 10)
+/* What a reader needs to unpack one. */
+#define WINDOW_BITS 17
+#define UNPACKER_BYTES (512 << 10)
 
 cached_reply *reply_cache_find(const reply_cache *cache, const char *key) {
     cached_reply *reply = NULL;
@@ -19,34 +21,51 @@ cached_reply *reply_cache_find(const reply_cache *cache, const char *key) {
     return NULL;
 }
 
-static void make_room(const reply_cache *cache, double now) {
-    size_t waiting = 0, largest = 0;
+static size_t waiting_bytes(const reply_cache *cache) {
+    size_t bytes = 0;
     const cached_reply *reply = NULL;
     const reply_reader *reader = NULL;
     TAILQ_FOREACH(reply, cache, link) {
-        waiting += reply->body.size;
-        largest = reply->body.size > largest ? reply->body.size : largest;
-    }
-    TAILQ_FOREACH(reply, cache, link) {
-        if (waiting <= MOST_WAITING_BYTES + 2 * largest || now - reply->made_at < GRACE_SECONDS)
-            return;
-        waiting -= reply->body.size;
+        bytes += reply->body.size;
         LIST_FOREACH(reader, &reply->readers, link)
-            shutdown(reader->fd, SHUT_RDWR);
+            bytes += reply->is_packed ? UNPACKER_BYTES : 0;
     }
+    return bytes;
+}
+
+bool reply_cache_has_room(const reply_cache *cache) {
+    /* One reply alone may be larger: a large fleet's /metrics. */
+    const cached_reply *first = TAILQ_FIRST(cache);
+    return !first || waiting_bytes(cache) - first->body.size < MOST_WAITING_BYTES;
+}
+
+static void pack(cached_reply *reply) {
+    ZSTD_CCtx *packer = memory_checked(ZSTD_createCCtx());
+    size_t room = ZSTD_compressBound(reply->size);
+    char *packed = memory_resize(NULL, room);
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_windowLog, WINDOW_BITS);
+    size_t size = ZSTD_compress2(packer, packed, room, reply->body.data, reply->size);
+    memory_checked(ZSTD_isError(size) ? NULL : packed);
+    ZSTD_freeCCtx(packer);
+    buffer_free(&reply->body);
+    reply->body = (buffer){memory_resize(packed, size), size, size};
+    reply->is_packed = true;
 }
 
 cached_reply *reply_cache_add(reply_cache *cache, const char *key, const char *type, buffer body) {
     cached_reply *reply = memory_new(sizeof *reply + strlen(key) + 1);
-    *reply = (cached_reply){.body = body, .type = type, .made_at = clock_now().steady};
+    *reply = (cached_reply){.body = body, .size = body.size, .type = type, .made_at = clock_now().steady};
     memcpy(reply->key, key, strlen(key) + 1);
+    if (reply->size >= WORTH_PACKING_BYTES && !TAILQ_EMPTY(cache) &&
+        waiting_bytes(cache) + reply->size > MOST_UNPACKED_BYTES)
+        pack(reply);
     TAILQ_INSERT_TAIL(cache, reply, link);
-    make_room(cache, reply->made_at);
     return reply;
 }
 
-void reply_cache_hold(cached_reply *reply, reply_reader *reader, int fd) {
-    *reader = (reply_reader){.reply = reply, .fd = fd};
+void reply_cache_hold(cached_reply *reply, reply_reader *reader) {
+    *reader = (reply_reader){.reply = reply};
     LIST_INSERT_HEAD(&reply->readers, reader, link);
 }
 

@@ -1,5 +1,5 @@
-/* Replies on their way out. Clients that ask for the same large thing at once share one copy, and those that
- * do not take theirs are hung up on before they fill the memory. */
+/* Replies on their way out. Clients that ask for the same large thing at once share one copy. While many wait
+ * to be taken, they are kept compressed and unpacked as they go. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,6 +8,8 @@
 typedef struct cached_reply {
     TAILQ_ENTRY(cached_reply) link;
     buffer body;
+    size_t size; /* unpacked */
+    bool is_packed;
     const char *type; /* a literal */
     double made_at;
     LIST_HEAD(, reply_reader) readers;
@@ -18,7 +20,6 @@ typedef struct cached_reply {
 typedef struct reply_reader {
     LIST_ENTRY(reply_reader) link;
     cached_reply *reply;
-    int fd;
 } reply_reader;
 
 /* The oldest come first. */
@@ -28,6 +29,8 @@ typedef TAILQ_HEAD(reply_cache, cached_reply) reply_cache;
 cached_reply *reply_cache_find(const reply_cache *cache, const char *key);
 /* Takes `body`. With an empty key it is never found. Give it a reader at once. */
 cached_reply *reply_cache_add(reply_cache *cache, const char *key, const char *type, buffer body);
-void reply_cache_hold(cached_reply *reply, reply_reader *reader, int fd);
+void reply_cache_hold(cached_reply *reply, reply_reader *reader);
+/* False while so much waits that no large reply should be added. */
+bool reply_cache_has_room(const reply_cache *cache);
 /* A reply is freed with its last reader. Accepts a zeroed reader. */
 void reply_cache_release(reply_cache *cache, reply_reader *reader);

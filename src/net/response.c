@@ -5,13 +5,14 @@
 
 #include "base/text.h"
 #include <stdlib.h>
+#include <zstd.h>
 
 #define WORTH_COMPRESSING_BYTES 2048
 #define PIECE_BYTES 32768
 
 bool response_may_compress(struct MHD_Connection *link, const cached_reply *reply) {
     span rest = span_of(MHD_lookup_connection_value(link, MHD_HEADER_KIND, "Accept-Encoding")), item, coding;
-    while (reply->body.size >= WORTH_COMPRESSING_BYTES && span_next(&rest, ',', &item)) {
+    while (reply->size >= WORTH_COMPRESSING_BYTES && span_next(&rest, ',', &item)) {
         double quality = 1;
         span_next(&item, ';', &coding);
         if (span_skip_past(&item, "q="))
@@ -22,27 +23,67 @@ bool response_may_compress(struct MHD_Connection *link, const cached_reply *repl
     return false;
 }
 
-/* A piece at a time, as the client takes them, so that a large reply does not hold up the loop. */
-static ssize_t compress_piece(void *context, uint64_t position, char *piece, size_t room) {
-    z_stream *stream = context;
-    stream->next_out = (Bytef *)piece;
-    stream->avail_out = (uInt)room;
-    deflate(stream, Z_FINISH);
-    return room > stream->avail_out ? (ssize_t)(room - stream->avail_out) : MHD_CONTENT_READER_END_OF_STREAM;
+/* A body is unpacked and compressed a piece at a time, as the client takes them. */
+typedef struct {
+    ZSTD_inBuffer kept;
+    ZSTD_DCtx *unpacker; /* NULL if it is not packed */
+    size_t left;
+    bool compresses;
+    z_stream gzip;
+    char plain[PIECE_BYTES];
+} body_stream;
+
+static size_t take_plain(body_stream *s, char *piece, size_t room) {
+    ZSTD_outBuffer out = {piece, room < s->left ? room : s->left};
+    if (s->unpacker) {
+        while (out.pos < out.size && !ZSTD_isError(ZSTD_decompressStream(s->unpacker, &out, &s->kept)))
+            continue;
+    } else {
+        memcpy(piece, (const char *)s->kept.src + s->kept.size - s->left, out.pos = out.size);
+    }
+    s->left = out.pos ? s->left - out.pos : 0;
+    return out.pos;
 }
 
-static void end_compressing(void *stream) {
-    deflateEnd(stream);
-    free(stream);
+static size_t take_compressed(body_stream *s, char *piece, size_t room) {
+    z_stream *gzip = &s->gzip;
+    gzip->next_out = (Bytef *)piece;
+    gzip->avail_out = (uInt)room;
+    for (int status = Z_OK; status == Z_OK && gzip->avail_out;) {
+        if (!gzip->avail_in) {
+            gzip->next_in = (Bytef *)s->plain;
+            gzip->avail_in = (uInt)take_plain(s, s->plain, sizeof s->plain);
+        }
+        status = deflate(gzip, s->left ? Z_NO_FLUSH : Z_FINISH);
+    }
+    return room - gzip->avail_out;
 }
 
-static struct MHD_Response *compressed(const buffer *body) {
-    z_stream *stream = memory_new(sizeof *stream);
-    *stream = (z_stream){.next_in = (Bytef *)body->data, .avail_in = (uInt)body->size};
-    if (deflateInit2(stream, Z_BEST_SPEED, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+static ssize_t next_piece(void *context, uint64_t position, char *piece, size_t room) {
+    body_stream *s = context;
+    size_t size = s->compresses ? take_compressed(s, piece, room) : take_plain(s, piece, room);
+    return size ? (ssize_t)size : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static void end_stream(void *context) {
+    body_stream *s = context;
+    if (s->compresses)
+        deflateEnd(&s->gzip);
+    ZSTD_freeDCtx(s->unpacker);
+    free(s);
+}
+
+static struct MHD_Response *streamed(const cached_reply *reply, bool compresses) {
+    body_stream *s = memory_new(sizeof *s);
+    s->kept = (ZSTD_inBuffer){reply->body.data, reply->body.size};
+    s->unpacker = reply->is_packed ? memory_checked(ZSTD_createDCtx()) : NULL;
+    s->left = reply->size;
+    s->compresses = compresses;
+    if (compresses &&
+        deflateInit2(&s->gzip, Z_BEST_SPEED, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
         memory_checked(NULL);
-    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PIECE_BYTES, compress_piece, stream,
-                                             end_compressing);
+    return MHD_create_response_from_callback(compresses ? MHD_SIZE_UNKNOWN : reply->size, PIECE_BYTES,
+                                             next_piece, s, end_stream);
 }
 
 bool response_send(struct MHD_Connection *link, int status, const cached_reply *reply,
@@ -57,12 +98,13 @@ bool response_send(struct MHD_Connection *link, int status, const cached_reply *
         {"Content-Security-Policy",
          "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
          "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+        {"Retry-After", status == 503 ? "5" : NULL},
         {"WWW-Authenticate", status == 401 ? "Bearer" : NULL},
         {"Allow", status == 405 ? text_or(allowed_methods, "GET, HEAD") : NULL}};
-    struct MHD_Response *response =
-        memory_checked(compresses ? compressed(&reply->body)
-                                  : MHD_create_response_from_buffer(reply->body.size, reply->body.data,
-                                                                    MHD_RESPMEM_PERSISTENT));
+    struct MHD_Response *response = memory_checked(
+        compresses || reply->is_packed
+            ? streamed(reply, compresses)
+            : MHD_create_response_from_buffer(reply->body.size, reply->body.data, MHD_RESPMEM_PERSISTENT));
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         if (headers[i][1])
             MHD_add_response_header(response, headers[i][0], headers[i][1]);

@@ -6,6 +6,7 @@
 #include "net/http_daemon.h"
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct server {
@@ -17,6 +18,8 @@ struct server {
     struct addrinfo *address;
     bool on_loopback;
     buffer token;
+    struct stat token_file; /* as it was when it was read */
+
     tls_identity identity;
     http_daemon *daemon;
 };
@@ -101,8 +104,24 @@ const char *server_url(const server *s) {
     return s->url;
 }
 
+/* A file that is missing or empty, as in the middle of being replaced, leaves the last token in force. */
+static void renew_token(server *s) {
+    AUTO_BUFFER buffer token = {0};
+    struct stat now;
+    error ignored;
+    if (!s->config.token_file || stat(s->config.token_file, &now) != 0 || !S_ISREG(now.st_mode) ||
+        (now.st_ino == s->token_file.st_ino && now.st_size == s->token_file.st_size &&
+         memcmp(&now.st_ctim, &s->token_file.st_ctim, sizeof now.st_ctim) == 0) ||
+        !textfile_read_secret(s->config.token_file, &token, &ignored) || !token.size)
+        return;
+    s->token_file = now;
+    buffer_truncate(&s->token, 0);
+    buffer_add(&s->token, buffer_span(&token));
+}
+
 static int answer(void *context, exchange *e, const char *host, const char *authorization) {
-    const server *s = context;
+    server *s = context;
+    renew_token(s);
     if (!is_own_host(s, host))
         return exchange_fail(
             e, 403, "this Host is refused on loopback; use %s, or start with --allow-host or --token-file",

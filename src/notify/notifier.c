@@ -1,20 +1,10 @@
 #include "notify/notifier.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-#include "base/log.h"
 #include "base/text.h"
-#include "base/worker.h"
 #include "net/url.h"
-#include "notify/mail.h"
+#include "notify/heartbeat.h"
 #include "notify/messages.h"
-
-#define MOST_OF_A_KIND 4
-#define REPEAT_SECONDS 60
-#define LONGEST_GATHERING_SECONDS 30
-#define LONGEST_RETRY_SECONDS 60
-#define WORTH_RESOLVING_SECONDS 86400
+#include "notify/receiver.h"
 
 const option notify_options[] = {
     {"alertmanager", OPTION_TEXT, "URL", "Send findings to this Alertmanager", .repeats = true},
@@ -24,212 +14,203 @@ const option notify_options[] = {
     {"smtp-password-file", OPTION_PATH, "FILE", "The SMTP user's password"},
     {"mail-domain", OPTION_TEXT, "DOMAIN", "A user's address is USER@DOMAIN"},
     {"mail-from", OPTION_TEXT, "ADDRESS", "Send as this, if not gpusight@DOMAIN"},
+    {"public-url", OPTION_TEXT, "URL", "The hub's address in the links of alerts, messages and mail"},
+    {"heartbeat", OPTION_TEXT, "URL", "Fetch this at least every 30 s while the hub ticks and stores"},
     {0}};
 
-typedef enum { TO_ALERTMANAGER, TO_WEBHOOK, TO_OWNER } receiver_kind;
-
-typedef struct {
-    notifier *notifier;
-    receiver_kind kind;
-    const char *url;
-    unsigned opened_bit, closed_bit; /* in a finding's `told` */
-    http_call *call;
-    worker *mailing;
-    mail mail;
-    arena memory;         /* of the message under way */
-    finding_list carried; /* copies of what it tells of */
-    size_t waiting;
-    double retry_at, retry_seconds, repeat_at, first_waiting_at, last_waiting_at;
-} receiver;
+typedef ARRAY(receiver *) receiver_list;
 
 struct notifier {
-    findings *findings;
-    http_client *http;
+    receiver_context context;
+    notice_changes *changes;
+    receiver_list receivers;
+    heartbeat heartbeat;
     arena memory;
-    receiver receivers[2 * MOST_OF_A_KIND + 1];
-    size_t count;
-    const char *domain;
-    bool demo;
 };
 
-static unsigned told(const finding *f) {
-    return (unsigned)f->told.value;
-}
+typedef struct {
+    receiver_kind kind;
+    const char *url;
+} wanted_receiver;
 
-static void drop_message(receiver *r) {
-    EACH(f, r->carried)
-        finding_free(*f);
-    r->carried = (finding_list){0};
-    arena_free(&r->memory);
-}
+typedef struct {
+    ARRAY(wanted_receiver) receivers;
+    const char *public_url, *heartbeat_url;
+} wishes;
 
-static void end_delivery(receiver *r, const char *failure) {
-    AUTO_MAP map carried = {0};
-    if (!failure != (r->retry_seconds == 0))
-        log_line("%s: %s%s", url_shown(&r->memory, r->url, false),
-                 failure ? "cannot deliver findings, and will try again: " : "findings are delivered again",
-                 text_or(failure, ""));
-    r->retry_seconds = failure ? fmin(LONGEST_RETRY_SECONDS, fmax(1, 1.5 * r->retry_seconds)) : 0;
-    r->retry_at = clock_now().steady + r->retry_seconds;
-    r->repeat_at = failure ? 0 : r->retry_at + REPEAT_SECONDS;
-    EACH(f, r->carried)
-        map_put(&carried, span_of((*f)->id), failure ? NULL : *f);
-    EACH(f, r->notifier->findings->all) {
-        const finding *sent = map_get(&carried, span_of((*f)->id));
-        unsigned now = !sent                   ? told(*f)
-                       : sent->closed_at.known ? told(*f) | r->opened_bit | r->closed_bit
-                       : sent->silenced        ? told(*f) & ~r->opened_bit
-                                               : told(*f) | r->opened_bit;
-        (*f)->is_stored &= now == told(*f);
-        (*f)->told = known(now);
-    }
-    drop_message(r);
-}
-
-static void on_answer(void *context, const http_answer *answer) {
-    end_delivery(context, answer->failure);
-}
-
-static void send_mail(void *context) {
-    mail_send(&((receiver *)context)->mail);
-}
-
-static void on_mailed(void *context) {
-    receiver *r = context;
-    r->mailing = NULL;
-    end_delivery(r, r->mail.sent || r->mail.refused ? NULL : r->mail.failure.message);
-}
-
-static bool owner_was_told(const receiver *r, const finding *idle) {
-    EACH(f, r->notifier->findings->all)
-        if (told(*f) & r->opened_bit && text_equal((*f)->subject, idle->subject))
-            return true;
-    return false;
-}
-
-static bool is_news(const receiver *r, const finding *f, double now) {
-    bool has_opening = told(f) & r->opened_bit;
-    if (r->kind == TO_OWNER)
-        return f->kind == FINDING_IDLE && !has_opening && !f->closed_at.known && !f->silenced &&
-               !f->acknowledged_at.known && f->users.count && mail_is_address(f->users.items[0]) &&
-               !owner_was_told(r, f);
-    if (f->closed_at.known)
-        return has_opening && !(told(f) & r->closed_bit) &&
-               now - f->closed_at.value < WORTH_RESOLVING_SECONDS;
-    return f->silenced ? has_opening && r->kind == TO_ALERTMANAGER : !has_opening;
-}
-
-static void send_message(receiver *r, double now) {
-    notifier *n = r->notifier;
-    AUTO_BUFFER buffer body = {0};
-    if (r->kind != TO_OWNER) {
-        r->kind == TO_WEBHOOK ? message_for_webhook(r->carried, n->demo, &body)
-                              : message_for_alertmanager(r->carried, now, n->demo, &body);
-        http_call_start(n->http,
-                        &(http_question){{r->url, .on_the_internet = r->kind == TO_WEBHOOK},
-                                         .body = buffer_span(&body),
-                                         .headers = {"Content-Type: application/json"},
-                                         10},
-                        &r->call, on_answer, r);
-        return;
-    }
-    const char *user = r->carried.items[0]->users.items[0];
-    r->mail = (mail){r->url, r->mail.password_file, r->mail.from,
-                     strchr(user, '@') ? user : arena_format(&r->memory, "%s@%s", user, n->domain)};
-    message_for_owner(r->carried.items[0], r->mail.from, r->mail.to, now, &body);
-    r->mail.text = span_of(arena_copy(&r->memory, buffer_span(&body)));
-    if (!(r->mailing = worker_start(http_client_loop(n->http), send_mail, on_mailed, r)))
-        end_delivery(r, "no thread could be started");
-}
-
-static void poke(receiver *r, moment now, double interval_seconds) {
-    const findings *all = r->notifier->findings;
-    size_t waiting = 0;
-    EACH(f, all->all)
-        waiting += is_news(r, *f, now.at);
-    r->first_waiting_at = r->waiting ? r->first_waiting_at : now.steady;
-    r->last_waiting_at = waiting > r->waiting ? now.steady : r->last_waiting_at;
-    r->waiting = waiting;
-    /* A rack's nodes fall silent one after another, so a webhook waits for a lull. */
-    bool gathering = r->kind == TO_WEBHOOK &&
-                     now.steady - r->last_waiting_at < fmax(2, 2 * interval_seconds) &&
-                     now.steady - r->first_waiting_at < LONGEST_GATHERING_SECONDS;
-    bool repeats = r->kind == TO_ALERTMANAGER && now.steady >= r->repeat_at;
-    if (gathering || (!waiting && !repeats))
-        return;
-    EACH(f, all->all)
-        if ((is_news(r, *f, now.at) ||
-             (r->kind == TO_ALERTMANAGER && !(*f)->closed_at.known && !(*f)->silenced)) &&
-            !(r->kind == TO_OWNER && r->carried.count))
-            ARRAY_ADD(&r->memory, r->carried, finding_copy(*f));
-    r->waiting = 0;
-    if (r->carried.count)
-        send_message(r, now.at);
-}
-
-void notifier_poke(notifier *n, double interval_seconds) {
-    moment now = clock_now();
-    for (receiver *r = n->receivers; r < n->receivers + n->count; r++)
-        if (!r->call && !r->mailing && now.steady >= r->retry_at)
-            poke(r, now, interval_seconds);
-}
-
-static bool add_receivers(notifier *n, const settings *s, const char *name, receiver_kind kind, error *err) {
-    unsigned place = kind * MOST_OF_A_KIND;
-    for (const setting *given = NULL; (given = settings_next(s, name, given)); place++) {
-        const char *url = NULL;
-        if (place == (kind + 1) * MOST_OF_A_KIND)
-            return error_set(err, "%s: over the limit of %d", given->place, MOST_OF_A_KIND);
-        if (!url_tidy(&n->memory, given->text, &url, err))
-            return error_prefix(err, "%s", given->place);
-        if (kind == TO_ALERTMANAGER && !span_ends(span_of(url), "/api/v2/alerts"))
-            url = arena_format(&n->memory, "%s/api/v2/alerts", url);
-        n->receivers[n->count++] =
-            (receiver){n, kind, kind == TO_WEBHOOK && strstr(given->text, "://") ? given->text : url,
-                       1U << 2 * place, 2U << 2 * place};
-    }
+/* A webhook's URL is used as it was typed, since its end may matter. */
+static bool read_url(arena *a, const setting *given, bool as_typed, const char **url, error *err) {
+    if (given && !url_tidy(a, given->text, url, err))
+        return error_prefix(err, "%s", given->place);
+    *url = given && as_typed && strstr(given->text, "://") ? given->text : *url;
     return true;
 }
 
-static bool add_mailer(notifier *n, const settings *s, error *err) {
+static bool read_wishes(settings *s, wishes *w, error *err) {
+    arena *a = &s->memory;
     const char *server = settings_text(s, "smtp"), *from = settings_text(s, "mail-from");
-    n->domain = settings_text(s, "mail-domain");
-    if (!server)
-        return true;
-    if (n->demo || !mail_is_address(n->domain) || (from && !mail_is_address(from)))
+    for (receiver_kind kind = TO_ALERTMANAGER; kind <= TO_WEBHOOK; kind++)
+        for (const setting *given = NULL; (given = settings_next(s, receiver_kind_names[kind], given));) {
+            const char *url = NULL;
+            if (!read_url(a, given, kind == TO_WEBHOOK, &url, err))
+                return false;
+            if (kind == TO_ALERTMANAGER && !span_ends(span_of(url), "/api/v2/alerts"))
+                url = arena_format(a, "%s/api/v2/alerts", url);
+            ARRAY_ADD(a, w->receivers, ((wanted_receiver){kind, url}));
+        }
+    if (server && settings_on(s, "demo"))
+        return error_set(err, "--demo's users are made up, so drop --smtp");
+    if (server && (!mail_is_address(settings_text(s, "mail-domain")) || (from && !mail_is_address(from))))
         return error_set(
-            err,
-            n->demo
-                ? "--demo's users are made up, so drop --smtp"
-                : "--smtp needs --mail-domain, such as example.org, and --mail-from must be a bare address");
-    n->receivers[n->count++] = (receiver){
-        n, TO_OWNER, strstr(server, "://") ? server : arena_format(&n->memory, "smtp://%s", server),
-        1U << 4 * MOST_OF_A_KIND,
-        .mail = {NULL, settings_text(s, "smtp-password-file"),
-                 text_or(from, arena_format(&n->memory, "gpusight@%s", n->domain))}};
-    return true;
+            err, "--smtp needs --mail-domain, such as example.org, and --mail-from must be a bare address");
+    if (server)
+        ARRAY_ADD(a, w->receivers,
+                  ((wanted_receiver){TO_OWNER,
+                                     strstr(server, "://") ? server : arena_format(a, "smtp://%s", server)}));
+    return read_url(a, settings_next(s, "public-url", NULL), false, &w->public_url, err) &&
+           read_url(a, settings_next(s, "heartbeat", NULL), true, &w->heartbeat_url, err);
 }
 
-notifier *notifier_new(struct event_base *loop, const settings *s, findings *all, bool demo, error *err) {
+bool notifier_check(settings *s, error *err) {
+    return read_wishes(s, &(wishes){0}, err);
+}
+
+notifier *notifier_new(struct event_base *loop, findings *all, notice_changes *changes, bool demo) {
     notifier *n = memory_new(sizeof *n);
-    *n = (notifier){all, http_client_new(loop), .demo = demo};
-    if (add_receivers(n, s, "alertmanager", TO_ALERTMANAGER, err) &&
-        add_receivers(n, s, "webhook", TO_WEBHOOK, err) && add_mailer(n, s, err))
-        return n;
-    notifier_free(n);
-    return NULL;
+    *n = (notifier){{http_client_new(loop), all, demo}, changes};
+    heartbeat_open(&n->heartbeat, n->context.http);
+    return n;
 }
 
 void notifier_free(notifier *n) {
     if (!n)
         return;
-    for (receiver *r = n->receivers; r < n->receivers + n->count; r++) {
-        http_call_cancel(&r->call);
-        if (!worker_abandon(r->mailing))
-            return;
-        drop_message(r);
-    }
-    http_client_free(n->http);
+    EACH(r, n->receivers)
+        receiver_free(*r);
+    heartbeat_close(&n->heartbeat);
+    http_client_free(n->context.http);
     arena_free(&n->memory);
     free(n);
+}
+
+static receiver *find_receiver(receiver_list list, const char *key) {
+    EACH(r, list)
+        if (text_equal((*r)->queue.key, key))
+            return *r;
+    return NULL;
+}
+
+static receiver *start_receiver(notifier *n, wanted_receiver wanted, const notice_changes *stored) {
+    receiver *r = receiver_new(&n->context, wanted.kind, wanted.url, n->changes);
+    if (queue_restore(&r->queue, stored))
+        return r;
+    EACH(f, n->context.findings->all) {
+        if ((*f)->closed_at.known || (*f)->silenced || !(*f)->told_as)
+            continue;
+        AUTO_JSON json_t *notice = message_notice(*f, n->context.public_url);
+        receiver_tell(r, *f, notice, NULL);
+    }
+    return r;
+}
+
+void notifier_configure(notifier *n, settings *s, const notice_changes *stored, const char *own_url) {
+    wishes w = {0};
+    receiver_context *c = &n->context;
+    receiver_list earlier = n->receivers;
+    read_wishes(s, &w, &(error){0});
+    span base = span_of(w.public_url ? url_shown(&s->memory, w.public_url, true) : own_url);
+    span_drop_suffix(&base, "/");
+    c->public_url = arena_copy(&s->memory, base);
+    c->mail_domain = settings_text(s, "mail-domain");
+    c->smtp_password_file = settings_text(s, "smtp-password-file");
+    c->mail_from = text_or(settings_text(s, "mail-from"),
+                           arena_format(&s->memory, "gpusight@%s", text_or(c->mail_domain, "")));
+    n->heartbeat.url = w.heartbeat_url;
+    n->receivers = (receiver_list){0};
+    EACH(wanted, w.receivers) {
+        const char *key = receiver_key(&s->memory, wanted->kind, wanted->url);
+        if (!find_receiver(n->receivers, key))
+            ARRAY_ADD(&n->memory, n->receivers,
+                      find_receiver(earlier, key) ? find_receiver(earlier, key)
+                                                  : start_receiver(n, *wanted, stored));
+    }
+    EACH(row, stored->all)
+        if (!row->number && !find_receiver(n->receivers, row->receiver))
+            notices_change(n->changes, (notice_change){row->receiver, -1});
+    EACH(r, earlier)
+        if (!find_receiver(n->receivers, (*r)->queue.key)) {
+            notices_change(n->changes, (notice_change){(*r)->queue.key, -1});
+            receiver_free(*r);
+        }
+}
+
+static void announce(notifier *n, finding *f) {
+    AUTO_BUFFER buffer labels = {0};
+    const char *replaced = f->told_as;
+    /* An older release noted only that it was told. */
+    bool is_known = maybe_above(f->told, 0) && !f->told_as;
+    if (!f->closed_at.known) {
+        AUTO_JSON json_t *made = message_labels(f, n->context.demo);
+        json_write(&labels, made, JSON_COMPACT);
+        f->told_as = arena_copy(&f->memory, buffer_span(&labels));
+    }
+    AUTO_JSON json_t *notice = n->receivers.count ? message_notice(f, n->context.public_url) : NULL;
+    EACH(r, n->receivers)
+        if (!is_known)
+            receiver_tell(*r, f, notice, replaced);
+    f->told = known(1);
+    f->told_as = f->closed_at.known ? NULL : f->told_as;
+    f->is_stored = false;
+}
+
+void notifier_queue_news(notifier *n) {
+    /* What closed comes first, so that a fault that is back ends as open. */
+    EACH(f, n->context.findings->all)
+        if ((*f)->closed_at.known && (*f)->told_as)
+            announce(n, *f);
+    EACH(f, n->context.findings->all)
+        if (!(*f)->closed_at.known && !(*f)->silenced && !(maybe_above((*f)->told, 0) && (*f)->told_as))
+            announce(n, *f);
+}
+
+void notifier_poke(notifier *n, double interval_seconds, bool hub_is_well) {
+    EACH(r, n->receivers)
+        receiver_poke(*r, interval_seconds, hub_is_well);
+    heartbeat_note_tick(&n->heartbeat, interval_seconds, hub_is_well);
+}
+
+void notifier_add_troubles(const notifier *n, trouble_list *list) {
+    AUTO_ARENA arena a = {0};
+    EACH(each, n->receivers) {
+        const receiver *r = *each;
+        const char *lost = r->queue.dropped > 0
+                               ? arena_format(&a, ", and %.0f past the limit of %d were dropped",
+                                              r->queue.dropped, MOST_NOTICES)
+                               : "";
+        if (r->failure.message[0])
+            trouble_add(
+                list,
+                (hub_trouble){r->queue.key,
+                              arena_format(&a, "the %s at %s keeps failing (%s); its messages wait%s",
+                                           receiver_kind_names[r->kind], r->name, r->failure.message, lost),
+                              "Check the receiver, its URL and the credentials.", SEVERITY_WARNING});
+    }
+}
+
+void notifier_write_metrics(const notifier *n, metric_writer *w) {
+    static const char *const families[][3] = {
+        {"gpusight_receiver_up", "gauge", "1 unless the last message to a receiver of findings failed"},
+        {"gpusight_receiver_waiting_notices", "gauge", "What a receiver has yet to be told"},
+        {"gpusight_receiver_dropped_notices_total", "counter", "What its queue had no room for"}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i][0], families[i][1], families[i][2]);
+        EACH(each, n->receivers) {
+            const receiver *r = *each;
+            metric_label(w, "kind", receiver_kind_names[r->kind]);
+            metric_label(w, "receiver", r->name);
+            metric_number_label(w, "number", known((double)(each - n->receivers.items + 1)));
+            metric_sample(
+                w, known((double[]){!r->failure.message[0], (double)r->queue.count, r->queue.dropped}[i]));
+        }
+    }
 }

@@ -1,17 +1,27 @@
-/* Tells people of findings. What each receiver has had is kept in the finding, so a restart repeats nothing.
- */
+/* Tells each receiver of each finding that opens, gets graver or closes: once, and across restarts. */
 #pragma once
 
+#include "base/metric_writer.h"
 #include "base/settings.h"
-#include "fleet/findings/findings.h"
-#include "net/http_call.h"
+#include "fleet/findings/state.h"
+#include "store/notices.h"
 
-extern const option notify_options[];
+struct event_base;
 typedef struct notifier notifier;
 
-/* NULL if the settings are wrong. */
-notifier *notifier_new(struct event_base *loop, const settings *s, findings *all, bool demo, error *err);
-/* Call after each round of findings. Never waits. */
-void notifier_poke(notifier *n, double interval_seconds);
+extern const option notify_options[];
+
+/* It adds to `changes` what must be stored with the findings. */
+notifier *notifier_new(struct event_base *loop, findings *all, notice_changes *changes, bool demo);
 /* Accepts NULL. */
 void notifier_free(notifier *n);
+bool notifier_check(settings *s, error *err);
+/* Takes settings that were checked. A receiver that stays keeps its queue, and a new one is told of what is
+ * open. `stored` has the queues of the last hub. The URL is the hub's own, for links. */
+void notifier_configure(notifier *n, settings *s, const notice_changes *stored, const char *own_url);
+/* Call it between judging the findings and storing them. */
+void notifier_queue_news(notifier *n);
+/* Sends what is due. */
+void notifier_poke(notifier *n, double interval_seconds, bool hub_is_well);
+void notifier_add_troubles(const notifier *n, trouble_list *list);
+void notifier_write_metrics(const notifier *n, metric_writer *w);

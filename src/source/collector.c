@@ -115,6 +115,10 @@ void source_fail_empty(source *handle, const char *message) {
 }
 
 void source_found(source *handle, target_list *found) {
+    if (!found->targets.count && !handle->found.targets.count) {
+        target_list_free(found);
+        return;
+    }
     target_list_free(&handle->found);
     handle->found = *found;
     *found = (target_list){0};
@@ -311,6 +315,40 @@ collector *collector_new(struct event_base *loop, collector_config config, error
     if (c->configured.files.count)
         clock_arm(c->file_checker, FILE_CHECK_SECONDS);
     return c;
+}
+
+static bool has_other_options(const source_type *type, const settings *a, const settings *b) {
+    for (const option *o = type->options; o && o->name; o++)
+        if (!o->names_source && !settings_agree(a, b, o->name))
+            return true;
+    return false;
+}
+
+bool collector_reload(collector *c, const settings *s, error *err) {
+    const settings *earlier = c->config.settings;
+    c->config.settings = s;
+    if (!list_targets(c, err)) {
+        c->config.settings = earlier;
+        return false;
+    }
+    c->context.settings = s;
+    c->context.only_schedulers = names_only_schedulers(&c->config);
+    c->list_fault.error = NULL;
+    EACH(each, c->sources) {
+        source *running = *each;
+        const reading *last = running->state.reading;
+        if (last && last->jobs_known_until.known)
+            c->context.recorded_until = last->jobs_known_until;
+        if (!running->running || !has_other_options(running->target.type, earlier, s))
+            continue;
+        running->target.type->stop(running->running);
+        running->running = NULL;
+        clock_arm(running->starter, 0);
+    }
+    reconcile(c);
+    c->files_loaded = c->files_seen = fingerprint(&c->configured.files);
+    clock_arm(c->file_checker, FILE_CHECK_SECONDS);
+    return true;
 }
 
 void collector_free(collector *c) {

@@ -17,6 +17,9 @@ typedef struct {
 collector *collector_new(struct event_base *loop, collector_config config, error *err);
 /* Accepts NULL. */
 void collector_free(collector *c);
+/* Goes on with other settings, which must outlive it too; or if they are wrong, as it was. A source whose own
+ * options have changed starts again, and keeps its reading meanwhile. */
+bool collector_reload(collector *c, const settings *s, error *err);
 /* Tells the sources from when they should catch up. Call it before the loop runs. */
 void collector_resume(collector *c, maybe recorded_until);
 /* Borrowed until the event loop runs again. */

@@ -134,6 +134,8 @@ static void deliver(poller *p) {
     c->reading->jobs_known_until = known(p->accounted_at[0]);
     if (p->context->only_schedulers)
         find_exporters(p);
+    else
+        source_found(p->handle, &(target_list){0});
     source_deliver(p->handle, c->reading,
                    fmax(p->interval_seconds, 1.5 * (clock_now().steady - p->began_at)));
     c->reading = NULL;

@@ -152,6 +152,7 @@ void batch_free(batch *b) {
         node_record_free(*record);
     arena_free(&b->memory);
     arena_free(&b->page.memory);
+    arena_free(&b->notices.memory);
     buffer_free(&b->frame);
     buffer_free(&b->accounts);
     buffer_free(&b->totals);

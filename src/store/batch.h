@@ -3,8 +3,10 @@
 
 #include "fleet/findings/findings.h"
 #include "fleet/ledger.h"
+#include "store/era.h"
 #include "store/findings.h"
 #include "store/metrics.h"
+#include "store/notices.h"
 
 typedef struct {
     span series; /* its name, as in a frame */
@@ -37,6 +39,8 @@ typedef struct batch {
     ARRAY(changed_run *) runs;
     ARRAY(settlement) settlements;
     finding_list findings;
+    notice_changes notices;
+    clock_era era; /* zeroed, but for the live engine's */
     ARRAY(node_record *) nodes;
     size_t items_done;           /* of one that is written in parts */
     struct waited_write *waited; /* with one, it is only to carry that */

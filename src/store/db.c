@@ -141,3 +141,12 @@ maybe db_fact(db *d, const char *name) {
 void db_set_fact(db *d, const char *name, double value) {
     db_run(d, "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", "td", name, value);
 }
+
+span saved_read(db *d, const char *name) {
+    db_row *row = db_query(d, "SELECT data FROM saved WHERE name = ?", "t", name);
+    return db_next(d, row) ? db_bytes(row, 0) : span_of("");
+}
+
+void saved_write(db *d, const char *name, span data) {
+    db_run(d, "INSERT INTO saved VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2", "tb", name, data);
+}

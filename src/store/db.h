@@ -46,3 +46,6 @@ const char *db_text(arena *a, db_row *row, int column);
 
 maybe db_fact(db *d, const char *name);
 void db_set_fact(db *d, const char *name, double value);
+/* The store's own blobs. What is read is empty if there is none, and lasts until the next is. */
+span saved_read(db *d, const char *name);
+void saved_write(db *d, const char *name, span data);

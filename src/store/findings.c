@@ -10,8 +10,8 @@
 static const struct {
     const char *name;
     size_t offset;
-} texts[] = {DETAIL(id),       DETAIL(subject), DETAIL(node),    DETAIL(gpu),
-             DETAIL(workload), DETAIL(note),    DETAIL(summary), DETAIL(action)},
+} texts[] = {DETAIL(id),   DETAIL(subject), DETAIL(node),   DETAIL(gpu),   DETAIL(workload),
+             DETAIL(note), DETAIL(summary), DETAIL(action), DETAIL(group), DETAIL(told_as)},
   numbers[] = {DETAIL(since),          DETAIL(closed_at),    DETAIL(cost),     DETAIL(acknowledged_at),
                DETAIL(silenced_until), DETAIL(times_before), DETAIL(baseline), DETAIL(told),
                DETAIL(faults),         DETAIL(xid_count),    DETAIL(is_timed), DETAIL(energy_joules)};
@@ -69,11 +69,17 @@ static void visit_rows(db *d, db_row *row, finding_visitor *visit, void *context
     }
 }
 
-void findings_scan(db *d, period when, finding_visitor *visit, void *context) {
-    visit_rows(d,
-               db_query(d, FINDING_SQL "WHERE closed_at >= ? AND since <= ? ORDER BY closed_at DESC", "dd",
-                        when.start, when.end),
-               visit, context);
+void findings_scan(db *d, period when, const char *id, finding_visitor *visit, void *context) {
+    if (id)
+        visit_rows(d,
+                   db_query(d, FINDING_SQL "WHERE closed_at >= ? AND since <= ? AND findings.id = ?", "ddt",
+                            when.start, when.end, id),
+                   visit, context);
+    else
+        visit_rows(d,
+                   db_query(d, FINDING_SQL "WHERE closed_at >= ? AND since <= ? ORDER BY closed_at DESC",
+                            "dd", when.start, when.end),
+                   visit, context);
 }
 
 void findings_visit(db *d, int64_t row, finding_visitor *visit, void *context) {

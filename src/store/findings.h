@@ -10,8 +10,8 @@ typedef ARRAY(finding *) finding_list;
 void findings_write(db *d, const finding *f);
 /* The finding is borrowed. */
 typedef void finding_visitor(void *context, const finding *f, int64_t row);
-/* The closed ones that were open within a period, the last to close first. */
-void findings_scan(db *d, period when, finding_visitor *visit, void *context);
+/* The closed ones that were open within a period, the last to close first. `id` may be NULL. */
+void findings_scan(db *d, period when, const char *id, finding_visitor *visit, void *context);
 void findings_visit(db *d, int64_t row, finding_visitor *visit, void *context);
 /* The open ones, and so many that closed last; the oldest first. */
 void findings_visit_latest(db *d, int64_t closed, finding_visitor *visit, void *context);

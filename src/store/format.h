@@ -12,3 +12,7 @@ bool format_check(const char *path, error *err);
 bool format_migrate(db *d, error *err);
 /* Works while a hub writes. Gives the copy's size. */
 bool format_backup(const char *folder, const char *copy, double *bytes, error *err);
+/* For the holder of the folder's lock: removes or names what would keep a sound store from opening. */
+bool format_clear_leftovers(const char *path, error *err);
+/* Puts a backup in place of the folder's store, which is kept beside it. Gives the name of that, or NULL. */
+bool format_restore(arena *a, const char *folder, const char *backup, const char **kept, error *err);

@@ -1,9 +1,12 @@
 #include "store/restore.h"
 
+#include <math.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "fleet/runs.h"
 #include "store/nodes.h"
+#include "store/report.h"
 #include "store/runs.h"
 #include "store/totals.h"
 
@@ -24,9 +27,8 @@ void store_restore(store *s, fleet *f, ledger *l, moment now) {
     f->recorded_since = maybe_or(db_fact(d, "began_at"), known(now.at)).value;
     f->recorded_until = db_fact(d, "written_at");
 
-    db_row *saved = db_query(d, "SELECT data FROM saved WHERE name = 'accounts'", "");
-    if (db_next(d, saved))
-        accounts_restore(&l->accounts, now, db_bytes(saved, 0));
+    accounts_restore(&l->accounts, now, saved_read(d, "accounts"));
+    maintenance_read(&f->maintenance, saved_read(d, "maintenance"));
     run_list runs = runs_since(d, &a, l->prices, now.at - REMEMBER_ENDED_SECONDS, MOST_ENDED_KEPT);
     f->ended_cut_at = runs.count >= MOST_ENDED_KEPT ? known(now.at) : UNKNOWN;
     totals_restore(d, l);
@@ -62,4 +64,22 @@ void store_restore_findings(store *s, findings *all, moment now) {
             *findings_repeats(all, kind, text_or(db_text(&a, row, 0), "")) = db_number(row, 1).value;
     if (!store_end_reading(s, d, &err))
         log_line("%s", err.message);
+}
+
+void store_reprice(store *s, fleet *f, const price_list *prices) {
+    error ignored;
+    db *d = store_begin_reading(s);
+    EACH(each, f->workloads) {
+        tally *own = &(*each)->stats.tally;
+        maybe id = own->gpu_seconds[TIME_HELD].value > 0
+                       ? db_run(d, "SELECT id FROM runs WHERE workload = ? AND (run = ? OR started_at = ?)",
+                                "tdm", (*each)->run_of, (*each)->stats.run, (*each)->started_at)
+                       : UNKNOWN;
+        tally stored = id.known ? report_of_run(d, prices, (int64_t)id.value) : (tally){0};
+        /* The store may be an interval behind. */
+        double rate = stored.cost.value / fmax(1e-9, stored.gpu_seconds[TIME_HELD].value);
+        own->cost = (maybe){rate * own->gpu_seconds[TIME_HELD].value, stored.cost.known};
+        own->idle_cost = (maybe){rate * own->gpu_seconds[TIME_IDLE].value, stored.cost.known};
+    }
+    store_end_reading(s, d, &ignored);
 }

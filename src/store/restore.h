@@ -8,3 +8,5 @@
 void store_restore(store *s, fleet *f, ledger *l, moment now);
 void store_restore_nodes(store *s, fleet *f, moment now);
 void store_restore_findings(store *s, findings *all, moment now);
+/* Gives the workloads in memory the costs that the store has at these prices. */
+void store_reprice(store *s, fleet *f, const price_list *prices);

@@ -25,12 +25,13 @@
 #define PAGE_BYTES 16384
 #define LARGEST_LOG_BYTES (32 << 20)
 
-typedef struct waited_write {
+struct waited_write {
     void (*write)(db *d, void *context);
     void *context;
-    error *err;
+    bool scrubs;
+    error failure;
     bool is_over, is_written;
-} waited_write;
+};
 
 struct store {
     store_config config;
@@ -44,8 +45,8 @@ struct store {
     /* The writer's. */
     db_writer writer;
     pthread_t thread;
-    double written_at, last_batch_at; /* the second goes back in a backfill */
-    bool over_limit;
+    double written_at, last_batch_at; /* the first is as far as the clock is trusted */
+    bool over_limit, is_gone;
 
     pthread_mutex_t turn;
     pthread_cond_t changed;
@@ -83,7 +84,12 @@ static bool tidy_up(store *s, bool *more, double *bytes, error *err) {
 
 static void set_trouble(store *s, const error *failure) {
     bool had = s->trouble.message[0];
-    if (failure)
+    if (s->is_gone)
+        error_write(&s->trouble,
+                    "the store in %s has been deleted or replaced, so nothing since will outlast this hub; "
+                    "restore a backup, and restart it",
+                    s->config.folder);
+    else if (failure)
         error_write(&s->trouble,
                     "cannot write history in %s (%s); make room on its disk if that is full. The live view "
                     "goes on, and the ledger waits in memory",
@@ -104,6 +110,12 @@ static bool write_waited(store *s, const waited_write *waited, error *err) {
     bool written = db_writer_commit(&s->writer, err);
     db_script(d, "PRAGMA synchronous = NORMAL");
     db_writer_forget(&s->writer); /* it may have removed rows */
+    /* Text that was replaced lingers in free pages and in the log. */
+    if (written && waited->scrubs) {
+        db_script(d, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE); BEGIN");
+        written = db_writer_commit(&s->writer, err) ||
+                  error_prefix(err, "it is changed, but its free pages are not yet wiped");
+    }
     return written;
 }
 
@@ -114,7 +126,7 @@ static void take_out(store *s, batch *b, const error *failure) {
     *link = b->next;
     s->waiting--;
     if (b->waited) {
-        *b->waited->err = failure ? *failure : *b->waited->err;
+        b->waited->failure = failure ? *failure : (error){0};
         b->waited->is_written = !failure;
         b->waited->is_over = true;
     }
@@ -140,9 +152,16 @@ static bool write_next(store *s) {
     bool more = true, written = !b || write_batch(&s->writer, b, &losses, &err);
     if (b && written) {
         s->last_batch_at = b->at;
-        s->written_at = b->is_backfill ? fmax(s->written_at, b->at) : b->at;
+        s->written_at = b->is_backfill         ? fmax(s->written_at, b->at)
+                        : b->era.last_at.known ? era_trusted_time(&b->era)
+                                               : b->at;
     }
     bool worked = written && tidy_up(s, &more, &bytes, &err);
+    int has_moved = 0;
+    if (b && s->config.folder) {
+        sqlite3_file_control(s->writer.db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+        s->is_gone = has_moved;
+    }
     pthread_mutex_lock(&s->turn);
     if (!text_equal(losses.cause.message, s->losses.cause.message))
         log_line("the store refused a record (%s), which is dropped; the rest is written. If the store is "
@@ -197,7 +216,7 @@ static bool take_folder(store *s, error *err) {
         return error_set(err, "%s is in use by another hub; stop that one, or give this one its own --data",
                          folder);
     s->uri = format_uri(&s->memory, path, "");
-    return format_check(path, err);
+    return format_clear_leftovers(path, err) && format_check(path, err);
 }
 
 static bool prepare(store *s, error *err) {
@@ -212,7 +231,8 @@ static bool prepare(store *s, error *err) {
                     fstatvfs(s->folder_lock, &disk) == 0 ? (double)disk.f_bavail * (double)disk.f_frsize
                                                          : 256 * MIB);
     s->config.most_bytes = maybe_or(s->config.most_bytes, known(db_fact(d, "free_bytes").value / 2));
-    s->written_at = db_fact(d, "written_at").value;
+    clock_era era = era_read(d);
+    s->written_at = era_trusted_time(&era);
     s->log_bytes = fmin(s->config.most_bytes.value / 4, LARGEST_LOG_BYTES);
     db_script(d,
               arena_format(&s->memory, "PRAGMA wal_autocheckpoint = %.0f; PRAGMA journal_size_limit = %.0f",
@@ -290,16 +310,27 @@ void store_write(store *s, batch *b) {
     pthread_mutex_unlock(&s->turn);
 }
 
-bool store_commit(store *s, void (*write)(db *d, void *context), void *context, error *err) {
-    waited_write waited = {write, context, err};
+waited_write *store_begin_commit(store *s, void (*write)(db *d, void *context), void *context, bool scrubs) {
     batch *b = memory_new(sizeof *b);
-    b->waited = &waited;
+    waited_write *waited = b->waited = memory_new(sizeof *waited);
+    *waited = (waited_write){write, context, scrubs};
     store_write(s, b);
+    return waited;
+}
+
+bool store_end_commit(store *s, waited_write *waited, error *err) {
     pthread_mutex_lock(&s->turn);
-    while (!waited.is_over)
+    while (!waited->is_over)
         pthread_cond_wait(&s->changed, &s->turn);
     pthread_mutex_unlock(&s->turn);
-    return waited.is_written;
+    bool written = waited->is_written;
+    *err = written ? *err : waited->failure;
+    free(waited);
+    return written;
+}
+
+bool store_commit(store *s, void (*write)(db *d, void *context), void *context, error *err) {
+    return store_end_commit(s, store_begin_commit(s, write, context, false), err);
 }
 
 void store_drain(store *s) {

@@ -26,6 +26,11 @@ void store_write(store *s, batch *b);
 /* Runs `write` in a transaction on the writer's thread, after the batches that wait. Returns once it is on
  * the disk, or has failed; so call it on a worker. */
 bool store_commit(store *s, void (*write)(db *d, void *context), void *context, error *err);
+/* The same in two steps, so that the loop decides the order and a worker waits. With `scrubs`, the file is
+ * then rewritten, so that nothing that was replaced stays in it. */
+typedef struct waited_write waited_write;
+waited_write *store_begin_commit(store *s, void (*write)(db *d, void *context), void *context, bool scrubs);
+bool store_end_commit(store *s, waited_write *waited, error *err);
 /* Waits until all is written, sealed and aged, or cannot be. */
 void store_drain(store *s);
 /* False if nothing is wrong. */

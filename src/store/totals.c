@@ -60,13 +60,10 @@ static void sum_ledger(db *d, ledger *l) {
 
 void totals_restore(db *d, ledger *l) {
     AUTO_ARENA arena a = {0};
-    db_row *row = db_query(d, "SELECT data FROM saved WHERE name = 'totals'", "");
-    if (!db_next(d, row)) {
+    span rest = saved_read(d, "totals");
+    if (!rest.size)
         sum_ledger(d, l);
-        return;
-    }
-    for (span rest = db_bytes(row, 0), user, group;
-         span_next(&rest, '\0', &user) && span_next(&rest, '\0', &group);) {
+    for (span user, group; span_next(&rest, '\0', &user) && span_next(&rest, '\0', &group);) {
         tally sum = take_tally(&rest), highest = take_tally(&rest);
         tally_raise(&ledger_add_to_total(l, arena_text(&a, user), arena_text(&a, group), &sum)->highest,
                     &highest);

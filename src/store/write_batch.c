@@ -18,7 +18,7 @@ static bool takes_next(item_range *r) {
 
 static size_t count_items(const batch *b) {
     return 1 + b->nodes.count + b->runs.count + b->page.entries.count + b->settlements.count +
-           b->findings.count + 1;
+           b->findings.count + b->notices.all.count + 1;
 }
 
 static void write_checkpoint(db *d, const batch *b) {
@@ -26,10 +26,10 @@ static void write_checkpoint(db *d, const batch *b) {
         stretches_advance(d, b->stretch_end, b->at);
         return;
     }
-    db_run(d,
-           "INSERT INTO saved VALUES ('accounts', ?), ('totals', coalesce(?, x'')) ON CONFLICT DO UPDATE SET "
-           "data = excluded.data",
-           "bb", buffer_span(&b->accounts), buffer_span(&b->totals));
+    saved_write(d, "accounts", buffer_span(&b->accounts));
+    saved_write(d, "totals", buffer_span(&b->totals));
+    if (b->era.began_at != 0)
+        era_write(d, &b->era);
     if (b->jobs_known_until.known)
         db_set_fact(d, "jobs_known_until", b->jobs_known_until.value);
     else
@@ -61,6 +61,9 @@ static void write_items(db_writer *w, const batch *b, item_range r) {
     EACH(f, b->findings)
         if (takes_next(&r))
             findings_write(w->db, *f);
+    EACH(change, b->notices.all)
+        if (takes_next(&r))
+            notices_write(w->db, change);
     if (takes_next(&r))
         write_checkpoint(w->db, b);
 }

@@ -7,6 +7,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "term/card.h"
+#include "term/detail.h"
 #include "term/format.h"
 #include "term/top_gpus.h"
 #include "term/views.h"
@@ -25,13 +27,16 @@ static const struct {
 static const char help[] =
     "1-5, Tab   GPUs, jobs, findings, nodes, processes\n/          filter by any name; Enter keeps it, Esc "
     "clears it\ns          sort by the next field\n"
-    "arrows     scroll; also j, k, PgUp, PgDn, Home and End\n?          this help\nq          quit\n";
+    "Enter     open the marked line in full; Esc goes back\n"
+    "arrows    move; also j, k, PgUp, PgDn, Home and End\n?          this help\nq          quit\n";
 
 struct top {
     SCREEN *terminal;
     bool coloured, typing, helping;
     size_t tab, sort;
-    long first, total; /* the hub pages the list */
+    long first, total, marked; /* the hub pages the list */
+    json_t *opened;            /* the item that is shown in full, or NULL */
+    long skipped_lines;        /* of that */
     buffer filter, problem;
     json_t *cluster, *list, *trails;
 };
@@ -62,6 +67,7 @@ void top_close(top *t) {
     json_decref(t->cluster);
     json_decref(t->list);
     json_decref(t->trails);
+    json_decref(t->opened);
     buffer_free(&t->filter);
     buffer_free(&t->problem);
     free(t);
@@ -71,12 +77,25 @@ static long page_size(void) {
     return LINES > HEADER_LINES + 3 ? LINES - HEADER_LINES - 2 : 1;
 }
 
+static bool shows_a_job(const top *t) {
+    return t->opened && text_equal(tabs[t->tab].resource, "workloads");
+}
+
+static void add_encoded(buffer *route, span text) {
+    for (size_t i = 0; i < text.size; i++)
+        buffer_format(route, "%%%02X", (unsigned char)text.at[i]);
+}
+
 void top_write_route(const top *t, buffer *route) {
+    if (shows_a_job(t)) {
+        buffer_add_text(route, "workloads/");
+        add_encoded(route, span_of(json_get_text(t->opened, "id")));
+        return;
+    }
     const char *sort = tabs[t->tab].sorts[t->sort];
     buffer_format(route, "%s?limit=%ld&offset=%ld%s%s&q=", tabs[t->tab].resource, page_size(), t->first,
                   *sort ? "&sort=" : "", sort);
-    for (size_t i = 0; i < t->filter.size; i++)
-        buffer_format(route, "%%%02X", (unsigned char)t->filter.data[i]);
+    add_encoded(route, buffer_span(&t->filter));
 }
 
 /* The text is screen_add's: printable, and with only its own colour codes. */
@@ -139,38 +158,66 @@ static void draw(const top *t) {
     write_header(t, &s, &text);
     if (t->helping)
         buffer_add_text(&text, help);
+    else if (shows_a_job(t) && json_get_text(t->opened, "verdict"))
+        card_write(t->opened, NULL, NULL, clock_now().at, &s, &text);
+    else if (t->opened)
+        detail_write(t->opened, &s, &text);
     else if (t->list && t->tab == 0 && t->total)
         top_write_gpus(json_object_get(t->list, "items"), t->trails, &s, &text);
     else if (t->list)
         view_write_items(tabs[t->tab].resource, json_object_get(t->list, "items"), clock_now().at, &s, &text);
     erase();
-    for (span rest = buffer_span(&text), line; row < LINES - 1 && span_next(&rest, '\n', &line); row++)
-        put_line(t, row, line);
+    long skipped = 0;
+    for (span rest = buffer_span(&text), line; row < LINES - 1 && span_next(&rest, '\n', &line);)
+        if (row < HEADER_LINES || !t->opened || skipped++ >= t->skipped_lines)
+            put_line(t, row++, line);
+    if (t->total && !t->opened && !t->helping)
+        mvchgat(HEADER_LINES + 1 + (int)(t->marked - t->first), 0, -1, A_REVERSE, 0, NULL);
     buffer_truncate(&text, 0);
     AUTO_ARENA arena a = {0};
     screen_add(&s, t->typing ? BOLD : FAINT,
-               arena_format(&a, "%s%s%s%ld-%ld of %ld  sort %s  / filter  ? help  q quit",
-                            t->typing || t->filter.size ? "filter: " : "", buffer_text(&t->filter),
-                            t->typing        ? "_  "
-                            : t->filter.size ? "  "
-                                             : "",
-                            t->first + (t->total > 0),
-                            (long)fmin((double)t->total, (double)(t->first + page_size())), t->total,
-                            *tabs[t->tab].sorts[t->sort] ? tabs[t->tab].sorts[t->sort] : "gravest"),
+               t->opened
+                   ? "Esc back   arrows scroll   q quit"
+                   : arena_format(&a, "%s%s%s%ld-%ld of %ld  sort %s  / filter  ? help  q quit",
+                                  t->typing || t->filter.size ? "filter: " : "", buffer_text(&t->filter),
+                                  t->typing        ? "_  "
+                                  : t->filter.size ? "  "
+                                                   : "",
+                                  t->first + (t->total > 0),
+                                  (long)fmin((double)t->total, (double)(t->first + page_size())), t->total,
+                                  *tabs[t->tab].sorts[t->sort] ? tabs[t->tab].sorts[t->sort] : "gravest"),
                &text);
     put_line(t, LINES - 1, buffer_span(&text));
     refresh();
 }
 
+static void move_mark(top *t, long lines) {
+    t->marked = (long)fmax(0, fmin((double)(t->marked + lines), (double)t->total - 1));
+    t->first = (long)fmax(0, fmin(fmax((double)t->first, (double)(t->marked - page_size() + 1)),
+                                  fmin((double)t->marked, (double)(t->total - page_size()))));
+}
+
+static void close_item(top *t) {
+    json_decref(t->opened);
+    t->opened = NULL;
+    t->skipped_lines = 0;
+}
+
 void top_show(top *t, json_t *cluster, json_t *list, const char *problem) {
     buffer_truncate(&t->problem, 0);
     buffer_add_text(&t->problem, problem);
-    if (cluster && list) {
+    if (cluster && list && !json_object_get(list, "items")) {
+        if (shows_a_job(t)) {
+            json_decref(t->opened);
+            t->opened = json_incref(list);
+        }
+    } else if (cluster && list) {
         json_decref(t->cluster);
         json_decref(t->list);
         t->cluster = json_incref(cluster);
         t->list = json_incref(list);
         t->total = (long)json_get_number(list, "total").value;
+        move_mark(t, 0);
         if (t->tab == 0)
             top_extend_trails(t->trails, json_object_get(list, "items"), clock_now().steady);
     }
@@ -183,7 +230,7 @@ static void type_key(top *t, int key) {
     else if (key >= ' ' && key < 256 && t->filter.size < 60)
         buffer_add_char(&t->filter, (char)key);
     t->typing = key != '\n';
-    t->first = 0;
+    t->first = t->marked = 0;
 }
 
 static void command_key(top *t, int key) {
@@ -194,7 +241,16 @@ static void command_key(top *t, int key) {
                   : key == KEY_END                 ? t->total
                   : key == KEY_HOME                ? -t->total
                                                    : 0;
-    t->first = (long)fmax(0, fmin((double)(t->first + scroll), (double)(t->total - page_size())));
+    if (t->opened)
+        t->skipped_lines =
+            (long)fmax(0, fmin((double)(t->skipped_lines + scroll), (double)json_object_size(t->opened)));
+    else
+        move_mark(t, scroll);
+    if ((key == '\n' || key == KEY_ENTER) && !t->opened)
+        t->opened =
+            json_incref(json_array_get(json_object_get(t->list, "items"), (size_t)(t->marked - t->first)));
+    else if (key == '\n' || key == KEY_ENTER || key == '/')
+        close_item(t);
     t->helping = !t->helping && (key == '?' || key == 'h');
     t->typing = key == '/';
     if (key == 's')
@@ -202,7 +258,8 @@ static void command_key(top *t, int key) {
     if (key == '\t' || (key >= '1' && key < '1' + (int)COUNT_OF(tabs))) {
         t->tab = key == '\t' ? (t->tab + 1) % COUNT_OF(tabs) : (size_t)(key - '1');
         t->sort = 0;
-        t->first = t->total = 0;
+        t->first = t->total = t->marked = 0;
+        close_item(t);
         json_decref(t->list);
         t->list = NULL;
     }
@@ -213,7 +270,9 @@ top_wish top_read_keys(top *t) {
     for (int key; (key = getch()) != ERR; wish = TOP_ASK_AGAIN) {
         if (key == 'q' && !t->typing)
             return TOP_QUIT;
-        if (key == '\x1b') {
+        if (key == '\x1b' && t->opened) {
+            close_item(t);
+        } else if (key == '\x1b') {
             buffer_truncate(&t->filter, 0);
             t->typing = t->helping = false;
         } else if (key != KEY_RESIZE) {

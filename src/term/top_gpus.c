@@ -58,8 +58,10 @@ void top_write_gpus(const json_t *gpus, const json_t *trails, const screen *s, b
         table_add(&t, (table_cell){titles[i], BOLD});
     EACH_JSON(g, gpus) {
         const char *node = json_get_text(g, "node"), *state = json_get_text(g, "state"),
-                   *fault = json_get_text(g, "fault"),
-                   *holder = json_string_value(json_array_get(json_object_get(g, "holders"), 0));
+                   *fault = json_get_text(g, "fault"), *holder = NULL;
+        EACH_JSON(name, json_object_get(g, "holders"))
+            holder = holder ? arena_format(a, "%s, %s", holder, text_or(json_string_value(name), ""))
+                            : json_string_value(name);
         maybe used = json_get_number(g, "memory_used_bytes"),
               total = json_get_number(g, "memory_total_bytes"),
               instance = json_get_number(g, "gpu_instance_id");

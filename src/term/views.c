@@ -1,5 +1,6 @@
 #include "term/views.h"
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "term/format.h"
 
@@ -88,6 +89,8 @@ static table_cell state(const place *p) {
             cell.colour = colours[i].colour;
     if (json_is_true(json_object_get(p->item, "stale")))
         return (table_cell){"running?", FAINT};
+    if (json_get_text(p->item, "maintenance") && text_equal(p->field, "status"))
+        return (table_cell){"maintenance", YELLOW};
     if (json_is_false(json_object_get(p->item, "healthy")) && text_equal(cell.text, "up"))
         return (table_cell){"up, sick", RED};
     return cell;
@@ -123,10 +126,15 @@ static table_cell age(const place *p) {
     return (table_cell){format_duration(p->memory, start.known ? known(end.value - start.value) : UNKNOWN)};
 }
 
+static table_cell date(const place *p) {
+    return (table_cell){dates_format(p->memory, number_at(p, p->field).value)};
+}
+
 static table_cell advice(const place *p) {
     const char *note = json_get_text(p->item, "note");
     double times = number_at(p, "times_before").value;
     const char *mark = number_at(p, "closed_at").known                      ? "closed"
+                       : json_get_text(p->item, "maintenance")              ? "in maintenance"
                        : json_is_true(json_object_get(p->item, "silenced")) ? "silenced"
                        : number_at(p, "acknowledged_at").known              ? "acknowledged"
                                                                             : NULL;
@@ -223,6 +231,13 @@ static const struct {
       {"KIND", "kind", text},
       {"SINCE", "since", age, true},
       {"WHAT, AND WHAT TO DO", "summary", advice}}},
+    {"maintenance",
+     "No maintenance is planned.",
+     {{"ID", "id", text},
+      {"FROM", "from", date},
+      {"UNTIL", "until", date},
+      {"NOTE", "note", text},
+      {"NODES", "nodes", texts}}},
     {"sources",
      "No sources.",
      {{"KIND", "kind", text},

@@ -13,19 +13,19 @@ TEST(a_chunk_gives_back_every_value_and_every_gap) {
         AUTO_TRACK track unpacked = {0};
         AUTO_BUFFER buffer chunk = {0};
         track_extend(&packed, 1 + random_below(&seed, 300));
-        for (size_t column = 0; column < 40; column += 4) {
+        for (size_t metric = 0; metric < 40; metric += 4) {
             int64_t value = 0, scale = (int64_t)1 << random_below(&seed, 40),
                     range = 1 + (int64_t)random_below(&seed, 1000);
-            bool climbs = random_below(&seed, 2), has_gaps = column && random_below(&seed, 2);
+            bool climbs = random_below(&seed, 2), has_gaps = metric && random_below(&seed, 2);
             for (size_t i = 0; i < packed.count; i++) {
                 value = (climbs ? value : 0) + scale * (int64_t)random_below(&seed, (size_t)range);
-                track_column(&packed, column)[i] = has_gaps && i && random_below(&seed, 3) ? NO_VALUE : value;
+                track_column(&packed, metric)[i] = has_gaps && i && random_below(&seed, 3) ? NO_VALUE : value;
             }
         }
         track_pack(&packed, &chunk);
         assert_true(track_unpack(&unpacked, buffer_span(&chunk), EVERY_METRIC));
-        for (size_t column = 0; column < 40; column += 4)
-            assert_memory_equal(packed.columns[column], unpacked.columns[column],
+        for (size_t metric = 0; metric < 40; metric += 4)
+            assert_memory_equal(packed.columns[metric], unpacked.columns[metric],
                                 packed.count * sizeof(int64_t));
         chunk.data[chunk.size / 2] ^= 1;
         assert_false(track_unpack(&unpacked, buffer_span(&chunk), EVERY_METRIC));

@@ -65,7 +65,7 @@ TEST(a_cached_reply_goes_only_to_the_caller_that_it_was_made_for) {
         first.cache = &cache;
         exchange_repeat(&first, "token");
         reply_cache_hold(reply_cache_add(&cache, buffer_text(&first.cache_key), NULL, (buffer){0}),
-                         &readers[i], -1);
+                         &readers[i]);
     }
     assert_true(ask("GET", "/metrics", true, &cache, &repeated) == 200 && repeated);
     assert_true(ask("GET", "/metrics", false, &cache, &repeated) == 401 && !repeated);

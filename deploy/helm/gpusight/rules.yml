@@ -14,6 +14,12 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} on {{ $labels.node }}{{ $labels.workload }}"
           description: "`gpusight findings` has the evidence and the next step."
+      - alert: GpusightHubGone
+        expr: absent(gpusight_build_info) or up{job="gpusight"} == 0 or gpusight_hub_well == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: gpusight's hub is gone or cannot store, so no GPU is being watched
       - alert: GpusightSourceDown
         expr: gpusight_source_up == 0
         for: 10m

@@ -18,6 +18,8 @@
 #include "source/remote.h"
 
 #define LONGEST_RETRY_SECONDS 10
+#define MOST_UNWRITTEN_BYTES (64 << 20)
+#define SMALL_STEP_MILLISECONDS 5000
 
 const option remote_write_options[] = {
     {"remote-write", OPTION_TEXT, "URL", "Send /metrics to this remote-write endpoint"},
@@ -37,6 +39,7 @@ const option remote_write_options[] = {
 typedef struct queued {
     struct queued *next;
     long number, samples, bytes;
+    char *unwritten; /* its contents, if the disk would not take them */
 } queued;
 
 struct remote_writer {
@@ -51,7 +54,8 @@ struct remote_writer {
     queued *first, *last;
     span unsent; /* of `file`, which is the first's */
     bool is_sending;
-    double most_bytes, queued_bytes, retry_seconds, sent_samples, dropped_samples;
+    double most_bytes, queued_bytes, retry_seconds, sent_samples, dropped_samples, unwritten_bytes;
+    error failure; /* of the last request */
 };
 
 static const char *path_of(arena *a, const remote_writer *r, const queued *q) {
@@ -72,6 +76,8 @@ static void dequeue(remote_writer *r, queued *before) {
     *link = q->next;
     r->last = r->last == q ? before : r->last;
     r->queued_bytes -= (double)q->bytes;
+    r->unwritten_bytes -= q->unwritten ? (double)q->bytes : 0;
+    free(q->unwritten);
     free(q);
 }
 
@@ -92,11 +98,16 @@ static void on_answer(void *context, const http_answer *answer) {
     }
     if (!r->unsent.size)
         dequeue(r, NULL);
-    clock_arm(r->sender, r->retry_seconds);
+    error_write(&r->failure, "%s", text_or(answer->failure, ""));
+    clock_arm(r->sender, fmax(r->retry_seconds, again ? answer->result.retry_after_seconds : 0));
 }
 
 static bool load_first(remote_writer *r) {
     AUTO_ARENA arena a = {0};
+    if (r->first->unwritten) {
+        r->unsent = (span){r->first->unwritten, (size_t)r->first->bytes};
+        return true;
+    }
     FILE *file = fopen(path_of(&a, r, r->first), "re");
     size_t size = (size_t)r->first->bytes;
     r->file.size = 0;
@@ -128,7 +139,8 @@ static void on_sample(evutil_socket_t fd, short what, void *context) {
     buffer page = {0};
     int64_t now = (int64_t)(clock_now().at * 1000);
     clock_arm(r->sampler, r->config.interval_seconds);
-    if (now <= r->last_milliseconds) /* the clock was set back */
+    /* A receiver refuses what goes back in time, but after a long step it must be told all the same. */
+    if (now <= r->last_milliseconds && r->last_milliseconds - now < SMALL_STEP_MILLISECONDS)
         return;
     r->config.write_page(r->config.context, &page);
     queued q = {
@@ -139,9 +151,12 @@ static void on_sample(evutil_socket_t fd, short what, void *context) {
     r->last_page = page;
     r->last_milliseconds = now;
     FILE *file = fopen(path_of(&a, r, &q), "we");
-    if (file) { /* a write that fails is counted when the file is read */
-        fwrite(buffer_text(&requests), requests.size, 1, file);
-        fclose(file);
+    bool written = file && fwrite(buffer_text(&requests), requests.size, 1, file) == 1;
+    if ((file && fclose(file) != 0) || !written) {
+        unlink(path_of(&a, r, &q));
+        q.unwritten = requests.data;
+        requests = (buffer){0};
+        r->unwritten_bytes += q.unwritten ? (double)q.bytes : 0;
     }
     enqueue(r, q);
     /* The first may be under way, and the last is the present. */
@@ -149,6 +164,14 @@ static void on_sample(evutil_socket_t fd, short what, void *context) {
         r->dropped_samples += (double)r->first->next->samples;
         dequeue(r, r->first);
     }
+    for (queued *before = r->first;
+         r->unwritten_bytes > MOST_UNWRITTEN_BYTES && before->next && before->next != r->last;)
+        if (before->next->unwritten) {
+            r->dropped_samples += (double)before->next->samples;
+            dequeue(r, before);
+        } else {
+            before = before->next;
+        }
     if (!r->is_sending)
         on_send(-1, 0, r);
 }
@@ -173,7 +196,8 @@ static bool read_labels(remote_writer *r, const settings *s, error *err) {
 
 static bool open_queue(remote_writer *r, error *err) {
     AUTO_ARENA arena a = {0};
-    if (!folder_make(r->config.folder, 0700) || access(r->config.folder, W_OK) != 0)
+    if ((!folder_make(r->config.folder, 0700) && errno != ENOSPC) ||
+        (access(r->config.folder, W_OK) != 0 && errno != ENOENT))
         return error_set(
             err, "cannot keep remote write's queue in %s: %s; give --data a folder that you may write to",
             r->config.folder, strerror(errno));
@@ -218,8 +242,20 @@ void remote_writer_write_metrics(const remote_writer *r, metric_writer *w) {
     metric_family(w, "gpusight_remote_write_dropped_samples_total", "counter",
                   "Samples that it refused, or that the queue had no room for");
     metric_sample(w, known(r->dropped_samples));
+    metric_family(w, "gpusight_remote_write_up", "gauge", "1 unless the last request failed");
+    metric_sample(w, known(!r->failure.message[0]));
     metric_family(w, "gpusight_remote_write_queue_bytes", "gauge", "What waits to be sent");
     metric_sample(w, known(r->queued_bytes));
+}
+
+void remote_writer_add_trouble(const remote_writer *r, trouble_list *list) {
+    AUTO_ARENA arena a = {0};
+    if (r && r->failure.message[0])
+        trouble_add(list,
+                    (hub_trouble){"remote-write",
+                                  arena_format(&a, "remote write to %s keeps failing (%s)",
+                                               url_shown(&a, r->server.url, false), r->failure.message),
+                                  "Check the receiver, its URL and the credentials.", SEVERITY_WARNING});
 }
 
 void remote_writer_stop(remote_writer *r) {
@@ -227,6 +263,7 @@ void remote_writer_stop(remote_writer *r) {
         return;
     for (queued *next; r->first; r->first = next) {
         next = r->first->next;
+        free(r->first->unwritten);
         free(r->first);
     }
     remote_close(&r->server);

@@ -3,6 +3,7 @@
 
 #include "base/metric_writer.h"
 #include "base/settings.h"
+#include "model/trouble.h"
 
 struct event_base;
 typedef struct remote_writer remote_writer;
@@ -20,4 +21,5 @@ bool remote_writer_start(struct event_base *loop, const settings *s, remote_writ
                          remote_writer **made, error *err);
 /* These accept NULL. */
 void remote_writer_write_metrics(const remote_writer *r, metric_writer *w);
+void remote_writer_add_trouble(const remote_writer *r, trouble_list *list);
 void remote_writer_stop(remote_writer *r);

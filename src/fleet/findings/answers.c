@@ -1,5 +1,7 @@
 #include "fleet/findings/answers.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "fleet/findings/subjects.h"
 
@@ -17,6 +19,31 @@ static void close_as_repaired(findings *all, finding *f, double now) {
         tracker_close(all, about, w, now);
 }
 
+/* A job is the same one in a later run. */
+static bool is_same_matter(const finding *a, const finding *b, maybe baseline) {
+    span own = span_of(a->subject), other = span_of(b->subject);
+    if (span_starts(own, "w:")) {
+        own.size -= span_after_last(own, "@").size;
+        other.size -= span_after_last(other, "@").size;
+    }
+    return a->kind == b->kind && span_equal(own, other) &&
+           (a->kind != FINDING_XID || maybe_equal(a->baseline, baseline));
+}
+
+void answers_inherit_silence(const findings *all, finding *opened, maybe baseline, double now) {
+    EACH(each, all->all) {
+        const finding *earlier = *each;
+        bool covers =
+            !earlier->faults.known || !((uint64_t)opened->faults.value & ~(uint64_t)earlier->faults.value);
+        if (!maybe_above(earlier->silenced_until, fmax(now, opened->silenced_until.value)) || !covers ||
+            !is_same_matter(earlier, opened, baseline))
+            continue;
+        opened->silenced_until = earlier->silenced_until;
+        opened->faults = maybe_or(earlier->faults, opened->faults);
+        opened->note = earlier->note;
+    }
+}
+
 static void take_answer(findings *all, finding *f, finding_answer answer) {
     f->note = answer.note                       ? arena_string(&f->memory, answer.note)
               : answer.kind == ANSWER_TAKE_BACK ? NULL
@@ -30,7 +57,14 @@ static void take_answer(findings *all, finding *f, finding_answer answer) {
     /* To acknowledge a missing GPU is to accept the new count. */
     if (f->kind == FINDING_GPU_MISSING && answer.kind < ANSWER_SILENCE)
         subject_of(all, f->subject)->node.most_gpus = f->acknowledged_at.known ? 0 : f->baseline.value;
-    f->silenced = maybe_above(f->silenced_until, answer.at);
+    EACH(earlier, all->all)
+        if (answer.kind == ANSWER_SILENCE &&
+            maybe_above((*earlier)->silenced_until, f->silenced_until.value) &&
+            is_same_matter(*earlier, f, f->baseline)) {
+            (*earlier)->silenced_until = f->silenced_until;
+            (*earlier)->is_stored = false;
+        }
+    f->silenced = f->maintenance || maybe_above(f->silenced_until, answer.at);
     f->is_stored = false;
     all->version++;
 }

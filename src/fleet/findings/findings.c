@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "fleet/findings/answers.h"
 #include "fleet/findings/health.h"
 #include "fleet/findings/subjects.h"
 #include "fleet/findings/waste.h"
@@ -74,7 +75,7 @@ static bool note_fault(finding *f, const sign *found) {
     if (!is_news)
         return false;
     f->told = f->acknowledged_at = f->silenced_until = UNKNOWN;
-    f->summary = f->note = NULL;
+    f->summary = f->note = f->group = NULL;
     f->workloads = f->users = (string_array){0};
     f->silenced = false;
     return true;
@@ -100,13 +101,15 @@ static void write_finding(const rule_pass *r, subject *about, tracker *w, const 
         draft.times_before = known(count_earlier(all, w->kind, about->key));
     }
     bool is_news = note_fault(&draft, found);
+    if (!w->finding)
+        answers_inherit_silence(all, &draft, found->baseline, now);
     if (s->xid) {
         draft.is_stored &= maybe_equal(draft.xid_count, s->xid->count.last);
         draft.xid_count = s->xid->count.last;
         draft.is_timed = known(!s->xid->is_old);
         draft.energy_joules = known(s->gpu_trend->xids.most_joules);
     }
-    fleet_workload recent = {about->holder_id, .user = about->holder_user};
+    fleet_workload recent = {about->holder_id, .user = about->holder_user, .group = about->holder_group};
     w->present_seconds = fmax(w->present_seconds, found->lasted_seconds);
     wording_fill(&draft, s, found, recent.id && s->now - about->held_at < RECENT_SECONDS ? &recent : NULL,
                  all->prices, w->present_seconds);
@@ -193,6 +196,8 @@ static void note_holder(subject *about, const fleet_gpu *g, double now) {
     about->gpu.holder = map_hash(span_of(w->id), 0);
     free(about->holder_id);
     free(about->holder_user);
+    free(about->holder_group);
+    about->holder_group = w->group ? strdup(w->group) : NULL;
     about->holder_id = strdup(w->id);
     about->holder_user = w->user ? strdup(w->user) : NULL;
     about->gpu.busy_at = now;
@@ -249,10 +254,12 @@ static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
     EACH(source, f->sources)
         some_silent |= !(*source)->reading && !((*source)->tried && (*source)->node);
     EACH_VALUE(subject, s, &all->subjects) {
-        double patience = s->key[0] == 'w' && s->key[1] == ':' ? 0
-                          : some_silent                        ? 86400
-                          : s->is_gpu && s->trackers           ? 3600
-                                                               : 0;
+        double patience = span_starts(span_of(s->key), "w:") ? 0
+                          : span_starts(span_of(s->key), "m:")
+                              ? all->thresholds.after_seconds[FINDING_MONITOR] / 4
+                          : some_silent              ? 86400
+                          : s->is_gpu && s->trackers ? 3600
+                                                     : 0;
         if (f->now.steady - s->seen_at > patience)
             ARRAY_ADD(scratch, gone, s);
     }
@@ -271,14 +278,49 @@ static int gravest_first(const void *a, const void *b) {
     return order ? order : text_compare(first->subject, second->subject);
 }
 
-static void tidy(findings *all, double now) {
+static void follow_maintenance(finding *f, const fleet *picture) {
+    const fleet_node *node = f->node_id && (f->maintenance || picture->maintenance.windows.count)
+                                 ? fleet_find_node_by_id(picture, f->node_id)
+                                 : NULL;
+    const char *id = node ? node->maintenance : NULL;
+    f->maintenance = text_equal(id, f->maintenance) ? f->maintenance : arena_string(&f->memory, id);
+    f->maintenance_until = node ? node->maintenance_until : 0;
+}
+
+static void look_at_hub(const rule_pass *r, rule_input s) {
+    trouble_list *troubles = &r->all->troubles;
+    EACH(each, r->fleet->sources) {
+        const source_state *source = *each;
+        if (source->offers & (OFFERS_JOBS | OFFERS_PAST) && !source_is_fresh(source, r->fleet->now))
+            trouble_add(
+                troubles,
+                (hub_trouble){registry_source_key(s.memory, source, NULL),
+                              arena_format(s.memory,
+                                           "the %s source %s is silent, so what it tells of is not watched",
+                                           source->kind, source->name),
+                              text_or(source->error, "See `gpusight sources`."), SEVERITY_CRITICAL});
+    }
+    EACH(trouble, troubles->all) {
+        s.trouble = trouble;
+        apply_all(r, subject_of(r->all, arena_format(s.memory, "m:%s", trouble->name)), OF_HUB, &s);
+    }
+    arena_free(&troubles->memory);
+    *troubles = (trouble_list){0};
+}
+
+static void tidy(findings *all, const fleet *picture) {
     size_t closed = 0, kept = 0;
+    double now = picture->now.at;
     ARRAY_SORT(all->all, gravest_first);
     EACH(each, all->all) {
         finding *f = *each;
-        all->version += f->silenced != maybe_above(f->silenced_until, now);
-        f->silenced = maybe_above(f->silenced_until, now);
-        if (f->closed_at.known && ++closed > MOST_CLOSED_KEPT && f->is_stored)
+        bool was_silenced = f->silenced;
+        if (!f->closed_at.known)
+            follow_maintenance(f, picture);
+        f->silenced = !f->closed_at.known && (f->maintenance || maybe_above(f->silenced_until, now));
+        all->version += f->silenced != was_silenced;
+        if (f->closed_at.known && ++closed > MOST_CLOSED_KEPT && f->is_stored &&
+            !maybe_above(f->silenced_until, now))
             finding_free(f);
         else
             all->all.items[kept++] = f;
@@ -308,6 +350,7 @@ void findings_advance(findings *all, const fleet *f) {
             if ((*unit)->gpu->uuid)
                 note_gpu_size(&scratch, *unit, &sizes);
     }
+    look_at_hub(&r, s);
     ARRAY_ADD(&scratch, sizes, 0);
     s.gpu_sizes = sizes.items;
     EACH_WORKLOAD(w, f) {
@@ -319,16 +362,16 @@ void findings_advance(findings *all, const fleet *f) {
     }
     if (all->subjects_seen < all->subjects.count)
         forget_the_gone(all, f, &scratch);
-    tidy(all, f->now.at);
+    tidy(all, f);
 }
 
 void findings_mark(const findings *all, fleet *f) {
     char key[MAX_LABEL_BYTES];
     EACH(each, all->all) {
-        fleet_node *node =
-            (*each)->closed_at.known || (*each)->kind >= FIRST_WASTE || (*each)->severity == SEVERITY_INFO
-                ? NULL
-                : fleet_find_node_by_id(f, (*each)->node_id);
+        fleet_node *node = !(*each)->node_id || (*each)->closed_at.known || (*each)->kind >= FIRST_WASTE ||
+                                   (*each)->severity == SEVERITY_INFO
+                               ? NULL
+                               : fleet_find_node_by_id(f, (*each)->node_id);
         f->nodes_unhealthy += node && node->healthy;
         if (node)
             node->healthy = false;
@@ -347,13 +390,19 @@ void findings_mark(const findings *all, fleet *f) {
     }
 }
 
-void findings_free(findings *all) {
+void findings_clear(findings *all) {
     EACH_VALUE(subject, s, &all->subjects)
         subject_free(all, s, 0);
     EACH(f, all->all)
         finding_free(*f);
+    all->all.count = 0;
     map_free(&all->subjects);
     map_free(&all->repeats);
+}
+
+void findings_free(findings *all) {
+    findings_clear(all);
+    arena_free(&all->troubles.memory);
     buffer_free(&all->key);
     arena_free(&all->memory);
 }

@@ -18,4 +18,6 @@ void findings_advance(findings *all, const fleet *f);
 /* Gives a picture's nodes their health, and the checks that had no data. */
 void findings_mark(const findings *all, fleet *f);
 
+/* Leaves only the thresholds and the exemptions. */
+void findings_clear(findings *all);
 void findings_free(findings *all);

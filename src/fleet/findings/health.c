@@ -202,7 +202,8 @@ static sign rule_gpus_missing(const rule_input *s) {
     }
     EACH(said, s->node->sources)
         lost = fmax(lost, said->fresh ? (double)said->report->gpus_lost - named_lost : 0);
-    if (s->node->listing_is_fresh && !listing->down && listing->gpus_offered < listing->gpus)
+    if (s->node->listing_is_fresh && !listing->down && listing->gpus_offered < listing->gpus &&
+        !(listing->is_set_aside && listing->gpus_offered == 0))
         return (sign){SIGN_PRESENT,
                       SEVERITY_CRITICAL,
                       SAY("offers only %.0f of its %.0f GPUs", listing->gpus_offered, listing->gpus),
@@ -251,7 +252,7 @@ static sign rule_fabric(const rule_input *s) {
 static sign rule_node_down(const rule_input *s) {
     const fleet_node *node = s->node;
     finding_evidence gpus = {{{"gpus", (double)node->devices.count}}};
-    if (node->listing.powered_off)
+    if (node->listing.powered_off || node->listing.is_set_aside)
         return quiet(true);
     if ((node->listing.state && !node->listing_is_fresh) || node->is_unasked)
         return (sign){SIGN_NEAR};
@@ -267,6 +268,11 @@ static sign rule_node_down(const rule_input *s) {
         return (sign){SIGN_PRESENT, SEVERITY_CRITICAL, "does not answer",
                       "Check that it is on and reachable; `gpusight sources` has the cause.", gpus};
     return quiet(true);
+}
+
+static sign rule_monitor(const rule_input *s) {
+    return (sign){SIGN_PRESENT, s->trouble->severity, s->trouble->summary, s->trouble->action,
+                  .at_once = s->trouble->at_once};
 }
 
 #define ADD_TO_COUNTERS(fields) "run gpusight's agent, or add " fields " to dcgm-exporter's counters"
@@ -293,4 +299,5 @@ const rule health_rules[] = {
     {FINDING_FABRIC, OF_NODE, rule_fabric, 240, 60,
      .needs = "fabric: where there is InfiniBand or EFA, run gpusight's agent or scrape node_exporter"},
     {FINDING_NODE_DOWN, OF_NODE, rule_node_down, 60, 0},
+    {FINDING_MONITOR, OF_HUB, rule_monitor, 60, 0},
     {0}};

@@ -28,6 +28,7 @@ void findings_configure(findings *all, double interval_seconds, double idle_afte
     after[FINDING_IDLE] = after[FINDING_UNUSED_GPUS] = idle_after_seconds;
     /* These wait for so many readings, which come sooner at a shorter interval. */
     after[FINDING_NODE_DOWN] = fmin(after[FINDING_NODE_DOWN], 12 * interval_seconds);
+    after[FINDING_MONITOR] = fmin(after[FINDING_MONITOR], 12 * interval_seconds);
     after[FINDING_GPU_MISSING] = fmin(after[FINDING_GPU_MISSING], 4 * interval_seconds);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "fleet/findings/rule.h"
+#include "model/trouble.h"
 
 /* The store has them all. */
 #define MOST_CLOSED_KEPT 2000
@@ -20,6 +21,8 @@ typedef struct {
     ARRAY(exemption) exemptions;
     ARRAY(finding *) all;  /* the open, the gravest first; then the last that closed */
     unsigned long version; /* changes when one opens, closes or is answered */
+
+    trouble_list troubles; /* for the next round, which empties it */
 
     map subjects;
     map repeats;          /* by kind and subject, how many of its health findings there have been */

@@ -32,6 +32,7 @@ void subject_free(findings *all, subject *s, double now) {
         tracker_close(all, s, s->trackers, now);
     free(s->holder_id);
     free(s->holder_user);
+    free(s->holder_group);
     free(s->node.ports);
     free(s->gpu.xids.events);
     free(s);

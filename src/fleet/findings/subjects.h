@@ -18,7 +18,7 @@ typedef struct {
     tracker *trackers;
     double seen_at, held_at;
     unsigned unchecked; /* a bit for each kind */
-    char *holder_id, *holder_user;
+    char *holder_id, *holder_user, *holder_group;
 
     node_trend node;
     bool is_gpu;

@@ -10,6 +10,7 @@ static void add_once(arena *a, string_array *list, const char *text) {
 }
 
 static void affect(arena *a, finding *f, const fleet_workload *w) {
+    f->group = f->workloads.count ? f->group : w->group;
     add_once(a, &f->workloads, w->id);
     add_once(a, &f->users, w->user);
 }
@@ -39,6 +40,12 @@ static const char *name_of(arena *a, const char *id, const char *name, const cha
 void wording_fill(finding *f, const rule_input *s, const sign *found, const fleet_workload *recent,
                   const price_list *prices, double lasted_seconds) {
     arena *a = s->memory;
+    if (s->trouble) {
+        f->severity = found->severity;
+        f->summary = found->what;
+        f->action = found->action;
+        return;
+    }
     const fleet_workload *w = s->workload ? s->workload : found->culprit;
     const fleet_gpu *first = s->workload ? s->workload->gpus.items[0] : s->gpu,
                     *g = found->gpu                           ? found->gpu

@@ -139,7 +139,7 @@ static void add_node(reading *r, const kube_object *o, const node_listing *dynam
     l.address = arena_string(a, json_get_text(o->rest, "address"));
     l.role = roles_of(a, json_object_get(o->rest, "labels"));
     l.down = !text_equal(json_get_text(o->rest, "ready"), "True");
-    l.drained = json_is_true(json_object_get(o->rest, "cordoned"));
+    l.is_set_aside = l.drained = json_is_true(json_object_get(o->rest, "cordoned"));
     l.faulty = l.down || l.gpus_offered < l.gpus;
     l.state = l.down ? "NotReady" : l.drained ? "Ready,SchedulingDisabled" : "Ready";
     l.reason = l.gpus_offered < l.gpus

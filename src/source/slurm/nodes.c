@@ -13,8 +13,9 @@ static void read_state(span state, node_listing *l) {
         !l->powered_off && (span_starts(state, "down") || strchr(marks, '*') || span_starts(state, "unk"));
     l->faulty =
         l->down || span_starts(state, "fail") || span_starts(state, "error") || span_starts(state, "inval");
-    l->drained = l->faulty || span_starts(state, "drain") || span_starts(state, "maint") ||
-                 span_starts(state, "reboot") || strpbrk(marks, "$^");
+    l->is_set_aside = span_starts(state, "drain") || span_starts(state, "maint") ||
+                      span_starts(state, "reboot") || strpbrk(marks, "$^");
+    l->drained = l->faulty || l->is_set_aside;
 }
 
 static void read_gpus(arena *a, span text, slurm_node *n) {

@@ -60,3 +60,6 @@ CREATE INDEX findings_by_node ON findings (node) WHERE node IS NOT NULL;
 CREATE INDEX findings_by_workload ON findings (workload) WHERE workload IS NOT NULL;
 
 UPDATE facts SET name = replace(name, 'past_', 'backfill_') WHERE name IN ('past_from', 'past_written_at');
+
+-- What each receiver has yet to be told. Number 0 only shows that it is known.
+CREATE TABLE notices (receiver TEXT, number INTEGER, data TEXT NOT NULL, PRIMARY KEY (receiver, number));

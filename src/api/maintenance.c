@@ -1,0 +1,155 @@
+/* Planned work. It is in force at once, and answered for once it is stored. */
+#include <event2/util.h>
+#include <math.h>
+
+#include "api/listing.h"
+#include "api/route_table.h"
+#include "base/text.h"
+#include "fleet/nodes.h"
+#include "model/names.h"
+#include "source/hostlist.h"
+
+/* Enough to show a slip in a name. */
+#define MOST_NAMED 20
+#define LONGEST_SECONDS (366 * 86400)
+
+int list_maintenance(request *r) {
+    ARRAY(const maintenance_window *) coming = {0};
+    EACH(window, request_picture(r)->maintenance.windows)
+        if ((*window)->until.value > r->now)
+            ARRAY_ADD(&r->memory, coming, *window);
+    return listing_answer(r, maintenance_columns(&r->memory), ITEMS(coming), NULL);
+}
+
+static void write_plan(db *d, void *text) {
+    saved_write(d, "maintenance", span_of(text));
+}
+
+static int answer_when_stored(request *r) {
+    error err;
+    if (!store_end_commit(r->hub->store, r->write, &err))
+        json_object_set_new(r->present, "warning",
+                            json_from_text(arena_format(
+                                &r->memory, "it is in force, but a restart would lose it: %s", err.message)));
+    return request_reply(r, json_incref(r->present));
+}
+
+/* Takes the reply. */
+static int store_plan(request *r, json_t *reply) {
+    AUTO_BUFFER buffer text = {0};
+    maintenance_plan *plan = &r->hub->fleet->maintenance;
+    size_t kept = 0;
+    EACH(window, plan->windows)
+        if ((*window)->until.value > r->now && (*window)->nodes.count)
+            plan->windows.items[kept++] = *window;
+    plan->windows.count = kept;
+    maintenance_write(plan, &text);
+    maintenance_read(plan, buffer_span(&text));
+    r->hub->changed(r->hub->context);
+    r->present = reply;
+    r->write =
+        store_begin_commit(r->hub->store, write_plan, arena_copy(&r->memory, buffer_span(&text)), false);
+    return request_hand_over(r, answer_when_stored);
+}
+
+int end_maintenance(request *r) {
+    EACH(window, r->hub->fleet->maintenance.windows)
+        if (text_equal((*window)->id, r->id) && (*window)->until.value > r->now) {
+            (*window)->until = known(r->now);
+            return store_plan(r, columns_to_json(maintenance_columns(&r->memory), *window));
+        }
+    return exchange_fail(r->exchange, 404,
+                         "no maintenance has the id '%.120s'; `gpusight maintenance` lists them", r->id);
+}
+
+/* Each name is a node's, or a window's id. */
+static int end_for_nodes(request *r, const json_t *names) {
+    AUTO_JSON json_t *ended = json_array();
+    EACH(each, r->hub->fleet->maintenance.windows) {
+        maintenance_window *window = *each;
+        size_t kept = 0;
+        EACH(node, window->nodes) {
+            bool ends = false;
+            EACH_JSON(name, names)
+                ends |= text_equal(json_string_value(name), window->id) ||
+                        names_fit(json_string_value(name), *node) != FITS_NOT;
+            if (ends && window->until.value > r->now)
+                json_array_append_new(ended, json_from_text(*node));
+            else
+                window->nodes.items[kept++] = *node;
+        }
+        window->nodes.count = kept;
+    }
+    if (!json_array_size(ended))
+        return exchange_fail(r->exchange, 404,
+                             "none of those is in maintenance; `gpusight maintenance` lists what is");
+    return store_plan(r, json_pack("{sO}", "ended", ended));
+}
+
+static bool add_name(void *names, span name, error *err) {
+    AUTO_ARENA arena a = {0};
+    json_array_append_new(names, json_from_text(arena_text(&a, name)));
+    return json_array_size(names) <= MAX_NODES ||
+           error_set(err, "that is more than the limit of %d nodes", MAX_NODES);
+}
+
+static bool read_names(const json_t *given, json_t *names, error *err) {
+    if (!hostlist_text(span_of(json_string_value(given)), add_name, names, err))
+        return false;
+    EACH_JSON(item, given)
+        if (!hostlist_line(span_of(json_string_value(item)), add_name, names, err))
+            return false;
+    return json_array_size(names) ||
+           error_set(err, "`nodes` is missing; give a list of names, or text such as gpu[03-06]");
+}
+
+static bool read_time(const request *r, const json_t *body, const char *key, maybe *at, error *err) {
+    const char *text = json_get_text(body, key);
+    *at = text && *text ? known(0) : json_get_number(body, key);
+    return !text || !*text || dates_parse_coming(text, r->now, &at->value, err) ||
+           error_prefix(err, "%s", key);
+}
+
+static bool read_period(const request *r, const json_t *body, period *when, error *err) {
+    maybe from, until, seconds = maybe_or(json_get_number(body, "seconds"), json_get_number(body, "for"));
+    if (!read_time(r, body, "from", &from, err) || !read_time(r, body, "until", &until, err))
+        return false;
+    if (json_get_text(body, "for") &&
+        !(seconds.known = clock_parse_duration(span_of(json_get_text(body, "for")), &seconds.value, err)))
+        return error_prefix(err, "for");
+    when->start = maybe_or(from, known(floor(r->now * 1000) / 1000)).value;
+    when->end = maybe_or(until, known(when->start + seconds.value)).value;
+    if (!until.known && !seconds.known)
+        return error_set(err, "it has no end; give `until`, or `for` such as 2h");
+    if (!until.known && seconds.value == 0)
+        return true;
+    if (when->end <= fmax(when->start, r->now))
+        return error_set(err, "it would be over before it begins, or already; give a later end");
+    return when->end - r->now < LONGEST_SECONDS ||
+           error_set(err, "it ends past the limit of a year from now; times are Unix seconds, or dates");
+}
+
+int plan_maintenance(request *r) {
+    error err;
+    AUTO_JSON json_t *body = request_body(r, &err);
+    AUTO_JSON json_t *names = json_array();
+    period when = {0};
+    unsigned random = 0;
+    if (!body || !read_names(json_object_get(body, "nodes"), names, &err) ||
+        !read_period(r, body, &when, &err))
+        return request_refuse(r, &err);
+    if (when.end == when.start)
+        return end_for_nodes(r, names);
+    evutil_secure_rng_get_bytes(&random, sizeof random);
+    json_t *window =
+        json_pack("{ss sO so so so s[]}", "id", arena_format(&r->memory, "%08x", random), "nodes", names,
+                  "from", json_from_maybe(known(when.start)), "until", json_from_maybe(known(when.end)),
+                  "note", json_from_text(json_get_text(body, "note")), "unknown_nodes");
+    const fleet *f = request_picture(r);
+    EACH_JSON(name, names)
+        if (json_array_size(json_object_get(window, "unknown_nodes")) < MOST_NAMED &&
+            !fleet_knows_name(f, json_string_value(name)))
+            json_array_append(json_object_get(window, "unknown_nodes"), name);
+    maintenance_add(&r->hub->fleet->maintenance, window);
+    return store_plan(r, window);
+}

@@ -1,0 +1,62 @@
+#include "base/exit_status.h"
+#include "base/log.h"
+#include "cli/client.h"
+#include "cli/command.h"
+
+static const option options[] = {
+    {"for", OPTION_DURATION, "TIME", "For this long; 0s ends it"},
+    {"from", OPTION_TEXT, "WHEN",
+     "From then, if not now: 22:00, 'tomorrow 9:00', '2026-03-01 14:30' or 'in 2h'"},
+    {"note", OPTION_TEXT, "TEXT", "Say what is being done"},
+    {0}};
+
+static void print_warnings(const json_t *answer) {
+    const json_t *unknown = json_object_get(answer, "unknown_nodes");
+    EACH_JSON(name, unknown)
+        log_line("warning: the hub has no node named '%s'", json_string_value(name));
+    if (json_get_text(answer, "warning"))
+        log_line("warning: %s", json_get_text(answer, "warning"));
+}
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_BUFFER buffer body = {0};
+    AUTO_JSON json_t *answer = NULL;
+    const char *nodes = settings_text(s, OPERAND);
+    const setting *length = settings_next(s, "for", NULL);
+    maybe from = {0, settings_text(s, "from") != NULL};
+    if (nodes ? !length : length && length->origin == FROM_FLAG) {
+        error_write(err,
+                    "give both the nodes and a length, as in `gpusight maintenance 'gpu[03-06]' --for 2h`");
+        return EXIT_USAGE;
+    }
+    if (!client_check_output(s, err) ||
+        (from.known && !dates_parse_coming(settings_text(s, "from"), clock_now().at, &from.value, err)))
+        return EXIT_USAGE;
+    AUTO_JSON json_t *asked =
+        json_pack("{so so sf so}", "nodes", json_from_text(nodes), "from", json_from_maybe(from), "seconds",
+                  settings_number(s, "for"), "note", json_from_text(settings_text(s, "note")));
+    json_write(&body, asked, JSON_COMPACT);
+    int status = client_ask(&(client){s, nodes ? buffer_text(&body) : NULL},
+                            nodes ? "maintenance" : "maintenance?limit=1000000000", &answer, err);
+    if (status)
+        return status;
+    print_warnings(answer);
+    AUTO_JSON json_t *alone = json_pack("{s[O] si}", "items", answer, "total", 1);
+    size_t ended = json_array_size(json_object_get(answer, "ended"));
+    if (nodes && settings_on(s, "json"))
+        client_print_data(s, (column_list){0}, answer);
+    else if (ended)
+        printf("Ended maintenance on %zu node%s.\n", ended, ended > 1 ? "s" : "");
+    else
+        client_print_list(s, "maintenance", nodes ? alone : answer);
+    return EXIT_OK;
+}
+
+const command maintenance_command = {
+    "maintenance",
+    "Plan work on some nodes, so that it pages nobody; with no NODES, list it",
+    {options, output_options, client_options},
+    false,
+    run,
+    .operand = "NODES",
+    true};

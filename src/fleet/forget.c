@@ -1,0 +1,44 @@
+#include "fleet/forget.h"
+
+#include "base/text.h"
+
+static bool is_theirs(const fleet_workload *w, const char *name) {
+    return text_equal(w->user, name) || text_equal(w->group, name) || text_equal(w->namespace, name);
+}
+
+const fleet_workload *forget_find_obstacle(const fleet *f, const char *name) {
+    EACH(w, f->workloads)
+        if ((*w)->state <= WORKLOAD_RUNNING && is_theirs(*w, name))
+            return *w;
+    return NULL;
+}
+
+static void replace(arena *a, const char **text, const forgotten_user *user) {
+    *text = text_equal(*text, user->name) ? arena_string(a, user->alias) : *text;
+}
+
+void forget_in_workload(arena *a, fleet_workload *w, const forgotten_user *user) {
+    if (w->state <= WORKLOAD_RUNNING || !is_theirs(w, user->name))
+        return;
+    w->id = forget_in_id(a, w->id, user);
+    w->run_of = forget_in_id(a, w->run_of, user);
+    w->name = forget_in_text(a, w->name, user);
+    w->reason = forget_in_text(a, w->reason, user);
+    replace(a, &w->user, user);
+    replace(a, &w->group, user);
+    replace(a, &w->namespace, user);
+}
+
+void forget_in_memory(fleet *f, ledger *l, findings *all, forgotten_user user) {
+    forgotten_user *kept = ARENA_NEW(&l->memory, forgotten_user);
+    *kept = (forgotten_user){arena_string(&l->memory, user.name), arena_string(&l->memory, user.alias),
+                             f->forgotten};
+    f->forgotten = kept;
+    EACH(w, f->workloads)
+        forget_in_workload(&f->workload_memory, *w, kept);
+    ledger_rename(l, kept->name, kept->alias);
+    EACH(window, f->maintenance.windows)
+        (*window)->note = forget_in_text(&f->maintenance.memory, (*window)->note, kept);
+    EACH(each, all->all)
+        (*each)->is_stored &= !forget_in_finding(&(*each)->memory, *each, kept);
+}

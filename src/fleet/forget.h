@@ -1,0 +1,13 @@
+/* Takes a departed person's name out of what an engine has in memory. */
+#pragma once
+
+#include "fleet/findings/state.h"
+#include "fleet/ledger.h"
+#include "model/forgetting.h"
+
+/* A workload of theirs that has not ended, or NULL. */
+const fleet_workload *forget_find_obstacle(const fleet *f, const char *name);
+/* The text of the workloads and findings that change is their own. */
+void forget_in_memory(fleet *f, ledger *l, findings *all, forgotten_user user);
+/* For a job that a scheduler goes on listing after its end. */
+void forget_in_workload(arena *a, fleet_workload *w, const forgotten_user *user);

@@ -1,0 +1,53 @@
+#include "model/forgetting.h"
+
+#include <ctype.h>
+#include <event2/util.h>
+
+#include "base/text.h"
+
+const char *forget_in_text(arena *a, const char *text, const forgotten_user *user) {
+    AUTO_BUFFER buffer out = {0};
+    size_t size = strlen(user->name);
+    const char *rest = text;
+    for (const char *at = text; at && (at = strstr(at, user->name)); at += size)
+        if ((at == text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[size])) {
+            buffer_format(&out, "%.*s%s", (int)(at - rest), rest, user->alias);
+            rest = at + size;
+        }
+    return rest == text ? text : arena_format(a, "%s%s", buffer_text(&out), rest);
+}
+
+const char *forget_in_id(arena *a, const char *id, const forgotten_user *user) {
+    const char *rest = id ? strchr(id, ':') : NULL, *changed = forget_in_text(a, rest, user);
+    return changed == rest ? id : arena_format(a, "%.*s%s", (int)(rest - id), id, changed);
+}
+
+bool forget_in_finding(arena *a, finding *f, const forgotten_user *user) {
+    const char *note = f->note;
+    bool is_theirs = text_equal(f->group, user->name) ||
+                     span_has(span_of(f->workload), arena_format(a, "k8s:%s:", user->name));
+    f->note = forget_in_text(a, f->note, user);
+    EACH(name, f->users)
+        if (text_equal(*name, user->name)) {
+            *name = arena_string(a, user->alias);
+            is_theirs = true;
+        }
+    if (!is_theirs)
+        return f->note != note;
+    f->group = text_equal(f->group, user->name) ? arena_string(a, user->alias) : f->group;
+    f->summary = forget_in_text(a, f->summary, user);
+    f->workload = forget_in_id(a, f->workload, user);
+    f->subject = span_starts(span_of(f->subject), "w:")
+                     ? arena_format(a, "w:%s", forget_in_id(a, f->subject + 2, user))
+                     : f->subject;
+    f->told_as = forget_in_text(a, f->told_as, user);
+    EACH(id, f->workloads)
+        *id = forget_in_id(a, *id, user);
+    return true;
+}
+
+forgotten_user forget_new(arena *a, const char *name) {
+    unsigned random = 0;
+    evutil_secure_rng_get_bytes(&random, sizeof random);
+    return (forgotten_user){name, arena_format(a, "former-%08x", random)};
+}

@@ -1,0 +1,184 @@
+#include "notify/receiver.h"
+
+#include <math.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "net/url.h"
+#include "notify/messages.h"
+
+#define REPEAT_SECONDS 60
+#define LONGEST_GATHERING_SECONDS 30
+#define LONGEST_RETRY_SECONDS 60
+#define MOST_IN_A_MESSAGE 5000
+#define ALERTS_PATH "alerts"
+
+const char *const receiver_kind_names[] = {"alertmanager", "webhook", "smtp"};
+
+const char *receiver_key(arena *a, receiver_kind kind, const char *url) {
+    return arena_format(a, "%s %016llx", receiver_kind_names[kind],
+                        (unsigned long long)map_stable_hash(span_of(url), 0));
+}
+
+receiver *receiver_new(const receiver_context *context, receiver_kind kind, const char *url,
+                       notice_changes *changes) {
+    receiver *r = memory_new(sizeof *r);
+    arena *a = &r->memory;
+    r->context = context;
+    r->kind = kind;
+    r->url = arena_string(a, url);
+    r->name = url_shown(a, r->url, false);
+    r->queue = (notice_queue){receiver_key(a, kind, url), changes};
+    r->most_in_a_message = kind == TO_OWNER ? 1 : MOST_IN_A_MESSAGE;
+    span base = span_of(r->url);
+    span_drop_suffix(&base, ALERTS_PATH);
+    r->silences = (silence_keeper){context->http, context->findings, arena_copy(a, base)};
+    return r;
+}
+
+void receiver_free(receiver *r) {
+    http_call_cancel(&r->call);
+    silences_free(&r->silences);
+    queue_free(&r->queue);
+    if (!worker_abandon(r->mailing))
+        return;
+    arena_free(&r->mail_memory);
+    arena_free(&r->memory);
+    free(r);
+}
+
+static bool owner_was_told(const findings *all, const finding *idle) {
+    EACH(f, all->all)
+        if (*f != idle && (*f)->kind == FINDING_IDLE && maybe_above((*f)->told, 0) &&
+            text_equal((*f)->subject, idle->subject))
+            return true;
+    return false;
+}
+
+static void add_alert(receiver *r, const json_t *notice, const char *labels, bool is_over) {
+    AUTO_JSON json_t *alert = message_alert(notice, json_loads(labels, 0, NULL), is_over);
+    queue_add(&r->queue, alert);
+}
+
+void receiver_tell(receiver *r, const finding *f, const json_t *notice, const char *replaced) {
+    if (r->kind == TO_ALERTMANAGER) {
+        if (replaced && !text_equal(replaced, f->told_as))
+            add_alert(r, notice, replaced, true);
+        add_alert(r, notice, f->told_as, f->closed_at.known);
+    } else if (r->kind == TO_WEBHOOK ||
+               (f->kind == FINDING_IDLE && !f->closed_at.known && f->users.count &&
+                mail_is_address(f->users.items[0]) && !owner_was_told(r->context->findings, f))) {
+        queue_add(&r->queue, notice);
+    }
+}
+
+static void end_delivery(receiver *r, const char *failure, double asked_to_wait) {
+    if (!failure != !r->failure.message[0])
+        log_line("%s: %s%s", r->name,
+                 failure ? "cannot deliver findings, and will try again: " : "findings are delivered again",
+                 text_or(failure, ""));
+    error_write(&r->failure, "%s", text_or(failure, ""));
+    r->retry_seconds = failure ? fmin(LONGEST_RETRY_SECONDS, fmax(1, 1.5 * r->retry_seconds)) : 0;
+    r->retry_at = clock_now().steady + fmax(r->retry_seconds, failure ? asked_to_wait : 0);
+    r->repeat_at = failure ? 0 : r->is_repeating ? r->retry_at + REPEAT_SECONDS : r->repeat_at;
+    if (!failure)
+        queue_remove_up_to(&r->queue, r->sending_up_to);
+}
+
+static void on_answer(void *context, const http_answer *answer) {
+    receiver *r = context;
+    if (answer->result.status == 413)
+        r->most_in_a_message =
+            (size_t)ceil(fmin((double)r->most_in_a_message, (double)r->queue.count + 1) / 2);
+    end_delivery(r, answer->failure, answer->result.retry_after_seconds);
+}
+
+static void send_mail(void *context) {
+    mail_send(&((receiver *)context)->mail);
+}
+
+static void on_mailed(void *context) {
+    receiver *r = context;
+    r->mailing = NULL;
+    end_delivery(r, r->mail.sent || r->mail.refused ? NULL : r->mail.failure.message, 0);
+}
+
+static bool still_needs_a_mail(const receiver *r, const json_t *notice) {
+    EACH(f, r->context->findings->all)
+        if (text_equal((*f)->id, json_get_text(notice, "id")))
+            return !(*f)->closed_at.known && !(*f)->silenced && !(*f)->acknowledged_at.known;
+    return false;
+}
+
+static void mail_owner(receiver *r, const json_t *notice, double now) {
+    AUTO_BUFFER buffer body = {0};
+    const receiver_context *c = r->context;
+    arena *a = &r->mail_memory;
+    const char *user = json_string_value(json_array_get(json_object_get(notice, "users"), 0));
+    if (!user || !still_needs_a_mail(r, notice)) {
+        queue_remove_up_to(&r->queue, r->sending_up_to);
+        r->failure = r->queue.count ? r->failure : (error){0};
+        return;
+    }
+    arena_free(a);
+    r->mail =
+        (mail){r->url, arena_string(a, c->smtp_password_file), arena_string(a, c->mail_from),
+               strchr(user, '@') ? arena_string(a, user) : arena_format(a, "%s@%s", user, c->mail_domain)};
+    message_for_owner(notice, r->mail.from, r->mail.to, now, &body);
+    r->mail.text = span_of(arena_copy(a, buffer_span(&body)));
+    if (!(r->mailing = worker_start(http_client_loop(c->http), send_mail, on_mailed, r)))
+        end_delivery(r, "no thread could be started", 0);
+}
+
+/* Alertmanager forgets its alerts when it restarts. */
+static void add_open_alerts(const receiver_context *c, json_t *alerts) {
+    EACH(f, c->findings->all) {
+        if ((*f)->closed_at.known || !(*f)->told_as)
+            continue;
+        AUTO_JSON json_t *notice = message_notice(*f, c->public_url);
+        json_array_append_new(alerts, message_alert(notice, json_loads((*f)->told_as, 0, NULL), false));
+    }
+}
+
+/* A rack's nodes fall silent one after another, so a webhook waits for a lull. */
+static bool is_gathering(receiver *r, double now, double interval_seconds) {
+    r->first_waiting_at = r->seen_waiting ? r->first_waiting_at : now;
+    r->last_waiting_at = r->queue.count > r->seen_waiting ? now : r->last_waiting_at;
+    r->seen_waiting = r->queue.count;
+    return r->kind == TO_WEBHOOK && now - r->last_waiting_at < fmax(2, 2 * interval_seconds) &&
+           now - r->first_waiting_at < LONGEST_GATHERING_SECONDS;
+}
+
+void receiver_poke(receiver *r, double interval_seconds, bool hub_is_well) {
+    AUTO_BUFFER buffer body = {0};
+    const receiver_context *c = r->context;
+    moment now = clock_now();
+    if (r->kind == TO_ALERTMANAGER)
+        silences_poke(&r->silences);
+    if (is_gathering(r, now.steady, interval_seconds) || r->call || r->mailing || now.steady < r->retry_at)
+        return;
+    r->is_repeating =
+        r->kind == TO_ALERTMANAGER && now.steady >= r->repeat_at && r->queue.count <= r->most_in_a_message;
+    if (!r->queue.count && !r->is_repeating)
+        return;
+
+    AUTO_JSON json_t *notices = queue_peek(&r->queue, r->most_in_a_message, &r->sending_up_to);
+    if (r->kind == TO_OWNER) {
+        mail_owner(r, json_array_get(notices, 0), now.at);
+        return;
+    }
+    if (r->is_repeating)
+        add_open_alerts(c, notices);
+    if (r->is_repeating && hub_is_well)
+        json_array_append_new(notices, message_watchdog(c->public_url, now.at));
+    if (!json_array_size(notices))
+        return;
+    r->kind == TO_WEBHOOK ? message_for_webhook(notices, c->demo, &body)
+                          : message_for_alertmanager(notices, now.at, &body);
+    http_call_start(c->http,
+                    &(http_question){{r->url, .on_the_internet = r->kind == TO_WEBHOOK},
+                                     .body = buffer_span(&body),
+                                     .headers = {"Content-Type: application/json"},
+                                     10},
+                    &r->call, on_answer, r);
+}

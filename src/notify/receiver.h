@@ -1,0 +1,49 @@
+/* One Alertmanager, webhook or mail server: sends what is in its queue, and tries again. */
+#pragma once
+
+#include "base/worker.h"
+#include "notify/mail.h"
+#include "notify/queue.h"
+#include "notify/silences.h"
+
+typedef enum { TO_ALERTMANAGER, TO_WEBHOOK, TO_OWNER } receiver_kind;
+
+extern const char *const receiver_kind_names[];
+
+/* What all receivers share. Its texts are borrowed from the settings. */
+typedef struct {
+    http_client *http;
+    findings *findings;
+    bool demo;
+    const char *public_url; /* with no slash at its end */
+    const char *mail_domain, *mail_from, *smtp_password_file;
+} receiver_context;
+
+typedef struct {
+    const receiver_context *context;
+    receiver_kind kind;
+    const char *url, *name; /* the second has no secret */
+    notice_queue queue;
+    error failure; /* of the last try */
+    arena memory;
+
+    int64_t sending_up_to; /* the last notice of the message under way */
+    size_t most_in_a_message, seen_waiting;
+    double retry_at, retry_seconds, repeat_at, first_waiting_at, last_waiting_at;
+    bool is_repeating;
+    http_call *call;
+    worker *mailing;
+    mail mail;
+    arena mail_memory;
+    silence_keeper silences;
+} receiver;
+
+/* What its queue is stored under. */
+const char *receiver_key(arena *a, receiver_kind kind, const char *url);
+receiver *receiver_new(const receiver_context *context, receiver_kind kind, const char *url,
+                       notice_changes *changes);
+void receiver_free(receiver *r);
+/* Queues what it should hear of a finding. `replaced` is what that was told as before, or NULL. */
+void receiver_tell(receiver *r, const finding *f, const json_t *notice, const char *replaced);
+/* Sends what is due. */
+void receiver_poke(receiver *r, double interval_seconds, bool hub_is_well);

@@ -1,0 +1,88 @@
+#include "store/forget.h"
+
+#include "model/maintenance.h"
+#include "store/findings.h"
+#include "store/totals.h"
+
+#define THEIRS_SQL                                                                                           \
+    "(user = ?1 OR group_name = ?1 OR iif(json_valid(details), details ->> 'namespace', NULL) = ?1)"
+
+/* forget(TEXT), or forget(TEXT, 'id'). */
+static void forget_in_sql(sqlite3_context *call, int count, sqlite3_value **values) {
+    AUTO_ARENA arena a = {0};
+    const char *text = (const char *)sqlite3_value_text(values[0]);
+    sqlite3_result_text(call, (count > 1 ? forget_in_id : forget_in_text)(&a, text, sqlite3_user_data(call)),
+                        -1, SQLITE_TRANSIENT);
+}
+
+typedef struct {
+    const forgotten_user *user;
+    arena memory;
+    finding_list changed;
+} finding_search;
+
+static void note_finding(void *context, const finding *f, int64_t row) {
+    finding_search *search = context;
+    finding *copy = finding_copy(f);
+    if (forget_in_finding(&copy->memory, copy, search->user))
+        ARRAY_ADD(&search->memory, search->changed, copy);
+    else
+        finding_free(copy);
+}
+
+static void forget_findings(db *d, const forgotten_user *user) {
+    finding_search search = {user};
+    for (db_row *row = db_query(d, "SELECT rowid FROM findings WHERE instr(details, ?)", "t", user->name);
+         db_next(d, row);)
+        findings_visit(d, sqlite3_column_int64(row, 0), note_finding, &search);
+    EACH(f, search.changed) {
+        findings_write(d, *f);
+        finding_free(*f);
+    }
+    arena_free(&search.memory);
+}
+
+static void forget_saved(db *d, const forgotten_user *user) {
+    AUTO_BUFFER buffer totals = {0};
+    AUTO_BUFFER buffer windows = {0};
+    price_list *none = price_list_new(NULL);
+    ledger l = {none};
+    maintenance_plan plan = {0};
+    if (db_run(d, "SELECT 1 FROM saved WHERE name = 'totals'", "").known) {
+        totals_restore(d, &l);
+        ledger_rename(&l, user->name, user->alias);
+        totals_save(&l, &totals);
+        saved_write(d, "totals", buffer_span(&totals));
+    }
+    maintenance_read(&plan, saved_read(d, "maintenance"));
+    EACH(window, plan.windows)
+        (*window)->note = forget_in_text(&plan.memory, (*window)->note, user);
+    maintenance_write(&plan, &windows);
+    saved_write(d, "maintenance", buffer_span(&windows));
+    arena_free(&plan.memory);
+    ledger_free(&l);
+    price_list_release(none);
+}
+
+void forget_write(db *d, void *context) {
+    static const char *const steps[] = {
+        "UPDATE holds SET instance = forget(instance) WHERE ?2 NOT NULL AND run IN (SELECT id FROM runs "
+        "WHERE " THEIRS_SQL ")",
+        "UPDATE runs SET workload = forget(workload, 'id'), name = forget(name), user = iif(user = ?1, ?2, "
+        "user), group_name = iif(group_name = ?1, ?2, group_name), "
+        "details = iif(json_valid(details), json_replace(details, '$.namespace', forget(details ->> "
+        "'namespace'), '$.reason', forget(details ->> 'reason')), details) WHERE " THEIRS_SQL,
+        "UPDATE group_names SET name = ?2 WHERE name = ?1",
+        "UPDATE sum_keys SET user = iif(user = ?1, ?2, user), group_name = iif(group_name = ?1, ?2, "
+        "group_name) WHERE ?1 IN (user, group_name)",
+        "UPDATE series SET name = iif(name = ?1, ?2, name), node = iif(node = ?1, ?2, node) WHERE kind IN "
+        "('user', 'group', 'quota') AND ?1 IN (name, node)",
+        "DELETE FROM notices WHERE ?2 NOT NULL AND instr(data, json_quote(?1))"};
+    forgetting *job = context;
+    job->runs = db_run(d, "SELECT count(*) FROM runs WHERE " THEIRS_SQL, "t", job->user.name).value;
+    sqlite3_create_function(d->handle, "forget", -1, SQLITE_UTF8, &job->user, forget_in_sql, NULL, NULL);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        db_run(d, steps[i], "tt", job->user.name, job->user.alias);
+    forget_findings(d, &job->user);
+    forget_saved(d, &job->user);
+}
