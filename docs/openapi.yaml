@@ -31,6 +31,8 @@ paths:
               schema:
                 type: object
                 properties:
+                  config_id:
+                    type: [string, 'null']
                   gpus_read:
                     type: [number, 'null']
                   findings:
@@ -204,6 +206,8 @@ paths:
                         id:
                           type: [string, 'null']
                         cluster:
+                          type: [string, 'null']
+                        maintenance:
                           type: [string, 'null']
                         cpus:
                           type: [number, 'null']
@@ -840,6 +844,32 @@ paths:
                     type: [number, 'null']
                   demo: {type: boolean}
         default: {$ref: '#/components/responses/error'}
+  /users/{id}/forget:
+    post:
+      summary: Replace a departed person's name, and keep the totals
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  alias:
+                    type: [string, 'null']
+                  workloads:
+                    type: [number, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Nothing
+        content:
+          application/json:
+            schema: {type: object}
   /groups:
     get:
       summary: What each group holds
@@ -1057,6 +1087,10 @@ paths:
                           type: [number, 'null']
                         note:
                           type: [string, 'null']
+                        group:
+                          type: [string, 'null']
+                        maintenance:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1116,6 +1150,10 @@ paths:
                   silenced_until:
                     type: [number, 'null']
                   note:
+                    type: [string, 'null']
+                  group:
+                    type: [string, 'null']
+                  maintenance:
                     type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
@@ -1183,6 +1221,10 @@ paths:
                     type: [number, 'null']
                   note:
                     type: [string, 'null']
+                  group:
+                    type: [string, 'null']
+                  maintenance:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1248,6 +1290,10 @@ paths:
                   silenced_until:
                     type: [number, 'null']
                   note:
+                    type: [string, 'null']
+                  group:
+                    type: [string, 'null']
+                  maintenance:
                     type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
@@ -1315,6 +1361,10 @@ paths:
                     type: [number, 'null']
                   note:
                     type: [string, 'null']
+                  group:
+                    type: [string, 'null']
+                  maintenance:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1325,6 +1375,138 @@ paths:
               properties:
                 note: {type: string}
                 seconds: {type: number}
+  /maintenance:
+    post:
+      summary: Plan work on some nodes
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  nodes:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  from:
+                    type: [number, 'null']
+                  until:
+                    type: [number, 'null']
+                  note:
+                    type: [string, 'null']
+                  unknown_nodes:
+                    type: array
+                    items:
+                      type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: The plan
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [nodes]
+              properties:
+                nodes:
+                  type: [array, string]
+                  description: Names, or text such as gpu[03-06]
+                from:
+                  type: [number, string]
+                  description: Now unless given
+                until:
+                  type: [number, string]
+                for: {type: string, description: 'In place of until, as in 2h'}
+                note: {type: string}
+    get:
+      summary: Planned work that is not over
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id:
+                          type: [string, 'null']
+                        nodes:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        from:
+                          type: [number, 'null']
+                        until:
+                          type: [number, 'null']
+                        note:
+                          type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /maintenance/{id}:
+    delete:
+      summary: End planned work
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  nodes:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  from:
+                    type: [number, 'null']
+                  until:
+                    type: [number, 'null']
+                  note:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
   /sources:
     get:
       summary: What the hub reads, and each one's health

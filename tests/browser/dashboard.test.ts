@@ -90,6 +90,29 @@ test("links, search, zoom, answers and the CSV work, also under a proxy's sub-pa
   assert.deepEqual(complaints, []);
 });
 
+test("maintenance is planned and ended, and a finding's link leads to its page", async (t) => {
+  const { page, url, complaints, api } = await open(t, ["--demo"]);
+  const [{ id, node, summary }] = (await api("findings?kind=xid")).items;
+  await page.goto(`${url}#/nodes/${node}`);
+  await page.getByLabel("Work to be done").fill("<b>new fans</b>");
+  await page.getByRole("button", { name: "Plan it" }).click();
+  await page.getByRole("cell", { name: "<b>new fans</b>" }).waitFor();
+  await page.goto(`${url}#/findings/${id}`);
+  await page.getByText(summary).waitFor();
+  await page.getByText("in maintenance").waitFor();
+  assert.deepEqual(await seriousFaults(page), []);
+  await page.getByRole("link", { name: node }).click();
+  await page.getByRole("button", { name: "End it" }).click();
+  await page.getByRole("button", { name: "End it" }).waitFor({ state: "detached" });
+  await page.goto(`${url}#/nodes`);
+  await page.getByPlaceholder("gpu[03-06]").fill("nowhere[1-2]");
+  await page.getByLabel("From, if not now").fill(new Date(Date.now() + 3 * 86_400_000).toISOString().slice(0, 16));
+  await page.getByRole("button", { name: "Plan it" }).click();
+  await page.getByText("no node named nowhere1, nowhere2").waitFor();
+  assert.ok((await api("maintenance")).items.at(-1).from > Date.now() / 1000 + 86_400);
+  assert.deepEqual(complaints, []);
+});
+
 test("a large fleet is a heat map, and its tables are paged by the hub", async (t) => {
   const targets = join(folder, "targets");
   await start(t, /ready/, "/usr/bin/python3", "tests/labs/fleet", "--port", "20990", "--targets", targets);

@@ -154,7 +154,7 @@ def test_hundreds_of_slow_idle_and_odd_clients_stall_nothing(exporter, lab_fleet
     assert IS_SANITIZED or peak_mib(hub) < 150
 
 
-def test_clients_that_never_read_are_dropped_before_they_fill_the_memory(lab_fleet, start_hub, connect):
+def test_clients_that_are_slow_to_read_get_whole_answers(lab_fleet, start_hub, connect):
     hub = start_hub("--scrape-file", lab_fleet(128), interval="5s")
     hub.wait("nodes", 128)
     clients = []
@@ -162,7 +162,7 @@ def test_clients_that_never_read_are_dropped_before_they_fill_the_memory(lab_fle
         clients.append(connect(hub, b"GET /metrics?%d HTTP/1.1\r\nConnection: close\r\n\r\n" % number))
         time.sleep(0.3)
     first, last = (len(client.makefile("rb").read()) for client in (clients[0], clients[-1]))
-    assert first < len(hub.text("/metrics")) * 0.9 < last
+    assert min(first, last) > len(hub.text("/metrics")) * 0.9
 
 
 def test_idle_clients_cannot_take_every_open_file(exporter, start_hub, connect):

@@ -5,7 +5,8 @@ import time
 
 from aiosmtpd.controller import Controller
 
-from support.base import DATA, eventually, free_port, gpusight, holds, needs_data, tool
+from support.alertmanager import Alertmanager
+from support.base import DATA, eventually, free_port, gpusight, holds, needs_data
 from support.exporter import series
 from support.hub import fetch
 
@@ -13,21 +14,13 @@ NO_WAIT = [f"--threshold={kind}.after=0s" for kind in ("thermal", "power_brake",
 
 
 def test_a_real_alertmanager_gets_a_finding_and_its_resolution(exporter, start_hub, spawn, tmp_path):
-    node, address = exporter(series(ROW_REMAP_FAILURE=1)), f"127.0.0.1:{free_port()}"
-    hub = start_hub("--scrape", node.address, "--alertmanager", address)
+    node, manager = exporter(series(ROW_REMAP_FAILURE=1)), Alertmanager(tmp_path, spawn)
+    hub = start_hub("--scrape", node.address, "--alertmanager", manager.address)
     eventually(lambda: "will try again" in hub.log)
-    (tmp_path / "a.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]")
-    spawn(
-        tool("prometheus-alertmanager"),
-        f"--config.file={tmp_path}/a.yml",
-        f"--storage.path={tmp_path}/a",
-        f"--web.listen-address={address}",
-        "--cluster.listen-address=",
-        "--log.level=error",
-    )
+    manager.start()
 
     def alerts():
-        return json.loads(fetch(f"http://{address}/api/v2/alerts")[2])
+        return manager.alerts("row_remap")
 
     holds(eventually(alerts)[0]["labels"], kind="row_remap", severity="critical", node="node-a")
     assert not hub.items("nodes")[0]["healthy"] and hub.metric("gpusight_findings", kind="row_remap") == [1]
@@ -35,7 +28,7 @@ def test_a_real_alertmanager_gets_a_finding_and_its_resolution(exporter, start_h
     node.body = series(ROW_REMAP_FAILURE=0)
     eventually(
         lambda: alerts() == []
-        and hub.items("findings?since=1h")[0]["state"] == "closed"
+        and hub.items("findings?since=1h&kind=row_remap")[0]["state"] == "closed"
         and hub.items("nodes")[0]["healthy"]
     )
 
@@ -109,6 +102,7 @@ def test_the_owner_of_an_idle_workload_gets_one_mail(exporter, start_hub, cleanu
     assert (
         eventually(lambda: mailbox)[0].rcpt_tos == ["ana@example.org"]
         and b"job 7 (ana) has held 1 GPU idle" in mailbox[0].content
+        and f"{hub.url}/#/findings/{hub.items('findings')[0]['id']}".encode() in mailbox[0].content
     )
     for utilization in (90, 0):
         node.body = text(utilization)

@@ -470,3 +470,12 @@ def test_the_agent_leaves_a_node_whose_driver_the_operator_is_upgrading(kube):
         kube.node(name, {GPU: "1"}, more=more, gpu_present="true")
     chosen = kube.run("kubectl", "get", "nodes", "-o", "name", "-l", ",".join(wanted))
     assert chosen.split() == ["node/managed", "node/plain"]
+
+
+def test_a_cordoned_node_that_goes_dark_pages_nobody(kube, start_hub):
+    for name in ("cordoned", "lost"):
+        kube.node(name, {GPU: "2"}, ready="Unknown")
+    kube.run("kubectl", "cordon", "cordoned")
+    hub = start_hub("--kubeconfig", kube.config)
+    eventually(lambda: hub.items("findings?node=lost&severity=critical"))
+    assert hub.items("findings?node=cordoned&severity=warning&severity=critical") == []

@@ -101,7 +101,8 @@ def test_every_pair_of_parameters_agrees_with_a_plain_filter_of_the_whole_list(s
         assert len(whole) > 1, route
         for (first, one), (second, other) in itertools.combinations(steps_for(whole, *fields), 2):
             if first[0] != second[0]:
-                query = urllib.parse.urlencode([("limit", 1000000), first, second])
+                given = [(name, "" if value is None else value) for name, value in (first, second)]
+                query = urllib.parse.urlencode([("limit", 1000000), *given])
                 assert hub.items(route + query) == other(one(whole)), route + query
 
     start, end = now - 3 * 86400, now - 86400

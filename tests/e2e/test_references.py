@@ -1,6 +1,5 @@
 """The references in docs/ are what the program itself says. `make references` writes them anew."""
 
-import json
 import os
 import re
 import subprocess
@@ -9,11 +8,10 @@ import urllib.parse
 import pytest
 import yaml
 
-from support import openapi
+from support import openapi, slurm
 from support.base import BINARY, ROOT, eventually
 from support.everything import start_everything
 from support.exporter import series
-from support.hub import fetch
 
 INTRODUCTION = """# Metrics
 
@@ -42,7 +40,7 @@ def servers(tmp_path, driver, start_agent, start_hub, exporter):
     demo, identity = start_hub("--demo"), '{gpu="0",UUID="GPU-x",Hostname="x"} 1\n'
     names = [f"gpusight_gpu_{name}{end}" for name in demo.items("gpus")[0] for end in ("", "_total")]
     full = exporter(series(host="x", ROW_REMAP_FAILURE=1) + "".join(name + identity for name in names))
-    flags = ["--scrape", full.address, "--remote-write", "127.0.0.1:1"]
+    flags = ["--scrape", full.address, "--remote-write", "127.0.0.1:1", "--webhook", "127.0.0.1:1"]
     agent, hub = start_everything(tmp_path, driver, start_agent, start_hub, *flags)
     eventually(
         lambda: hub.items("findings")
@@ -78,14 +76,16 @@ def test_the_metrics(servers):
 
 
 def answer(hub, route):
-    if "{id}" in route:
-        route = route.format(id=urllib.parse.quote(hub.items(route.split("/")[0])[0]["id"]))
-    if route.startswith("findings/"):
-        url = f"{hub.url}/api/v1/{route}"
-        status, _, body = fetch(url, {"Content-Type": "application/json"}, "POST", body=b"{}")
-        assert status == 200, body
-        return json.loads(body)
-    return hub.get(route + "?metric=utilization" * (route == "history"))
+    method, path = openapi.method_and_path(route)
+    if path.startswith("users/"):
+        path = path.format(id=hub.items("report?by=user")[0]["key"])
+    elif "{id}" in path:
+        path = path.format(id=urllib.parse.quote(hub.items(path.split("/")[0])[0]["id"]))
+    if method == "GET":
+        return hub.get(path + "?metric=utilization" * (path == "history"))
+    status, reply = hub.send(path, {"nodes": "n1", "for": "1h"}, method)
+    assert status == 200, reply
+    return reply
 
 
 class Plain(yaml.SafeDumper):
@@ -93,7 +93,13 @@ class Plain(yaml.SafeDumper):
         return True
 
 
-def test_the_api(servers):
-    described = openapi.describe(lambda route: [answer(hub, route) for hub in servers[1:]])
+def test_the_api(servers, played, tmp_path):
+    left = played({"squeue": [slurm.running(7, UserName="ana", **{"tres-alloc": "gres/gpu=1"})]})
+    eventually(lambda: left.items("report?by=user"))
+    slurm.answer(tmp_path)
+    left.wait("workloads?state=running", 0)
+    described = openapi.describe(
+        lambda route: [answer(hub, route) for hub in ([left] if "forget" in route else servers[1:])]
+    )
     text = yaml.dump(described, Dumper=Plain, sort_keys=False, default_flow_style=None, width=120)
     is_current("openapi.yaml", "# Made by `make references`.\n" + text)

@@ -1,5 +1,6 @@
 """top, in a real terminal."""
 
+import re
 import subprocess
 
 import pytest
@@ -42,6 +43,8 @@ def test_top_follows_a_hub_and_its_keys(terminal, lab_fleet, start_hub):
         (["Escape"], "of 64"),
         (["2"], "train-0"),
         (["3"], "has held 1 GPU idle"),
+        (["Enter"], "evidence"),
+        (["Escape"], "has held 1 GPU idle"),
         (["?"], "this help"),
         (["1"], "RECENT"),
     ]:
@@ -60,3 +63,16 @@ def test_top_needs_no_hub_and_keeps_a_names_control_characters_off_the_terminal(
     terminal("new", "-d", "-x", "120", "-y", "10", f"NO_COLOR=1 {BINARY} top --scrape {node.address}")
     assert "\x1b[3" not in terminal.shows("]2;owned", "-e").replace("\x1b[39m", "")
     assert "owned" not in terminal("display", "-p", "#{pane_title}")
+
+
+def test_a_shared_gpu_names_all_its_holders_the_largest_first(terminal, exporter):
+    def process(pid, user, used):
+        owner = f'scheduler="slurm",workload="slurm:{pid}",workload_key="{pid}",workload_user="{user}"'
+        labels = f'{{UUID="GPU-node-a-0",Hostname="node-a",pid="{pid}",{owner}}}'
+        return f"gpusight_process_info{labels} 1\ngpusight_process_memory_used_bytes{labels} {used}\n"
+
+    node = exporter(
+        series(GPU_UTIL=50) + process(1, "ana", 1e9) + process(2, "bo", 9e9) + process(3, "cy", 5e9)
+    )
+    terminal("new", "-d", "-x", "160", "-y", "24", f"{BINARY} top --scrape {node.address}")
+    assert re.search("bo.*cy.*ana", terminal.shows("ana"))

@@ -16,13 +16,13 @@ export function withQuery(path: string, parameters: Parameters): string {
   return String(query) ? `${path}${path.includes("?") ? "&" : "?"}${query}` : path;
 }
 
-export async function send(route: string, posted?: object): Promise<Response> {
+export async function send(route: string, posted?: object, method = posted ? "POST" : "GET"): Promise<Response> {
   const token = sessionStorage.getItem(tokenKey);
   // A header cannot carry other characters, so such a token cannot be the right one.
   if (token !== null && !/^[ -~]*$/.test(token)) throw new SignedOut();
   // Relative, so that it works under a proxy's sub-path.
   const response = await fetch(`api/v1/${route}`, {
-    method: posted ? "POST" : "GET",
+    method,
     body: posted && JSON.stringify(posted),
     headers: { ...(token && { Authorization: `Bearer ${token}` }), "Content-Type": "application/json" },
     signal: AbortSignal.timeout(30_000),

@@ -6,7 +6,7 @@ import "./app.css";
 import { moment, setCurrency } from "./format";
 import { ClusterPage } from "./pages/ClusterPage";
 import { CostPage } from "./pages/CostPage";
-import { FindingsPage } from "./pages/FindingsPage";
+import { FindingPage, FindingsPage } from "./pages/FindingsPage";
 import { JobPage, JobsPage } from "./pages/JobPages";
 import { NodePage, NodesPage } from "./pages/NodePages";
 import { PartyPage, UsersPage } from "./pages/PeoplePages";
@@ -32,7 +32,8 @@ const pages: Record<string, Page> = {
   groups: { title: "Groups", draw: (_, name) => <PartyPage by="group" name={name} />, listed: () => false },
   quotas: { title: "Quotas", draw: () => <QuotasPage />, listed: (cluster) => cluster.quotas > 0 },
   cost: { title: "Cost", draw: () => <CostPage /> },
-  findings: { title: "Findings", draw: () => <FindingsPage />, count: (cluster) => cluster.findings },
+  findings: { title: "Findings", draw: (_, id) => (id ? <FindingPage id={id} /> : <FindingsPage />),
+    count: (cluster) => cluster.findings },
   sources: { title: "Sources", draw: () => <SourcesPage />, count: (cluster) => cluster.sources_failing },
 };
 

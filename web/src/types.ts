@@ -18,7 +18,7 @@ export interface FleetNode {
   name: string; address: string | null; role: string | null; model: string | null; status: string; healthy: boolean;
   gpu_mode: string; gpus: number; gpus_allocated: number; gpus_free: number; utilization: Maybe; power_watts: Maybe;
   memory_total_bytes: Maybe; memory_allocated_bytes: Maybe; memory_used_bytes: Maybe;
-  error: string | null; reason: string | null; instance_type: string | null; unchecked: string[];
+  error: string | null; reason: string | null; instance_type: string | null; unchecked: string[]; maintenance: string | null;
 }
 
 export interface Gpu {
@@ -70,7 +70,10 @@ export interface Finding {
   id: string; kind: string; severity: string; state: string; node: string | null; gpu: string | null;
   workload: string | null; users: string[]; since: number; closed_at: Maybe; summary: string; action: string;
   times_before: number; acknowledged_at: Maybe; silenced: boolean; note: string | null;
+  group: string | null; maintenance: string | null; evidence: Record<string, number>;
 }
+
+export interface Maintenance { id: string; nodes: string[]; from: number; until: number; note: string | null }
 
 export interface Source { kind: string; name: string; up: boolean; error: string | null; last_seen_at: Maybe }
 

@@ -80,6 +80,13 @@ class Hub(Server):
     def get(self, route):
         return json.loads(self.text(f"/api/v1/{route}"))
 
+    def send(self, route, body=None, method="POST"):
+        headers = {"Content-Type": "application/json"}
+        status, _, reply = fetch(
+            f"{self.url}/api/v1/{route}", headers, method, body=json.dumps(body or {}).encode()
+        )
+        return status, json.loads(reply)
+
     def items(self, route):
         return self.get(route)["items"]
 

@@ -3,7 +3,7 @@
 # A field that was null in every answer is a number, unless it is one of these.
 TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
 mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
-cluster""".split()
+cluster maintenance config_id""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
@@ -24,6 +24,18 @@ HISTORY = {
     "by": "node, for a node's sum in place of its GPUs",
 } | {name: f"Only this {name}" for name in "node gpu workload user group quota resource".split()}
 ANSWER = {"type": "object", "properties": {"note": {"type": "string"}, "seconds": {"type": "number"}}}
+PLAN = {
+    "type": "object",
+    "required": ["nodes"],
+    "properties": {
+        "nodes": {"type": ["array", "string"], "description": "Names, or text such as gpu[03-06]"},
+        "from": {"type": ["number", "string"], "description": "Now unless given"},
+        "until": {"type": ["number", "string"]},
+        "for": {"type": "string", "description": "In place of until, as in 2h"},
+        "note": {"type": "string"},
+    },
+}
+BODIES = {"findings": ("Why, and for how long", ANSWER), "maintenance": ("The plan", PLAN)}
 ROUTES = {
     "cluster": ("Totals for the fleet", {}),
     "nodes": ("Machines", LIST),
@@ -32,13 +44,17 @@ ROUTES = {
     "workloads": ("What holds GPUs; with a period, those of the past too", LIST | PERIOD),
     "workloads/{id}": ("One workload's report card", {}),
     "users": ("What each user holds", LIST),
+    "POST users/{id}/forget": ("Replace a departed person's name, and keep the totals", {}),
     "groups": ("What each group holds", LIST),
     "quotas": ("Quotas and their use", LIST),
     "findings": ("Open findings; with a period or state=all, closed ones too", LIST | PERIOD),
-    "findings/{id}/ack": ("Acknowledge a finding", ANSWER),
-    "findings/{id}/unack": ("Take an acknowledgement back", ANSWER),
-    "findings/{id}/repaired": ("Close a finding whose cause has been put right", ANSWER),
-    "findings/{id}/silence": ("Silence a finding for so many seconds", ANSWER),
+    "POST findings/{id}/ack": ("Acknowledge a finding", {}),
+    "POST findings/{id}/unack": ("Take an acknowledgement back", {}),
+    "POST findings/{id}/repaired": ("Close a finding whose cause has been put right", {}),
+    "POST findings/{id}/silence": ("Silence a finding for so many seconds", {}),
+    "POST maintenance": ("Plan work on some nodes", {}),
+    "maintenance": ("Planned work that is not over", LIST),
+    "DELETE maintenance/{id}": ("End planned work", {}),
     "sources": ("What the hub reads, and each one's health", LIST),
     "report": ("The ledger", {"by": "user, group, workload, node or model"} | LIST | PERIOD),
     "history": ("A metric over time, as [time, value] points", HISTORY | PERIOD),
@@ -69,8 +85,13 @@ def as_json(description, schema):
     return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
+def method_and_path(route):
+    return route.split() if " " in route else ("GET", route)
+
+
 def operation(route, answers):
     summary, inputs = ROUTES[route]
+    method, path = method_and_path(route)
     text = {"type": "string"}
     parameters = [{"name": "id", "in": "path", "required": True, "schema": text}] * ("{id}" in route)
     responses = {
@@ -78,16 +99,19 @@ def operation(route, answers):
         "default": {"$ref": "#/components/responses/error"},
     }
     made = {"summary": summary, "parameters": parameters, "responses": responses}
-    if inputs is ANSWER:
-        return {"post": made | {"requestBody": as_json("Why, and for how long", ANSWER)}}
+    if method == "POST":
+        made["requestBody"] = as_json(*BODIES.get(path.split("/")[0], ("Nothing", {"type": "object"})))
     parameters += [
         {"name": name, "in": "query", "description": say, "schema": text} for name, say in inputs.items()
     ]
-    return {"get": made}
+    return {method.lower(): made}
 
 
 def describe(answers_of):
     error = as_json("The cause and the fix", {"type": "object", "properties": {"error": {"type": "string"}}})
+    paths = {}
+    for route in ROUTES:
+        paths.setdefault(f"/{method_and_path(route)[1]}", {}).update(operation(route, answers_of(route)))
     return {
         "openapi": "3.1.0",
         "info": {"title": "gpusight", "version": "1"},
@@ -97,5 +121,5 @@ def describe(answers_of):
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
             "responses": {"error": error},
         },
-        "paths": {f"/{route}": operation(route, answers_of(route)) for route in ROUTES},
+        "paths": paths,
     }

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { ask, type Parameters, refreshAll, useApi, withQuery } from "../api";
-import { lasted, moment } from "../format";
-import { Badge, Choice, Field, Link, Panel } from "../parts/Bits";
+import { lasted, moment, number, unknown } from "../format";
+import { Badge, Choice, Field, Link, Panel, Stat, Waiting } from "../parts/Bits";
 import { type Column, Rows, Table } from "../parts/Table";
-import { here, linkTo, period } from "../place";
+import { change, here, linkTo, period } from "../place";
 import type { Finding, List } from "../types";
 
 function Answer({ finding }: { finding: Finding }): JSX.Element {
@@ -22,9 +22,11 @@ function Answer({ finding }: { finding: Finding }): JSX.Element {
       {finding.acknowledged_at === null
         ? <button onClick={send("ack")}>Acknowledge</button>
         : <button onClick={send("unack")}>Take back</button>}
-      <button onClick={send("silence", finding.silenced ? 0 : 86_400)}>
-        {finding.silenced ? "End the silence" : "Silence for a day"}
-      </button>
+      {!finding.maintenance && (
+        <button onClick={send("silence", finding.silenced ? 0 : 86_400)}>
+          {finding.silenced ? "End the silence" : "Silence for a day"}
+        </button>
+      )}
       {finding.kind === "xid" && <button onClick={send("repaired")}>Repaired</button>}
       {problem && <p class="alarm" role="alert">{problem}</p>}
     </details>
@@ -32,13 +34,15 @@ function Answer({ finding }: { finding: Finding }): JSX.Element {
 }
 
 function Story({ finding }: { finding: Finding }): JSX.Element {
-  const marks = [finding.times_before > 0 && `${finding.times_before} times before`, finding.silenced && "silenced",
+  const marks = [finding.times_before > 0 && `${finding.times_before} times before`,
+    finding.maintenance ? "in maintenance" : finding.silenced && "silenced",
     finding.acknowledged_at !== null && "acknowledged", finding.note].filter(Boolean);
   return <><p>{finding.summary}</p><p class="quiet">{finding.action} <b>{marks.join(", ")}</b></p></>;
 }
 
 const brief: Column<Finding>[] = [
-  { title: "Severity", cell: ({ state, severity }) => <Badge state={state === "open" ? severity : state} /> },
+  { title: "Severity", cell: ({ id, state, severity }) =>
+    <Link page="findings" to={id}><Badge state={state === "open" ? severity : state} /></Link> },
   { title: "Finding", field: "kind", wraps: true, cell: (finding) => <Story finding={finding} /> },
   { title: "Node", field: "node", cell: (finding) => <Link page="nodes" to={finding.node} /> },
   { title: "Job", field: "workload", cell: (finding) => <Link page="jobs" to={finding.workload} /> },
@@ -69,13 +73,41 @@ export function FindingsOf({ query }: { query: Parameters }): JSX.Element | null
   return <Panel title={title}><Rows columns={full} items={data.items} empty="" /></Panel>;
 }
 
+/** Where the link in an alert, a message or a mail leads. */
+export function FindingPage({ id }: { id: string }): JSX.Element {
+  const live = useApi<List<Finding>>(withQuery("findings", { id, state: "all", from: 0 }));
+  const finding = live.data?.items[0];
+  if (!live.data) return <Waiting live={live} />;
+  if (!finding) return <p class="empty">No finding has this id. It may be another hub's, or past the retention.</p>;
+  return (
+    <>
+      <div class="stats">
+        <Stat name="Kind" value={finding.kind}>{finding.gpu}</Stat>
+        <Stat name="Since" value={moment(finding.since)} />
+        <Stat name="Group" value={finding.group ?? unknown} />
+        {Object.entries(finding.evidence).map(([name, value]) =>
+          <Stat key={name} name={name.replaceAll("_", " ")} value={number(value)} />)}
+      </div>
+      <Panel title="Finding"><Rows columns={full} items={[finding]} empty="" /></Panel>
+    </>
+  );
+}
+
+const kinds = ["xid", "ecc", "row_remap", "thermal", "power_brake", "pcie", "nvlink", "fabric", "gpu_missing",
+  "node_down", "monitor", "idle", "unused_gpus", "straggler", "hung", "oversized", "stray_process"];
+
 export function FindingsPage(): JSX.Element {
   const { past, kind, q } = here().query;
   const route = withQuery("findings", { kind, q, ...(past && { state: "closed", ...period("30d") }) });
   const tools = (
     <>
       <Choice name="past" label="When" choices={{ "": "Open", yes: "Past" }} />
-      <Field name="kind" label="Kind" /><Field name="q" label="Node, GPU or job" />
+      <select aria-label="Kind" value={kind ?? ""}
+        onChange={(event) => change({ kind: event.currentTarget.value, offset: null })}>
+        <option value="">Any kind</option>
+        {kinds.map((one) => <option key={one}>{one}</option>)}
+      </select>
+      <Field name="q" label="Node, GPU or job" />
     </>
   );
   return (

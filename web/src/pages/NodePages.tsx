@@ -7,8 +7,10 @@ import { type Column, Table } from "../parts/Table";
 import { here } from "../place";
 import type { FleetNode, Gpu, List, Process } from "../types";
 import { FindingsOf } from "./FindingsPage";
+import { MaintenancePanel } from "./Maintenance";
 
-const statusOf = (node: FleetNode): string => (node.healthy || node.status !== "up" ? node.status : "unhealthy");
+const statusOf = (node: FleetNode): string =>
+  node.maintenance ? "maintenance" : node.healthy || node.status !== "up" ? node.status : "unhealthy";
 
 const nodeColumns: Column<FleetNode>[] = [
   { title: "Name", field: "name", cell: (node) => <Link page="nodes" to={node.name} /> },
@@ -38,9 +40,12 @@ export function NodesPage(): JSX.Element {
     </>
   );
   return (
-    <Panel title="Nodes" tools={tools}>
-      <Table route={route} columns={nodeColumns} empty="No node matches. Loosen the filters, or see Sources." />
-    </Panel>
+    <>
+      <Panel title="Nodes" tools={tools}>
+        <Table route={route} columns={nodeColumns} empty="No node matches. Loosen the filters, or see Sources." />
+      </Panel>
+      <MaintenancePanel />
+    </>
   );
 }
 
@@ -125,6 +130,7 @@ export function NodePage({ name }: { name: string }): JSX.Element {
         <Table name="p" route={withQuery("processes", { node: name })} columns={processColumns.slice(1)}
           empty="None is listed. The agent and SSH list processes; dcgm-exporter does not." />
       </Panel>
+      <MaintenancePanel node={name} inForce={node.maintenance} />
       {node.unchecked.length > 0 && (
         <Panel title="Checks with no data">{node.unchecked.map((how) => <p key={how} class="quiet">{how}</p>)}</Panel>
       )}
