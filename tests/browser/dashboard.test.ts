@@ -92,7 +92,7 @@ test("links, search, zoom, answers and the CSV work, also under a proxy's sub-pa
 
 test("maintenance is planned and ended, and a finding's link leads to its page", async (t) => {
   const { page, url, complaints, api } = await open(t, ["--demo"]);
-  const [{ id, node, summary }] = (await api("findings?kind=xid")).items;
+  const [{ id, node, summary }] = (await api("findings?severity=critical")).items;
   await page.goto(`${url}#/nodes/${node}`);
   await page.getByLabel("Work to be done").fill("<b>new fans</b>");
   await page.getByRole("button", { name: "Plan it" }).click();
