@@ -422,7 +422,7 @@ void findings_restore(findings *all, finding *f, moment now) {
     if (code)
         *xids_event(&t->xids, code) = (xid_event){code,
                                                   !f->closed_at.known,
-                                                  !f->is_timed.value,
+                                                  f->is_timed.value == 0,
                                                   now.steady - (now.at - f->since.value),
                                                   .holder = map_hash(span_of(f->workload), 0),
                                                   .count.last = f->xid_count};
