@@ -102,6 +102,23 @@ paths:
                     type: [string, 'null']
                   store_error:
                     type: [string, 'null']
+                  findings_unanswered:
+                    type: [number, 'null']
+                  schedulers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        kind:
+                          type: [string, 'null']
+                        name:
+                          type: [string, 'null']
+                        has_partitions: {type: boolean}
+                        stale: {type: boolean}
+                        last_seen_at:
+                          type: [number, 'null']
+                        error:
+                          type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
   /nodes:
     get:
@@ -129,7 +146,19 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: source
+        in: query
+        description: Only those that the source of this name tells of
         schema: {type: string}
       responses:
         '200':
@@ -203,12 +232,6 @@ paths:
                             type: [string, 'null']
                         error:
                           type: [string, 'null']
-                        id:
-                          type: [string, 'null']
-                        cluster:
-                          type: [string, 'null']
-                        maintenance:
-                          type: [string, 'null']
                         cpus:
                           type: [number, 'null']
                         cpu_utilization:
@@ -236,6 +259,20 @@ paths:
                         fabric_rx_bytes_per_second:
                           type: [number, 'null']
                         fabric_tx_bytes_per_second:
+                          type: [number, 'null']
+                        id:
+                          type: [string, 'null']
+                        cluster:
+                          type: [string, 'null']
+                        maintenance:
+                          type: [string, 'null']
+                        gpus_busy:
+                          type: [number, 'null']
+                        gpus_idle:
+                          type: [number, 'null']
+                        gpus_unavailable:
+                          type: [number, 'null']
+                        gpus_unknown:
                           type: [number, 'null']
                   total:
                     type: [number, 'null']
@@ -267,7 +304,19 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: by
+        in: query
+        description: device, for each device once, as `cluster` counts them
         schema: {type: string}
       responses:
         '200':
@@ -482,7 +531,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       responses:
         '200':
@@ -549,7 +606,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       - name: from
         in: query
@@ -562,6 +627,10 @@ paths:
       - name: since
         in: query
         description: The start, as in 7d
+        schema: {type: string}
+      - name: gpu
+        in: query
+        description: Only those that held the GPU of this UUID
         schema: {type: string}
       responses:
         '200':
@@ -617,8 +686,6 @@ paths:
                           type: [number, 'null']
                         submitted_at:
                           type: [number, 'null']
-                        wait_seconds:
-                          type: [number, 'null']
                         time_limit_seconds:
                           type: [number, 'null']
                         namespace:
@@ -653,6 +720,12 @@ paths:
                           type: [number, 'null']
                         idle_cost:
                           type: [number, 'null']
+                        wait_seconds:
+                          type: [number, 'null']
+                        duration_seconds:
+                          type: [number, 'null']
+                        job_number:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -714,8 +787,6 @@ paths:
                     type: [number, 'null']
                   submitted_at:
                     type: [number, 'null']
-                  wait_seconds:
-                    type: [number, 'null']
                   time_limit_seconds:
                     type: [number, 'null']
                   namespace:
@@ -750,6 +821,12 @@ paths:
                     type: [number, 'null']
                   idle_cost:
                     type: [number, 'null']
+                  wait_seconds:
+                    type: [number, 'null']
+                  duration_seconds:
+                    type: [number, 'null']
+                  job_number:
+                    type: [string, 'null']
                   instances:
                     type: array
                     items:
@@ -768,6 +845,10 @@ paths:
                         memory_used_bytes:
                           type: [number, 'null']
                         utilization:
+                          type: [number, 'null']
+                        mean_utilization:
+                          type: [number, 'null']
+                        peak_memory_bytes:
                           type: [number, 'null']
                         gpus_requested:
                           type: [number, 'null']
@@ -807,7 +888,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       responses:
         '200':
@@ -896,7 +985,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       responses:
         '200':
@@ -959,7 +1056,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       responses:
         '200':
@@ -988,6 +1093,7 @@ paths:
                           type: [number, 'null']
                         used:
                           type: [number, 'null']
+                        stale: {type: boolean}
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1018,7 +1124,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       - name: from
         in: query
@@ -1091,6 +1205,12 @@ paths:
                           type: [string, 'null']
                         maintenance:
                           type: [string, 'null']
+                        serial:
+                          type: [string, 'null']
+                        answered: {type: boolean}
+                        answers:
+                          type: array
+                          items: {type: object}
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1136,10 +1256,12 @@ paths:
                   evidence: {type: object}
                   workloads:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   users:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   cost:
                     type: [number, 'null']
                   times_before:
@@ -1155,6 +1277,24 @@ paths:
                     type: [string, 'null']
                   maintenance:
                     type: [string, 'null']
+                  serial:
+                    type: [string, 'null']
+                  answered: {type: boolean}
+                  answers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        at:
+                          type: [number, 'null']
+                        how:
+                          type: [string, 'null']
+                        by:
+                          type: [string, 'null']
+                        note:
+                          type: [string, 'null']
+                        until:
+                          type: [number, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1164,6 +1304,7 @@ paths:
               type: object
               properties:
                 note: {type: string}
+                by: {type: string}
                 seconds: {type: number}
   /findings/{id}/unack:
     post:
@@ -1206,10 +1347,12 @@ paths:
                   evidence: {type: object}
                   workloads:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   users:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   cost:
                     type: [number, 'null']
                   times_before:
@@ -1225,6 +1368,24 @@ paths:
                     type: [string, 'null']
                   maintenance:
                     type: [string, 'null']
+                  serial:
+                    type: [string, 'null']
+                  answered: {type: boolean}
+                  answers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        at:
+                          type: [number, 'null']
+                        how:
+                          type: [string, 'null']
+                        by:
+                          type: [string, 'null']
+                        note:
+                          type: [string, 'null']
+                        until:
+                          type: [number, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1234,6 +1395,7 @@ paths:
               type: object
               properties:
                 note: {type: string}
+                by: {type: string}
                 seconds: {type: number}
   /findings/{id}/repaired:
     post:
@@ -1276,10 +1438,12 @@ paths:
                   evidence: {type: object}
                   workloads:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   users:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   cost:
                     type: [number, 'null']
                   times_before:
@@ -1295,6 +1459,24 @@ paths:
                     type: [string, 'null']
                   maintenance:
                     type: [string, 'null']
+                  serial:
+                    type: [string, 'null']
+                  answered: {type: boolean}
+                  answers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        at:
+                          type: [number, 'null']
+                        how:
+                          type: [string, 'null']
+                        by:
+                          type: [string, 'null']
+                        note:
+                          type: [string, 'null']
+                        until:
+                          type: [number, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1304,6 +1486,7 @@ paths:
               type: object
               properties:
                 note: {type: string}
+                by: {type: string}
                 seconds: {type: number}
   /findings/{id}/silence:
     post:
@@ -1346,10 +1529,12 @@ paths:
                   evidence: {type: object}
                   workloads:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   users:
                     type: array
-                    items: {type: string}
+                    items:
+                      type: [string, 'null']
                   cost:
                     type: [number, 'null']
                   times_before:
@@ -1365,6 +1550,24 @@ paths:
                     type: [string, 'null']
                   maintenance:
                     type: [string, 'null']
+                  serial:
+                    type: [string, 'null']
+                  answered: {type: boolean}
+                  answers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        at:
+                          type: [number, 'null']
+                        how:
+                          type: [string, 'null']
+                        by:
+                          type: [string, 'null']
+                        note:
+                          type: [string, 'null']
+                        until:
+                          type: [number, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1374,6 +1577,7 @@ paths:
               type: object
               properties:
                 note: {type: string}
+                by: {type: string}
                 seconds: {type: number}
   /maintenance:
     post:
@@ -1447,7 +1651,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       responses:
         '200':
@@ -1533,7 +1745,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       responses:
         '200':
@@ -1559,6 +1779,10 @@ paths:
                           type: [number, 'null']
                         progress:
                           type: [number, 'null']
+                        nodes:
+                          type: [number, 'null']
+                        node:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1593,7 +1817,15 @@ paths:
         schema: {type: string}
       - name: q
         in: query
-        description: Only items that mention this text. Any field is a filter too, and FIELD.min a least
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
         schema: {type: string}
       - name: from
         in: query
@@ -1835,6 +2067,15 @@ paths:
                     type: array
                     items:
                       type: [string, 'null']
+                  critical:
+                    type: array
+                    items:
+                      type: [number, 'null']
+                  critical_nodes:
+                    type: array
+                    items:
+                      type: [number, 'null']
+                  positions: {type: object}
         default: {$ref: '#/components/responses/error'}
   /queue:
     get:

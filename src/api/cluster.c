@@ -1,6 +1,7 @@
 /* The hub and its fleet as a whole. */
 #include "api/route_table.h"
 #include "base/metric_writer.h"
+#include <math.h>
 
 int answer_health(request *r) {
     return request_reply(r, json_pack("{ss}", "status", "ok"));
@@ -14,6 +15,22 @@ int answer_metrics(request *r) {
 
 static void set_count(json_t *object, const char *name, size_t count) {
     json_object_set_new(object, name, json_integer((json_int_t)count));
+}
+
+static json_t *describe_schedulers(const fleet *f) {
+    json_t *list = json_array();
+    EACH(each, f->sources) {
+        const source_state *source = *each;
+        if (source->offers & OFFERS_JOBS)
+            json_array_append_new(
+                list, json_pack("{so so sb sb so so}", "kind", json_from_text(source->kind), "name",
+                                json_from_text(source->name), "has_partitions",
+                                (source->offers & OFFERS_PARTITIONS) != 0, "stale",
+                                !source_is_fresh(source, f->now), "last_seen_at",
+                                json_from_maybe((maybe){floor(source->read_at.at), source->reading}), "error",
+                                json_from_text(source->error)));
+    }
+    return list;
 }
 
 int answer_cluster(request *r) {
@@ -32,24 +49,27 @@ int answer_cluster(request *r) {
         set_count(gpus, gpu_state_names[state], totals->by_state[state]);
     for (workload_state state = 0; state < WORKLOAD_STATE_COUNT; state++)
         set_count(workloads, workload_state_names[state], f->workloads_by_state[state]);
-    int open_findings = 0, failing = 0;
+    int open_findings = 0, unanswered = 0, failing = 0;
     bool has_slurm = false;
-    EACH(found, hub->findings->all)
+    EACH(found, hub->findings->all) {
         open_findings += !(*found)->closed_at.known;
+        unanswered += !(*found)->closed_at.known && !finding_is_answered(*found);
+    }
     EACH(source, f->sources) {
         failing += (*source)->tried && !(*source)->up;
         has_slurm |= ((*source)->offers & OFFERS_PARTITIONS) != 0;
     }
     return request_reply(
         r,
-        json_pack(
-            "{so si si si si sb so so so so so so so so sb so so}", "config_id",
-            json_from_text(hub->config_id), "gpus_read", (int)f->gpus.count, "findings", open_findings,
-            "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm, "nodes",
-            nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
-            "memory_allocated_bytes", json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
-            json_from_maybe(totals->memory_used_bytes), "utilization", json_from_maybe(totals->utilization),
-            "power_watts", json_from_maybe(totals->power_watts), "workloads", workloads, "demo", f->demo,
-            "currency", json_from_text(r->prices->currency), "store_error",
-            json_from_text(hub->store && store_trouble(hub->store, &trouble) ? trouble.message : NULL)));
+        json_pack("{so si si si si sb so so so so so so so so sb so so si so}", "config_id",
+                  json_from_text(hub->config_id), "gpus_read", (int)f->gpus.count, "findings", open_findings,
+                  "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm, "nodes",
+                  nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
+                  "memory_allocated_bytes", json_from_maybe(totals->memory_allocated_bytes),
+                  "memory_used_bytes", json_from_maybe(totals->memory_used_bytes), "utilization",
+                  json_from_maybe(totals->utilization), "power_watts", json_from_maybe(totals->power_watts),
+                  "workloads", workloads, "demo", f->demo, "currency", json_from_text(r->prices->currency),
+                  "store_error",
+                  json_from_text(hub->store && store_trouble(hub->store, &trouble) ? trouble.message : NULL),
+                  "findings_unanswered", unanswered, "schedulers", describe_schedulers(f)));
 }

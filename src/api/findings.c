@@ -89,14 +89,17 @@ static int take_answer(request *r, answer_kind kind) {
     exchange *e = r->exchange;
     error err;
     AUTO_JSON json_t *body = request_body(r, &err);
-    const char *note = json_get_text(body, "note");
+    const char *note = json_get_text(body, "note"),
+               *by = arena_text(&r->memory, span_trim(span_of(json_get_text(body, "by"))));
     maybe seconds = maybe_or(json_get_number(body, "seconds"), known(86400));
     if (!body)
         return request_refuse(r, &err);
     if (!(seconds.value >= 0 && seconds.value < 1e10))
         return exchange_fail(e, 400, "`seconds` is a number from 0 up, such as 3600");
+    if (span_of(by).size > MAX_LABEL_BYTES)
+        return exchange_fail(e, 400, "`by` is over the limit of 4 KiB; give a person's name");
     const finding *f =
-        findings_answer(r->hub->findings, r->id, (finding_answer){kind, note, r->now, seconds.value});
+        findings_answer(r->hub->findings, r->id, (finding_answer){kind, note, r->now, seconds.value, by});
     if (!f)
         return exchange_fail(e, 404, "no open finding has the id '%.120s'; `gpusight findings` lists them",
                              r->id);

@@ -1,21 +1,12 @@
 #include "api/listing.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "base/settings.h"
+#include "api/filter.h"
 #include "base/spreadsheet.h"
 #include "base/text.h"
 
 #define DEFAULT_LIMIT 1000
-
-/* An item passes if it has any of the values. */
-typedef struct {
-    const column *column;
-    ARRAY(cell) values;
-    bool is_least; /* the value is a least, not a match */
-    bool takes_all;
-} filter;
 
 typedef struct {
     int64_t key;
@@ -24,15 +15,23 @@ typedef struct {
     size_t position;
 } row;
 
+typedef struct {
+    const char *value;
+    size_t count;
+} value_count;
+
 struct listing {
     request *request;
     arena *memory;
     ARRAY(row) rows;
     column_list columns, shown;
-    ARRAY(filter) filters;
+    filter_list filters;
     const column *sort;
     bool descending;
-    const char *search;
+    const char *mention, *search;
+    const column *counted; /* its values are listed, in place of the items */
+    map counts_by_value;
+    ARRAY(value_count *) counts;
     long limit, offset;
     bool as_csv;
 };
@@ -48,7 +47,7 @@ static bool find_column(const listing *l, span name, const column **found, error
         }
         text_suggest(&near, c->name);
     }
-    static const char *const keywords[] = {"limit", "offset", "sort", "fields", "format"};
+    static const char *const keywords[] = {"limit", "offset", "sort", "fields", "format", "search", "values"};
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
         text_suggest(&near, keywords[i]);
     if (near.nearest)
@@ -56,62 +55,11 @@ static bool find_column(const listing *l, span name, const column **found, error
     return error_set(err, "no field is named '%.*s'; use one that the items have", SPAN_SHOWN(name));
 }
 
-static bool parse_choice(const column *c, const char *text, cell *value, error *err) {
-    AUTO_BUFFER buffer all = {0};
-    for (size_t i = 0; i < c->index; i++) {
-        if (!c->choices[i])
-            continue;
-        value->text = span_is_caseless(span_trim(span_of(text)), c->choices[i]) ? c->choices[i] : value->text;
-        buffer_format(&all, "%s%s", !all.size ? "" : i + 1 < c->index ? ", " : " or ", c->choices[i]);
-    }
-    value->text =
-        text_equal(c->name, "state") && span_is_caseless(span_of(text), "all") ? "all" : value->text;
-    return value->text || error_set(err, "%s is %s, not '%.60s'", c->name, buffer_text(&all), text);
-}
-
-/* As it is shown, so that a number that is copied from a reply finds its item. */
-static cell shown_cell(const column *c, const void *item) {
-    cell own = column_cell(c, item);
-    char digits[32];
-    if (own.number.value != floor(own.number.value) &&
-        snprintf(digits, sizeof digits, "%.15g", own.number.value) > 0)
-        own.number.value = strtod(digits, NULL);
-    return own;
-}
-
-/* An empty value asks for the items where the field is null. */
-static bool parse_cell(const column *c, const char *text, cell *value, error *err) {
-    bool on = false;
-    if (c->choices && *text)
-        return parse_choice(c, text, value, err);
-    if (column_is_text(c) || c->kind == COLUMN_TEXTS) {
-        value->text = *text ? text : NULL;
-    } else if (c->kind == COLUMN_FLAG) {
-        if (!settings_parse_switch(text, &on))
-            return error_set(err, "%s is true or false, not '%s'", c->name, text);
-        value->number = known(on);
-    } else if (*text && !(value->number.known = span_number(span_of(text), &value->number.value))) {
-        return error_set(err, "%s is a number, not '%s'", c->name, text);
-    }
-    return true;
-}
-
 static bool add_filter(listing *l, const parameter *p, error *err) {
     const column *c = NULL;
-    cell value = {0};
     span name = span_of(p->name);
-    bool is_least = span_drop_suffix(&name, ".min");
-    if (!find_column(l, name, &c, err) || !parse_cell(c, p->value, &value, err))
-        return false;
-    filter *found = NULL;
-    EACH(f, l->filters)
-        found = f->column == c && f->is_least == is_least ? f : found;
-    found = found ? found : ARRAY_PUSH(l->memory, l->filters);
-    found->column = c;
-    found->is_least = is_least;
-    found->takes_all |= text_equal(c->name, "state") && text_equal(value.text, "all");
-    ARRAY_ADD(l->memory, found->values, value);
-    return true;
+    match_kind match = filter_take_match(&name);
+    return find_column(l, name, &c, err) && filter_add(l->memory, &l->filters, c, match, p->value, err);
 }
 
 static bool read_parameter(listing *l, const parameter *p, error *err) {
@@ -128,10 +76,14 @@ static bool read_parameter(listing *l, const parameter *p, error *err) {
         return l->as_csv || span_is_caseless(value, "json") ||
                error_set(err, "format is json or csv, not '%s'", p->value);
     }
-    if (text_equal(p->name, "q")) {
-        l->search = value.size ? p->value : NULL;
+    if (text_equal(p->name, "q") || text_equal(p->name, "search")) {
+        *(text_equal(p->name, "q") ? &l->mention : &l->search) = arena_text(l->memory, span_trim(value));
         return true;
     }
+    if (text_equal(p->name, "values"))
+        return find_column(l, value, &l->counted, err) &&
+               (column_is_text(l->counted) || l->counted->kind == COLUMN_TEXTS ||
+                error_set(err, "values takes a field of text, which %s is not", l->counted->name));
     if (!text_equal(p->name, "fields"))
         return add_filter(l, p, err);
     for (span name; span_next(&value, ',', &name) && l->shown.count < l->columns.count;) {
@@ -141,40 +93,6 @@ static bool read_parameter(listing *l, const parameter *p, error *err) {
         ARRAY_ADD(l->memory, l->shown, *c);
     }
     return true;
-}
-
-static bool passes(const filter *f, const void *item) {
-    cell own = shown_cell(f->column, item);
-    if (f->takes_all)
-        return true;
-    EACH(wanted, f->values)
-        if (f->is_least && own.number.known && own.number.value >= wanted->number.value)
-            return true;
-    if (f->is_least)
-        return false;
-    EACH(wanted, f->values) {
-        EACH(text, own.texts)
-            if (text_equal(*text, wanted->text))
-                return true;
-        if (!own.texts.count && text_equal(own.text, wanted->text) && maybe_equal(own.number, wanted->number))
-            return true;
-    }
-    return false;
-}
-
-static bool mentions(const listing *l, const void *item) {
-    EACH(c, l->columns) {
-        cell own = (column_is_text(c) || c->kind == COLUMN_TEXTS) && !text_equal(c->name, "unchecked")
-                       ? column_cell(c, item)
-                       : (cell){0};
-        EACH(text, own.texts)
-            if (strcasestr(*text, l->search))
-                return true;
-        if (own.text && strcasestr(own.text, l->search) &&
-            (!span_ends(span_of(c->name), "uuid") || strlen(l->search) > 7))
-            return true;
-    }
-    return false;
 }
 
 static int compare_rows(const void *a, const void *b, void *context) {
@@ -199,9 +117,13 @@ listing *listing_open(request *r, column_list columns, error *err) {
 
 const char *listing_required(const listing *l, const char *field) {
     EACH(f, l->filters)
-        if (text_equal(f->column->name, field) && f->values.count == 1 && !f->is_least)
+        if (text_equal(f->column->name, field) && f->values.count == 1 && f->match == MATCH_EXACTLY)
             return f->values.items[0].text;
     return NULL;
+}
+
+const char *listing_search(const listing *l) {
+    return l->search;
 }
 
 bool listing_reads(const listing *l, size_t offset, size_t size) {
@@ -211,27 +133,46 @@ bool listing_reads(const listing *l, size_t offset, size_t size) {
     return reads;
 }
 
+static void count_value(listing *l, const char *value) {
+    value_count *counted = map_get(&l->counts_by_value, span_of(value));
+    if (!counted) {
+        counted = ARENA_NEW(l->memory, value_count);
+        counted->value = arena_string(l->memory, value);
+        map_put(&l->counts_by_value, span_of(counted->value), counted);
+        ARRAY_ADD(l->memory, l->counts, counted);
+    }
+    counted->count++;
+}
+
 void listing_offer(listing *l, const void *item, int64_t key) {
     EACH(f, l->filters)
-        if (!passes(f, item))
+        if (!filter_passes(f, item))
             return;
-    if (l->search && !mentions(l, item))
+    maybe distance = l->search ? filter_distance(l->columns, item, l->search) : known(0);
+    if (!distance.known || (l->mention && !filter_mentions(l->columns, item, l->mention)))
         return;
-    cell order = l->sort ? shown_cell(l->sort, item) : (cell){0};
+    if (l->counted) {
+        cell own = column_cell(l->counted, item);
+        EACH(text, own.texts)
+            count_value(l, *text);
+        if (!own.texts.count)
+            count_value(l, own.text);
+        return;
+    }
+    cell order = l->sort ? filter_shown_cell(l->sort, item) : (cell){.number = distance};
     ARRAY_ADD(l->memory, l->rows,
               ((row){key, arena_string(l->memory, order.texts.count ? order.texts.items[0] : order.text),
                      order.number, l->rows.count}));
 }
 
-int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t *more) {
+static int write_page(listing *l, item_fetcher *fetch, void *context, const json_t *more) {
     const request *r = l->request;
     column_list shown = l->shown.count ? l->shown : l->columns;
     string_array names = columns_names(l->memory, shown);
     size_t written = 0;
-    if (l->sort && l->rows.count)
+    if ((l->sort || l->search) && l->rows.count)
         qsort_r(l->rows.items, l->rows.count, sizeof(row), compare_rows, l);
-    l->as_csv ? spreadsheet_add_header(names, QUOTE_ALL_TEXT, r->out)
-              : buffer_add_text(r->out, "{\"items\":[");
+    l->as_csv ? spreadsheet_add_header(names, r->out) : buffer_add_text(r->out, "{\"items\":[");
     for (size_t i = (size_t)l->offset; i < l->rows.count && written < (size_t)l->limit; i++) {
         AUTO_ARENA arena a = {0};
         const void *item = fetch(context, &a, l->rows.items[i].key);
@@ -239,8 +180,7 @@ int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t 
             break; /* the store has failed, and the request says so */
         AUTO_JSON json_t *object = columns_to_json(shown, item);
         buffer_add_text(r->out, written++ && !l->as_csv ? "," : "");
-        l->as_csv ? spreadsheet_add_row(names, object, QUOTE_ALL_TEXT, r->out)
-                  : json_write(r->out, object, JSON_COMPACT);
+        l->as_csv ? spreadsheet_add_row(names, object, r->out) : json_write(r->out, object, JSON_COMPACT);
     }
     if (l->as_csv) {
         r->exchange->type = "text/csv; charset=utf-8";
@@ -254,6 +194,23 @@ int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t 
 
 static const void *item_at(void *items, arena *memory, int64_t key) {
     return ((const item_list *)items)->items[key];
+}
+
+#define ITEM value_count
+static int write_counts(listing *l) {
+    static const column table[] = {TEXT("value", value), COUNT("count", count)};
+    item_list items = ITEMS(l->counts);
+    map_free(&l->counts_by_value);
+    l->shown = COLUMNS(l->memory, table);
+    l->sort = l->shown.items;
+    l->descending = false;
+    for (size_t i = 0; i < items.count; i++)
+        ARRAY_ADD(l->memory, l->rows, ((row){(int64_t)i, l->counts.items[i]->value, .position = i}));
+    return write_page(l, item_at, &items, NULL);
+}
+
+int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t *more) {
+    return l->counted ? write_counts(l) : write_page(l, fetch, context, more);
 }
 
 int listing_answer(request *r, column_list columns, item_list items, const json_t *more) {

@@ -16,6 +16,8 @@ typedef const void *item_fetcher(void *context, arena *memory, int64_t key);
 listing *listing_open(request *r, column_list columns, error *err);
 /* The value that every item must have, or NULL. */
 const char *listing_required(const listing *l, const char *field);
+/* What is searched for by name or number, or NULL. */
+const char *listing_search(const listing *l);
 /* Whether a filter or the order needs a field at one of these offsets in the item. */
 bool listing_reads(const listing *l, size_t offset, size_t size);
 void listing_offer(listing *l, const void *item, int64_t key);

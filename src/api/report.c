@@ -18,8 +18,7 @@ column_list report_columns(arena *a) {
                                   TEXT("group", group)};
     column_list columns = COLUMNS(a, key);
     columns_add_tally(a, &columns, offsetof(ITEM, tally), TIME_KIND_COUNT);
-    for (size_t i = 0; i < COUNT_OF(rest); i++)
-        ARRAY_ADD(a, columns, rest[i]);
+    columns_add(a, &columns, rest, COUNT_OF(rest));
     return columns;
 }
 

@@ -3,6 +3,8 @@
 #include "api/route_table.h"
 #include "base/text.h"
 
+/* Scripts may read a CSV's columns by their places, so a new one comes last. */
+
 #define ITEM fleet_node
 static column_list node_columns(arena *a) {
     static const column table[] = {
@@ -34,15 +36,21 @@ static column_list node_columns(arena *a) {
         TEXT("instance_name", cloud.name),
         TEXTS("unchecked", unchecked),
         TEXT("error", error),
-        TEXT("id", id),
-        TEXT("cluster", cluster),
-        TEXT("maintenance", maintenance),
+
     };
     column_list columns = COLUMNS(a, table);
     for (host_field field = 0; field < HOST_FIELD_COUNT; field++)
         ARRAY_ADD(
             a, columns,
             ((column){host_fields[field].name, COLUMN_NUMBER, offsetof(ITEM, host) + field * sizeof(maybe)}));
+    static const column later[] = {TEXT("id", id),
+                                   TEXT("cluster", cluster),
+                                   TEXT("maintenance", maintenance),
+                                   COUNT("gpus_busy", totals.by_state[GPU_BUSY]),
+                                   COUNT("gpus_idle", totals.by_state[GPU_IDLE]),
+                                   COUNT("gpus_unavailable", totals.by_state[GPU_UNAVAILABLE]),
+                                   COUNT("gpus_unknown", totals.by_state[GPU_UNKNOWN])};
+    columns_add(a, &columns, later, COUNT_OF(later));
     return columns;
 }
 #undef ITEM
@@ -97,6 +105,11 @@ static column_list process_columns(arena *a) {
 }
 #undef ITEM
 
+static cell job_number(const void *item) {
+    const fleet_workload *w = item;
+    return (cell){.text = w->scheduler == SCHEDULER_SLURM ? workload_job_number(w->run_of) : NULL};
+}
+
 #define ITEM fleet_workload
 column_list workload_columns(arena *a) {
     static const column table[] = {
@@ -120,7 +133,7 @@ column_list workload_columns(arena *a) {
         NUMBER("started_at", started_at),
         NUMBER("ended_at", ended_at),
         NUMBER("submitted_at", submitted_at),
-        NUMBER("wait_seconds", wait_seconds),
+
         NUMBER("time_limit_seconds", time_limit_seconds),
         TEXT("namespace", namespace),
         TEXT("partition", partition),
@@ -134,9 +147,20 @@ column_list workload_columns(arena *a) {
     };
     column_list columns = COLUMNS(a, table);
     columns_add_tally(a, &columns, offsetof(ITEM, stats.tally), TIME_FREE);
+
+    static const column later[] = {NUMBER("wait_seconds", wait_seconds),
+                                   NUMBER("duration_seconds", duration_seconds),
+                                   DERIVED("job_number", COLUMN_TEXT, job_number)};
+    columns_add(a, &columns, later, COUNT_OF(later));
     return columns;
 }
 #undef ITEM
+
+typedef struct {
+    source_state state; /* first, so that its members' offsets hold */
+    size_t nodes;
+    const char *node; /* where there is just one */
+} listed_source;
 
 #define ITEM source_state
 static column_list source_columns(arena *a) {
@@ -149,6 +173,8 @@ static column_list source_columns(arena *a) {
         TEXT("error", error),
         {"last_seen_at", COLUMN_LAST_SEEN},
         NUMBER("progress", progress),
+        {"nodes", COLUMN_COUNT, offsetof(listed_source, nodes)},
+        {"node", COLUMN_TEXT, offsetof(listed_source, node)},
     };
     return COLUMNS(a, table);
 }
@@ -164,7 +190,7 @@ static column_list owner_columns(arena *a) {
                                    COUNT("running", running),
                                    COUNT("pending", pending),
                                    COUNT("environments", environments),
-                                   COUNT("processes", processes)};
+                                   NUMBER("processes", processes)};
     return COLUMNS(a, table);
 }
 #undef ITEM
@@ -175,7 +201,7 @@ static column_list quota_columns(arena *a) {
                                         "Account",       "QOS",          "QOS, per user"};
     static const column table[] = {
         TEXT("name", name), TEXT("group", group), ONE_OF("kind", kind, kinds), TEXT("resource", resource),
-        NUMBER("min", min), NUMBER("max", max),   NUMBER("used", used)};
+        NUMBER("min", min), NUMBER("max", max),   NUMBER("used", used),        FLAG("stale", stale)};
     return COLUMNS(a, table);
 }
 #undef ITEM
@@ -185,13 +211,63 @@ static column_list quota_columns(arena *a) {
         const fleet *f = request_picture(r);                                                                 \
         return listing_answer(r, columns(&r->memory), ITEMS(f->member), NULL);                               \
     }
-LIST_OF(nodes, nodes, node_columns)
-LIST_OF(gpus, gpus, gpu_columns)
+
 LIST_OF(processes, processes, process_columns)
 LIST_OF(users, users, owner_columns)
 LIST_OF(groups, groups, owner_columns)
 LIST_OF(quotas, quotas, quota_columns)
-LIST_OF(sources, source_lines, source_columns)
+
+int list_nodes(request *r) {
+    const char *source = query_take(&r->parameters, "source");
+    const fleet *f = request_picture(r);
+    ARRAY(const fleet_node *) nodes = {0};
+    EACH(node, f->nodes) {
+        bool is_wanted = !source;
+        EACH(said, (*node)->sources)
+            is_wanted = is_wanted || text_equal(said->source->name, source);
+        if (is_wanted)
+            ARRAY_ADD(&r->memory, nodes, *node);
+    }
+    return listing_answer(r, node_columns(&r->memory), ITEMS(nodes), NULL);
+}
+
+int list_gpus(request *r) {
+    const char *by = query_take(&r->parameters, "by");
+    const fleet *f = request_picture(r);
+    ARRAY(const fleet_gpu *) devices = {0};
+    if (!by)
+        return listing_answer(r, gpu_columns(&r->memory), ITEMS(f->gpus), NULL);
+    if (!span_is_caseless(span_of(by), "device"))
+        return exchange_fail(r->exchange, 400, "by is device, not '%.60s'", by);
+    EACH(node, f->nodes)
+        EACH(device, (*node)->devices)
+            ARRAY_ADD(&r->memory, devices, *device);
+    return listing_answer(r, gpu_columns(&r->memory), ITEMS(devices), NULL);
+}
+
+int list_sources(request *r) {
+    const fleet *f = request_picture(r);
+    AUTO_MAP map by_address = {0};
+    ARRAY(listed_source *) lines = {0};
+    EACH(source, f->source_lines) {
+        listed_source *line = ARENA_NEW(&r->memory, listed_source);
+        line->state = **source;
+        map_put(&by_address, (span){(const char *)source, sizeof(void *)}, line);
+        ARRAY_ADD(&r->memory, lines, line);
+    }
+    EACH(node, f->nodes)
+        EACH(said, (*node)->sources) {
+            listed_source *line = map_get(&by_address, (span){(const char *)&said->source, sizeof(void *)});
+            /* A source may tell of one node twice, as its scheduler and as its exporter. */
+            if (line && line->node != (*node)->name) {
+                line->node = (*node)->name;
+                line->nodes++;
+            }
+        }
+    EACH(line, lines)
+        (*line)->node = (*line)->nodes == 1 ? (*line)->node : NULL;
+    return listing_answer(r, source_columns(&r->memory), ITEMS(lines), NULL);
+}
 
 column_list resource_columns(arena *a, const char *name) {
     static const struct {

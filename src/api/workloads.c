@@ -13,6 +13,7 @@ typedef struct {
     listing *listing;
     map present;
     bool needs_tally;
+    bool is_by_gpu; /* only the store knows which GPUs a run has held */
 } workload_scan;
 
 static const char *run_key(arena *a, const fleet_workload *w, double start) {
@@ -22,8 +23,11 @@ static const char *run_key(arena *a, const fleet_workload *w, double start) {
 static void offer_stored(void *context, fleet_workload *w, int64_t id) {
     AUTO_ARENA arena a = {0};
     const workload_scan *scan = context;
-    if (map_get(&scan->present, span_of(run_key(&a, w, w->stats.run))) ||
-        map_get(&scan->present, span_of(run_key(&a, w, w->started_at.value))))
+    const void *const *present = map_get(&scan->present, span_of(run_key(&a, w, w->stats.run)));
+    present = present ? present : map_get(&scan->present, span_of(run_key(&a, w, w->started_at.value)));
+    if (present && scan->is_by_gpu)
+        listing_offer(scan->listing, *present, ~(int64_t)(present - scan->request->present_items.items));
+    if (present)
         return;
     if (scan->needs_tally)
         runs_add_tally(scan->request->db, scan->request->prices, id, w);
@@ -37,23 +41,25 @@ static const void *fetch(void *context, arena *memory, int64_t key) {
 
 static int list_with_past(request *r) {
     error err;
+    const char *gpu_uuid = query_take(&r->parameters, "gpu");
     listing *l = listing_open(r, workload_columns(&r->memory), &err);
     if (!l)
         return request_refuse(r, &err);
     workload_scan scan = {
-        r, l, .needs_tally = listing_reads(l, offsetof(fleet_workload, stats), sizeof(workload_stats))};
+        r, l, {0}, listing_reads(l, offsetof(fleet_workload, stats), sizeof(workload_stats)), gpu_uuid};
     for (size_t i = 0; i < r->present_items.count; i++) {
         const fleet_workload *w = r->present_items.items[i];
-        map_put(&scan.present, span_of(run_key(&r->memory, w, w->stats.run)), w);
+        map_put(&scan.present, span_of(run_key(&r->memory, w, w->stats.run)), &r->present_items.items[i]);
         if (w->started_at.known)
-            map_put(&scan.present, span_of(run_key(&r->memory, w, w->started_at.value)), w);
-        if (maybe_or(w->started_at, w->submitted_at).value <= r->when.end &&
+            map_put(&scan.present, span_of(run_key(&r->memory, w, w->started_at.value)),
+                    &r->present_items.items[i]);
+        if (!gpu_uuid && maybe_or(w->started_at, w->submitted_at).value <= r->when.end &&
             maybe_or(w->ended_at, known(INFINITY)).value >= r->when.start)
             listing_offer(l, w, ~(int64_t)i);
     }
     runs_scan(r->db,
               (run_search){r->when, listing_required(l, "name"), listing_required(l, "user"),
-                           listing_required(l, "group")},
+                           listing_required(l, "group"), listing_search(l), gpu_uuid},
               offer_stored, &scan);
     map_free(&scan.present);
     return listing_finish(l, fetch, r, NULL);
@@ -63,7 +69,7 @@ int list_workloads(request *r) {
     const fleet *f = request_picture(r);
     bool lacks_some = r->hub->store && maybe_above(f->ended_cut_at, r->now - REMEMBER_ENDED_SECONDS);
     error err;
-    if (!request_has_period(r) && !lacks_some)
+    if (!request_has_period(r) && !lacks_some && !query_get(r->parameters, "gpu"))
         return listing_answer(r, workload_columns(&r->memory), ITEMS(f->workloads), NULL);
     if (!request_period(r, request_has_period(r) ? WEEK_SECONDS : REMEMBER_ENDED_SECONDS, &r->when, &err))
         return request_refuse(r, &err);

@@ -4,14 +4,14 @@
 
 #include "base/text.h"
 
-static void add_text(span text, csv_quoting quoting, buffer *out) {
+static void add_text(span text, buffer *out) {
     AUTO_BUFFER buffer cell = {0};
     /* A spreadsheet would run this as a formula. */
     span start = span_trim(text);
     if (span_only((span){start.at, start.size > 0}, "=+-@"))
         buffer_add_char(&cell, '\'');
     text_add_printable(&cell, text);
-    if (quoting == QUOTE_WHERE_NEEDED && !strpbrk(buffer_text(&cell), ",;\"")) {
+    if (!strpbrk(buffer_text(&cell), ",;\"")) {
         buffer_add(out, buffer_span(&cell));
         return;
     }
@@ -20,10 +20,13 @@ static void add_text(span text, csv_quoting quoting, buffer *out) {
     out->size += csv_write(quoted, room, buffer_text(&cell), cell.size);
 }
 
-static void add_value(const json_t *value, csv_quoting quoting, buffer *out) {
+static void add_value(const json_t *value, buffer *out) {
     AUTO_BUFFER buffer joined = {0};
-    EACH_JSON(item, value)
-        buffer_format(&joined, "%s%s", item_at ? " " : "", text_or(json_string_value(item), ""));
+    EACH_JSON(item, value) {
+        buffer_add_text(&joined, item_at ? " " : "");
+        json_is_string(item) ? buffer_add_text(&joined, json_string_value(item))
+                             : json_write(&joined, item, JSON_COMPACT);
+    }
     const char *name;
     json_t *figure;
     json_object_foreach((json_t *)value, name, figure) {
@@ -31,22 +34,21 @@ static void add_value(const json_t *value, csv_quoting quoting, buffer *out) {
         json_write(&joined, figure, 0);
     }
     if (json_is_string(value) || json_is_array(value) || json_is_object(value))
-        add_text(json_is_string(value) ? span_of(json_string_value(value)) : buffer_span(&joined), quoting,
-                 out);
+        add_text(json_is_string(value) ? span_of(json_string_value(value)) : buffer_span(&joined), out);
     else if (json_is_number(value) || json_is_boolean(value))
         json_write(out, value, 0);
 }
 
-void spreadsheet_add_header(string_array fields, csv_quoting quoting, buffer *out) {
+void spreadsheet_add_header(string_array fields, buffer *out) {
     for (size_t i = 0; i < fields.count; i++) {
-        add_text(span_of(fields.items[i]), quoting, out);
+        add_text(span_of(fields.items[i]), out);
         buffer_add_char(out, i + 1 < fields.count ? ',' : '\n');
     }
 }
 
-void spreadsheet_add_row(string_array fields, const json_t *item, csv_quoting quoting, buffer *out) {
+void spreadsheet_add_row(string_array fields, const json_t *item, buffer *out) {
     for (size_t i = 0; i < fields.count; i++) {
-        add_value(json_object_get(item, fields.items[i]), quoting, out);
+        add_value(json_object_get(item, fields.items[i]), out);
         buffer_add_char(out, i + 1 < fields.count ? ',' : '\n');
     }
 }

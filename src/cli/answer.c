@@ -1,19 +1,25 @@
 /* ack, unack, silence and repaired. */
+#include <pwd.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client.h"
 
-static const option noted[] = {{"note", OPTION_TEXT, "TEXT", "Say why, or what is being done"}, {0}};
+static const option noted[] = {{"note", OPTION_TEXT, "TEXT", "Say why, or what is being done"},
+                               {"by", OPTION_TEXT, "NAME", "Who says so; else your login name"},
+                               {0}};
 static const option lasting[] = {{"for", OPTION_DURATION, "TIME", "For this long; 0s ends a silence", "1d"},
                                  {0}};
 
 static int run(const command *self, settings *s, error *err) {
     AUTO_BUFFER buffer body = {0};
     AUTO_JSON json_t *answer = NULL;
-    AUTO_JSON json_t *asked = json_pack("{so sf}", "note", json_from_text(settings_text(s, "note")),
-                                        "seconds", settings_number(s, "for"));
+    const struct passwd *login = getpwuid(getuid());
+    AUTO_JSON json_t *asked = json_pack(
+        "{so so sf}", "by", json_from_text(text_or(settings_text(s, "by"), login ? login->pw_name : NULL)),
+        "note", json_from_text(settings_text(s, "note")), "seconds", settings_number(s, "for"));
     const char *id = settings_text(s, OPERAND);
     if (!span_only(span_of(id), HEX_DIGITS)) {
         error_write(err, "'%s' is not a finding's id; `gpusight findings` lists them", id);

@@ -247,9 +247,9 @@ bool client_print_data(const settings *s, column_list columns, const json_t *ans
         string_array fields = columns_names(&a, columns);
         AUTO_JSON json_t *alone = json_pack("[O]", answer);
         const json_t *items = json_object_get(answer, "items");
-        spreadsheet_add_header(fields, QUOTE_WHERE_NEEDED, &out);
+        spreadsheet_add_header(fields, &out);
         EACH_JSON(item, items ? items : alone)
-            spreadsheet_add_row(fields, item, QUOTE_WHERE_NEEDED, &out);
+            spreadsheet_add_row(fields, item, &out);
         if (json_is_true(json_object_get(answer, "demo")))
             log_line(DEMO_NOTICE);
     }

@@ -4,6 +4,7 @@
 #include "export/metrics_genv.h"
 #include "export/metrics_gpus.h"
 #include "export/metrics_ledger.h"
+#include "export/metrics_workloads.h"
 
 static void write_hub(metric_writer *w, const fleet *f) {
     metric_family(w, "gpusight_build_info", "gauge", "1, with this hub's version");
@@ -111,54 +112,6 @@ static void write_hosts(metric_writer *w, const fleet *f) {
     }
 }
 
-static void write_workloads(metric_writer *w, const fleet *f) {
-    static const struct {
-        const char *name, *help;
-        size_t offset;
-    } families[] = {{"gpusight_workload_gpus",
-                     "Devices that a workload holds; a slice or a shared GPU counts by its share",
-                     offsetof(fleet_workload, gpu_share)},
-                    {"gpusight_workload_memory_used_bytes", "GPU memory that a workload uses",
-                     offsetof(fleet_workload, memory_used_bytes)},
-                    {"gpusight_workload_utilization_ratio", "Mean utilization of a workload's GPUs",
-                     offsetof(fleet_workload, utilization)},
-                    {"gpusight_workload_cpu_cores", "CPUs that a workload keeps busy",
-                     offsetof(fleet_workload, cpu_cores)},
-                    {"gpusight_workload_host_memory_bytes", "Host memory that a workload uses",
-                     offsetof(fleet_workload, host_memory_bytes)}};
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        metric_family(w, families[i].name, "gauge", families[i].help);
-        EACH(each, f->workloads) {
-            const fleet_workload *workload = *each;
-            metric_label(w, "workload", workload->id);
-            metric_label(w, "scheduler", scheduler_names[workload->scheduler]);
-            metric_label(w, "name", workload->name);
-            metric_label(w, "user", workload->user);
-            metric_label(w, "group", workload->group);
-            metric_sample(w, workload->gpus.count
-                                 ? *(const maybe *)((const char *)workload + families[i].offset)
-                                 : UNKNOWN);
-        }
-    }
-}
-
-/* Waiting jobs are left out, since a queue can have tens of thousands. */
-static void write_workload_info(metric_writer *w, const fleet *f) {
-    metric_family(w, "gpusight_workload_info", "gauge", "1 for each workload that runs or has just ended");
-    EACH(each, f->workloads) {
-        const fleet_workload *workload = *each;
-        const char *const labels[][2] = {
-            {"workload", workload->id}, {"name", workload->name},
-            {"type", workload->type},   {"user", workload->user},
-            {"group", workload->group}, {"state", workload_state_names[workload->shown_state]}};
-        if (workload->stats.most_gpus.value == 0)
-            continue;
-        for (size_t i = 0; i < COUNT_OF(labels); i++)
-            metric_label(w, labels[i][0], labels[i][1]);
-        metric_sample(w, known(1));
-    }
-}
-
 static void write_held_by(metric_writer *w, const char *name, const char *label, owner_totals_list owners) {
     metric_family(w, name, "gauge", "Devices held");
     EACH(each, owners) {
@@ -178,7 +131,7 @@ static void write_quotas(metric_writer *w, const fleet *f) {
             metric_label(w, "group", (*q)->group);
             metric_label(w, "kind", (*q)->kind);
             metric_label(w, "resource", (*q)->resource);
-            metric_sample(w, i == 0 ? (*q)->min : i == 1 ? (*q)->max : (*q)->used);
+            metric_sample(w, (*q)->stale ? UNKNOWN : i == 0 ? (*q)->min : i == 1 ? (*q)->max : (*q)->used);
         }
     }
 }
@@ -215,8 +168,7 @@ void metrics_write(const metrics_input *hub, buffer *out) {
     write_sources(&w, f);
     write_nodes(&w, &a, f);
     write_hosts(&w, f);
-    write_workloads(&w, f);
-    write_workload_info(&w, f);
+    metrics_write_workloads(&w, f);
     remote_writer_write_metrics(hub->writer, &w);
     write_held_by(&w, "gpusight_user_gpus", "user", f->users);
     write_held_by(&w, "gpusight_group_gpus", "group", f->groups);

@@ -49,8 +49,8 @@ typedef struct {
     scheduler scheduler;
     workload_state state, shown_state;
     string_array nodes;
-    maybe identity, wait_seconds, submitted_at, started_at, ended_at, time_limit_seconds, gpus_requested,
-        memory_requested_bytes;
+    maybe identity, wait_seconds, duration_seconds, submitted_at, started_at, ended_at, time_limit_seconds,
+        gpus_requested, memory_requested_bytes;
     moment last_seen;
     double listed_at; /* on the steady clock: when its scheduler last told of it */
     bool is_suspended;
@@ -161,9 +161,11 @@ struct fleet_node {
 /* A user or a group. */
 typedef struct {
     const char *name;
-    maybe gpus, idle_gpus, utilization, memory_used_bytes;
-    size_t running, pending, environments, processes;
+    maybe gpus, idle_gpus, utilization, memory_used_bytes, processes;
+    size_t running, pending, environments;
     mean utilization_terms;
+    bool holds_unseen;                   /* it has a workload in a gap, on no GPU that we know of */
+    bool has_activity, has_process_list; /* for any of its GPUs */
 } owner_totals;
 
 typedef ARRAY(owner_totals *) owner_totals_list;

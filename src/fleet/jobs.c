@@ -92,8 +92,11 @@ void fleet_add_jobs(workload_index *r) {
             continue;
         EACH(j, said->jobs)
             add_job(r, *j, *source, source_is_fresh(*source, f->now));
-        EACH(q, said->quotas)
-            ARRAY_ADD(&f->memory, f->quotas, q);
+        EACH(q, said->quotas) {
+            quota *copy = memcpy(ARENA_NEW(&f->memory, quota), q, sizeof *q);
+            copy->stale = !source_is_fresh(*source, f->now);
+            ARRAY_ADD(&f->memory, f->quotas, copy);
+        }
     }
 }
 

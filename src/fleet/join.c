@@ -297,7 +297,7 @@ static void order_gpus(fleet *f, fleet_node *node) {
     }
 }
 
-static void list_gpus(fleet *f, fleet_node *node) {
+static void index_node(fleet *f, fleet_node *node) {
     map_put(&f->nodes_by_name, span_of(node->name), node);
     EACH(t, node->sources)
         if (t->report->listing)
@@ -335,6 +335,6 @@ void fleet_join(fleet *f) {
     tell_namesakes_apart(f);
     ARRAY_SORT(f->nodes, by_name);
     EACH_NODE(node, f)
-        list_gpus(f, *node);
+        index_node(f, *node);
     fleet_identify_nodes(f);
 }

@@ -33,6 +33,10 @@ void fleet_show_workload(fleet_workload *w, double now) {
     double waited_until = maybe_or(w->started_at, maybe_or(w->ended_at, known(floor(now)))).value;
     w->shown_state = w->is_suspended && w->state == WORKLOAD_RUNNING ? WORKLOAD_SUSPENDED : w->state;
     w->wait_seconds = w->submitted_at.known ? known(fmax(0, waited_until - w->submitted_at.value)) : UNKNOWN;
+    double ran_until = maybe_or(w->ended_at, known(floor(w->stale ? w->last_seen.at : now))).value;
+    w->duration_seconds = w->started_at.known
+                              ? known(fmax(0, round(1000 * (ran_until - w->started_at.value)) / 1000))
+                              : UNKNOWN;
 }
 
 static bool is_same_run(const fleet_workload *old, const fleet_workload *now) {

@@ -1,6 +1,8 @@
 #include "fleet/totals.h"
 
+#include "base/text.h"
 #include "fleet/runs.h"
+#include <math.h>
 
 static gpu_state state_of(const fleet_gpu *g) {
     maybe activity = gpu_activity(&g->gpu->values);
@@ -88,7 +90,7 @@ static owner_totals *totals_of(fleet *f, owner_totals_list *list, map *by_name, 
     owner_totals *p = map_get(by_name, span_of(name));
     if (!p) {
         p = ARENA_NEW(&f->memory, owner_totals);
-        *p = (owner_totals){name, known(0), known(0)};
+        *p = (owner_totals){name, known(0), known(0), .processes = known(0)};
         map_put(by_name, span_of(name), p);
         ARRAY_ADD(&f->memory, *list, p);
     }
@@ -100,22 +102,58 @@ static void add_workload(owner_totals *p, const fleet_workload *w) {
     p->pending += w->state == WORKLOAD_PENDING;
     p->environments += w->scheduler == SCHEDULER_GENV;
     maybe_add(&p->memory_used_bytes, w->memory_used_bytes);
+    p->holds_unseen |= w->stale && w->state == WORKLOAD_RUNNING && !w->gpus.count;
     EACH(g, w->gpus) {
         const hold *held = fleet_hold_of(*g, w);
         maybe activity = hold_activity(*g, held);
         p->gpus.value += held->share;
+        p->has_activity |= activity.known;
+        p->has_process_list |= (*g)->processes_listed;
         p->idle_gpus.value += activity.known && activity.value < BUSY_UTILIZATION ? held->share : 0;
         mean_add(&p->utilization_terms, held->utilization, held->share);
     }
     p->utilization = mean_of(p->utilization_terms);
 }
 
+static void count_process(const fleet_process *p, const map *users, const map *groups) {
+    owner_totals *user = p->workload_id ? map_get(users, span_of(p->process.user)) : NULL;
+    if (user)
+        user->processes.value++;
+    EACH(held, p->gpu->holds) {
+        const fleet_workload *w = held->workload;
+        owner_totals *group =
+            w->group && text_equal(w->id, p->workload_id) ? map_get(groups, span_of(w->group)) : NULL;
+        if (group)
+            group->processes.value++;
+    }
+}
+
+/* A count is unknown, not 0, where nothing could have been counted. */
+static void doubt_zeros(owner_totals_list owners) {
+    EACH(each, owners) {
+        owner_totals *p = *each;
+        bool holds_nothing = p->gpus.value == 0 && !p->holds_unseen;
+        p->gpus.known = holds_nothing || p->gpus.value > 0;
+        p->idle_gpus.known = holds_nothing || p->has_activity;
+        p->processes.known = holds_nothing || p->has_process_list || p->processes.value > 0;
+    }
+}
+
+/* Times are counted up to then, so that the same readings give the same answer. */
+static double last_read_at(const fleet *f) {
+    double latest = 0;
+    EACH(source, f->sources)
+        latest = (*source)->reading ? fmax(latest, (*source)->read_at.at) : latest;
+    return latest > 0 ? latest : f->now.at;
+}
+
 void fleet_sum_up(fleet *f) {
+    double read_at = last_read_at(f);
     AUTO_MAP map users = {0};
     AUTO_MAP map groups = {0};
     EACH_WORKLOAD(each, f) {
         fleet_workload *w = *each;
-        fleet_show_workload(w, f->now.at);
+        fleet_show_workload(w, read_at);
         f->workloads_by_state[w->shown_state]++;
         if (w->user && w->state <= WORKLOAD_RUNNING)
             add_workload(totals_of(f, &f->users, &users, w->user), w);
@@ -123,6 +161,7 @@ void fleet_sum_up(fleet *f) {
             add_workload(totals_of(f, &f->groups, &groups, w->group), w);
     }
     EACH(p, f->processes)
-        if ((*p)->workload_id && map_get(&users, span_of((*p)->process.user)))
-            totals_of(f, &f->users, &users, (*p)->process.user)->processes++;
+        count_process(*p, &users, &groups);
+    doubt_zeros(f->users);
+    doubt_zeros(f->groups);
 }

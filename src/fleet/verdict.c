@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "model/wait_reason.h"
 
 #define GIB (1024 * MIB)
 #define MEMORY_HEADROOM 1.2
@@ -23,6 +24,17 @@ static void add_advice(buffer *out, const workload_stats *stats, double utilizat
         buffer_add_text(out, " It came close to running out of GPU memory.");
 }
 
+static const char *explain_wait(arena *a, const fleet_workload *w) {
+    AUTO_BUFFER buffer out = {0};
+    buffer_format(&out, "Waiting: %s.", text_or(wait_reason_explain(w->reason), w->reason));
+    if (maybe_above(w->gpus_requested, 0))
+        buffer_format(&out, " It asked for %g GPU%s.", w->gpus_requested.value,
+                      w->gpus_requested.value == 1 ? "" : "s");
+    if (w->wait_seconds.known)
+        buffer_format(&out, " It has waited %s.", clock_spell_duration(a, w->wait_seconds.value));
+    return arena_copy(a, buffer_span(&out));
+}
+
 const char *verdict_of(arena *a, const fleet_workload *w) {
     const tally *t = &w->stats.tally;
     maybe utilization = tally_utilization(t), idle = tally_idle_share(t);
@@ -35,7 +47,7 @@ const char *verdict_of(arena *a, const fleet_workload *w) {
         return arena_format(a, "It never started, after a wait of %s.",
                             clock_spell_duration(a, w->wait_seconds.value));
     if (w->state == WORKLOAD_PENDING)
-        return arena_format(a, "Waiting: %s.", text_or(w->reason, "its scheduler gives no reason"));
+        return explain_wait(a, w);
     if (!utilization.known)
         return t->gpu_seconds[TIME_HELD].value > 0
                    ? "No utilization was read while it held its GPUs, so how well it used them is not known."

@@ -9,7 +9,7 @@
 void demo_history_play(engine *e, moment now) {
     engine_kind kind = e->kind;
     e->kind = ENGINE_REPLAY;
-    source_state state = {"demo", "simulated fleet", .tried = true, .up = true};
+    source_state state = {"demo", "simulated fleet", .offers = DEMO_OFFERS, .tried = true, .up = true};
     const source_state *list = &state;
     e->fleet.recorded_since = now.at - DEMO_PAST_SECONDS;
     for (long ago = DEMO_PAST_SECONDS, step = 0; ago > 0; ago -= step) {

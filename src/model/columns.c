@@ -4,10 +4,14 @@
 
 #include "model/reading.h"
 
+void columns_add(arena *a, column_list *columns, const column table[], size_t count) {
+    for (size_t i = 0; i < count; i++)
+        ARRAY_ADD(a, *columns, table[i]);
+}
+
 column_list columns_copy(arena *a, const column table[], size_t count) {
     column_list columns = {0};
-    for (size_t i = 0; i < count; i++)
-        ARRAY_ADD(a, columns, table[i]);
+    columns_add(a, &columns, table, count);
     return columns;
 }
 
@@ -26,6 +30,8 @@ bool column_is_text(const column *c) {
 }
 
 cell column_cell(const column *c, const void *item) {
+    if (c->derive)
+        return c->derive(item);
     const void *member = (c->is_indirect ? *(const char *const *)item : (const char *)item) + c->offset;
     const source_state *source = item;
     switch (c->kind) {
@@ -47,6 +53,8 @@ cell column_cell(const column *c, const void *item) {
         return (cell){.number = gpu_get(member, (gpu_field)c->index)};
     case COLUMN_EVIDENCE:
         return (cell){.evidence = member};
+    case COLUMN_JSON_LIST:
+        return (cell){.json = *(const char *const *)member};
     case COLUMN_LAST_SEEN:
         return (cell){.number = source->reading ? known(floor(source->read_at.at * 1000) / 1000) : UNKNOWN};
     }
@@ -64,6 +72,8 @@ static json_t *cell_to_json(const column *c, cell value) {
                                     json_from_maybe(known(value.evidence->figures[i].value)));
         return figures;
     }
+    if (c->kind == COLUMN_JSON_LIST)
+        return finding_read_answers(value.json);
     if (c->kind == COLUMN_FLAG)
         return json_boolean(value.number.value != 0);
     return c->kind == COLUMN_TEXTS ? json_from_texts(value.texts) : json_from_maybe(value.number);
@@ -81,6 +91,10 @@ string_array columns_names(arena *a, column_list columns) {
     EACH(c, columns)
         ARRAY_ADD(a, names, c->name);
     return names;
+}
+
+static cell is_answered(const void *item) {
+    return (cell){.number = known(finding_is_answered(item))};
 }
 
 #define ITEM finding
@@ -107,6 +121,9 @@ column_list columns_of_findings(arena *a) {
                                    NUMBER("silenced_until", silenced_until),
                                    TEXT("note", note),
                                    TEXT("group", group),
-                                   TEXT("maintenance", maintenance)};
+                                   TEXT("maintenance", maintenance),
+                                   TEXT("serial", serial),
+                                   DERIVED("answered", COLUMN_FLAG, is_answered),
+                                   {"answers", COLUMN_JSON_LIST, offsetof(ITEM, answers)}};
     return COLUMNS(a, table);
 }

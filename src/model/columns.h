@@ -15,16 +15,26 @@ typedef enum {
     COLUMN_FLAG,
     COLUMN_GPU_FIELD,
     COLUMN_LAST_SEEN,
-    COLUMN_EVIDENCE
+    COLUMN_EVIDENCE,
+    COLUMN_JSON_LIST /* kept as text */
 } column_kind;
+
+/* One field of one item; the column's kind says which member is set. */
+typedef struct {
+    const char *text, *json;
+    maybe number;
+    string_array texts;
+    const finding_evidence *evidence;
+} cell;
 
 typedef struct {
     const char *name;
     column_kind kind;
-    size_t offset;              /* in the item */
-    const char *const *choices; /* the names of an enum's values */
-    size_t index;               /* how many choices, or which GPU field */
-    bool is_indirect;           /* the offset is then in what the item's first member points to */
+    size_t offset;                    /* in the item */
+    const char *const *choices;       /* the names of an enum's values */
+    size_t index;                     /* how many choices, or which GPU field */
+    bool is_indirect;                 /* the offset is then in what the item's first member points to */
+    cell (*derive)(const void *item); /* in place of an offset, for what no member holds */
 } column;
 
 typedef ARRAY(column) column_list;
@@ -45,9 +55,12 @@ typedef ARRAY(column) column_list;
 /* Text from a fixed set. */
 #define ONE_OF(name, member, names)                                                                          \
     { name, COLUMN_TEXT, offsetof(ITEM, member), names, COUNT_OF(names) }
+#define DERIVED(name, kind, function)                                                                        \
+    { name, kind, .derive = (function) }
 #define COLUMNS(a, table) columns_copy(a, table, COUNT_OF(table))
 
 column_list columns_copy(arena *a, const column table[], size_t count);
+void columns_add(arena *a, column_list *columns, const column table[], size_t count);
 /* Adds the ledger's fields, with the first `time_kinds` of its times. */
 void columns_add_tally(arena *a, column_list *columns, size_t offset, size_t time_kinds);
 
@@ -57,14 +70,6 @@ typedef struct {
 } item_list;
 
 #define ITEMS(array) ((item_list){(const void *const *)(array).items, (array).count})
-
-/* One field of one item; the column's kind says which member is set. */
-typedef struct {
-    const char *text;
-    maybe number;
-    string_array texts;
-    const finding_evidence *evidence;
-} cell;
 
 bool column_is_text(const column *c);
 cell column_cell(const column *c, const void *item);

@@ -6,12 +6,27 @@
 const char *const finding_kind_names[FINDING_KIND_COUNT] = {FINDING_KINDS(FINDING_NAME)};
 const char *const severity_names[SEVERITY_COUNT] = {"info", "warning", "critical"};
 
+bool finding_is_answered(const finding *f) {
+    return f->acknowledged_at.known || f->silenced;
+}
+
+json_t *finding_read_answers(const char *answers) {
+    json_t *list = answers ? json_loads(answers, 0, NULL) : NULL;
+    return list ? list : json_array();
+}
+
+void finding_set_answers(arena *a, finding *f, const json_t *answers) {
+    AUTO_BUFFER buffer text = {0};
+    json_write(&text, answers, JSON_COMPACT);
+    f->answers = arena_copy(a, buffer_span(&text));
+}
+
 finding *finding_copy(const finding *f) {
     finding *copy = memcpy(memory_new(sizeof *f), f, sizeof *f);
     arena *a = memset(&copy->memory, 0, sizeof(arena));
-    const char **texts[] = {&copy->id,     &copy->subject,  &copy->node,        &copy->node_id,
-                            &copy->gpu,    &copy->workload, &copy->note,        &copy->summary,
-                            &copy->action, &copy->group,    &copy->maintenance, &copy->told_as};
+    const char **texts[] = {&copy->id,          &copy->subject, &copy->node,    &copy->node_id, &copy->gpu,
+                            &copy->workload,    &copy->note,    &copy->summary, &copy->action,  &copy->group,
+                            &copy->maintenance, &copy->told_as, &copy->serial,  &copy->answers};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_string(a, *texts[i]);
     for (size_t i = 0; i < COUNT_OF(f->evidence.figures); i++)

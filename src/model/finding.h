@@ -3,8 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
-#include "base/maybe.h"
+#include "base/json.h"
 
 /* Health comes before FIRST_WASTE. */
 /* clang-format off */
@@ -52,6 +51,8 @@ typedef struct {
     const char *maintenance; /* the id of what now keeps it quiet, or NULL */
     const char *told_as;     /* JSON: the labels under which it was last announced; NULL if it never was */
     const char *state;       /* open or closed */
+    const char *serial;      /* of its GPU, which may be swapped later; may be NULL */
+    const char *answers;     /* JSON: who said what of it, and when; may be NULL */
     string_array workloads, users;
     finding_kind kind;
     finding_severity severity;
@@ -66,6 +67,12 @@ typedef struct {
     bool silenced, is_stored;
     arena memory;
 } finding;
+
+/* Acknowledged, silenced or under maintenance: it asks for nobody's attention. */
+bool finding_is_answered(const finding *f);
+/* Never NULL. The caller frees it. */
+json_t *finding_read_answers(const char *answers);
+void finding_set_answers(arena *a, finding *f, const json_t *answers);
 
 /* A copy with its own memory. */
 finding *finding_copy(const finding *f);

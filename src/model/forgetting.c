@@ -22,8 +22,21 @@ const char *forget_in_id(arena *a, const char *id, const forgotten_user *user) {
     return changed == rest ? id : arena_format(a, "%.*s%s", (int)(rest - id), id, changed);
 }
 
+static void forget_in_answers(arena *a, finding *f, const forgotten_user *user) {
+    static const char *const fields[] = {"by", "note"};
+    if (!span_has(span_of(f->answers), user->name))
+        return;
+    AUTO_JSON json_t *answers = finding_read_answers(f->answers);
+    EACH_JSON(answer, answers)
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            json_object_set_new(answer, fields[i],
+                                json_from_text(forget_in_text(a, json_get_text(answer, fields[i]), user)));
+    finding_set_answers(a, f, answers);
+}
+
 bool forget_in_finding(arena *a, finding *f, const forgotten_user *user) {
-    const char *note = f->note;
+    const char *note = f->note, *answers = f->answers;
+    forget_in_answers(a, f, user);
     bool is_theirs = text_equal(f->group, user->name) ||
                      span_has(span_of(f->workload), arena_format(a, "k8s:%s:", user->name));
     f->note = forget_in_text(a, f->note, user);
@@ -33,7 +46,7 @@ bool forget_in_finding(arena *a, finding *f, const forgotten_user *user) {
             is_theirs = true;
         }
     if (!is_theirs)
-        return f->note != note;
+        return f->note != note || f->answers != answers;
     f->group = text_equal(f->group, user->name) ? arena_string(a, user->alias) : f->group;
     f->summary = forget_in_text(a, f->summary, user);
     f->workload = forget_in_id(a, f->workload, user);

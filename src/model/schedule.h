@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
     const char *name, *group, *kind, *resource;
     maybe min, max, used;
+    bool stale; /* its scheduler is in a gap */
 } quota;
 
 /* Of a cloud's machine. */

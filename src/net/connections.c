@@ -12,6 +12,7 @@
 #include "base/map.h"
 #include <stdlib.h>
 
+#define MOST_ACCEPTED_A_TURN 256
 #define SPARE_FILES 24
 #define PAUSE_SECONDS 0.02
 
@@ -78,14 +79,15 @@ static void on_resume(evutil_socket_t fd, short what, void *context) {
     event_add(((connections *)context)->acceptor, NULL);
 }
 
-static void on_client(evutil_socket_t listener, short what, void *context) {
-    connections *all = context;
+/* False if no more should be tried now. */
+static bool accept_one(connections *all) {
     client met = {.all = all, .peer_size = sizeof met.peer};
-    met.fd = accept4(listener, (struct sockaddr *)&met.peer, &met.peer_size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    met.fd =
+        accept4(all->listener, (struct sockaddr *)&met.peer, &met.peer_size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (met.fd < 0) {
         if (errno == EMFILE || errno == ENFILE)
             hang_up_on_quieter_half(all);
-        return;
+        return false;
     }
     client *c = memcpy(memory_new(sizeof met), &met, sizeof met);
     c->first_byte = memory_checked(event_new(all->loop, c->fd, EV_READ, on_first_byte, c));
@@ -95,8 +97,16 @@ static void on_client(evutil_socket_t listener, short what, void *context) {
     /* A new descriptor is the lowest that is free, so it tells how many are in use. */
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    if ((rlim_t)c->fd + SPARE_FILES >= files.rlim_cur || all->by_fd.count >= MOST_CONNECTIONS)
+    bool is_full = (rlim_t)c->fd + SPARE_FILES >= files.rlim_cur || all->by_fd.count >= MOST_CONNECTIONS;
+    if (is_full)
         hang_up_on_quieter_half(all);
+    return !is_full;
+}
+
+/* One a turn would leave a crowd in the kernel's queue, where nothing bounds its wait. */
+static void on_clients(evutil_socket_t listener, short what, void *context) {
+    for (int taken = 0; taken < MOST_ACCEPTED_A_TURN && accept_one(context); taken++)
+        continue;
 }
 
 static int bind_socket(const struct addrinfo *where) {
@@ -123,7 +133,7 @@ connections *connections_listen(struct event_base *loop, const struct addrinfo *
     connections *all = memory_new(sizeof *all);
     *all = (connections){.loop = loop, .listener = listener, .take = take, .context = context};
     TAILQ_INIT(&all->clients);
-    all->acceptor = memory_checked(event_new(loop, listener, EV_READ | EV_PERSIST, on_client, all));
+    all->acceptor = memory_checked(event_new(loop, listener, EV_READ | EV_PERSIST, on_clients, all));
     all->resumer = memory_checked(evtimer_new(loop, on_resume, all));
     event_add(all->acceptor, NULL);
     return all;

@@ -3,5 +3,7 @@
 
 #include "model/reading.h"
 
-/* A function of the time alone. The caller frees it. */
+#define DEMO_OFFERS (OFFERS_JOBS | OFFERS_PARTITIONS)
+
+/* The same for the same time. The caller frees it. */
 reading *demo_reading(double now);

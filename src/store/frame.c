@@ -151,6 +151,8 @@ void frame_write(const fleet *f, const stored_metric stored[METRIC_COUNT], buffe
     write_owners(&w, "user", f->users);
     write_owners(&w, "group", f->groups);
     EACH(q, f->quotas) {
+        if ((*q)->stale)
+            continue;
         add(&w, METRIC_QUOTA_MIN, (*q)->min);
         add(&w, METRIC_QUOTA_MAX, (*q)->max);
         add(&w, METRIC_QUOTA_USED, (*q)->used);

@@ -187,6 +187,26 @@ static void read_item(reader *r, const item *it) {
     pour(r, it, &t, 0);
 }
 
+static double value_of(const reader *r, const bucket *b) {
+    double steps = r->query.stat == STAT_MIN   ? (double)b->least
+                   : r->query.stat == STAT_MAX ? (double)b->greatest
+                                               : b->sum / b->weight;
+    return round(steps * r->metric.precision * 1e6) / 1e6;
+}
+
+maybe history_sum_up(db *d, stored_metric metric, statistic stat, int64_t series, period when) {
+    bucket all = {0};
+    reader r = {d,
+                {.stat = stat, .step_seconds = 2 * (when.end - when.start) + 1},
+                metric,
+                .buckets = &all,
+                .bucket_count = 1,
+                .origin = when.start};
+    when.end += 0.002; /* or a point at the very end would be left out */
+    read_item(&r, &(item){series, NULL, {&when, 1}});
+    return all.weight > 0 ? known(value_of(&r, &all)) : UNKNOWN;
+}
+
 static void write_item(reader *r, const item *it, buffer *out) {
     buffer_add_text(out, "{\"labels\":");
     json_write(out, it->labels, JSON_COMPACT);
@@ -195,13 +215,11 @@ static void write_item(reader *r, const item *it, buffer *out) {
     for (bucket *b = r->buckets; b < r->buckets + r->bucket_count; b->weight = 0, b++) {
         if (b->weight == 0)
             continue;
-        double steps = r->query.stat == STAT_MIN   ? (double)b->least
-                       : r->query.stat == STAT_MAX ? (double)b->greatest
-                                                   : b->sum / b->weight;
+
         buffer_add_text(out, opening);
         buffer_add_number(out, ceil(b->start * 1000 - 0.01) / 1000);
         buffer_add_char(out, ',');
-        buffer_add_number(out, round(steps * r->metric.precision * 1e6) / 1e6);
+        buffer_add_number(out, value_of(r, b));
         buffer_add_char(out, ']');
         opening = ",[";
     }

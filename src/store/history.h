@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/dates.h"
 #include "store/metrics.h"
 #include "store/track.h"
 
@@ -20,3 +21,5 @@ typedef struct {
 
 /* Writes `"items":[...],"total":N,"step":S`. False, with nothing written, past the limit on points. */
 bool history_write(db *d, const stored_metric stored[METRIC_COUNT], history_query q, buffer *out, error *err);
+/* One figure for a series over a period. */
+maybe history_sum_up(db *d, stored_metric metric, statistic stat, int64_t series, period when);

@@ -48,10 +48,18 @@ static report_row *row_of(reporter *r, const char *key) {
     return row;
 }
 
+/* A row's key asks for that row's time, also where it is `(no user)`. */
+static bool is_wanted(const looked_up *found, grouping by, const char *wanted) {
+    const char *own = found->keys[by];
+    return !wanted ||
+           (own ? text_equal(own, wanted)
+                : found->is_held && text_equal(wanted, by == BY_USER ? "(no user)" : "(no group)"));
+}
+
 static void find_row(reporter *r, looked_up *found, bool knows_holder, bool knows_place) {
     const report_query *q = &r->query;
-    found->left_out = knows_holder && ((q->user && !text_equal(q->user, found->keys[BY_USER])) ||
-                                       (q->group && !text_equal(q->group, found->keys[BY_GROUP])));
+    found->left_out =
+        knows_holder && !(is_wanted(found, BY_USER, q->user) && is_wanted(found, BY_GROUP, q->group));
     if (!found->left_out && (q->by <= BY_WORKLOAD ? found->is_held : knows_place))
         found->row = row_of(r, found->keys[q->by]);
 }

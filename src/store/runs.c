@@ -154,8 +154,12 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
 }
 
 #define SEARCH_SQL                                                                                           \
-    "coalesce(started_at, run) <= ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR user = ?4) AND (?5 "   \
-    "IS NULL OR group_name = ?5)"
+    "coalesce(started_at, run) <= ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR user = ?4) "           \
+    "AND (?5 IS NULL OR group_name = ?5) "                                                                   \
+    "AND (?6 IS NULL OR instr(lower(printf('%s %s %s', name, alias, workload)), lower(?6)) OR instr(?6, "    \
+    "'@')) "                                                                                                 \
+    "AND (?7 IS NULL OR EXISTS (SELECT 1 FROM holds JOIN series ON series.id = series WHERE "                \
+    "holds.run = runs.id AND series.name = ?7 AND since <= ?2 AND coalesce(until, ?1) >= ?1))"
 
 void runs_scan(db *d, run_search search, run_visitor *visit, void *context) {
     static const char *const queries[] = {
@@ -163,8 +167,8 @@ void runs_scan(db *d, run_search search, run_visitor *visit, void *context) {
         RUN_SQL "WHERE ended_at >= ?1 AND " SEARCH_SQL " ORDER BY ended_at DESC"};
     double written_at = db_fact(d, "written_at").value;
     for (size_t i = 0; i < COUNT_OF(queries); i++)
-        for (db_row *row = db_query(d, queries[i], "ddttt", search.when.start, search.when.end, search.name,
-                                    search.user, search.group);
+        for (db_row *row = db_query(d, queries[i], "ddttttt", search.when.start, search.when.end, search.name,
+                                    search.user, search.group, search.part, search.gpu);
              db_next(d, row);) {
             AUTO_ARENA arena a = {0};
             visit(context, read_row(&a, row, written_at), sqlite3_column_int64(row, 11));

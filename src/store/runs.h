@@ -21,6 +21,8 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
 typedef struct {
     period when;
     const char *name, *user, *group;
+    const char *part; /* of its name, id or alias, in any letter case */
+    const char *gpu;  /* the UUID of one that it held within the period */
 } run_search;
 /* The workload is borrowed, and has no tally. */
 typedef void run_visitor(void *context, fleet_workload *w, int64_t id);

@@ -4,6 +4,12 @@
 #include "base/text.h"
 #include "term/format.h"
 
+static const char *spell_answer(arena *a, const json_t *answer) {
+    const char *by = json_get_text(answer, "by");
+    return arena_format(a, "%s%s%s at %s", text_or(json_get_text(answer, "how"), ""), by ? " by " : "",
+                        text_or(by, ""), dates_format(a, json_get_number(answer, "at").value));
+}
+
 static const char *value_of(arena *a, const char *name, json_t *value) {
     AUTO_BUFFER buffer text = {0};
     const char *key;
@@ -14,7 +20,8 @@ static const char *value_of(arena *a, const char *name, json_t *value) {
     if (json_is_number(value) && span_ends(span_of(name), "_bytes"))
         return format_bytes(a, known(json_number_value(value)));
     EACH_JSON(item, value)
-        buffer_format(&text, "%s%s", item_at ? ", " : "", text_or(json_string_value(item), ""));
+        buffer_format(&text, "%s%s", item_at ? ", " : "",
+                      json_is_object(item) ? spell_answer(a, item) : text_or(json_string_value(item), ""));
     json_object_foreach(value, key, member)
         buffer_format(&text, "%s%s %g", text.size ? ", " : "", key, json_number_value(member));
     if (json_is_number(value) || json_is_true(value))

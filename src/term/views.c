@@ -51,6 +51,24 @@ static table_cell quantity(const place *p) {
                                        : NULL};
 }
 
+static table_cell limit(const place *p) {
+    return number_at(p, p->field).known ? quantity(p) : (table_cell){"no limit", FAINT};
+}
+
+static table_cell used(const place *p) {
+    const char *amount = quantity(p).text;
+    return amount && json_is_true(json_object_get(p->item, "stale"))
+               ? (table_cell){arena_format(p->memory, "%s (stale)", amount), FAINT}
+               : (table_cell){amount};
+}
+
+/* Of a node that is not read, nobody knows that it is 0. */
+static table_cell gpu_count(const place *p) {
+    bool is_unread = number_at(p, "gpus_unknown").value == number_at(p, "gpus").value &&
+                     text_equal(json_get_text(p->item, "status"), "down");
+    return is_unread && number_at(p, p->field).value == 0 ? (table_cell){0} : whole(p);
+}
+
 static table_cell celsius(const place *p) {
     return (table_cell){format_whole(p->memory, number_at(p, p->field), "°C")};
 }
@@ -173,9 +191,9 @@ static const struct {
      {{"NODE", "name", text},
       {"STATUS", "status", state},
       {"MODE", "gpu_mode", text, false, 90},
-      {"GPUS", "gpus", whole, true},
-      {"HELD", "gpus_allocated", whole, true},
-      {"FREE", "gpus_free", whole, true},
+      {"GPUS", "gpus", gpu_count, true},
+      {"HELD", "gpus_allocated", gpu_count, true},
+      {"FREE", "gpus_free", gpu_count, true},
       {"UTIL", "utilization", percent, true},
       {"GPU MEMORY", NULL, memory, true},
       {"POWER", "power_watts", watts, true},
@@ -222,8 +240,8 @@ static const struct {
       {"KIND", "kind", text},
       {"RESOURCE", "resource", text},
       {"MIN", "min", quantity, true},
-      {"MAX", "max", quantity, true},
-      {"USED", "used", quantity, true}}},
+      {"MAX", "max", limit, true},
+      {"USED", "used", used, true}}},
     {"findings",
      "No findings.",
      {{"ID", "id", text, false, 80},

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "fleet/findings/subjects.h"
 
+#define MOST_ANSWERS_KEPT 100
+
 /* What was only remembered is forgotten. A fault that can still be seen opens again. */
 static void close_as_repaired(findings *all, finding *f, double now) {
     subject *about = subject_of(all, f->subject);
@@ -41,10 +43,30 @@ void answers_inherit_silence(const findings *all, finding *opened, maybe baselin
         opened->silenced_until = earlier->silenced_until;
         opened->faults = maybe_or(earlier->faults, opened->faults);
         opened->note = earlier->note;
+        opened->answers = earlier->answers;
     }
 }
 
+static void record_answer(finding *f, finding_answer answer) {
+    static const char *const names[] = {[ANSWER_ACKNOWLEDGE] = "acknowledged",
+                                        [ANSWER_TAKE_BACK] = "taken back",
+                                        [ANSWER_SILENCE] = "silenced",
+                                        [ANSWER_REPAIRED] = "repaired"};
+    bool is_silence = answer.kind == ANSWER_SILENCE && answer.seconds > 0;
+    AUTO_JSON json_t *answers = finding_read_answers(f->answers);
+    json_array_append_new(
+        answers,
+        json_pack("{so ss so so so}", "at", json_from_maybe(known(floor(answer.at))), "how",
+                  answer.kind == ANSWER_SILENCE && !is_silence ? "silence ended" : names[answer.kind], "by",
+                  json_from_text(answer.by), "note", json_from_text(answer.note), "until",
+                  json_from_maybe((maybe){floor(answer.at + answer.seconds), is_silence})));
+    if (json_array_size(answers) > MOST_ANSWERS_KEPT)
+        json_array_remove(answers, 0);
+    finding_set_answers(&f->memory, f, answers);
+}
+
 static void take_answer(findings *all, finding *f, finding_answer answer) {
+    record_answer(f, answer);
     f->note = answer.note                       ? arena_string(&f->memory, answer.note)
               : answer.kind == ANSWER_TAKE_BACK ? NULL
                                                 : f->note;

@@ -9,6 +9,7 @@ typedef struct {
     answer_kind kind;
     const char *note;   /* may be NULL */
     double at, seconds; /* the second, of a silence */
+    const char *by;     /* may be NULL */
 } finding_answer;
 
 /* NULL if no open finding has that id. */

@@ -3,7 +3,7 @@
 # A field that was null in every answer is a number, unless it is one of these.
 TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
 mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
-cluster maintenance config_id""".split()
+cluster maintenance config_id serial job_number by node""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
@@ -15,7 +15,9 @@ LIST = {
     "sort": "A field, with - before it for descending",
     "fields": "Only these fields, parted by commas",
     "format": "json, or csv for a spreadsheet",
-    "q": "Only items that mention this text. Any field is a filter too, and FIELD.min a least",
+    "q": "Only items that mention this text. Any field is a filter too, also with .min, .like or .has",
+    "search": "Only items with this in their name or number, the nearest first",
+    "values": "In place of the items, each value of this field and its count",
 }
 HISTORY = {
     "metric": "A numeric field of gpus, nodes, cluster or quotas",
@@ -23,7 +25,10 @@ HISTORY = {
     "stat": "mean, min or max",
     "by": "node, for a node's sum in place of its GPUs",
 } | {name: f"Only this {name}" for name in "node gpu workload user group quota resource".split()}
-ANSWER = {"type": "object", "properties": {"note": {"type": "string"}, "seconds": {"type": "number"}}}
+ANSWER = {
+    "type": "object",
+    "properties": {"note": {"type": "string"}, "by": {"type": "string"}, "seconds": {"type": "number"}},
+}
 PLAN = {
     "type": "object",
     "required": ["nodes"],
@@ -38,10 +43,16 @@ PLAN = {
 BODIES = {"findings": ("Why, and for how long", ANSWER), "maintenance": ("The plan", PLAN)}
 ROUTES = {
     "cluster": ("Totals for the fleet", {}),
-    "nodes": ("Machines", LIST),
-    "gpus": ("Devices and MIG slices", LIST),
+    "nodes": ("Machines", LIST | {"source": "Only those that the source of this name tells of"}),
+    "gpus": (
+        "Devices and MIG slices",
+        LIST | {"by": "device, for each device once, as `cluster` counts them"},
+    ),
     "processes": ("Processes on GPUs", LIST),
-    "workloads": ("What holds GPUs; with a period, those of the past too", LIST | PERIOD),
+    "workloads": (
+        "What holds GPUs; with a period, those of the past too",
+        LIST | PERIOD | {"gpu": "Only those that held the GPU of this UUID"},
+    ),
     "workloads/{id}": ("One workload's report card", {}),
     "users": ("What each user holds", LIST),
     "POST users/{id}/forget": ("Replace a departed person's name, and keep the totals", {}),
@@ -61,7 +72,7 @@ ROUTES = {
     "heatmap": ("One value for every GPU", {"by": "utilization, memory, temperature or owner"}),
     "queue": ("Slurm's nodes, partitions and waiting jobs", {}),
 }
-OPEN_OBJECTS = {"labels", "evidence"}
+OPEN_OBJECTS = {"labels", "evidence", "positions"}
 ROWS = {"node_states", "partitions", "reasons"}
 
 
@@ -73,7 +84,14 @@ def schema_of(values, name=""):
         return {"type": "object"} | ({"properties": fields} if fields else {})
     if given and isinstance(given[0], list):
         items = [item for value in given for item in value]
-        usual = {"type": "object" if name == "reasons" else "string"}
+        usual = {
+            "type": {
+                "reasons": "object",
+                "answers": "object",
+                "critical": "number",
+                "critical_nodes": "number",
+            }.get(name, "string")
+        }
         return {"type": "array", "items": schema_of(items, name) if items else usual}
     if given and isinstance(given[0], bool):
         return {"type": "boolean"}

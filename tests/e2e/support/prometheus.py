@@ -16,8 +16,9 @@ class Engine:
         self.process.terminate()
         self.process.wait()
 
-    def ask(self, expression):
-        status, _, body = fetch(f"{self.url}/api/v1/query?query={urllib.parse.quote(expression)}")
+    def ask(self, expression, at=None):
+        asked = urllib.parse.urlencode({"query": expression} | ({"time": at} if at else {}))
+        status, _, body = fetch(f"{self.url}/api/v1/query?{asked}")
         assert status == 200, body
         return json.loads(body)["data"]["result"]
 

@@ -1,4 +1,4 @@
-/* Answers shaped for the dashboard, which would otherwise have to read every GPU or every job. */
+/* Every GPU in a few bytes, for the dashboard. */
 #include "api/route_table.h"
 #include "base/text.h"
 #include <math.h>
@@ -18,6 +18,8 @@ typedef struct {
     map places; /* of the holders' names */
     buffer states, values, holders, names;
     size_t cells;
+    map faults;
+    json_t *critical, *critical_nodes, *positions;
 } heat_map;
 
 static void add_text(buffer *list, const char *text) {
@@ -44,70 +46,62 @@ static void add_cell(heat_map *h, const fleet_gpu *g) {
     buffer_add_number(&h->holders, (double)*place);
 }
 
-/* Every GPU in a few bytes. */
+/* By a node's id, with the UUID for a GPU's. */
+static span fault_key(heat_map *h, const char *node_id, const char *uuid) {
+    return span_of(arena_format(&h->memory, "%s %s", node_id, text_or(uuid, "")));
+}
+
+static void add_node(heat_map *h, const fleet_node *node, size_t place) {
+    bool is_faulty = map_get(&h->faults, span_of(node->id));
+    if (is_faulty && map_get(&h->faults, fault_key(h, node->id, NULL)))
+        json_array_append_new(h->critical_nodes, json_integer((json_int_t)place));
+    EACH(unit, node->units) {
+        const gpu *g = (*unit)->gpu;
+        if (is_faulty && g->uuid && map_get(&h->faults, fault_key(h, node->id, g->uuid)))
+            json_array_append_new(h->critical, json_integer((json_int_t)h->cells));
+        /* Only where the cell's place in its node does not tell. */
+        if (g->instance_id.known || !maybe_equal(g->index, known((double)(unit - node->units.items))))
+            json_object_set_new(
+                h->positions, arena_format(&h->memory, "%zu", h->cells),
+                json_pack("[oo]", json_from_maybe(g->index), json_from_maybe(g->instance_id)));
+        add_cell(h, *unit);
+    }
+}
+
 int answer_heat_map(request *r) {
     const fleet *f = request_picture(r);
-    heat_map h = {text_or(query_get(r->parameters, "by"), "utilization")};
+    heat_map h = {text_or(query_get(r->parameters, "by"), "utilization"), .critical = json_array(),
+                  .critical_nodes = json_array(), .positions = json_object()};
+    AUTO_JSON json_t *marks = json_pack("{so so so}", "critical", h.critical, "critical_nodes",
+                                        h.critical_nodes, "positions", h.positions);
     AUTO_BUFFER buffer nodes = {0};
     AUTO_BUFFER buffer counts = {0};
+    EACH(each, r->hub->findings->all) {
+        const finding *found = *each;
+        if (found->severity != SEVERITY_CRITICAL || found->closed_at.known || !found->node_id)
+            continue;
+        map_put(&h.faults, span_of(found->node_id), found);
+        map_put(&h.faults, fault_key(&h, found->node_id, found->gpu), found);
+    }
     EACH(node, f->nodes) {
         size_t before = h.cells;
-        EACH(unit, (*node)->units)
-            add_cell(&h, *unit);
+        add_node(&h, *node, (size_t)(node - f->nodes.items));
         add_text(&nodes, (*node)->name);
         buffer_add_text(&counts, counts.size ? "," : "");
         buffer_add_number(&counts, (double)(h.cells - before));
     }
     buffer_format(r->out,
                   "{\"nodes\":[%s],\"counts\":[%s],\"states\":\"%s\",\"values\":[%s],\"owners\":[%s],\"owner_"
-                  "names\":[%s]}",
+                  "names\":[%s],",
                   buffer_text(&nodes), buffer_text(&counts), buffer_text(&h.states), buffer_text(&h.values),
                   buffer_text(&h.holders), buffer_text(&h.names));
+    json_write(r->out, marks, JSON_COMPACT | JSON_EMBED);
+    buffer_add_char(r->out, '}');
     buffer *lists[] = {&h.states, &h.values, &h.holders, &h.names};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         buffer_free(lists[i]);
     map_free(&h.places);
+    map_free(&h.faults);
     arena_free(&h.memory);
     return 200;
-}
-
-static void add_to(json_t *rows, const char *name, const char *field, double amount) {
-    if (!json_object_get(rows, name))
-        json_object_set_new(rows, name, json_pack("{so}", "name", json_from_text(name)));
-    json_t *row = json_object_get(rows, name);
-    json_object_set_new(row, field, json_from_maybe(known(json_get_number(row, field).value + amount)));
-}
-
-static json_t *as_list(json_t *rows) {
-    json_t *list = json_array(), *row;
-    const char *name;
-    json_object_foreach(rows, name, row)
-        json_array_append(list, row);
-    json_decref(rows);
-    return list;
-}
-
-/* Slurm's nodes by state, its partitions, and its waiting jobs by reason. */
-int answer_queue(request *r) {
-    const fleet *f = request_picture(r);
-    json_t *states = json_object(), *partitions = json_object(), *reasons = json_object();
-    EACH(each, f->nodes) {
-        const fleet_node *node = *each;
-        if (node->listing.partitions.count)
-            add_to(states, node->listing.state, "nodes", 1);
-        EACH(partition, node->listing.partitions) {
-            add_to(partitions, *partition, "nodes", 1);
-            add_to(partitions, *partition, "cpus", node->listing.cpus.value);
-            add_to(partitions, *partition, "cpus_allocated", node->listing.cpus_allocated.value);
-            add_to(partitions, *partition, "gpus", (double)node->totals.gpus);
-            add_to(partitions, *partition, "gpus_allocated", (double)node->totals.gpus_allocated);
-        }
-    }
-    EACH(w, f->workloads)
-        if ((*w)->scheduler == SCHEDULER_SLURM && (*w)->state == WORKLOAD_PENDING) {
-            add_to(reasons, text_or((*w)->reason, "None"), "jobs", 1);
-            add_to(reasons, text_or((*w)->reason, "None"), "gpus", (*w)->gpus_requested.value);
-        }
-    return request_reply(r, json_pack("{so so so}", "node_states", as_list(states), "partitions",
-                                      as_list(partitions), "reasons", as_list(reasons)));
 }

@@ -1,0 +1,143 @@
+#include "export/metrics_workloads.h"
+
+#include "base/text.h"
+
+/* A queue can have tens of thousands. */
+#define MOST_WAITING_LISTED 1000
+
+typedef ARRAY(const fleet_workload *) workload_list;
+
+static void write_holdings(metric_writer *w, const fleet *f) {
+    static const struct {
+        const char *name, *help;
+        size_t offset;
+    } families[] = {{"gpusight_workload_gpus",
+                     "Devices that a workload holds; a slice or a shared GPU counts by its share",
+                     offsetof(fleet_workload, gpu_share)},
+                    {"gpusight_workload_memory_used_bytes", "GPU memory that a workload uses",
+                     offsetof(fleet_workload, memory_used_bytes)},
+                    {"gpusight_workload_utilization_ratio", "Mean utilization of a workload's GPUs",
+                     offsetof(fleet_workload, utilization)},
+                    {"gpusight_workload_cpu_cores", "CPUs that a workload keeps busy",
+                     offsetof(fleet_workload, cpu_cores)},
+                    {"gpusight_workload_host_memory_bytes", "Host memory that a workload uses",
+                     offsetof(fleet_workload, host_memory_bytes)}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i].name, "gauge", families[i].help);
+        EACH(each, f->workloads) {
+            const fleet_workload *workload = *each;
+            metric_label(w, "workload", workload->id);
+            metric_label(w, "scheduler", scheduler_names[workload->scheduler]);
+            metric_label(w, "name", workload->name);
+            metric_label(w, "user", workload->user);
+            metric_label(w, "group", workload->group);
+            metric_sample(w, workload->gpus.count
+                                 ? *(const maybe *)((const char *)workload + families[i].offset)
+                                 : UNKNOWN);
+        }
+    }
+}
+
+static void write_info(metric_writer *w, workload_list listed) {
+    metric_family(w, "gpusight_workload_info", "gauge",
+                  "1 for each workload that runs, waits or has just ended");
+    EACH(each, listed) {
+        const fleet_workload *workload = *each;
+        const char *const labels[][2] = {
+            {"workload", workload->id},        {"name", workload->name},
+            {"type", workload->type},          {"user", workload->user},
+            {"group", workload->group},        {"state", workload_state_names[workload->shown_state]},
+            {"namespace", workload->namespace}};
+        for (size_t i = 0; i < COUNT_OF(labels); i++)
+            metric_label(w, labels[i][0], labels[i][1]);
+        metric_sample(w, known(1));
+    }
+}
+
+static void write_facts(metric_writer *w, workload_list listed) {
+    static const struct {
+        const char *name, *help;
+        size_t offset;
+    } families[] = {
+        {"gpusight_workload_duration_seconds", "For how long a workload has run",
+         offsetof(fleet_workload, duration_seconds)},
+        {"gpusight_workload_gpus_requested", "GPUs or slices that a workload asked for",
+         offsetof(fleet_workload, gpus_requested)},
+        {"gpusight_workload_memory_requested_bytes", "GPU memory that a workload asked for by size",
+         offsetof(fleet_workload, memory_requested_bytes)},
+        {"gpusight_workload_mean_utilization_ratio", "Mean utilization over a workload's whole run",
+         offsetof(fleet_workload, stats.mean_utilization)}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i].name, "gauge", families[i].help);
+        EACH(workload, listed) {
+            metric_label(w, "workload", (*workload)->id);
+            metric_sample(w, *(const maybe *)((const char *)*workload + families[i].offset));
+        }
+    }
+}
+
+typedef struct {
+    const char *workload, *name;
+    mean utilization;
+    maybe used_bytes, total_bytes;
+} instance_sums;
+
+typedef ARRAY(instance_sums *) instance_list;
+
+static void sum_instances(arena *a, const fleet_workload *workload, instance_list *all) {
+    AUTO_MAP map by_name = {0};
+    EACH(g, workload->gpus) {
+        const hold *held = fleet_hold_of(*g, workload);
+        const char *name = hold_instance(*g, held);
+        instance_sums *sums = map_get(&by_name, span_of(name));
+        if (!sums) {
+            *(sums = ARENA_NEW(a, instance_sums)) = (instance_sums){workload->id, name};
+            map_put(&by_name, span_of(name), sums);
+            ARRAY_ADD(a, *all, sums);
+        }
+        mean_add(&sums->utilization, held->utilization, 1);
+        maybe_add(&sums->used_bytes, held->memory_used_bytes);
+        if (held->memory_used_bytes.known)
+            maybe_add(&sums->total_bytes, gpu_get(&(*g)->gpu->values, GPU_MEMORY_TOTAL));
+    }
+}
+
+static void write_instances(metric_writer *w, arena *a, const fleet *f) {
+    static const char *const families[][2] = {
+        {"gpusight_instance_utilization_ratio",
+         "Mean utilization of a pod's GPUs, or of a job's on one node"},
+        {"gpusight_instance_memory_used_bytes", "GPU memory that an instance uses"},
+        {"gpusight_instance_memory_total_bytes", "The memory of an instance's GPUs"}};
+    instance_list all = {0};
+    EACH(workload, f->workloads)
+        sum_instances(a, *workload, &all);
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        metric_family(w, families[i][0], "gauge", families[i][1]);
+        EACH(sums, all) {
+            metric_label(w, "workload", (*sums)->workload);
+            metric_label(w, "instance_name", (*sums)->name);
+            metric_sample(
+                w, (maybe[]){mean_of((*sums)->utilization), (*sums)->used_bytes, (*sums)->total_bytes}[i]);
+        }
+    }
+}
+
+void metrics_write_workloads(metric_writer *w, const fleet *f) {
+    AUTO_ARENA arena a = {0};
+    workload_list listed = {0};
+    size_t waiting = 0, left_out = 0;
+    EACH(each, f->workloads) {
+        bool waits = (*each)->state == WORKLOAD_PENDING && maybe_above((*each)->gpus_requested, 0);
+        if (waits && ++waiting > MOST_WAITING_LISTED)
+            left_out++;
+        else if (waits || (*each)->stats.most_gpus.value > 0)
+            ARRAY_ADD(&a, listed, *each);
+    }
+    write_holdings(w, f);
+    write_info(w, listed);
+    write_facts(w, listed);
+    metric_family(w, "gpusight_workloads_unlisted", "gauge",
+                  "Waiting jobs past the first 1,000, which have no series");
+    metric_sample(w, known((double)left_out));
+    write_instances(w, &a, f);
+}

@@ -1,0 +1,155 @@
+#include "source/demo/schedulers.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define CPUS_A_GPU 12
+
+static const struct {
+    owner owner;
+    const char *type, *reason;
+    double gpus, hours_waited;
+} waiting[] = {
+    {{SCHEDULER_SLURM, "47001", "llm-ablation", "nlp1", "language"}, "job", "AssocGrpGRES", 8, 5.2},
+    {{SCHEDULER_SLURM, "47002", "video-pretrain", "vision2", "vision"}, "job", "Resources", 16, 2.4},
+    {{SCHEDULER_SLURM, "47003", "fold-large", "bio1", "biology"}, "job", "Priority", 8, 1.1},
+    {{SCHEDULER_SLURM, "47004", "fold-large", "bio1", "biology"}, "job", "Priority", 8, 1},
+    {{SCHEDULER_SLURM, "47005", "fold-summary", "bio1", "biology"}, "job", "Dependency", 1, 0.9},
+    {{SCHEDULER_KUBERNETES, "distill", .group = "research"},
+     "PyTorchJob",
+     "Unschedulable: 0/3 nodes are available: 3 Insufficient nvidia.com/gpu.",
+     8,
+     0.7},
+};
+
+static const quota quotas[] = {
+    {"biology", "biology", "Account", "gres/gpu", .max = {16, true}},
+    {"language", "language", "Account", "gres/gpu", .max = {24, true}},
+    {"vision", "vision", "Account", "gres/gpu", .max = {24, true}},
+    {"gpus", "inference", "ResourceQuota", "nvidia.com/gpu", .max = {8, true}},
+    {"gpus", "research", "ElasticQuota", "nvidia.com/gpu", .min = {4, true}},
+    {"platform", "inference,research", "ElasticQuotaTree", "nvidia.com/gpu", {12, true}, {20, true}},
+};
+
+void demo_list_node(reading *r, const demo_node *node, node_report *machine) {
+    if (node->scheduler == SCHEDULER_NONE)
+        return;
+    node_listing *l = ARENA_NEW(&r->memory, node_listing);
+    double gpus = (double)machine->devices.count, held = (double)machine->claims.count;
+    bool is_slurm = node->scheduler == SCHEDULER_SLURM, is_down = machine->is_stale;
+    *l = (node_listing){arena_format(&r->memory, "192.0.2.%td", node - demo_nodes + 11),
+                        is_slurm ? "compute" : "worker",
+                        !is_slurm      ? "Ready"
+                        : is_down      ? "down"
+                        : held == gpus ? "allocated"
+                        : held > 0     ? "mixed"
+                                       : "idle",
+                        is_down ? "Not responding" : NULL,
+                        node->card->name,
+                        .gpus = gpus,
+                        .gpus_offered = gpus,
+                        .cpus = known(CPUS_A_GPU * gpus),
+                        .cpus_allocated = known(CPUS_A_GPU * held),
+                        .down = is_down};
+    if (node->partition)
+        ARRAY_ADD(&r->memory, l->partitions, node->partition);
+    /* Its scheduler still speaks of a node that has gone dark. */
+    (is_down ? reading_add_node(r, node->name, NAME_BY_SCHEDULER) : machine)->listing = l;
+}
+
+static listed_job *add_job(reading *r, owner o, const char *type, workload_state state) {
+    bool is_slurm = o.scheduler == SCHEDULER_SLURM;
+    listed_job *job = ARENA_NEW(&r->memory, listed_job);
+    *job = (listed_job){is_slurm ? workload_id(&r->memory, &o, NULL)
+                                 : arena_format(&r->memory, "k8s:%s:%s:%s", o.group, type, o.key),
+                        o.scheduler,
+                        state,
+                        text_or(o.name, o.key),
+                        type,
+                        o.user,
+                        o.group,
+                        is_slurm ? NULL : o.group};
+    ARRAY_ADD(&r->memory, r->jobs, job);
+    return job;
+}
+
+static void place(arena *a, listed_job *job, char letter, const demo_node *node) {
+    bool is_pod = job->scheduler == SCHEDULER_KUBERNETES, runs = job->state == WORKLOAD_RUNNING;
+    placement p = {node->name, is_pod ? demo_pod_name(a, job->name, node) : NULL,
+                   .state = !is_pod ? NULL
+                            : runs  ? "Running"
+                                    : "Succeeded",
+                   .unit_share = 1, .holds = runs};
+    for (int index = 0; node->layout[index]; index++)
+        if (node->layout[index] == letter)
+            ARRAY_ADD(a, p.indexes, index);
+    p.units = (double)p.indexes.count;
+    for (const demo_slice *slice = demo_slices; strchr(node->layout, 'm') && slice->profile; slice++)
+        if (slice->letter == letter) {
+            p.units = 1;
+            p.unit_share = slice->share;
+            p.mig_profile = slice->profile;
+            job->memory_requested_bytes = known(slice->memory_mib * MIB);
+        }
+    if (p.units == 0)
+        return;
+    job->partition = node->partition;
+    maybe_add(&job->gpus_requested, known(p.units));
+    ARRAY_ADD(a, job->placements, p);
+}
+
+/* A search's short runs end in every way. */
+static workload_state ending_of(const demo_job *j, demo_run run) {
+    static const workload_state endings[] = {WORKLOAD_SUCCEEDED, WORKLOAD_FAILED, WORKLOAD_CANCELLED};
+    return j->hours_dead > 0  ? WORKLOAD_FAILED
+           : j->run_hours < 1 ? endings[(size_t)fabs(run.number) % COUNT_OF(endings)]
+                              : WORKLOAD_SUCCEEDED;
+}
+
+static void add_run(reading *r, const demo_job *j, demo_run run, double now) {
+    bool has_ended = run.ended_at <= now;
+    listed_job *job =
+        add_job(r, demo_owner(&r->memory, j, run), j->type, has_ended ? ending_of(j, run) : WORKLOAD_RUNNING);
+    job->submitted_at = known(run.started_at - 60 * (j->letter % 13));
+    job->started_at = known(run.started_at);
+    job->ended_at = has_ended ? known(run.ended_at) : UNKNOWN;
+    for (const demo_node *node = demo_nodes; node->name; node++)
+        place(&r->memory, job, j->letter, node);
+}
+
+static void add_runs(reading *r, const demo_job *j, double now) {
+    demo_run run = demo_run_at(j, now);
+    while (run.started_at <= now && run.ended_at > now - HOUR) {
+        add_run(r, j, run, now);
+        if (j->hours_dead > 0)
+            break;
+        run = demo_run_at(j, run.started_at - 1);
+    }
+}
+
+static void add_quota(reading *r, quota q) {
+    q.used = known(0);
+    EACH(job, r->jobs)
+        EACH(p, (*job)->placements)
+            q.used.value += p->holds && !p->mig_profile && strstr(q.group, (*job)->group) ? p->units : 0;
+    ARRAY_ADD(&r->memory, r->quotas, q);
+}
+
+void demo_list_jobs(reading *r, double now) {
+    for (const demo_job *j = demo_jobs; j->letter; j++)
+        if (j->type)
+            add_runs(r, j, now);
+    for (size_t i = 0; i < COUNT_OF(waiting); i++) {
+        double submitted_at = demo_began_at() - round(waiting[i].hours_waited * HOUR);
+        if (now < submitted_at)
+            continue;
+        listed_job *job = add_job(r, waiting[i].owner, waiting[i].type, WORKLOAD_PENDING);
+        job->partition = job->scheduler == SCHEDULER_SLURM ? "h100" : NULL;
+        job->reason = waiting[i].reason;
+        job->submitted_at = known(submitted_at);
+        job->gpus_requested = known(waiting[i].gpus);
+    }
+    for (size_t i = 0; i < COUNT_OF(quotas); i++)
+        add_quota(r, quotas[i]);
+}

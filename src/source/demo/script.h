@@ -1,0 +1,57 @@
+/* What happens in the simulated fleet. Times count from the moment at which the demo began. */
+#pragma once
+
+#include "model/reading.h"
+
+#define HOUR 3600.0
+
+typedef struct {
+    const char *name;
+    double memory_mib, idle_watts, limit_watts, clock_mhz;
+} demo_card;
+
+typedef struct {
+    const char *name;
+    const demo_card *card;
+    /* A letter is a job's GPU, '.' is free, 'm' is split by MIG, '!' falls off the bus under its job, and '?'
+     * has a failed row remap. */
+    const char *layout;
+    scheduler scheduler; /* SCHEDULER_NONE for a lab's box */
+    const char *partition;
+    double dark_hours; /* for how long it has been down, or 0 */
+} demo_node;
+
+typedef struct {
+    const char *profile;
+    double memory_mib, share;
+    char letter;
+} demo_slice;
+
+typedef struct {
+    char letter;
+    owner owner;
+    const char *type, *program;
+    double utilization, memory_part;
+    double run_hours;  /* then the next run starts */
+    double hours_dead; /* for one that ran only once: how long ago it failed */
+} demo_job;
+
+typedef struct {
+    double number; /* 0 for the one under way when the demo began */
+    double started_at, ended_at;
+} demo_run;
+
+/* Each ends with a zeroed row. */
+extern const demo_node demo_nodes[];
+extern const demo_slice demo_slices[];
+extern const demo_job demo_jobs[];
+
+/* The moment of the first call. */
+double demo_began_at(void);
+/* NULL if the letter is no job's. */
+const demo_job *demo_job_of(char letter);
+/* The run under way at `at`. Of a job that ran only once, that run. */
+demo_run demo_run_at(const demo_job *j, double at);
+/* With a Kubernetes job's name as its key. */
+owner demo_owner(arena *a, const demo_job *j, demo_run run);
+const char *demo_pod_name(arena *a, const char *job_name, const demo_node *node);
