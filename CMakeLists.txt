@@ -59,7 +59,8 @@ embed(migrations ${migration_files})
 
 set(boards cluster nodes jobs quota users slurm host cost)
 list(TRANSFORM boards REPLACE ".+" "${CMAKE_BINARY_DIR}/\\0.json")
-add_custom_command(OUTPUT ${boards} DEPENDS deploy/grafana/boards.ts deploy/grafana/generate.ts ${bundle} VERBATIM
+file(GLOB board_sources CONFIGURE_DEPENDS deploy/grafana/*.ts)
+add_custom_command(OUTPUT ${boards} DEPENDS ${board_sources} ${bundle} VERBATIM
   WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
   COMMAND node_modules/.bin/esbuild deploy/grafana/generate.ts --bundle --platform=node --log-level=warning
           --outfile=${CMAKE_BINARY_DIR}/boards.cjs

@@ -1,15 +1,25 @@
+import { jobTable, nodeTable, ofJob, ofQuota, onNode, quotaTable, type Table } from "./tables";
+
 /** Each dashboard's filters and panels. A filter named `user` is `$user` in a query. */
 export type Panel = [kind: "stat" | "chart" | "table", title: string, unit: string, queries: Record<string, string>];
-export interface Board { title: string; filters: Record<string, string>; panels: Panel[] }
+export interface Board { title: string; filters: Record<string, string>; panels: (Panel | Table)[] }
 
 const gpus = (state: string): string => `sum(gpusight_gpus{state=~"${state}"})`;
-const onNode = '{instance=~"$instance"}';
+const onGpu = '{instance=~"$instance", gpu=~"$gpu"}';
+const gpuName = "{{instance}} GPU {{gpu}} {{GPU_I_PROFILE}}";
 const perGpu = (title: string, unit: string, name: string): Panel =>
-  ["chart", title, unit, { "{{instance}} GPU {{gpu}}": `DCGM_FI_${name}${onNode}` }];
-const ofJob = '{group=~"$group", type=~"$type", name=~"$name", user=~"$user", state=~"$state"}';
-const onItsGpus = (query: string): string => `max by (UUID, Hostname, gpu) (${query}) and on (UUID) ` +
-  `(gpusight_gpu_held_ratio and on (workload) gpusight_workload_info${ofJob})`;
-const ofQuota = '{name=~"$name", group=~"$group", resource=~"$resource"}';
+  ["chart", title, unit, { [gpuName]: `DCGM_FI_${name}${onGpu}` }];
+const memoryShare = (of = ""): string => `DCGM_FI_DEV_FB_USED${of} / (DCGM_FI_DEV_FB_USED${of} + DCGM_FI_DEV_FB_FREE${of})`;
+const ofChosenJobs = (query: string): string => `${query} and on (workload) gpusight_workload_info${ofJob}`;
+const onItsGpus = (query: string): string =>
+  `max by (UUID, Hostname, gpu) (${query}) and on (UUID) (${ofChosenJobs("gpusight_gpu_held_ratio")})`;
+const perInstance = (title: string, unit: string, query: string): Panel =>
+  ["chart", title, unit, { "{{workload}} {{instance_name}}": ofChosenJobs(query) }];
+const ofNodes = (figure: string): string => `sum(gpusight_node_${figure})`;
+const shareOfAll = (title: string, part: string, whole: string): Panel =>
+  ["stat", title, "percentunit", { share: `${ofNodes(part)} / ${ofNodes(whole)}` }];
+const filtersOf = (metric: string, ...labels: string[]): Record<string, string> =>
+  Object.fromEntries(labels.map((label) => [label, metric]));
 const hostRate = (name: string): string => `sum by (instance) (rate(node_${name}${onNode}[5m]))`;
 const booked = (figure: string, by = ""): string =>
   `sum by (${by}) (increase(gpusight_ledger_${figure}_total{group=~"$group", user=~"$user"}[$__range]))`;
@@ -23,6 +33,10 @@ export const boards: Record<string, Board> = {
     ["stat", "GPUs", "none", { allocated: "sum(gpusight_node_gpus_allocated)", all: gpus(".*") }],
     ["stat", "Mean utilization", "percentunit", { mean: "avg(gpusight_node_utilization_ratio)" }],
     ["stat", "Open findings", "none", { open: "sum(gpusight_findings)" }],
+    shareOfAll("GPUs allocated, of all", "gpus_allocated", "gpus"),
+    shareOfAll("GPU memory used, of all", "memory_used_bytes", "memory_total_bytes"),
+    shareOfAll("GPU memory allocated, of all", "memory_allocated_bytes", "memory_total_bytes"),
+    ["stat", "Jobs by state", "none", { "{{state}}": "sum by (state) (gpusight_workloads)" }],
     ["chart", "GPUs by state", "none", { "{{state}}": "sum by (state) (gpusight_gpus)" }],
     ["chart", "GPU memory", "bytes", { used: "sum(gpusight_node_memory_used_bytes)",
       allocated: "sum(gpusight_node_memory_allocated_bytes)", all: "sum(gpusight_node_memory_total_bytes)" }],
@@ -30,32 +44,33 @@ export const boards: Record<string, Board> = {
     ["chart", "Jobs", "none", { "{{state}}": "sum by (state) (gpusight_workloads)" }],
     ["table", "Findings", "none", { open: "sum by (kind) (gpusight_findings)" }],
   ] },
-  nodes: { title: "Nodes", filters: { instance: "gpusight_node_info" }, panels: [
-    ["table", "Nodes: GPUs allocated", "none", { allocated:
-      `gpusight_node_gpus_allocated${onNode} * on (node) group_left (address, role, status, gpu_mode) gpusight_node_info` }],
+  nodes: { title: "Nodes", filters: { instance: "gpusight_node_info", gpu: "gpusight_gpu_state" }, panels: [
+    nodeTable,
     perGpu("Utilization", "percent", "DEV_GPU_UTIL"), perGpu("Memory used", "mbytes", "DEV_FB_USED"),
+    ["chart", "Memory share", "percentunit", { [gpuName]: memoryShare(onGpu) }],
+    ["chart", "GPUs allocated", "none", { "{{node}}": `gpusight_node_gpus_allocated${onNode}` }],
     perGpu("Temperature", "celsius", "DEV_GPU_TEMP"), perGpu("Power", "watt", "DEV_POWER_USAGE"),
     perGpu("SM clock, MHz", "none", "DEV_SM_CLOCK"), perGpu("Tensor activity", "percentunit", "PROF_PIPE_TENSOR_ACTIVE"),
     perGpu("PCIe received", "Bps", "PROF_PCIE_RX_BYTES"), perGpu("NVLink", "KBs", "DEV_NVLINK_BANDWIDTH_TOTAL"),
   ] },
   jobs: { title: "Training jobs",
-    filters: Object.fromEntries(["group", "type", "name", "user", "state"].map((by) => [by, "gpusight_workload_info"])),
+    filters: filtersOf("gpusight_workload_info", "namespace", "group", "type", "name", "user", "state"),
     panels: [
-      ["table", "Jobs: GPUs allocated", "none", { allocated: `gpusight_workload_info${ofJob} * on (workload) ` +
-        "group_left () (max by (workload) (gpusight_workload_gpus) or 0 * max by (workload) (gpusight_workload_info))" }],
-      ["chart", "Utilization", "percentunit",
-        { "{{name}}": `gpusight_workload_utilization_ratio and on (workload) gpusight_workload_info${ofJob}` }],
-      ["chart", "Memory used", "bytes",
-        { "{{name}}": `gpusight_workload_memory_used_bytes and on (workload) gpusight_workload_info${ofJob}` }],
+      jobTable,
+      ["chart", "Utilization", "percentunit", { "{{name}}": ofChosenJobs("gpusight_workload_utilization_ratio") }],
+      ["chart", "Memory used", "bytes", { "{{name}}": ofChosenJobs("gpusight_workload_memory_used_bytes") }],
+      perInstance("Utilization of each instance", "percentunit", "gpusight_instance_utilization_ratio"),
+      perInstance("Memory of each instance", "bytes", "gpusight_instance_memory_used_bytes"),
+      perInstance("Memory share of each instance", "percentunit",
+        "gpusight_instance_memory_used_bytes / gpusight_instance_memory_total_bytes"),
       ["chart", "Utilization of each GPU", "percent", { "{{Hostname}} GPU {{gpu}}": onItsGpus("DCGM_FI_DEV_GPU_UTIL") }],
-      ["chart", "Memory share of each GPU", "percentunit", { "{{Hostname}} GPU {{gpu}}":
-        onItsGpus("DCGM_FI_DEV_FB_USED / (DCGM_FI_DEV_FB_USED + DCGM_FI_DEV_FB_FREE)") }],
+      ["chart", "Memory share of each GPU", "percentunit", { "{{Hostname}} GPU {{gpu}}": onItsGpus(memoryShare()) }],
     ] },
-  quota: { title: "Quota", filters: Object.fromEntries(["name", "group", "resource"].map((by) => [by, "gpusight_quota_used"])),
+  quota: { title: "Quota", filters: filtersOf("gpusight_quota_used", "name", "group", "resource"),
     panels: [
-      ["table", "Used", "none", { used: `gpusight_quota_used${ofQuota}` }],
-      ["chart", "Used and limits", "none", { "{{name}} {{resource}} used": `gpusight_quota_used${ofQuota}`,
-        "{{name}} {{resource}} {{__name__}}": `{__name__=~"gpusight_quota_(min|max)", ${ofQuota.slice(1)}` }],
+      quotaTable,
+      ["chart", "Used and limits", "none", Object.fromEntries(["used", "min", "max"].map((figure) =>
+        [`{{group}} {{name}} {{resource}} ${figure}`, `gpusight_quota_${figure}${ofQuota}`]))],
     ] },
   users: { title: "Users and environments", filters: { user: "gpusight_user_gpus" }, panels: [
     ["chart", "GPUs by user", "none", { "{{user}}": 'sum by (user) (gpusight_user_gpus{user=~"$user"})' }],

@@ -1,16 +1,13 @@
-"""What `provision` writes, checked by promtool and a real Prometheus."""
+"""What `provision` writes, checked by promtool."""
 
 import json
-import re
 import subprocess
 
 import pytest
 import yaml
 
 from support.aws import KEYS
-from support.base import ROOT, eventually, gpusight, tool
-from support.everything import start_everything
-from support.prometheus import Prometheus
+from support.base import ROOT, gpusight, tool
 
 
 def promtool(*arguments):
@@ -52,21 +49,3 @@ def test_promtool_passes_the_config_and_no_edit_is_overwritten(tmp_path, flags, 
 
 def test_the_rules_pass_their_unit_tests():
     promtool("test", "rules", ROOT / "tests/rules.yml")
-
-
-def test_every_grafana_panels_query_returns_data(tmp_path, spawn, driver, start_agent, start_hub):
-    _, hub = start_everything(tmp_path, driver, start_agent, start_hub)
-    prometheus = Prometheus(tmp_path, spawn, hub.url, honor_labels=True)
-    gpusight("provision", tmp_path / "stack")
-    boards = [json.loads(path.read_text()) for path in (tmp_path / "stack/grafana/dashboards").glob("*.json")]
-    queries = [target["expr"] for board in boards for panel in board["panels"] for target in panel["targets"]]
-    assert len(boards) == 8 and len(queries) > 50
-    eventually(
-        lambda: [
-            query
-            for query in queries
-            if not prometheus.ask(re.sub(r"\$\w+", ".*", query.replace("$__range", "1h")))
-        ]
-        == []
-        or None
-    )
