@@ -1,165 +1,129 @@
+/** What every page shares. */
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer, get, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
+import { get } from "node:http";
 import { join } from "node:path";
-import { test, type TestContext } from "node:test";
+import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { column, folder, open, seriousFaults, start, stat } from "./session";
+import { column, eventually, folder, gpuSeries, open, panel, phone, seriousFaults, serve, shows, stat } from "./session";
 
-type Item = Record<string, never>;
-
-async function serve(t: TestContext, server: Server): Promise<string> {
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  t.after(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
-}
-
-test("every page agrees with the API and is accessible, light and dark", async (t) => {
-  const { page, url, complaints, api } = await open(t, ["--demo"]);
-  const fields = async (route: string, field: string) => (await api(route)).items.map((one: Item) => `${one[field]}`);
-  const { gpus } = await api("cluster");
-  const pages: Record<string, () => Promise<unknown[]>> = {
-    "": async () => [await stat(page, "GPUs allocated").textContent(), `${gpus.allocated} / ${gpus.total}`],
-    nodes: async () => [await column(page, "Nodes", 8), await fields("nodes", "gpus_allocated")],
-    "nodes/demo-h100-04": async () => [(await column(page, "GPUs", 10)),
-      await fields("gpus?node=demo-h100-04", "pci_bus_id")],
-    jobs: async () => [await column(page, "Jobs", 8), await fields("workloads", "gpus_allocated")],
-    "jobs/interactive": async () => [await page.locator(".verdict").textContent(),
-      (await api("workloads/interactive")).verdict],
-    users: async () => [await column(page, "Users", 2), await fields("users?sort=-gpus", "gpus")],
-    "users/nlp1": async () => [await column(page, "Processes", 3), await fields("processes?user=nlp1", "pid")],
-    "cost?by=user&from=0&to=4000000000": async () => [await column(page, "GPU-hours and money", 1),
-      await fields("report?by=user", "key")],
-    findings: async () => [await column(page, "Findings", 1), await fields("findings", "severity")],
-    sources: async () => [await column(page, "Sources", 1), await fields("sources", "name")],
+test("every page agrees with the API, is accessible in both themes, and has a time range only where it applies", async (t) => {
+  const { page, go, complaints, api } = await open(t, ["--demo"]);
+  const fields = (route: string, field: string) => async () =>
+    (await api(route)).items.map((one: Record<string, unknown>) => `${one[field]}`);
+  const text = (selector: string) => () => page.locator(selector).first().textContent();
+  const [{ id, summary }] = (await api("findings?kind=xid")).items;
+  const pages: Record<string, [shown: () => Promise<unknown>, told: () => Promise<unknown>, ranges: number]> = {
+    "": [() => stat(page, "GPUs allocated").textContent(), async () => `${(await api("cluster")).gpus.allocated} / 72`, 1],
+    nodes: [column(page, "Nodes", "GPUs"), fields("nodes", "gpus"), 0],
+    "nodes/demo-h100-04?gpu=3": [column(page, "GPUs", "Serial"), fields("gpus?node=demo-h100-04", "serial"), 1],
+    "gpus?state=busy": [column(page, "GPUs", "State"), async () => Array((await api("cluster")).gpus.busy).fill("busy"), 0],
+    jobs: [column(page, "Jobs", "GPUs now"), fields("workloads", "gpus_allocated"), 0],
+    "jobs?past=yes": [column(page, "Jobs", "Name"), fields("workloads?since=7d&limit=50", "name"), 1],
+    "jobs/interactive": [text(".verdict"), async () => (await api("workloads/interactive")).verdict, 1],
+    "jobs/distill": [text(".badge"), async () => "pending", 0],
+    queue: [column(page, "Partitions", "GPUs allocated"), async () => ["4", "25"], 0],
+    users: [column(page, "Users", "GPUs"), fields("users?sort=-gpus", "gpus"), 0],
+    "users/nlp1": [column(page, "Processes now", "PID"), fields("processes?user=nlp1", "pid"), 1],
+    "groups/vision": [column(page, "Running and waiting", "Status"), async () => ["running", "running", "pending"], 1],
+    quotas: [column(page, "Quotas", "Used"), fields("quotas", "used"), 1],
+    "cost?by=user": [column(page, "GPU-hours and money", "Name"), fields("report?by=user", "key"), 1],
+    findings: [column(page, "Findings", "Severity"), fields("findings", "severity"), 0],
+    "findings?past=yes": [column(page, "Findings", "Finding"), fields("findings?state=closed&since=30d&limit=50", "summary"), 1],
+    [`findings/${id}`]: [text(".verdict"), async () => summary, 1],
+    sources: [column(page, "Sources", "Name"), fields("sources", "name"), 0],
+    "no/where": [text("h1"), async () => "No such page", 0],
+    "users/nobody": [text(".empty"), async () => "No user of this name is known, now or in the past.", 0],
   };
-  for (const [place, compare] of Object.entries(pages)) {
-    await page.goto(`${url}#/${place}`);
-    const [shown, told] = await compare();
-    assert.deepEqual(shown, told, place);
+  for (const [place, [shown, told, ranges]] of Object.entries(pages)) {
+    await go(place);
+    await eventually(async () => assert.deepEqual(await shown(), await told(), place));
+    await shows(() => page.getByText("Loading…").count(), 0, place);
     await page.getByText("Simulated demo fleet").waitFor();
+    assert.equal(await page.getByLabel("Time range").count(), ranges, place);
+    assert.doesNotMatch(await page.locator("main").innerText(), /\d [KMT]iB|\d GB(?! )/, place);
     for (const colorScheme of ["light", "dark"] as const) {
       await page.emulateMedia({ colorScheme });
       assert.deepEqual(await seriousFaults(page), [], `${place}, ${colorScheme}`);
     }
   }
-  assert.equal(await page.getByRole("link", { name: /^(Queue|Quotas)/ }).count(), 0);
   assert.deepEqual(complaints, []);
   assert.ok(gzipSync(readFileSync("build/web/app.js")).length < 150_000);
 });
 
-test("links, search, zoom, answers and the CSV work, also under a proxy's sub-path on a phone", async (t) => {
-  const { page, url, complaints, api } = await open(t, ["--demo"]);
-  const box = await page.locator(".u-over").first().boundingBox();
-  assert.ok(box);
-  await page.mouse.move(box.x + 50, box.y + 50);
-  await page.mouse.down();
-  await page.mouse.move(box.x + 200, box.y + 50, { steps: 4 });
-  await page.mouse.up();
-  await page.waitForURL(/from=\d+&to=\d+/);
-  await page.getByRole("link", { name: /^Findings/ }).click();
-  await page.getByText("Respond").first().click();
-  await page.getByLabel("Note").first().fill("on it");
-  await page.getByRole("button", { name: "Acknowledge" }).click();
-  await page.getByText("acknowledged, on it").waitFor();
-  assert.equal((await api("findings")).items[0].note, "on it");
-  await page.getByRole("link", { name: /^slurm:/ }).first().click();
-  await page.getByRole("link", { name: "nlp3" }).first().click();
-  await page.waitForURL(/users\/nlp3\?from=/);
-  await page.keyboard.press("/");
-  await page.keyboard.type("l40s");
-  await page.getByRole("link", { name: /demo-l40s-01 node/ }).click();
-  await page.getByRole("heading", { name: "demo-l40s-01" }).waitFor();
-  await page.goto(`${url}#/cost`);
-  const download = page.waitForEvent("download");
-  await page.getByRole("button", { name: "Download CSV" }).click();
-  assert.match(readFileSync(await (await download).path(), "utf8"), /^"key","gpu_seconds".*\n"language",\d/);
-  const proxy = await serve(t, createServer((request, response) => {
+test("on a phone, under a proxy's sub-path, nothing overflows and the telling columns come first", async (t) => {
+  const { page, url, complaints } = await open(t, ["--demo"], phone);
+  const proxy = await serve(t, (request, response) => {
     if (!request.url?.startsWith("/under/")) return void response.writeHead(404).end();
     get(url + request.url.slice(7), (reply) => reply.pipe(response.writeHead(reply.statusCode ?? 0, reply.headers)))
       .on("error", () => response.end());
-  }));
-  await page.setViewportSize({ width: 375, height: 700 });
-  await page.goto(`http://${proxy}/under/#/nodes?free=1&gib=40`);
-  assert.equal((await column(page, "Nodes", 1)).length, 5);
-  assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 375);
+  });
+  const first = { nodes: "Name,Status,Free", jobs: "Name,Status,Utilization, whole run", cost: "Name,Held,Cost",
+    quotas: "Quota,Namespace or account,Max", users: "Name,GPUs,Idle GPUs", "": "Severity,Finding,Node" };
+  for (const [place, headings] of Object.entries(first)) {
+    await page.goto(`http://${proxy}/under/#/${place}`);
+    await shows(async () => (await page.locator("th").allTextContents()).slice(0, 3).join(), headings);
+    await shows(() => page.getByText("Loading…").count(), 0);
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 375, place);
+  }
   assert.deepEqual(complaints, []);
 });
 
-test("maintenance is planned and ended, and a finding's link leads to its page", async (t) => {
-  const { page, url, complaints, api } = await open(t, ["--demo"]);
-  const [{ id, node, summary }] = (await api("findings?severity=critical")).items;
-  await page.goto(`${url}#/nodes/${node}`);
-  await page.getByLabel("Work to be done").fill("<b>new fans</b>");
-  await page.getByRole("button", { name: "Plan it" }).click();
-  await page.getByRole("cell", { name: "<b>new fans</b>" }).waitFor();
-  await page.goto(`${url}#/findings/${id}`);
-  await page.getByText(summary).waitFor();
-  await page.getByText("in maintenance").waitFor();
-  assert.deepEqual(await seriousFaults(page), []);
-  await page.getByRole("link", { name: node }).click();
-  await page.getByRole("button", { name: "End it" }).click();
-  await page.getByRole("button", { name: "End it" }).waitFor({ state: "detached" });
-  await page.goto(`${url}#/nodes`);
-  await page.getByPlaceholder("gpu[03-06]").fill("nowhere[1-2]");
-  await page.getByLabel("From, if not now").fill(new Date(Date.now() + 3 * 86_400_000).toISOString().slice(0, 16));
-  await page.getByRole("button", { name: "Plan it" }).click();
-  await page.getByText("no node named nowhere1, nowhere2").waitFor();
-  assert.ok((await api("maintenance")).items.at(-1).from > Date.now() / 1000 + 86_400);
-  assert.deepEqual(complaints, []);
+test("a long name pushes no column off the screen", async (t) => {
+  const long = "very-long-".repeat(24);
+  const exporter = await serve(t, (_, response) =>
+    response.end(gpuSeries(`${long}node`, 0, { GPU_UTIL: 90, FB_USED: 9000 }, `,pod="${long}pod",namespace="${long}space"`)));
+  const { page, go } = await open(t, ["--scrape", exporter], { viewport: { width: 1280, height: 800 } });
+  for (const place of ["jobs", "nodes", "users", "gpus", "sources", "cost?by=workload", `nodes/${long}node`]) {
+    await go(place);
+    await page.locator("td", { hasText: long }).first().waitFor();
+    const hidden = await page.locator(".scroller, html")
+      .evaluateAll((all) => all.map((one) => one.scrollWidth - one.clientWidth));
+    assert.equal(Math.max(...hidden), 0, place);
+  }
 });
 
-test("a large fleet is a heat map, and its tables are paged by the hub", async (t) => {
-  const targets = join(folder, "targets");
-  await start(t, /ready/, "/usr/bin/python3", "tests/labs/fleet", "--port", "20990", "--targets", targets);
-  const { page, url, complaints } = await open(t, ["--scrape-file", targets]);
-  await page.getByText("384 / 512").waitFor();
-  await page.locator('canvas[data-drawn="512"]').click({ position: { x: 5, y: 5 } });
-  await page.getByRole("link", { name: "research/notebook-0" }).waitFor();
-  await page.goto(`${url}#/nodes`);
-  await page.getByRole("button", { name: "Next" }).click();
-  await page.getByText("51–64 of 64").waitFor();
-  assert.deepEqual(complaints, []);
+test("dates follow the browser's locale, in charts too", async (t) => {
+  const { page, go } = await open(t, ["--demo"], { locale: "ja-JP" });
+  await page.addInitScript(`window.drawn = [];
+    const fill = CanvasRenderingContext2D.prototype.fillText;
+    CanvasRenderingContext2D.prototype.fillText = function (...given) { drawn.push(given[0]); fill.apply(this, given); };`);
+  await page.reload();
+  await eventually(async () => assert.match(await page.evaluate("drawn.join()"), /\d+月\d+日/));
+  assert.doesNotMatch(await page.evaluate("drawn.join()"), /[ap]m|\d\/\d/i);
+  await go("jobs");
+  await eventually(async () => assert.match((await column(page, "Jobs", "Start")())[0], /\d+月\d+日\s\d+:\d\d$/));
 });
 
-test("the queue and quotas show where there is Slurm", async (t) => {
-  const print = (...fields: string[]): string => '#!/bin/sh\ns=$(echo "$*" | grep -oE "_[0-9a-f]{12}_" | head -1)\n' +
-    `printf "%s$s" ${fields.map((field) => `'${field}'`).join(" ")}`;
-  const commands = {
-    sinfo: print("g1", "127.0.0.1", "g1", "main", "mixed", "2/6/0/8", "1", "1", "gpu:4", ""),
-    squeue: print("1", "1", "ana", "lab", "main", "PENDING", ...Array(5).fill(""), "gres/gpu=8", "j", "", "Resources",
-      ...Array(7).fill("1")),
-    sacctmgr: "#!/bin/sh\necho 'Name|GrpTRES\nnormal|gres/gpu=16'",
-  };
-  for (const [name, text] of Object.entries(commands)) writeFileSync(join(folder, name), text, { mode: 0o755 });
-  const { page, complaints } = await open(t, ["--slurm", "--scrape-port", "1"], `${folder}:${process.env.PATH}`);
-  await page.getByRole("link", { name: "Queue" }).click();
-  assert.deepEqual([await column(page, "Partitions", 4), await column(page, "Waiting jobs", 3)], [["8"], ["8"]]);
-  assert.deepEqual(await seriousFaults(page), []);
-  await page.getByRole("link", { name: "Quotas" }).click();
-  assert.deepEqual(await column(page, "Quotas", 6), ["16"]);
-  await page.getByText("max 16").waitFor();
-  assert.deepEqual([...(await seriousFaults(page)), ...complaints], []);
+test("an old answer stays only under its own heading, with its age", async (t) => {
+  const { page, hub, go } = await open(t, ["--demo"]);
+  const rows = () => page.locator("tbody tr").count();
+  await go("cost");
+  await panel(page, "GPU-hours and money").getByRole("link", { name: "language" }).waitFor();
+  await go("cost?range=soon");
+  await page.getByText("from (in Unix seconds, or as a date)").waitFor();
+  assert.deepEqual([await rows(), await stat(page, "Held").textContent()], [0, "–"]);
+  await go("nodes");
+  await shows(rows, 11 + 1);
+  hub.kill();
+  await panel(page, "Nodes").getByText(/^Shown as of .*, \d+s ago\. The hub does not answer/).waitFor();
+  assert.match(await page.getByRole("alert").innerText(), /out of date: as of .*ago/);
+  await page.getByRole("button", { name: "Unhealthy" }).click();
+  await panel(page, "Nodes").getByText("The hub does not answer.", { exact: true }).waitFor();
+  assert.deepEqual(await column(page, "Nodes", "Name")(), []);
 });
 
-test("it asks for a token, is live, keeps names as text, and says when the hub is gone", async (t) => {
+test("it asks for a token, is live, and keeps names as text", async (t) => {
   let utilization = 90;
-  const exporter = await serve(t, createServer((_, response) => {
-    response.end(`DCGM_FI_DEV_GPU_UTIL{gpu="0",UUID="GPU-0",pod="<script>"} ${utilization}\n`);
-  }));
+  const exporter = await serve(t, (_, response) => response.end(gpuSeries("n", 0, { GPU_UTIL: utilization }, ',pod="<script>"')));
   writeFileSync(join(folder, "token"), "open-sesame\n");
-  const { page, hub } = await open(t, ["--scrape", exporter, "--token-file", join(folder, "token")]);
+  const { page } = await open(t, ["--scrape", exporter, "--token-file", join(folder, "token")]);
   for (const token of ["wrong", "open-sesame"]) {
     await page.getByLabel("token").fill(token);
     await page.keyboard.press("Enter");
     await page.getByText(token === "wrong" ? "refused that token" : "<script>").waitFor();
   }
+  assert.equal(await page.getByRole("link", { name: /^(Queue|Quotas)/ }).count(), 0);
   utilization = 0;
   await page.locator(".tile.idle").waitFor();
-  hub.kill();
-  assert.match(await page.getByRole("alert").innerText(), /out of date/);
 });

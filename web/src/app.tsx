@@ -1,41 +1,62 @@
 import { type JSX, render } from "preact";
 import { useEffect } from "preact/hooks";
 import "uplot/dist/uPlot.min.css";
-import { hasToken, keepToken, refreshAll, SignedOut, useApi } from "./api";
+import { hasToken, keepToken, SignedOut } from "./api";
 import "./app.css";
-import { moment, setCurrency } from "./format";
+import { setCurrency } from "./format";
+import { refreshAll, useApi } from "./live";
 import { ClusterPage } from "./pages/ClusterPage";
 import { CostPage } from "./pages/CostPage";
-import { FindingPage, FindingsPage } from "./pages/FindingsPage";
-import { JobPage, JobsPage } from "./pages/JobPages";
-import { NodePage, NodesPage } from "./pages/NodePages";
-import { PartyPage, UsersPage } from "./pages/PeoplePages";
-import { QueuePage, QuotasPage } from "./pages/SchedulerPages";
+import { FindingPage } from "./pages/FindingPage";
+import { FindingsPage } from "./pages/FindingsPage";
+import { GpusPage } from "./pages/GpusPage";
+import { JobPage } from "./pages/JobPage";
+import { JobsPage } from "./pages/JobsPage";
+import { NodePage } from "./pages/NodePage";
+import { NodesPage } from "./pages/NodesPage";
+import { OwnerPage } from "./pages/OwnerPage";
+import { QueuePage } from "./pages/QueuePage";
+import { QuotasPage } from "./pages/QuotasPage";
 import { SourcesPage } from "./pages/SourcesPage";
+import { UsersPage } from "./pages/UsersPage";
+import { asOf } from "./parts/Bits";
 import { Search } from "./parts/Search";
-import { change, linkTo, type Place, usePlace } from "./place";
+import { linkTo, type Place, usePlace } from "./place";
 import type { Cluster } from "./types";
 
 interface Page {
   title: string;
-  draw: (cluster: Cluster, subject: string) => JSX.Element;
+  draw: (cluster: Cluster) => JSX.Element;
+  drawOne?: (subject: string) => JSX.Element;
   listed?: (cluster: Cluster) => boolean;
   count?: (cluster: Cluster) => number;
 }
 
 const pages: Record<string, Page> = {
   "": { title: "Cluster", draw: (cluster) => <ClusterPage cluster={cluster} /> },
-  nodes: { title: "Nodes", draw: (_, name) => (name ? <NodePage name={name} /> : <NodesPage />) },
-  jobs: { title: "Jobs", draw: (_, id) => (id ? <JobPage id={id} /> : <JobsPage />) },
-  queue: { title: "Queue", draw: () => <QueuePage />, listed: (cluster) => cluster.has_slurm },
-  users: { title: "Users", draw: (_, name) => (name ? <PartyPage by="user" name={name} /> : <UsersPage />) },
-  groups: { title: "Groups", draw: (_, name) => <PartyPage by="group" name={name} />, listed: () => false },
-  quotas: { title: "Quotas", draw: () => <QuotasPage />, listed: (cluster) => cluster.quotas > 0 },
+  nodes: { title: "Nodes", draw: () => <NodesPage />, drawOne: (name) => <NodePage name={name} /> },
+  gpus: { title: "GPUs", draw: () => <GpusPage />, listed: () => false },
+  jobs: { title: "Jobs", draw: (cluster) => <JobsPage cluster={cluster} />, drawOne: (id) => <JobPage id={id} /> },
+  queue: { title: "Queue", draw: (cluster) => <QueuePage cluster={cluster} />, listed: (cluster) => cluster.has_slurm },
+  users: { title: "Users", draw: () => <UsersPage />, drawOne: (name) => <OwnerPage by="user" name={name} /> },
+  groups: { title: "Groups", draw: () => <UsersPage />, drawOne: (name) => <OwnerPage by="group" name={name} />,
+    listed: () => false },
+  quotas: { title: "Quotas", draw: (cluster) => <QuotasPage cluster={cluster} />, listed: (cluster) => cluster.quotas > 0 },
   cost: { title: "Cost", draw: () => <CostPage /> },
-  findings: { title: "Findings", draw: (_, id) => (id ? <FindingPage id={id} /> : <FindingsPage />),
-    count: (cluster) => cluster.findings },
+  findings: { title: "Findings", draw: () => <FindingsPage />, drawOne: (id) => <FindingPage id={id} />,
+    count: (cluster) => cluster.findings_unanswered },
   sources: { title: "Sources", draw: () => <SourcesPage />, count: (cluster) => cluster.sources_failing },
 };
+
+const noSuchPage: Page = {
+  title: "No such page",
+  draw: () => <p class="empty">The dashboard has no page at this address. Start at <a href={linkTo("")}>Cluster</a>.</p>,
+};
+
+function pageAt({ page, subject }: Place): Page {
+  const found = Object.hasOwn(pages, page) ? pages[page] : undefined;
+  return found && (found.drawOne || !subject) ? found : noSuchPage;
+}
 
 function SignIn(): JSX.Element {
   function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
@@ -53,32 +74,13 @@ function SignIn(): JSX.Element {
   );
 }
 
-const ranges = ["15m", "1h", "6h", "24h", "7d", "30d", "1y"];
-
-function usualRange({ page, subject }: Place): string {
-  if (page === "jobs") return subject ? "Its whole run" : "Last 7d";
-  if (page === "findings") return "Last 30d";
-  return page === "cost" || page === "users" || page === "groups" ? "Last 7d" : "Last 1h";
-}
-
-function Range(place: Place): JSX.Element {
-  const { query } = place;
-  return (
-    <select aria-label="Time range" value={query.from ? "zoomed" : (query.range ?? "")}
-      onChange={(event) => change({ range: event.currentTarget.value, from: null, to: null }, true)}>
-      <option value="">{usualRange(place)}</option>
-      {ranges.map((range) => <option key={range} value={range}>{range} to now</option>)}
-      {query.from && <option value="zoomed">{moment(Number(query.from))} to {moment(Number(query.to))}</option>}
-    </select>
-  );
-}
-
 function App(): JSX.Element {
   const place = usePlace();
-  const { data: cluster, problem } = useApi<Cluster>("cluster");
-  const page = Object.hasOwn(pages, place.page) ? pages[place.page] : undefined;
+  const { data: cluster, at, problem } = useApi<Cluster>("cluster");
+  const page = pageAt(place);
+  const subject = page.drawOne ? place.subject : "";
   const signedIn = !(problem instanceof SignedOut);
-  const heading = place.subject || (page?.title ?? "No such page");
+  const heading = subject ? `${place.page === "findings" ? "Finding " : ""}${subject}` : page.title;
   if (cluster) setCurrency(cluster.currency);
   useEffect(() => {
     document.title = `${heading} · gpusight${cluster?.demo ? " (simulated)" : ""}`;
@@ -107,17 +109,17 @@ function App(): JSX.Element {
             <div class="title">
               <h1>{heading}</h1>
               {cluster?.demo && <span class="demo">Simulated demo fleet: these are not real GPUs</span>}
-              <Range {...place} />
             </div>
             {problem && (
               <p class="notice" role="alert">
-                The hub does not answer{cluster && ", so what follows is out of date"}. Check that{" "}
+                {problem.message} {at && `What follows is out of date: ${asOf(at)}.`} Check that{" "}
                 <code>gpusight hub</code> is running; this page keeps trying.
               </p>
             )}
             {cluster?.store_error && <p class="notice" role="alert">{cluster.store_error}</p>}
             <div key={`${place.page}/${place.subject}`} class={problem ? "page out-of-date" : "page"}>
-              {cluster ? page?.draw(cluster, place.subject) : !problem && <p class="empty">Loading…</p>}
+              {cluster && (subject ? page.drawOne?.(subject) : page.draw(cluster))}
+              {!cluster && !problem && <p class="empty">Loading…</p>}
             </div>
           </>
         )}

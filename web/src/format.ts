@@ -16,14 +16,23 @@ function scaled(value: number, base: number, units: string[]): string {
 export const number = known((value) => digits(value, 2));
 export const percent = known((ratio) => `${Math.round(ratio * 100)}%`);
 export const celsius = known((value) => `${Math.round(value)} °C`);
-export const bytes = known((value) => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]));
+export const gib = 2 ** 30;
+export const bytes = known((value) => `${digits(value / gib, value < gib ? 2 : value < 1000 * gib ? 1 : 0)} GiB`);
 export const rate = known((value) => scaled(value, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]));
 export const power = known((watts) => scaled(watts, 1000, ["W", "kW", "MW"]));
 export const hertz = known((value) => `${digits(value / 1e6, 0)} MHz`);
 export const energy = known((joules) => scaled(joules / 3600, 1000, ["Wh", "kWh", "MWh"]));
-export const hours = known((seconds) => `${digits(seconds / 3600, seconds < 36_000 ? 2 : 0)} h`);
-export const moment = known((at) =>
-  new Date(at * 1000).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }));
+export const hourDecimals = (seconds: number): number => [1, 10, 1000].filter((most) => seconds < most * 3600).length;
+export const hoursTo = (decimals: number): Format => known((seconds) => `${digits(seconds / 3600, decimals)} h`);
+export const hours = known((seconds) => hoursTo(hourDecimals(seconds))(seconds));
+
+/** In the browser's own locale. */
+export const spellTime = (at: number, parts: Intl.DateTimeFormatOptions): string =>
+  new Date(at * 1000).toLocaleString([...navigator.languages], parts);
+export const day = (at: number): string => spellTime(at,
+  { month: "short", day: "numeric",
+    year: new Date(at * 1000).getFullYear() === new Date().getFullYear() ? undefined : "numeric" });
+export const moment = known((at) => `${day(at)} ${spellTime(at, { timeStyle: "short" })}`);
 
 export const duration = known((seconds) => {
   const minutes = Math.floor(Math.max(0, seconds) / 60);
@@ -35,13 +44,25 @@ export const duration = known((seconds) => {
 export const lasted = (start: Maybe, end: Maybe): string =>
   duration(start === null ? null : (end ?? Date.now() / 1000) - start);
 
+export const ago = known((at) => `${lasted(at, null)} ago`);
+
 let currency = "USD";
 export const setCurrency = (code: string): string => (currency = code);
 export const money = known((amount) => /^[A-Z]{3}$/.test(currency)
-  ? amount.toLocaleString("en", { style: "currency", currency, maximumFractionDigits: amount < 1000 ? 2 : 0 })
+  ? amount.toLocaleString("en", { style: "currency", currency })
   : `${digits(amount, 2)} ${currency}`);
 
 export const share = (part: Maybe, whole: Maybe): Maybe => (part === null || !whole ? null : part / whole);
 export const model = (name: string | null): string => name?.replace(/^(NVIDIA )?(GeForce )?/, "") ?? unknown;
+/** `3`, or `3:2` for GPU instance 2 of GPU 3. */
 export const position = (index: unknown, instance: unknown): string =>
-  `GPU ${String(index ?? "?")}${(instance ?? null) === null ? "" : `:${String(instance)}`}`;
+  `${String(index ?? "?")}${(instance ?? null) === null ? "" : `:${String(instance)}`}`;
+
+/** Rounds parts to a `step` such that they still add up to their rounded sum. */
+export function apportion(parts: number[], step: number): number[] {
+  const steps = parts.map((part) => Math.floor(part / step));
+  const left = Math.round(parts.reduce((sum, part) => sum + part, 0) / step) - steps.reduce((sum, part) => sum + part, 0);
+  const nearest = parts.map((part, at) => ({ at, rest: part / step - (steps[at] ?? 0) })).sort((a, b) => b.rest - a.rest);
+  const raised = new Set(nearest.slice(0, left).map(({ at }) => at));
+  return steps.map((count, at) => (count + Number(raised.has(at))) * step);
+}

@@ -17,16 +17,34 @@ export function here(): Place {
   return { page, subject: decoded(subject), query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-/** The time range goes along to every page. */
+const address = (page: string, subject: string, query: Parameters): string =>
+  withQuery(`#/${page}${subject && "/"}${encodeURIComponent(subject)}`, query);
+
+/** One job or one finding has a time of its own. */
+const hasOwnTime = (page: string, subject: string): boolean => subject !== "" && ["jobs", "findings"].includes(page);
+
+/** The time range goes along, but neither to nor from what has a time of its own. */
 export function linkTo(page: string, subject = "", query: Parameters = {}): string {
-  const { range, from, to } = here().query;
-  return withQuery(`#/${page}${subject && "/"}${encodeURIComponent(subject)}`, { range, from, to, ...query });
+  const now = here();
+  const { range, from, to } = now.query;
+  const carried = hasOwnTime(page, subject) || hasOwnTime(now.page, now.subject) ? {} : { range, from, to };
+  return address(page, subject, { ...carried, ...query });
+}
+
+export function linkToChanged(changes: Parameters): string {
+  const { page, subject, query } = here();
+  return address(page, subject, { ...query, ...changes });
 }
 
 export function change(changes: Parameters, inHistory = false): void {
-  const { page, subject, query } = here();
-  history[inHistory ? "pushState" : "replaceState"](null, "", linkTo(page, subject, { ...query, ...changes }));
+  history[inHistory ? "pushState" : "replaceState"](null, "", linkToChanged(changes));
   window.dispatchEvent(new Event("hashchange"));
+}
+
+/** For a change of filter or period, after which every table starts at its first page. */
+export function refine(changes: Parameters, inHistory = false): void {
+  const offsets = Object.keys(here().query).filter((name) => name.endsWith("offset"));
+  change({ ...Object.fromEntries(offsets.map((name) => [name, null])), ...changes }, inHistory);
 }
 
 export function usePlace(): Place {
@@ -39,7 +57,9 @@ export function usePlace(): Place {
   return place;
 }
 
-export function period(usual = "1h"): Parameters {
+export function period(usual: Parameters = { since: "1h" }): Parameters {
   const { range, from, to } = here().query;
-  return from ? { from, to } : { since: range ?? usual };
+  return from ? { from, to } : range ? { since: range } : usual;
 }
+
+export const week = { since: "7d" };

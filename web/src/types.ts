@@ -2,27 +2,35 @@ export type Maybe = number | null;
 export const gpuStates = ["unknown", "busy", "idle", "unavailable", "free"] as const;
 export type GpuState = (typeof gpuStates)[number];
 
+export const jobStates = ["running", "pending", "suspended", "succeeded", "failed", "cancelled", "ended"] as const;
+export type JobState = (typeof jobStates)[number];
+
 export interface List<T> { items: T[]; total: number }
+
+export interface Scheduler {
+  kind: string; name: string; has_partitions: boolean; stale: boolean; last_seen_at: Maybe; error: string | null;
+}
 
 export interface Cluster {
   nodes: Record<"total" | "up" | "allocated" | "unhealthy", number>;
   gpus: Record<GpuState | "total" | "allocated", number>;
-  workloads: Record<"running" | "pending" | "succeeded" | "failed", number>;
+  workloads: Record<JobState, number>;
   memory_total_bytes: Maybe; memory_allocated_bytes: Maybe; memory_used_bytes: Maybe;
   utilization: Maybe; power_watts: Maybe;
-  gpus_read: number; findings: number; quotas: number; sources_failing: number; has_slurm: boolean;
-  currency: string; store_error: string | null; demo: boolean;
+  gpus_read: number; findings_unanswered: number; quotas: number; sources_failing: number; has_slurm: boolean;
+  currency: string; store_error: string | null; demo: boolean; schedulers: Scheduler[];
 }
 
 export interface FleetNode {
   name: string; address: string | null; role: string | null; model: string | null; status: string; healthy: boolean;
   gpu_mode: string; gpus: number; gpus_allocated: number; gpus_free: number; utilization: Maybe; power_watts: Maybe;
   memory_total_bytes: Maybe; memory_allocated_bytes: Maybe; memory_used_bytes: Maybe;
+  id: string; gpus_unknown: number; gpu_memory_bytes: Maybe;
   error: string | null; reason: string | null; instance_type: string | null; unchecked: string[]; maintenance: string | null;
 }
 
 export interface Gpu {
-  uuid: string; node: string; index: Maybe; model: string | null; state: GpuState; fault: string | null;
+  uuid: string | null; node: string; index: Maybe; model: string | null; state: GpuState; fault: string | null;
   mig_profile: string | null; gpu_instance_id: Maybe; holders: string[]; workloads: string[];
   pci_bus_id: string | null; serial: string | null; driver_version: string | null;
   utilization: Maybe; memory_used_bytes: Maybe; memory_total_bytes: Maybe;
@@ -30,7 +38,7 @@ export interface Gpu {
 }
 
 export interface Process {
-  node: string; pid: number; name: string | null; user: string | null; gpu_index: Maybe;
+  node: string; pid: number; name: string | null; user: string | null; gpu_index: Maybe; gpu_instance_id: Maybe;
   memory_used_bytes: Maybe; utilization: Maybe; workload: string | null; genv_environment: string | null;
 }
 
@@ -44,38 +52,49 @@ export interface Workload extends Tally {
   stale: boolean; reason: string | null; started_at: Maybe; ended_at: Maybe; nodes: string[];
   gpus_requested: Maybe; gpus_allocated: Maybe; most_gpus: Maybe; utilization: Maybe; mean_utilization: Maybe;
   memory_requested_bytes: Maybe; memory_used_bytes: Maybe; peak_memory_bytes: Maybe; gpu_memory_bytes: Maybe;
-  cpu_cores: Maybe; host_memory_bytes: Maybe;
+  cpu_cores: Maybe; host_memory_bytes: Maybe; submitted_at: Maybe; duration_seconds: Maybe; wait_seconds: Maybe;
+  job_number: string | null; alias: string | null; namespace: string | null; partition: string | null;
+  time_limit_seconds: Maybe;
 }
 
 export interface Instance {
   name: string; node: string | null; state: string | null; gpus: string[]; memory_used_bytes: Maybe; utilization: Maybe;
+  mean_utilization: Maybe; peak_memory_bytes: Maybe;
 }
 
 export interface Card extends Workload { verdict: string; idle_share: Maybe; instances: Instance[] }
 
-export interface Party {
-  name: string; gpus: number; idle_gpus: number; utilization: Maybe; memory_used_bytes: Maybe;
-  running: number; pending: number; environments: number; processes: number;
+export interface Owner {
+  name: string; gpus: Maybe; idle_gpus: Maybe; utilization: Maybe; memory_used_bytes: Maybe;
+  running: number; pending: number; environments: number; processes: Maybe;
 }
 
 export interface Quota {
-  name: string; group: string | null; kind: string; resource: string; min: Maybe; max: Maybe; used: Maybe;
+  name: string; group: string | null; kind: string; resource: string; min: Maybe; max: Maybe; used: Maybe; stale: boolean;
 }
 
 export interface ReportRow extends Tally {
   key: string; utilization: Maybe; idle_share: Maybe; free_gpu_seconds: Maybe; unpriced_gpu_seconds: Maybe;
+  name: string | null; user: string | null; group: string | null;
 }
+
+export interface Report extends List<ReportRow> { totals: ReportRow; from: number; to: number }
+
+export interface Answer { at: number; how: string; by: string | null; note: string | null; until: Maybe }
 
 export interface Finding {
   id: string; kind: string; severity: string; state: string; node: string | null; gpu: string | null;
   workload: string | null; users: string[]; since: number; closed_at: Maybe; summary: string; action: string;
   times_before: number; acknowledged_at: Maybe; silenced: boolean; note: string | null;
-  group: string | null; maintenance: string | null; evidence: Record<string, number>;
+  group: string | null; maintenance: string | null; evidence: Record<string, number>; serial: string | null;
+  workloads: string[]; silenced_until: Maybe; answers: Answer[];
 }
 
 export interface Maintenance { id: string; nodes: string[]; from: number; until: number; note: string | null }
 
-export interface Source { kind: string; name: string; up: boolean; error: string | null; last_seen_at: Maybe }
+export interface Source {
+  kind: string; name: string; up: boolean; error: string | null; last_seen_at: Maybe; nodes: number; node: string | null;
+}
 
 export interface History extends List<{ labels: Record<string, string | number>; points: [number, number][] }> {
   step: number; from: number; to: number;
@@ -83,4 +102,5 @@ export interface History extends List<{ labels: Record<string, string | number>;
 
 export interface Heat {
   nodes: string[]; counts: number[]; states: string; values: Maybe[]; owners: number[]; owner_names: string[];
+  critical: number[]; critical_nodes: number[]; positions: Record<number, [Maybe, Maybe]>;
 }

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { ask, refreshAll, send, useApi } from "../api";
+import { ask, send } from "../api";
 import { moment } from "../format";
-import { Panel } from "../parts/Bits";
+import { refreshAll, useApi } from "../live";
+import { Age, Panel } from "../parts/Bits";
 import { type Column, Rows } from "../parts/Table";
 import type { List, Maintenance } from "../types";
 
@@ -20,9 +21,9 @@ const warningOf = ({ unknown_nodes, warning }: Planned): string =>
 /** On a node's page, it has that node's windows alone. */
 export function MaintenancePanel(props: { node?: string; inForce?: string | null }): JSX.Element {
   const { node, inForce } = props;
-  const { data } = useApi<List<Maintenance>>("maintenance");
+  const live = useApi<List<Maintenance>>("maintenance");
   const [problem, setProblem] = useState("");
-  const windows = data?.items.filter(({ id, nodes }) => !node || id === inForce || nodes.includes(node)) ?? [];
+  const windows = live.data?.items.filter(({ id, nodes }) => !node || id === inForce || nodes.includes(node)) ?? [];
   function act(done: Promise<string>): void {
     void done.catch((error: Error) => error.message).then(setProblem).then(refreshAll);
   }
@@ -34,15 +35,16 @@ export function MaintenancePanel(props: { node?: string; inForce?: string | null
   }
   const end = (id: string) => (): void => act(send(`maintenance/${id}`, {}, "DELETE").then(() => ""));
   const columns: Column<Maintenance>[] = [
-    { title: "Nodes", cell: spellNodes, wraps: true },
+    { title: "Nodes", cell: spellNodes, fit: "prose" },
     { title: "From", cell: ({ from }) => moment(from) },
     { title: "Until", cell: ({ until }) => moment(until) },
-    { title: "Note", field: "note" },
+    { title: "Note", field: "note", fit: "name" },
     { title: "Action", cell: ({ id }) => <button onClick={end(id)}>End it</button> },
   ];
   return (
     <Panel title="Maintenance">
-      {windows.length > 0 && <Rows columns={columns} items={windows} empty="" />}
+      <Age live={live} />
+      {windows.length > 0 && <Rows columns={columns} items={windows} keyOf={({ id }) => id} />}
       <form class="plan" onSubmit={plan}>
         <label>Nodes <input name="nodes" placeholder="gpu[03-06]" defaultValue={node} required /></label>
         <label>For <select name="for">{lengths.map((one) => <option key={one}>{one}</option>)}</select></label>

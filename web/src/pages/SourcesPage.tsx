@@ -1,25 +1,41 @@
 import type { JSX } from "preact";
 import { withQuery } from "../api";
-import { lasted, unknown } from "../format";
-import { Badge, Choice, Panel } from "../parts/Bits";
+import { ago, number, unknown } from "../format";
+import { Badge, Link, Panel } from "../parts/Bits";
+import { Choice, Field, Select, useValues } from "../parts/Filters";
 import { type Column, Table } from "../parts/Table";
-import { here } from "../place";
+import { here, linkTo } from "../place";
 import type { Source } from "../types";
 
+function nodesCell({ name, node, nodes }: Source): JSX.Element | string {
+  if (node) return <Link page="nodes" to={node} />;
+  return nodes ? <a href={linkTo("nodes", "", { source: name })}>{number(nodes)} nodes</a> : unknown;
+}
+
 const columns: Column<Source>[] = [
-  { title: "Name", field: "name" },
+  { title: "Name", field: "name", fit: "name", telling: true },
   { title: "Kind", field: "kind" },
-  { title: "Status", field: "up", cell: ({ up, error }) => <Badge state={up ? "up" : error ? "down" : "starting"} /> },
-  { title: "Last read", field: "last_seen_at",
-    cell: ({ last_seen_at: at }) => (at === null ? unknown : `${lasted(at, null)} ago`) },
-  { title: "Cause and fix", field: "error", wraps: true },
+  { title: "Status", field: "up", telling: true,
+    cell: ({ up, error }) => <Badge state={up ? "up" : error ? "down" : "starting"} /> },
+  { title: "Nodes", field: "nodes", fit: "name", cell: nodesCell },
+  { title: "Last read", field: "last_seen_at", cell: (source) => ago(source.last_seen_at) },
+  { title: "Cause and fix", field: "error", fit: "prose", telling: true },
 ];
 
 export function SourcesPage(): JSX.Element {
+  const { up, kind, q } = here().query;
+  const tools = (
+    <>
+      <Choice name="up" label="Status" choices={{ "": "All", false: "Down" }} />
+      <Select name="kind" label="Kind" values={useValues("sources", "kind")} />
+      <Field name="q" label="Name, node or cause" />
+    </>
+  );
   return (
-    <Panel title="Sources" tools={<Choice name="up" label="Status" choices={{ "": "All", false: "Down" }} />}>
-      <Table route={withQuery("sources?sort=up", { up: here().query.up })} columns={columns}
-        empty="None. The hub takes them from -H, --scrape-file, --slurm, --kube and --prometheus." />
+    <Panel title="Sources" tools={tools}>
+      <Table route={withQuery("sources?sort=up", { up, kind, q })} columns={columns} keyOf={(one) => `${one.kind} ${one.name}`}
+        empty={up || kind || q ? "No source matches."
+          : "None. The hub takes them from -H, --scrape-file, --slurm, --kube and --prometheus."} />
     </Panel>
   );
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { Live } from "../api";
-import { percent, unknown } from "../format";
-import { change, here, linkTo } from "../place";
+import { ago, day, percent, spellTime, unknown } from "../format";
+import type { Live } from "../live";
+import { linkTo } from "../place";
 import type { Maybe } from "../types";
 
 interface Holder { children?: ComponentChildren }
@@ -26,12 +26,30 @@ export function Stat(props: Holder & { name: string; value: string; part?: Maybe
   );
 }
 
+/** Names and values. One with no value is left out. */
+export function Facts({ of }: { of: Record<string, ComponentChildren> }): JSX.Element {
+  return (
+    <dl class="facts">
+      {Object.entries(of).map(([name, value]) =>
+        Boolean(value) && value !== unknown && <div key={name}><dt class="quiet">{name}</dt><dd>{value}</dd></div>)}
+    </dl>
+  );
+}
+
+/** An empty bar would read as 0, so an unknown part has none. */
 export function Meter({ part }: { part: Maybe }): JSX.Element {
-  return <span class="meter"><span style={{ width: `${100 * Math.min(1, part ?? 0)}%` }} /></span>;
+  return (
+    <span class={part === null ? "meter absent" : "meter"}><span style={{ width: `${100 * Math.min(1, part ?? 0)}%` }} /></span>
+  );
 }
 
 export function Gauge({ part }: { part: Maybe }): JSX.Element {
   return <span class="gauge"><Meter part={part} />{percent(part)}</span>;
+}
+
+/** In a narrow column it breaks after the day, and nowhere else. */
+export function When({ at }: { at: Maybe }): JSX.Element {
+  return at === null ? <>{unknown}</> : <time><span>{day(at)}</span> <span>{spellTime(at, { timeStyle: "short" })}</span></time>;
 }
 
 export function Badge({ state }: { state: string }): JSX.Element {
@@ -47,22 +65,14 @@ export function Waiting({ live }: { live: Live<unknown> }): JSX.Element {
   return <p class="empty">{live.problem?.message ?? "Loading…"}</p>;
 }
 
-/** A choice that is kept in the URL. The first is the usual one. */
-export function Choice(props: { name: string; label: string; choices: Record<string, string> }): JSX.Element {
-  const chosen = here().query[props.name] ?? Object.keys(props.choices)[0];
-  return (
-    <div class="choice" role="group" aria-label={props.label}>
-      {Object.entries(props.choices).map(([value, text]) => (
-        <button key={value} aria-pressed={value === chosen}
-          onClick={() => change({ [props.name]: value, offset: null })}>{text}</button>
-      ))}
-    </div>
-  );
+export const asOf = (at: number): string => `as of ${spellTime(at, { timeStyle: "medium" })}, ${ago(at)}`;
+
+/** Marks an answer that could not be renewed. */
+export function Age({ live: { at, problem } }: { live: Live<unknown> }): JSX.Element | null {
+  return problem && at ? <p class="age">Shown {asOf(at)}. {problem.message}</p> : null;
 }
 
-export function Field({ name, label, type }: { name: string; label: string; type?: "number" }): JSX.Element {
-  return (
-    <input class="field" type={type ?? "text"} aria-label={label} placeholder={label} value={here().query[name] ?? ""}
-      onInput={(event) => change({ [name]: event.currentTarget.value, offset: null })} />
-  );
+export function Answered<T>(props: { live: Live<T>; children: (data: T) => ComponentChildren }): JSX.Element {
+  const { live, children } = props;
+  return live.data ? <><Age live={live} />{children(live.data)}</> : <Waiting live={live} />;
 }

@@ -1,71 +1,53 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { ask, type Parameters, useLive, withQuery } from "../api";
-import { bytes, type Format, moment, percent, position } from "../format";
-import { change, here, period } from "../place";
-import type { History } from "../types";
+import { bytes, type Format, gib, moment, percent, spellTime } from "../format";
+import { useLive, useMedia } from "../live";
+import { refine } from "../place";
+import { Age } from "./Bits";
 import { lineColour, themeColour } from "./colours";
+import { type Lines, loadLines, type Plotted } from "./lines";
 
-const mostLines = 32;
-const height = 170;
+const height = 176;
+const wholeSteps = [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
 
-interface Lines { names: string[]; data: uPlot.AlignedData; more: number }
-
-export interface ChartProps {
+interface ChartProps extends Plotted {
   title: string;
-  metrics: Record<string, string>; // each metric's name in the legend
   format: Format;
-  of?: Parameters;
-  over?: string; // a metric to divide by
-  when?: Parameters;
+  mark?: number; // a moment to draw a line at
   optional?: boolean; // then it is left out when there is nothing to show
 }
 
-function nameOf(labels: History["items"][number]["labels"], metric: string, manyNodes: boolean): string {
-  const gpu = "gpu" in labels ? position(labels.index, labels.gpu_instance_id) : "";
-  return [manyNodes && gpu && (labels.instance ?? labels.node), gpu, metric].filter(Boolean).join(" ");
+/** uPlot's own are in American English. A time has its day under it where that changes. */
+function spellTicks(ticks: number[], seconds: number): string[] {
+  const day = (at: number): string =>
+    spellTime(at, seconds < 28 * 86_400 ? { month: "short", day: "numeric" } : { month: "short", year: "numeric" });
+  const time = (at: number): string => spellTime(at, { timeStyle: seconds < 60 ? "medium" : "short" });
+  return ticks.map((at, index) =>
+    seconds >= 86_400 ? day(at) : index > 0 && day(at) === day(ticks[index - 1] ?? at) ? time(at) : `${time(at)}\n${day(at)}`);
 }
 
-async function load({ metrics, of, over, when }: ChartProps): Promise<Lines> {
-  const query = { ...of, ...(when ?? period()) };
-  const history = (metric: string): Promise<History> => ask(withQuery("history", { metric, ...query }));
-  const [whole, ...answers] = await Promise.all([over ? history(over) : null, ...Object.keys(metrics).map(history)]);
-  const { step = 1, from = 0, to = 0 } = answers[0] ?? {};
-  const first = Math.floor(from / step);
-  const times = Array.from({ length: Math.floor(to / step) - first + 1 }, (_, index) => (first + index) * step);
-  const lines = answers.flatMap((answer, which) => answer.items.map(({ labels, points }, item) => {
-    const values: (number | null | undefined)[] = times.map(() => null);
-    const divisor = whole ? whole.items[item]?.points[0]?.[1] : 1;
-    const places = points.map(([at]) => Math.floor(at / step + 1e-6) - first);
-    const spacings = places.slice(1).map((place, index) => place - (places[index] ?? 0)).sort((a, b) => a - b);
-    const usual = spacings[spacings.length >> 1] ?? 1;
-    places.forEach((place, index) => {
-      // uPlot joins across undefined, as between a slow source's readings, and breaks at null.
-      const before = places[index - 1] ?? place;
-      if (place - before <= 3 * usual) values.fill(undefined, before + 1, place);
-      if (divisor && place < times.length) values[place] = (points[index]?.[1] ?? 0) / divisor;
-    });
-    const name = nameOf(labels, Object.values(metrics)[which] ?? "", of?.node === undefined);
-    return { name, values, shown: points.length > 0 };
-  })).filter((line) => line.shown);
-  const shown = lines.slice(0, mostLines);
-  const data: uPlot.AlignedData = [times, ...shown.map((line) => line.values)];
-  return { names: shown.map((line) => line.name), data, more: lines.length - shown.length };
+function drawMark({ ctx, bbox, valToPos }: uPlot, at: number): void {
+  const x = valToPos(at, "x", true);
+  ctx.fillStyle = themeColour("alarm");
+  if (x >= bbox.left && x <= bbox.left + bbox.width) ctx.fillRect(x, bbox.top, 1.5 * devicePixelRatio, bbox.height);
 }
 
-function options(lines: Lines, format: Format, onCursor: (index: number | null) => void): uPlot.Options {
+function options(lines: Lines, props: ChartProps, onCursor: (index: number | null) => void): uPlot.Options {
+  const { format, counts, mark } = props;
   const axis = { stroke: () => themeColour("quiet"), font: "11px system-ui", ticks: { show: false } };
+  const unit = format === bytes ? gib : 1;
   return {
     width: 300,
     height,
     legend: { show: false },
     cursor: { sync: { key: "all" }, y: false, drag: { setScale: false }, points: { size: 6 } },
-    scales: { y: { range: (_, __, most) => [0, format === percent ? Math.max(1, most) : (most || 1) * 1.08] } },
+    scales: { y: { range: (_, __, most) => [0, Math.max(unit, most * (format === percent ? 1 : 1.08))] } },
     axes: [
-      { ...axis, size: 34, space: 70, grid: { show: false } },
-      { ...axis, size: 72, grid: { stroke: () => themeColour("line"), width: 1 }, values: (_, at) => at.map(format),
-        ...(format === bytes && { incrs: Array.from({ length: 60 }, (_, power) => 2 ** power) }) },
+      { ...axis, size: 40, space: 80, grid: { show: false }, values: (_, ticks, __, ___, step) => spellTicks(ticks, step) },
+      { ...axis, grid: { stroke: () => themeColour("line"), width: 1 }, values: (_, at) => at.map(format),
+        size: (_, labels: string[] | null) => Math.max(64, 14 + 6.5 * (labels?.at(-1)?.length ?? 0)),
+        ...((counts || format === bytes) && { incrs: wholeSteps.map((step) => step * unit) }) },
     ],
     series: [{}, ...lines.names.map((_, index) => ({
       stroke: lineColour(index),
@@ -73,52 +55,54 @@ function options(lines: Lines, format: Format, onCursor: (index: number | null) 
       fill: lines.names.length === 1 ? `${lineColour(0)}1f` : undefined,
     }))],
     hooks: {
+      draw: [(plot) => mark !== undefined && drawMark(plot, mark)],
       setCursor: [(plot) => onCursor(plot.cursor.idx ?? null)],
       setSelect: [(plot) => {
         const { left, width } = plot.select;
         if (width < 5 || !plot.cursor.event) return;
         const [from, to] = [Math.floor(plot.posToVal(left, "x")), Math.ceil(plot.posToVal(left + width, "x"))];
-        change({ from, to, range: null }, true);
+        refine({ from, to, range: null }, true);
       }],
     },
   };
 }
 
 export function Chart(props: ChartProps): JSX.Element | null {
-  const key = JSON.stringify([props.metrics, props.of, props.when ?? period()]);
-  const { data: lines, problem } = useLive(key, () => load(props), here().query.to ? 60 : 10);
+  const live = useLive(JSON.stringify([props.metrics, props.of, props.when]), () => loadLines(props), props.when.to ? 60 : 10);
+  const lines = live.data;
   const [cursor, setCursor] = useState<number | null>(null);
+  const isDark = useMedia("(prefers-color-scheme: dark)");
   const frame = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>();
   useEffect(() => {
     const element = frame.current;
     if (!lines?.names.length || !element) return;
-    const made = (plot.current = new uPlot(options(lines, props.format, setCursor), lines.data, element));
+    const made = (plot.current = new uPlot(options(lines, props, setCursor), lines.data, element));
     const watcher = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height }));
     watcher.observe(element);
     return () => {
       watcher.disconnect();
       made.destroy();
       plot.current = undefined;
+      setCursor(null);
     };
-  }, [lines?.names.join()]);
+  }, [lines?.names.join(), isDark]);
   useEffect(() => {
     if (lines) plot.current?.setData(lines.data);
     plot.current?.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
   }, [lines]);
   if (props.optional && !lines?.names.length) return null;
-  const valueOf = (line: number): string => {
-    const values = Array.from(lines?.data[line + 1] ?? []).slice(0, cursor === null ? undefined : cursor + 1);
-    const shown = values.reverse().find((value) => value !== undefined && (cursor !== null || value !== null));
-    return props.format(shown);
-  };
+  const valueOf = (line: number): string => props.format(cursor === null ? lines?.latest[line]
+    : Array.from(lines?.data[line + 1] ?? []).slice(0, cursor + 1).reverse().find((value) => value !== undefined));
   return (
     <figure class="chart">
       <figcaption>
-        {props.title}<span class="quiet">{cursor !== null && moment(lines?.data[0][cursor])}</span>
+        {props.title}
+        <span class="quiet">{cursor === null ? props.counts && "highest in each step" : moment(lines?.data[0][cursor])}</span>
       </figcaption>
+      <Age live={live} />
       {lines?.names.length ? <div ref={frame} class="plot" /> : (
-        <p class="empty plot">{problem?.message ?? (lines ? "Nothing was read in this period." : "Loading…")}</p>
+        <p class="empty plot">{live.problem?.message ?? (lines ? "Nothing was read in this period." : "Loading…")}</p>
       )}
       <ul class="legend">
         {lines?.names.map((name, index) => (

@@ -1,111 +1,99 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useApi } from "../api";
-import { number, unknown } from "../format";
+import { withQuery } from "../api";
+import { number, position } from "../format";
+import { useApi, useMedia } from "../live";
 import { here, linkTo } from "../place";
 import { gpuStates, type Heat } from "../types";
-import { Waiting } from "./Bits";
-import { heatColour, lineColour, themeColour } from "./colours";
+import { Answered } from "./Bits";
+import { lineColour } from "./colours";
+import { cornerOf, draw, labelsOf, layOut, type Spot, spotAt } from "./heatCanvas";
 
-function spell(heat: Heat, cell: number, by: string): string {
+const cellOf = (heat: Heat, { node, gpu }: Spot): number => heat.counts.slice(0, node).reduce((sum, count) => sum + count, gpu);
+const positionOf = (heat: Heat, spot: Spot): string => position(...(heat.positions[cellOf(heat, spot)] ?? [spot.gpu, null]));
+
+function spell(heat: Heat, spot: Spot, by: string): string {
+  const cell = spot.gpu < 0 ? -1 : cellOf(heat, spot);
   const value = heat.values[cell] ?? null;
-  const owner = heat.owner_names[heat.owners[cell] ?? 0];
-  const amount = value === null ? unknown : `${value}${by === "temperature" ? " °C" : "%"}`;
-  return [gpuStates[Number(heat.states[cell])], amount, owner].filter(Boolean).join(" · ");
+  return [cell >= 0 && `GPU ${positionOf(heat, spot)}`, gpuStates[Number(heat.states[cell])],
+    value !== null && `${value}${by === "temperature" ? " °C" : "%"}`, heat.owner_names[heat.owners[cell] ?? -1],
+    (heat.critical.includes(cell) || heat.critical_nodes.includes(spot.node)) && "critical finding"].filter(Boolean).join(" · ");
 }
 
-function painter(heat: Heat, by: string): (cell: number) => string {
-  const ofState = gpuStates.map(themeColour);
-  const empty = themeColour("line");
-  const ramp = Array.from({ length: 101 }, (_, value) =>
-    by === "temperature" ? heatColour((value - 30) / 60, true) : heatColour(value / 100, false));
-  return (cell) => {
-    const state = gpuStates[Number(heat.states[cell])];
-    const owner = heat.owners[cell] ?? 0;
-    const value = heat.values[cell] ?? null;
-    if (state === "unavailable" || (by === "utilization" && state === "idle"))
-      return ofState[Number(heat.states[cell])] ?? empty;
-    if (by === "owner") return heat.owner_names[owner] ? lineColour(owner) : empty;
-    return value === null || (by === "utilization" && state === "free") ? empty : (ramp[Math.min(100, value)] ?? empty);
+/** Left and right go from GPU to GPU, and up and down from row to row. */
+function moved(heat: Heat, perRow: number, { node, gpu }: Spot, key: string): Spot | undefined {
+  const lastOf = (place: number): number => (heat.counts[place] ?? 0) - 1;
+  const spots: Record<string, Spot> = {
+    ArrowRight: gpu < lastOf(node) ? { node, gpu: gpu + 1 } : { node: node + 1, gpu: 0 },
+    ArrowLeft: gpu > 0 ? { node, gpu: gpu - 1 } : { node: node - 1, gpu: Infinity },
+    ArrowDown: { node: node + perRow, gpu },
+    ArrowUp: { node: node - perRow, gpu },
   };
+  const next = spots[key];
+  return next && (next.node in heat.nodes ? { ...next, gpu: Math.min(next.gpu, lastOf(next.node)) } : { node, gpu });
 }
 
-/** A node is a block of four cells by two, or more for a node with more. */
-function layOut(heat: Heat, width: number) {
-  const most = Math.max(1, ...heat.counts);
-  const across = most <= 8 ? Math.min(4, most) : Math.ceil(Math.sqrt(2 * most));
-  const down = Math.ceil(most / across);
-  const room = Math.sqrt((width * 420) / (heat.nodes.length * (across + 0.5) * (down + 0.5)));
-  const cell = Math.max(3, Math.min(22, Math.floor(room)));
-  const [wide, tall] = [across * cell + Math.ceil(cell / 2), down * cell + Math.ceil(cell / 2)];
-  const perRow = Math.max(1, Math.floor(width / wide));
-  return { across, cell, wide, tall, perRow, height: Math.ceil(heat.nodes.length / perRow) * tall };
+function Legend({ heat, by }: { heat: Heat; by: string }): JSX.Element {
+  const states = [by === "utilization" && "idle", ["utilization", "owner"].includes(by) && "free", "unavailable", "unknown"];
+  const owners = heat.owner_names.flatMap((name, index) => (name ? { name, index } : []));
+  return (
+    <ul class="legend">
+      {by === "owner" ? owners.slice(0, 8).map(({ name, index }) => (
+        <li key={name}><i style={{ background: lineColour(index) }} />{name}</li>
+      )) : <li><i class={`ramp ${by}`} />{by === "temperature" ? "30 to 90 °C" : "0 to 100%"}</li>}
+      {owners.length > 8 && <li>and {owners.length - 8} more, in the same colours</li>}
+      {states.map((state) => state && <li key={state}><i class={state} />{state}</li>)}
+      <li><i class="critical" />critical finding</li>
+    </ul>
+  );
 }
 
-function draw(canvas: HTMLCanvasElement, heat: Heat, by: string): void {
-  const { across, cell, wide, tall, perRow, height } = layOut(heat, canvas.clientWidth);
-  [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, height * devicePixelRatio];
-  canvas.style.height = `${height}px`;
-  const context = canvas.getContext("2d");
-  const colourOf = painter(heat, by);
-  const paths = new Map<string, Path2D>();
-  const side = cell - (cell > 9 ? 2 : 1);
-  let next = 0;
-  heat.counts.forEach((count, node) => {
-    for (let gpu = 0; gpu < count; gpu++) {
-      const colour = colourOf(next++);
-      if (!paths.has(colour)) paths.set(colour, new Path2D());
-      const x = (node % perRow) * wide + (gpu % across) * cell;
-      paths.get(colour)?.rect(x, Math.floor(node / perRow) * tall + Math.floor(gpu / across) * cell, side, side);
-    }
-  });
-  if (!context) return;
-  context.scale(devicePixelRatio, devicePixelRatio);
-  for (const [colour, path] of paths) {
-    context.fillStyle = colour;
-    context.fill(path);
+function Cells({ heat, by }: { heat: Heat; by: string }): JSX.Element {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [width, setWidth] = useState(0);
+  const [spot, setSpot] = useState<Spot>();
+  const isDark = useMedia("(prefers-color-scheme: dark)");
+  const layout = layOut(heat, width);
+  useLayoutEffect(() => {
+    const watcher = new ResizeObserver(([entry]) => setWidth(entry?.contentRect.width ?? 0));
+    if (canvas.current) watcher.observe(canvas.current);
+    return () => watcher.disconnect();
+  }, []);
+  useLayoutEffect(() => void (canvas.current && width && draw(canvas.current, heat, layout, by)), [heat, width, isDark]);
+  const under = (event: MouseEvent): Spot | undefined => spotAt(heat, layout, event.offsetX, event.offsetY);
+  function open(chosen?: Spot): void {
+    if (chosen)
+      location.assign(linkTo("nodes", heat.nodes[chosen.node], { gpu: chosen.gpu < 0 ? null : positionOf(heat, chosen) }));
   }
-  canvas.dataset.drawn = String(next);
+  function onKeyDown(event: KeyboardEvent): void {
+    const next = moved(heat, layout.perRow, spot ?? { node: 0, gpu: 0 }, event.key);
+    if (event.key === "Enter") open(spot);
+    if (!next) return;
+    event.preventDefault();
+    setSpot(next);
+  }
+  const [left, top] = spot ? cornerOf(layout, { ...spot, gpu: Math.max(0, spot.gpu) }) : [];
+  return (
+    <>
+      <p class="pointed quiet" aria-live="polite">
+        {spot ? <><b>{heat.nodes[spot.node]}</b> {spell(heat, spot, by)}</> : "Point at a GPU, or use the arrow keys and Enter."}
+      </p>
+      <div class="heat">
+        <canvas ref={canvas} style={{ height: width && layout.height }} role="application" tabIndex={0} onKeyDown={onKeyDown}
+          aria-label={`${number(heat.values.length)} GPUs by ${by}`} onClick={(event) => open(under(event))}
+          onFocus={() => setSpot(spot ?? { node: 0, gpu: 0 })} onBlur={() => setSpot(undefined)}
+          onMouseMove={(event) => setSpot(under(event))} onMouseLeave={() => setSpot(undefined)} />
+        {width > 0 && labelsOf(heat, layout).map(({ node, x, y, width: room }) => (
+          <span key={node} class="label" style={{ left: x, top: y, maxWidth: room }}><bdi>{heat.nodes[node]}</bdi></span>
+        ))}
+        {spot && spot.gpu >= 0 && <span class="cursor" style={{ left, top, width: layout.cell - 1, height: layout.cell - 1 }} />}
+      </div>
+      <Legend heat={heat} by={by} />
+    </>
+  );
 }
 
 export function HeatMap(): JSX.Element {
   const by = here().query.heat ?? "utilization";
-  const live = useApi<Heat>(`heatmap?by=${encodeURIComponent(by)}`);
-  const canvas = useRef<HTMLCanvasElement>(null);
-  const [pointed, setPointed] = useState<{ node: string; text: string }>();
-  const heat = live.data;
-  useLayoutEffect(() => {
-    const redraw = (): void => void (canvas.current && heat && draw(canvas.current, heat, by));
-    redraw();
-    window.addEventListener("resize", redraw);
-    return () => window.removeEventListener("resize", redraw);
-  }, [heat]);
-  if (!heat) return <Waiting live={live} />;
-  function point(event: JSX.TargetedMouseEvent<HTMLCanvasElement>): void {
-    if (!heat) return;
-    const { across, cell, wide, tall, perRow } = layOut(heat, event.currentTarget.clientWidth);
-    const column = Math.floor(event.offsetX / wide);
-    const place = Math.floor(event.offsetY / tall) * perRow + column;
-    const gpu = Math.floor((event.offsetY % tall) / cell) * across + Math.floor((event.offsetX % wide) / cell);
-    const node = column < perRow ? heat.nodes[place] : undefined;
-    const first = heat.counts.slice(0, place).reduce((sum, count) => sum + count, 0);
-    const text = gpu < (heat.counts[place] ?? 0) ? `GPU ${gpu} · ${spell(heat, first + gpu, by)}` : "";
-    setPointed(node === undefined ? undefined : { node, text });
-  }
-  return (
-    <>
-      <canvas ref={canvas} class="heat" role="img" onMouseMove={point} onMouseLeave={() => setPointed(undefined)}
-        aria-label={`${number(heat.values.length)} GPUs by ${by}; the Nodes page has the same as a table`}
-        onClick={() => pointed && location.assign(linkTo("nodes", pointed.node))} />
-      <ul class="legend">
-        {pointed ? <li><b>{pointed.node}</b> {pointed.text}</li> : by === "owner" ? (
-          heat.owner_names.slice(0, 8).map((name, index) =>
-            name && <li key={name}><i style={{ background: lineColour(index) }} />{name}</li>)
-        ) : <li><i class={`ramp ${by}`} />{by === "temperature" ? "30 to 90 °C" : "0 to 100%"}</li>}
-        {!pointed && by === "utilization" && <li><i class="idle" />held and idle</li>}
-        {!pointed && <li><i class="unavailable" />unavailable</li>}
-        {!pointed && <li><i class="blank" />free or unknown</li>}
-      </ul>
-    </>
-  );
+  return <Answered live={useApi<Heat>(withQuery("heatmap", { by }))}>{(heat) => <Cells heat={heat} by={by} />}</Answered>;
 }

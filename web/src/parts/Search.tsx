@@ -1,25 +1,37 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { ask, useLive, withQuery } from "../api";
+import { ask, withQuery } from "../api";
+import { useLive } from "../live";
 import { linkTo } from "../place";
-import type { List } from "../types";
+import type { List, Workload } from "../types";
 
-const places = [["nodes", "nodes", "node"], ["workloads", "jobs", "job"], ["users", "users", "user"],
-  ["groups", "groups", "group"]] as const;
+interface Found { name: string; about: string; link: string; isExact: boolean }
 
-async function search(q: string) {
-  const found = await Promise.all((q ? places : []).map(async ([route, page, kind]) => {
-    const { items } = await ask<List<{ id?: string; name: string }>>(withQuery(route, { q, limit: 5 }));
-    return items.map(({ id, name }) =>
-      kind === "job" ? { kind: id, name, link: linkTo(page, id ?? name) } : { kind, name, link: linkTo(page, name) });
-  }));
-  return found.flat();
+const mostOfAKind = 6;
+
+async function search(text: string): Promise<Found[]> {
+  if (!text) return [];
+  const list = async <T,>(route: string): Promise<T[]> =>
+    (await ask<List<T>>(withQuery(route, { search: text, limit: mostOfAKind }))).items;
+  const isAny = (...names: (string | null)[]): boolean => names.some((name) => name?.toLowerCase() === text.toLowerCase());
+  const named = async (about: string): Promise<Found[]> => (await list<{ name: string }>(`${about}s`))
+    .map(({ name }) => ({ name, about, link: linkTo(`${about}s`, name), isExact: isAny(name) }));
+  const jobs = async (): Promise<Found[]> => (await list<Workload>("workloads?from=0"))
+    .map(({ id, name, state, job_number, alias }) =>
+      ({ name: name ?? id, about: `${id}, ${state}`, link: linkTo("jobs", id), isExact: isAny(id, name, job_number, alias) }));
+  const found = await Promise.all([named("node"), named("user"), named("group"), jobs()]);
+  return found.flat().sort((a, b) => Number(b.isExact) - Number(a.isExact));
 }
 
 export function Search(): JSX.Element {
   const [typed, setTyped] = useState("");
-  const { data: found = [] } = useLive(typed, () => search(typed.trim()), 60);
   const input = useRef<HTMLInputElement>(null);
+  const text = (): string => input.current?.value.trim() ?? "";
+  // The whole past is searched, so not at every key.
+  const { data: found, problem } = useLive(typed, async () => {
+    await new Promise((resolve) => setTimeout(resolve, 120));
+    return text() === typed.trim() ? search(text()) : [];
+  }, 60);
   useEffect(() => {
     const clear = (): void => setTyped("");
     function onKey(event: KeyboardEvent): void {
@@ -30,21 +42,29 @@ export function Search(): JSX.Element {
     }
     window.addEventListener("keydown", onKey);
     window.addEventListener("hashchange", clear);
+    return () => {
+      window.removeEventListener("keydown", onKey);
+      window.removeEventListener("hashchange", clear);
+    };
   }, []);
-  function submit(event: Event): void {
+  async function submit(event: Event): Promise<void> {
     event.preventDefault();
-    if (found[0]) location.assign(found[0].link);
+    const asked = text();
+    const [first] = await search(asked).catch(() => []);
+    if (first && asked === text()) location.assign(first.link);
   }
   return (
-    <form class="search" role="search" onSubmit={submit}>
+    <form class="search" role="search" onSubmit={(event) => void submit(event)}>
       <input ref={input} type="search" aria-label="Search" placeholder="Search nodes, jobs, users  /" value={typed}
         onInput={(event) => setTyped(event.currentTarget.value)} />
-      {typed && (
+      {typed.trim() && (
         <ul>
-          {found.map(({ kind, name, link }) => (
-            <li key={link}><a href={link}>{name} <span class="quiet">{kind}</span></a></li>
+          {found?.map(({ name, about, link }) => (
+            <li key={link}><a href={link}>{name} <span class="quiet">{about}</span></a></li>
           ))}
-          {found.length === 0 && <li class="empty">Nothing has that in its name.</li>}
+          {!found?.length && (
+            <li class="empty">{problem?.message ?? (found ? "Nothing has that name or number." : "Searching…")}</li>
+          )}
         </ul>
       )}
     </form>

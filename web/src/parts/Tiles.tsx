@@ -1,15 +1,18 @@
+/** The heat map of a fleet that is small enough for each GPU to name its holder. */
 import type { JSX } from "preact";
-import { useApi } from "../api";
+import { ask } from "../api";
 import { bytes, celsius, model, percent, position, share } from "../format";
+import { useLive } from "../live";
 import { here, linkTo } from "../place";
-import type { Gpu, List } from "../types";
-import { Meter, Waiting } from "./Bits";
+import type { Finding, Gpu, List } from "../types";
+import { Answered, Badge, Meter } from "./Bits";
 import { heatColour, lineColour } from "./colours";
 
-const fields = "node,index,gpu_instance_id,model,state,fault,holders,utilization,memory_used_bytes," +
+const fields = "uuid,node,index,gpu_instance_id,model,state,fault,holders,utilization,memory_used_bytes," +
   "memory_total_bytes,temperature_celsius";
 
-function Tile({ gpu, by, owners }: { gpu: Gpu; by: string; owners: string[] }): JSX.Element {
+function Tile({ gpu, owners, critical }: { gpu: Gpu; owners: string[]; critical?: Finding }): JSX.Element {
+  const by = here().query.heat ?? "utilization";
   const filled = share(gpu.memory_used_bytes, gpu.memory_total_bytes);
   const warmth = gpu.temperature_celsius === null ? null : (gpu.temperature_celsius - 30) / 60;
   const owner = owners.indexOf(gpu.holders[0]?.split("/")[0] ?? "");
@@ -17,10 +20,11 @@ function Tile({ gpu, by, owners }: { gpu: Gpu; by: string; owners: string[] }): 
     : by === "temperature" ? [celsius(gpu.temperature_celsius), warmth] : [percent(gpu.utilization), gpu.utilization];
   const colour = by === "owner" && owner >= 0 ? lineColour(owner) : by === "temperature" ? heatColour(1, true) : "";
   const holder = gpu.fault ?? (gpu.holders.join(", ") || gpu.state);
+  const place = position(gpu.index, gpu.gpu_instance_id);
   return (
-    <a class={`tile ${gpu.state}`} href={linkTo("nodes", gpu.node)} style={colour ? { "--fill": colour } : {}}
-      title={`${gpu.state}: ${holder}`}>
-      <span class="quiet">{position(gpu.index, gpu.gpu_instance_id)}</span>
+    <a class={`tile ${gpu.state} ${critical ? "critical" : ""}`} href={linkTo("nodes", gpu.node, { gpu: place })}
+      style={colour ? { "--fill": colour } : {}} title={critical?.summary ?? `${gpu.state}: ${holder}`}>
+      <span>{critical && <b class="alarm" role="img" aria-label="critical finding">✕ </b>}GPU {place}</span>
       <b>{gpu.state === "idle" && by === "utilization" ? "idle" : value}</b>
       <Meter part={part} />
       <span class="holder">{holder}</span>
@@ -28,26 +32,34 @@ function Tile({ gpu, by, owners }: { gpu: Gpu; by: string; owners: string[] }): 
   );
 }
 
-/** The heat map of a fleet that is small enough for each GPU to name its holder. */
-export function Tiles(): JSX.Element {
-  const live = useApi<List<Gpu>>(`gpus?fields=${fields}`);
-  if (!live.data) return <Waiting live={live} />;
-  const gpus = live.data.items;
-  const by = here().query.heat ?? "utilization";
+function Racks({ gpus, findings }: { gpus: Gpu[]; findings: Finding[] }): JSX.Element {
   const owners = [...new Set(gpus.flatMap((gpu) => gpu.holders[0]?.split("/")[0] ?? []))];
+  const critical = (node: string, uuid: string | null): Finding | undefined =>
+    findings.find((finding) => finding.node === node && finding.gpu === uuid);
   return (
     <div class="racks">
       {[...new Set(gpus.map((gpu) => gpu.node))].map((node) => {
         const own = gpus.filter((gpu) => gpu.node === node);
         return (
           <div key={node} class="rack">
-            <div><a href={linkTo("nodes", node)}>{node}</a><p class="quiet">{model(own[0]?.model ?? null)}</p></div>
+            <div>
+              <a href={linkTo("nodes", node)}>{node}</a> {critical(node, null) && <Badge state="critical" />}
+              <p class="quiet">{model(own[0]?.model ?? null)}</p>
+            </div>
             <div class="tiles">
-              {own.map((gpu, at) => <Tile key={at} gpu={gpu} by={by} owners={owners} />)}
+              {own.map((gpu) => (
+                <Tile key={`${gpu.uuid} ${gpu.gpu_instance_id}`} gpu={gpu} owners={owners} critical={critical(node, gpu.uuid)} />
+              ))}
             </div>
           </div>
         );
       })}
     </div>
   );
+}
+
+export function Tiles(): JSX.Element {
+  const live = useLive("tiles", () => Promise.all([ask<List<Gpu>>(`gpus?fields=${fields}`),
+    ask<List<Finding>>("findings?severity=critical&fields=node,gpu,summary")]));
+  return <Answered live={live}>{([gpus, findings]) => <Racks gpus={gpus.items} findings={findings.items} />}</Answered>;
 }

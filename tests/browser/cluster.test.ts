@@ -1,0 +1,105 @@
+/** Cluster, Nodes and Sources. */
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  column, eventually, figure, folder, gpuSeries, open, panel, seriousFaults, serve, shows, start, stat, sum, tile,
+} from "./session";
+
+test("the GPUs' parts add up to their whole, and each count opens exactly its rows", async (t) => {
+  const { page, go, api } = await open(t, ["--demo"]);
+  const { gpus, workloads } = await api("cluster");
+  const states = ["busy", "idle", "free", "unavailable", "unknown"];
+  await shows(() => tile(page, "GPUs").locator("li").allTextContents(), states.map((state) => `${gpus[state]} ${state}`));
+  assert.equal(figure(await stat(page, "GPUs").textContent()), sum(states.map((state) => gpus[state])));
+  assert.equal(await tile(page, "GPUs").locator(".stack > span").count(), 5);
+  const counts = [...states.map((state) => [gpus[state], state]), [3, "unhealthy"], [workloads.failed, "failed"], [6, "pending"]];
+  for (const [count, name] of counts) {
+    await go("");
+    await page.getByRole("link", { name: `${count} ${name}`, exact: true }).click();
+    await shows(() => page.locator("main section").first().locator("tbody tr").count(), count, name);
+  }
+});
+
+test("a chart of counts shows whole numbers, and a drag zooms every chart", async (t) => {
+  const { page, go, api } = await open(t, ["--demo"]);
+  const [{ since }] = (await api("findings?kind=gpu_missing")).items;
+  const when = `from=${Math.floor(since) - 5 * 86_400}&to=${Math.ceil(since) + 1500}`;
+  const means = (await api(`history?metric=nodes_unhealthy&${when}`)).items[0].points;
+  assert.ok(means.some(([, mean]: number[]) => !Number.isInteger(mean)));
+  await go(`?${when}`);
+  const chart = page.locator("figure", { hasText: "unhealthy" });
+  await chart.scrollIntoViewIfNeeded();
+  const box = await chart.locator(".u-over").boundingBox();
+  assert.ok(box);
+  const seen = new Set<number>();
+  for (let back = 1; back < 14; back += 0.5) {
+    await page.mouse.move(box.x + box.width - back, box.y + 50);
+    seen.add(figure(await chart.locator("li", { hasText: "unhealthy" }).textContent()));
+  }
+  assert.ok(seen.size > 1 && [...seen].every(Number.isInteger), [...seen].join());
+  await page.mouse.down();
+  await page.mouse.move(box.x + 100, box.y + 50, { steps: 4 });
+  await page.mouse.up();
+  await page.waitForURL((url) => /from=\d+&to=\d+/.test(url.hash) && !url.hash.includes(when));
+});
+
+test("a small fleet's tiles mark a critical GPU, and a click marks it on its node's page", async (t) => {
+  const { page } = await open(t, ["--demo"]);
+  await shows(() => page.locator(".tile.critical .holder").allTextContents(), ["row remap failed", "off the bus"]);
+  await page.getByRole("link", { name: /GPU 4:2/ }).click();
+  await shows(() => page.locator("tr[aria-current] td:first-child").allTextContents(), ["GPU 4:2 2g.20gb"]);
+});
+
+test("the heat map names its nodes, tells free from unknown from critical, and takes the keyboard", async (t) => {
+  const targets = join(folder, "targets");
+  await start(t, /ready/, "/usr/bin/python3", "tests/labs/fleet", "--port", "20990", "--targets", targets);
+  const odd = await serve(t, (_, response) => response.end(gpuSeries("a-odd", 0, { GPU_UTIL: 0, FB_USED: 0 }) +
+    gpuSeries("a-odd", 1, { FB_USED: 9000 }, ',pod="unread",namespace="x"') +
+    gpuSeries("a-odd", 2, { GPU_UTIL: 90 }, ',pod="train",namespace="x"') +
+    gpuSeries("a-odd", 5, { GPU_UTIL: 90, XID_ERRORS: 79 }, ',pod="train",namespace="x"')));
+  const { page, go, complaints } = await open(t, ["--scrape-file", targets, "--scrape", odd]);
+  const canvas = page.locator('canvas[data-drawn="516"]');
+  const colours = () => canvas.evaluate((drawn: HTMLCanvasElement) =>
+    [0, 1, 2, 3].map((cell) => drawn.getContext("2d")?.getImageData(cell * 22 + 10, 18, 1, 1).data.join()));
+  await eventually(async () => assert.equal(new Set(await colours()).size, 4));
+  assert.deepEqual((await page.locator(".heat .label").allTextContents()).slice(0, 2), ["a-odd", "gpu-0000"]);
+  assert.deepEqual(await seriousFaults(page), []);
+  await canvas.focus();
+  for (const key of ["ArrowRight", "ArrowRight", "ArrowRight"]) await page.keyboard.press(key);
+  await page.getByText("a-odd GPU 5 · busy · 90% · critical finding").waitFor();
+  await page.keyboard.press("Enter");
+  await shows(() => page.locator("tr[aria-current] td:first-child").allInnerTexts(), ["GPU 5"]);
+  await go("");
+  await canvas.click({ position: { x: 99 + 22 + 5, y: 15 + 22 + 5 } });
+  await page.locator("tr[aria-current]").getByRole("link", { name: "research/notebook-0" }).waitFor();
+
+  await go("nodes");
+  await page.getByRole("button", { name: "Next" }).click();
+  await page.getByText("51–65 of 65").waitFor();
+  await page.getByLabel("Name", { exact: true }).fill("gpu-");
+  await page.getByText("1–50 of 64").waitFor();
+  await go("sources");
+  await page.getByLabel("Name, node or cause").fill(" GPU-0007 ");
+  await shows(column(page, "Sources", "Nodes"), ["gpu-0007"]);
+  await page.getByRole("link", { name: "gpu-0007" }).click();
+  await page.getByRole("heading", { name: "gpu-0007" }).waitFor();
+  assert.deepEqual(complaints, []);
+});
+
+test("a down node's unknowns are not 0, memory is filtered in GiB, and a source lists its nodes", async (t) => {
+  const { page, go } = await open(t, ["--demo"]);
+  await go("nodes?q=h100-05");
+  for (const heading of ["Allocated", "Free", "Memory allocated", "Memory used", "Utilization"])
+    await shows(column(page, "Nodes", heading), ["–"], heading);
+  await go("nodes/demo-h100-05");
+  await shows(() => stat(page, "GPUs allocated").textContent(), "– / 8");
+  await go("nodes");
+  for (const [least, sizes] of [["80", ["80 GiB"]], ["79.6", ["80 GiB", "79.6 GiB"]]] as const) {
+    await page.getByLabel("Least GiB a GPU").fill(least);
+    await shows(async () => [...new Set(await column(page, "Nodes", "Memory a GPU")())], sizes);
+  }
+  await go("sources");
+  await page.getByRole("link", { name: "11 nodes" }).click();
+  await shows(() => panel(page, "Nodes").locator("tbody tr").count(), 11);
+});

@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { column, gpuSeries, open, panel, phone, seriousFaults, serve, shows } from "./session";
+
+test("a finding's page has its GPU, its moment, its jobs and its answers", async (t) => {
+  const { page, go, api, complaints } = await open(t, ["--demo"]);
+  const [{ id, gpu, summary, workload }] = (await api("findings?kind=xid")).items;
+  const [{ serial }] = (await api(`gpus?uuid=${gpu}`)).items;
+  const count = page.getByRole("link", { name: /^Findings/ }).locator(".count");
+  const before = Number(await count.textContent());
+  await panel(page, "Needs attention").getByRole("link", { name: summary }).click();
+  for (const text of [gpu, serial, workload]) await panel(page, "xid").getByText(text).waitFor();
+  await panel(page, "Evidence").getByText("79").waitFor();
+  await page.locator("figure", { hasText: "Temperature" }).locator("canvas").waitFor();
+  await shows(column(page, "Jobs on this GPU while it was open", "Name"), ["tokenizer-eval"]);
+
+  await page.getByLabel("Your name").fill("<i>ana</i>");
+  await page.getByLabel("Length of the silence").selectOption("4 hours");
+  await page.getByRole("button", { name: "Silence for" }).click();
+  await shows(column(page, "Answers", "Who"), ["<i>ana</i>"]);
+  const [{ silenced_until, answers }] = (await api(`findings?id=${id}`)).items;
+  assert.equal(Math.round((silenced_until - answers[0].at) / 60), 240);
+  await page.getByLabel("Note").fill("RMA 12");
+  await page.keyboard.press("Enter");
+  await shows(column(page, "Answers", "Note"), ["–", "RMA 12"]);
+  assert.deepEqual((await column(page, "Answers", "How")()).map((how) => how.split(" ")[0]), ["silenced", "acknowledged"]);
+  assert.deepEqual(await seriousFaults(page), []);
+
+  await shows(() => count.textContent(), `${before - 1}`);
+  await go("");
+  await panel(page, "Needs attention").getByRole("link", { name: `All ${before - 1}` }).waitFor();
+  assert.equal(await page.getByRole("link", { name: summary }).count(), 0);
+  await count.click();
+  await shows(async () => (await column(page, "Findings", "Finding")()).length, before - 1);
+  await shows(column(page, "Answered, and still open", "Finding"), [summary]);
+  assert.deepEqual(complaints, []);
+});
+
+test("on a phone, a note outlasts the list's moving, and Enter sends it", async (t) => {
+  const xids = [0, 0, 79];
+  const exporter = await serve(t, (_, response) =>
+    response.end(xids.map((code, index) => gpuSeries("n1", index, { GPU_UTIL: 0, XID_ERRORS: code })).join("")));
+  const { page, go, api } = await open(t, ["--scrape", exporter], phone);
+  await go("findings");
+  await page.getByText("Respond").tap();
+  await page.getByLabel("Note").tap();
+  await page.keyboard.type("half a");
+  for (const control of await page.locator(".respond button, .respond input, .respond select").all()) {
+    const box = await control.boundingBox();
+    assert.ok(box && box.x >= 0 && box.x + box.width <= 375, JSON.stringify(box));
+  }
+  xids.fill(79);
+  await shows(async () => (await column(page, "Findings", "Finding")()).map((text) => text.slice(0, 8)),
+    ["n1 GPU 0", "n1 GPU 1", "n1 GPU 2"]);
+  await page.keyboard.type(" thought");
+  await page.keyboard.press("Enter");
+  await page.getByText("acknowledged, half a thought").waitFor();
+  assert.deepEqual((await api("findings?answered=true&fields=gpu,note")).items, [{ gpu: "GPU-n1-2", note: "half a thought" }]);
+});
+
+test("maintenance is planned and ended", async (t) => {
+  const { page, go, complaints, api } = await open(t, ["--demo"]);
+  const [{ id, node }] = (await api("findings?kind=xid")).items;
+  await go(`nodes/${node}`);
+  await page.getByLabel("Work to be done").fill("<b>new fans</b>");
+  await page.getByRole("button", { name: "Plan it" }).click();
+  await page.getByRole("cell", { name: "<b>new fans</b>" }).waitFor();
+  await go(`findings/${id}`);
+  await panel(page, "xid").getByText("in maintenance").waitFor();
+  await page.getByRole("link", { name: node }).click();
+  await page.getByRole("button", { name: "End it" }).click();
+  await page.getByRole("button", { name: "End it" }).waitFor({ state: "detached" });
+  await go("nodes");
+  await page.getByPlaceholder("gpu[03-06]").fill("nowhere[1-2]");
+  await page.getByLabel("From, if not now").fill(new Date(Date.now() + 3 * 86_400_000).toISOString().slice(0, 16));
+  await page.getByRole("button", { name: "Plan it" }).click();
+  await page.getByText("no node named nowhere1, nowhere2").waitFor();
+  assert.ok((await api("maintenance")).items.at(-1).from > Date.now() / 1000 + 86_400);
+  assert.deepEqual(complaints, []);
+});

@@ -1,0 +1,71 @@
+/** Jobs, one job, and the search. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { column, eventually, figure, gpuSeries, open, panel, serve, shows, tile } from "./session";
+
+test("search finds ended jobs and Slurm's numbers, the exact one first, and never an earlier query's", async (t) => {
+  const { page } = await open(t, ["--demo"]);
+  const box = page.getByRole("searchbox");
+  const found = page.getByRole("search").getByRole("link");
+  await box.waitFor();
+  await page.keyboard.press("/");
+  await page.keyboard.type(" 41597 ");
+  await shows(() => found.allTextContents(), ["llm-pretrain slurm:41597, succeeded"]);
+  await box.fill("VISION");
+  await shows(() => found.allTextContents(), ["vision group", "vision2 user"]);
+  await page.route(/search=l40s/, (route) => void setTimeout(() => void route.continue(), 700));
+  await box.fill("l40s");
+  await page.keyboard.press("Enter");
+  assert.equal(await found.filter({ hasText: "vision" }).count(), 0);
+  await page.getByRole("heading", { name: "demo-l40s-01" }).waitFor();
+});
+
+test("filters offer what exists, ignore letter case and spaces, and Duration sorts by duration", async (t) => {
+  const { page, go, api } = await open(t, ["--demo"]);
+  const names = column(page, "Jobs", "Name");
+  await go("jobs");
+  await shows(() => page.locator("#values-of-namespace option").evaluateAll((all) => all.map((one) => one.getAttribute("value"))),
+    ["inference", "research"]);
+  await page.getByLabel("User").fill("  NLP1 ");
+  await shows(names, ["llm-pretrain", "llm-ablation", "tokenizer-eval"]);
+  assert.deepEqual(await panel(page, "Jobs").locator("td:first-child p").allTextContents(), ["41600", "47001", "46600"]);
+  assert.deepEqual((await column(page, "Jobs", "Start")()).map((text) => text !== "–"), [true, false, true]);
+  assert.deepEqual((await column(page, "Jobs", "End")()).map((text) => text !== "–"), [false, false, true]);
+  await page.getByLabel("User").fill("");
+  // Every Kubernetes job of `research` mentions it, and has it in its id.
+  await page.getByLabel("Name or number").fill("Search ");
+  await shows(async () => [...new Set(await names())], ["lr-search"]);
+  await page.getByLabel("Name or number").fill("");
+  for (const [state, count] of Object.entries<number>((await api("cluster")).workloads)) {
+    await page.getByLabel("State").selectOption(state);
+    await shows(column(page, "Jobs", "Status"), Array(count).fill(state), state);
+  }
+  await go("jobs?user=nlp1&past=yes");
+  await page.getByRole("button", { name: "Duration" }).click();
+  await shows(column(page, "Jobs", "Duration"), [...Array(4).fill("1d 22h"), "1d 3h", "9h 0m", "–"]);
+});
+
+test("a job's charts are of its own run, and a pending job says why it waits, for what and since when", async (t) => {
+  const { page, go } = await open(t, ["--demo"]);
+  await go("jobs?range=15m&state=failed");
+  await page.getByRole("link", { name: "tokenizer-eval" }).click();
+  await page.locator("figure", { hasText: "Utilization" }).getByText(/GPU 3 \d+%/).waitFor();
+  assert.equal(await page.getByText("Nothing was read").count(), 0);
+  await go("jobs/47002");
+  await page.getByText(/^Waiting: it is next, once enough GPUs.* It asked for 16 GPUs\. It has waited 2\.4 hours\.$/).waitFor();
+  await page.getByText("Waiting since").waitFor();
+  await go("jobs/distill");
+  await page.getByText("Waiting: no node that it may use has enough free GPUs.").waitFor();
+  await go("jobs/finetune-599");
+  await shows(column(page, "Instances", "Peak memory on a GPU"), ["64 GiB", "64 GiB"]);
+  assert.ok((await column(page, "Instances", "Mean utilization")()).map(figure).every((mean) => mean > 70 && mean < 100));
+});
+
+test("a job's page shows the time that was not read", async (t) => {
+  const exporter = await serve(t, (_, response) => response.end(
+    [0, 1, 2, 3].map((index) => gpuSeries("n1", index, { FB_USED: 9000 }, ',pod="train",namespace="ml"')).join("")));
+  const { page, go } = await open(t, ["--scrape", exporter]);
+  await go("jobs/train");
+  await eventually(async () => assert.ok(figure(await tile(page, "GPU time").getByText("not read").textContent()) > 0));
+  await tile(page, "Mean utilization").getByText("not read are left out").waitFor();
+});

@@ -1,0 +1,39 @@
+import type { JSX } from "preact";
+import { withQuery } from "../api";
+import { bytes, celsius, model, position, power, share, unknown } from "../format";
+import { Badge, Gauge, Link, Panel } from "../parts/Bits";
+import { Select } from "../parts/Filters";
+import { type Column, Table } from "../parts/Table";
+import { here, linkTo } from "../place";
+import { type Gpu, gpuStates } from "../types";
+
+export const placeOf = (gpu: Gpu): string => position(gpu.index, gpu.gpu_instance_id);
+export const keyOfGpu = (gpu: Gpu): string => `${gpu.node} ${gpu.uuid} ${placeOf(gpu)}`;
+
+export const gpuColumns: Column<Gpu>[] = [
+  { title: "State", telling: true, fit: "date", cell: (gpu) => <><Badge state={gpu.state} /> {gpu.fault}</> },
+  { title: "Held by", fit: "name", telling: true, cell: (gpu) => gpu.workloads.length === 0 ? unknown
+    : gpu.workloads.map((id, at) => <p key={id}><Link page="jobs" to={id}>{gpu.holders[at]}</Link></p>) },
+  { title: "Utilization", field: "utilization", cell: (gpu) => <Gauge part={gpu.utilization} /> },
+  { title: "Memory", field: "memory_used_bytes", format: bytes },
+  { title: "Memory share", cell: (gpu) => <Gauge part={share(gpu.memory_used_bytes, gpu.memory_total_bytes)} /> },
+  { title: "Temp.", field: "temperature_celsius", format: celsius },
+  { title: "Power", field: "power_watts", format: power },
+];
+
+const columns: Column<Gpu>[] = [
+  { title: "GPU", field: "node", fit: "name", telling: true,
+    cell: (gpu) => <a href={linkTo("nodes", gpu.node, { gpu: placeOf(gpu) })}>{gpu.node} GPU {placeOf(gpu)}</a> },
+  { title: "Model", field: "model", fit: "name", cell: (gpu) => model(gpu.model) },
+  ...gpuColumns,
+];
+
+/** By device, as the Cluster page counts them. */
+export function GpusPage(): JSX.Element {
+  return (
+    <Panel title="GPUs" tools={<Select name="state" label="State" values={gpuStates} />}>
+      <Table route={withQuery("gpus?by=device", { state: here().query.state })} columns={columns} keyOf={keyOfGpu}
+        empty="No GPU is in this state." />
+    </Panel>
+  );
+}

@@ -1,0 +1,96 @@
+import type { JSX } from "preact";
+import { bytes, duration, energy, hours, moment, money, number, percent, power, unknown } from "../format";
+import { useApi } from "../live";
+import { Answered, Facts, Gauge, Link, Panel, Stat } from "../parts/Bits";
+import { Chart } from "../parts/Chart";
+import { PeriodHeading } from "../parts/Period";
+import { splitHeld, Stack } from "../parts/Stack";
+import { type Column, Rows } from "../parts/Table";
+import { period } from "../place";
+import type { Card, Instance } from "../types";
+import { FindingsOf } from "./FindingsPage";
+import { stateOf } from "./JobsPage";
+
+const instanceColumns = (hasEnded: boolean): Column<Instance>[] => [
+  { title: "Instance", field: "name", fit: "name", telling: true },
+  { title: "Node", fit: "name", cell: (instance) => <Link page="nodes" to={instance.node} /> },
+  { title: "State", field: "state" },
+  { title: "GPUs", cell: (instance) => instance.gpus.length || unknown },
+  hasEnded ? { title: "Peak memory on a GPU", field: "peak_memory_bytes", format: bytes, telling: true }
+    : { title: "Memory now", field: "memory_used_bytes", format: bytes, telling: true },
+  { title: hasEnded ? "Mean utilization" : "Utilization now", telling: true,
+    cell: (instance) => <Gauge part={hasEnded ? instance.mean_utilization : instance.utilization} /> },
+];
+
+function Summary({ job }: { job: Card }): JSX.Element {
+  const waits = job.state === "pending";
+  return (
+    <Panel title={job.name ?? job.id} tools={stateOf(job)}>
+      <p class="verdict">{job.verdict}</p>
+      <Facts of={{
+        Type: job.type,
+        "Slurm job": job.alias ?? job.job_number,
+        User: job.user && <Link page="users" to={job.user} />,
+        Group: job.group && <Link page="groups" to={job.group} />,
+        Namespace: job.namespace,
+        Partition: job.partition,
+        "GPUs asked": number(job.gpus_requested),
+        "Memory asked": bytes(job.memory_requested_bytes),
+        "Time limit": duration(job.time_limit_seconds),
+        [waits ? "Waiting since" : "Submitted"]: moment(job.submitted_at),
+        Start: moment(job.started_at),
+        End: moment(job.ended_at),
+        Duration: duration(job.duration_seconds),
+        "Its scheduler's reason": job.reason,
+      }} />
+    </Panel>
+  );
+}
+
+function Use({ job }: { job: Card }): JSX.Element {
+  // With no range chosen, the hub gives the job's whole life.
+  const shared = { of: { workload: job.id }, when: period({}) };
+  return (
+    <>
+      <h2>Over its whole run</h2>
+      <div class="stats">
+        <Stack name="GPU time" whole={splitHeld(job)} />
+        <Stat name="Mean utilization" value={percent(job.mean_utilization)} part={job.mean_utilization}>
+          {job.unobserved_gpu_seconds
+            ? `${hours(job.unobserved_gpu_seconds)} not read are left out` : `GPUs: ${number(job.most_gpus)}`}
+        </Stat>
+        <Stat name="Peak memory" value={bytes(job.peak_memory_bytes)}>of {bytes(job.gpu_memory_bytes)} a GPU</Stat>
+        <Stat name="Cost" value={money(job.cost)}>{money(job.idle_cost)} of it idle · {energy(job.energy_joules)}</Stat>
+        {job.cpu_cores !== null && (
+          <Stat name="Host CPUs busy now" value={number(job.cpu_cores)}>{bytes(job.host_memory_bytes)} of memory</Stat>
+        )}
+      </div>
+      <FindingsOf query={{ workloads: job.id, state: "all" }} />
+      <PeriodHeading title="History" usual="Its whole run" />
+      <div class="charts">
+        <Chart {...shared} title="Utilization" metrics={{ utilization: "" }} format={percent} />
+        <Chart {...shared} title="Memory used" metrics={{ memory_used_bytes: "" }} format={bytes} />
+        <Chart {...shared} title="Memory share" metrics={{ memory_used_bytes: "" }} over="memory_total_bytes" format={percent} />
+        <Chart {...shared} title="Power" metrics={{ power_watts: "" }} format={power} optional />
+      </div>
+    </>
+  );
+}
+
+export function JobPage({ id }: { id: string }): JSX.Element {
+  return (
+    <Answered live={useApi<Card>(`workloads/${encodeURIComponent(id)}`)}>
+      {(job) => (
+        <>
+          <Summary job={job} />
+          {job.started_at !== null && <Use job={job} />}
+          {job.instances.length > 0 && (
+            <Panel title="Instances">
+              <Rows columns={instanceColumns(job.ended_at !== null)} items={job.instances} keyOf={({ name }) => name} />
+            </Panel>
+          )}
+        </>
+      )}
+    </Answered>
+  );
+}

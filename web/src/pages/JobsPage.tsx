@@ -1,0 +1,76 @@
+import type { JSX } from "preact";
+import { withQuery } from "../api";
+import { bytes, duration, hours, money, number } from "../format";
+import { Badge, Gauge, Link, Panel, When } from "../parts/Bits";
+import { Chip, Choice, OfferingField, Select, typed } from "../parts/Filters";
+import { Range } from "../parts/Period";
+import { SchedulerNotice } from "../parts/SchedulerNotice";
+import { type Column, PagedRows, usePaged } from "../parts/Table";
+import { here, period, week } from "../place";
+import { type Cluster, jobStates, type List, type Workload } from "../types";
+
+export const stateOf = (job: Workload): JSX.Element => <Badge state={job.stale ? "stale" : job.state} />;
+
+/** A namespace is its job's group, unless --group-label says otherwise. */
+function columnsFor(jobs: Workload[]): Column<Workload>[] {
+  const columns: (Column<Workload> | false)[] = [
+    { title: "Name", field: "name", fit: "name", telling: true, cell: (job) => (
+      <>
+        <Link page="jobs" to={job.id}>{job.name ?? job.id}</Link>
+        <p class="quiet">{job.alias ?? job.job_number}</p>
+      </>
+    ) },
+    { title: "Status", field: "state", telling: true, cell: stateOf },
+    { title: "User", field: "user", fit: "name", cell: (job) => <Link page="users" to={job.user} /> },
+    { title: "Group", field: "group", fit: "name", cell: (job) => <Link page="groups" to={job.group} /> },
+    jobs.some((job) => job.namespace && job.namespace !== job.group) && { title: "Namespace", field: "namespace", fit: "name" },
+    { title: "Type", field: "type", fit: "name" },
+    { title: "Start", field: "started_at", fit: "date", cell: (job) => <When at={job.started_at} /> },
+    { title: "End", field: "ended_at", fit: "date", cell: (job) => <When at={job.ended_at} /> },
+    { title: "Duration", field: "duration_seconds", format: duration },
+    { title: "GPUs asked", field: "gpus_requested", format: number },
+    { title: "GPUs now", field: "gpus_allocated", format: number },
+    { title: "Memory asked", field: "memory_requested_bytes", format: bytes },
+    { title: "Memory now", field: "memory_used_bytes", format: bytes },
+    { title: "Utilization, whole run", field: "mean_utilization", telling: true,
+      cell: (job) => <Gauge part={job.mean_utilization} /> },
+    { title: "Idle, whole run", field: "idle_gpu_seconds", format: hours },
+    { title: "Cost, whole run", field: "cost", format: money },
+  ];
+  return columns.filter((column) => column !== false);
+}
+
+export function JobTable({ route, empty, name }: { route: string; empty: string; name?: string }): JSX.Element {
+  const paged = usePaged<List<Workload>>(route, { name });
+  return <PagedRows paged={paged} columns={columnsFor(paged.live.data?.items ?? [])} keyOf={({ id }) => id} empty={empty} />;
+}
+
+export function JobsPage({ cluster }: { cluster: Cluster }): JSX.Element {
+  const { q, past, scheduler } = here().query;
+  const all = withQuery("workloads", past ? period(week) : {});
+  const route = withQuery(all, { search: q, state: typed("state", ","), scheduler, "reason.like": typed("reason"),
+    "user.like": typed("user"), "group.like": typed("group"), "namespace.like": typed("namespace", ","),
+    "type.like": typed("type") });
+  const tools = (
+    <>
+      <Chip name="reason" /><Chip name="scheduler" />
+      <Choice name="past" label="When" choices={{ "": "Now", yes: "In a period" }} />
+      {past && <Range usual="Last 7d" />}
+      <Select name="state" label="State" values={jobStates} />
+      <OfferingField route={all} name="q" field="name" label="Name or number" />
+      <OfferingField route={all} name="user" label="User" />
+      <OfferingField route={all} name="group" label="Group" />
+      <OfferingField route={all} name="namespace" label="Namespace" />
+      <OfferingField route={all} name="type" label="Type" />
+    </>
+  );
+  return (
+    <>
+      <SchedulerNotice schedulers={cluster.schedulers} />
+      <Panel title="Jobs" tools={tools}>
+        {!past && <p class="quiet">Those that run, wait, or ended in the last hour.</p>}
+        <JobTable route={route} empty={`No job matches. Loosen the filters, or ${past ? "widen the" : "choose a"} period.`} />
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,105 @@
+import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
+import { withQuery } from "../api";
+import { bytes, celsius, hertz, model, number, percent, power, rate } from "../format";
+import { useApi } from "../live";
+import { Answered, Panel, Stat } from "../parts/Bits";
+import { Chart } from "../parts/Chart";
+import { PeriodHeading } from "../parts/Period";
+import { Processes } from "../parts/Processes";
+import { type Column, PagedRows, usePaged } from "../parts/Table";
+import { here, period } from "../place";
+import type { FleetNode, Gpu, List } from "../types";
+import { FindingsOf } from "./FindingsPage";
+import { gpuColumns, keyOfGpu, placeOf } from "./GpusPage";
+import { MaintenancePanel } from "./Maintenance";
+import { countOf, statusOf } from "./NodesPage";
+
+const mostGpus = 256;
+
+const columns: Column<Gpu>[] = [
+  { title: "GPU", telling: true, cell: (gpu) => `GPU ${placeOf(gpu)} ${gpu.mig_profile ?? ""}` },
+  ...gpuColumns,
+  { title: "Limit", field: "power_limit_watts", format: power },
+  { title: "PCI address", field: "pci_bus_id" },
+  { title: "Serial", field: "serial", fit: "name" },
+  { title: "Driver", field: "driver_version" },
+];
+
+function Gpus({ node }: { node: string }): JSX.Element {
+  const paged = usePaged<List<Gpu>>(withQuery("gpus", { node }), { size: mostGpus });
+  const marked = here().query.gpu;
+  useEffect(() => void document.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" }),
+    [marked, Boolean(paged.live.data)]);
+  return (
+    <Panel title="GPUs">
+      <PagedRows paged={paged} columns={columns} keyOf={keyOfGpu}
+        isMarked={(gpu) => marked === placeOf(gpu) || marked === String(gpu.index)}
+        empty="None is read. Where only its scheduler tells of them, run gpusight agent on this node." />
+    </Panel>
+  );
+}
+
+function NodeCharts({ node }: { node: string }): JSX.Element {
+  const shared = { of: { node }, when: period(), optional: true };
+  const both = (name: string, first: string, second: string): Record<string, string> =>
+    ({ [`${name}_${first}_bytes_per_second`]: first, [`${name}_${second}_bytes_per_second`]: second });
+  return (
+    <div class="charts">
+      <Chart {...shared} optional={false} title="Utilization" metrics={{ utilization: "" }} format={percent} />
+      <Chart {...shared} title="Memory used" metrics={{ memory_used_bytes: "" }} format={bytes} />
+      <Chart {...shared} title="Memory share" metrics={{ memory_used_bytes: "" }} over="memory_total_bytes"
+        format={percent} />
+      <Chart {...shared} title="Temperature" metrics={{ temperature_celsius: "" }} format={celsius} />
+      <Chart {...shared} title="Power" metrics={{ power_watts: "" }} format={power} />
+      <Chart {...shared} title="SM clock" metrics={{ sm_clock_hertz: "" }} format={hertz} />
+      <Chart {...shared} title="Memory clock" metrics={{ memory_clock_hertz: "" }} format={hertz} />
+      <Chart {...shared} title="Tensor activity" metrics={{ tensor_activity: "" }} format={percent} />
+      <Chart {...shared} title="PCIe" metrics={both("pcie", "rx", "tx")} format={rate} />
+      <Chart {...shared} title="NVLink" metrics={{ nvlink_bytes_per_second: "" }} format={rate} />
+      <Chart {...shared} title="Host CPU" metrics={{ cpu_utilization: "busy" }} format={percent} />
+      <Chart {...shared} title="Host memory" format={bytes}
+        metrics={{ host_memory_used_bytes: "used", host_memory_total_bytes: "all" }} />
+      <Chart {...shared} title="Disk IOPS" format={number}
+        metrics={{ disk_reads_per_second: "reads", disk_writes_per_second: "writes" }} />
+      <Chart {...shared} title="Network" metrics={both("network", "rx", "tx")} format={rate} />
+      <Chart {...shared} title="InfiniBand or EFA" metrics={both("fabric", "rx", "tx")} format={rate} />
+    </div>
+  );
+}
+
+function Present({ node }: { node: FleetNode }): JSX.Element {
+  const allocated = `${number(countOf(node, "gpus_allocated"))} / ${number(countOf(node, "gpus"))}`;
+  return (
+    <>
+      {(node.error ?? node.reason) && <p class="notice">{node.error ?? node.reason}</p>}
+      <div class="stats">
+        <Stat name="Status" value={statusOf(node)} alarm={!node.healthy}>{node.address} {node.instance_type}</Stat>
+        <Stat name="GPUs allocated" value={allocated}>{model(node.model)}</Stat>
+        <Stat name="Utilization" value={percent(node.utilization)} part={node.utilization} />
+        <Stat name="GPU memory used" value={bytes(node.memory_used_bytes)}>of {bytes(node.memory_total_bytes)}</Stat>
+        <Stat name="Power" value={power(node.power_watts)} />
+      </div>
+      <Gpus node={node.name} />
+      <FindingsOf query={{ node: node.name }} />
+      <Processes of={{ node: node.name }} />
+      <MaintenancePanel node={node.name} inForce={node.maintenance} />
+      {node.unchecked.length > 0 && (
+        <Panel title="Checks with no data">{node.unchecked.map((how) => <p key={how} class="quiet">{how}</p>)}</Panel>
+      )}
+    </>
+  );
+}
+
+export function NodePage({ name }: { name: string }): JSX.Element {
+  return (
+    <>
+      <Answered live={useApi<List<FleetNode>>(withQuery("nodes", { name }))}>
+        {({ items: [node] }) => (node ? <Present node={node} />
+          : <p class="empty">No node has this name now. If one had it, its past follows.</p>)}
+      </Answered>
+      <PeriodHeading title="History" usual="Last 1h" />
+      <NodeCharts node={name} />
+    </>
+  );
+}

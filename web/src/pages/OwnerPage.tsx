@@ -1,0 +1,67 @@
+/** One user or one group. */
+import type { JSX } from "preact";
+import { ask, type Parameters, withQuery } from "../api";
+import { number, percent } from "../format";
+import { useLive } from "../live";
+import { Answered, Panel } from "../parts/Bits";
+import { Chart } from "../parts/Chart";
+import { isNobody } from "../parts/Filters";
+import { costColumns, keyOfRow, runColumns, timeColumns, Totals } from "../parts/Ledger";
+import { PeriodHeading } from "../parts/Period";
+import { Processes } from "../parts/Processes";
+import { PagedRows, usePaged } from "../parts/Table";
+import { period, week } from "../place";
+import type { List, Report } from "../types";
+import { JobTable } from "./JobsPage";
+
+interface Props { by: "user" | "group"; name: string }
+
+const filterOf = ({ by, name }: Props): Parameters => ({ [by]: [isNobody(name) ? "" : name] });
+
+/** Time can be booked to a group that its job has since left, so the ledger is asked too. */
+async function isKnown(props: Props): Promise<boolean> {
+  const lists = [withQuery("workloads", filterOf(props)), withQuery("processes", { user: props.name }),
+    withQuery("quotas", { group: props.name }), withQuery("report", { by: props.by, key: props.name, from: 0 }),
+    withQuery("workloads", { ...filterOf(props), from: 0 })];
+  for (const route of lists) if ((await ask<List<unknown>>(withQuery(route, { limit: 0 }))).total > 0) return true;
+  return false;
+}
+
+function Known(props: Props): JSX.Element {
+  const { by, name } = props;
+  const shared = { of: { [by]: name }, when: period(week) };
+  const paged = usePaged<Report>(withQuery("report", { by: "workload", ...shared.of, ...shared.when }),
+    { size: 20, seconds: 15 });
+  return (
+    <>
+      <PeriodHeading title="In the period" usual="Last 7d" />
+      <Totals live={paged.live} />
+      <Panel title="Jobs">
+        <p class="quiet">Each one's part of the totals above: only what fell in the period.</p>
+        <PagedRows paged={paged} keyOf={keyOfRow} empty="None held a GPU in this period."
+          columns={[...runColumns.filter(({ field }) => field !== by), ...timeColumns, ...costColumns]} />
+      </Panel>
+      {!isNobody(name) && (
+        <div class="charts">
+          <Chart {...shared} counts title="GPUs held" metrics={{ gpus_allocated: name }} format={number} />
+          <Chart {...shared} title="Utilization" metrics={{ utilization: name }} format={percent} />
+        </div>
+      )}
+      <h2>Now</h2>
+      <Panel title="Running and waiting">
+        <JobTable name="j" empty="None."
+          route={withQuery("workloads", { ...filterOf(props), state: ["running", "suspended", "pending"] })} />
+      </Panel>
+      {by === "user" && <Processes of={filterOf(props)} />}
+    </>
+  );
+}
+
+export function OwnerPage(props: Props): JSX.Element {
+  return (
+    <Answered live={useLive(props.name, async () => ({ known: await isKnown(props) }), 60)}>
+      {({ known }) => (known ? <Known {...props} />
+        : <p class="empty">No {props.by} of this name is known, now or in the past.</p>)}
+    </Answered>
+  );
+}

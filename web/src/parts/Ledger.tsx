@@ -1,0 +1,61 @@
+/** A report's totals, and the columns of the rows that made them. */
+import type { JSX } from "preact";
+import { energy, hours, money, percent, unknown } from "../format";
+import type { Live } from "../live";
+import type { Report, ReportRow } from "../types";
+import { Age, Gauge, Link, Stat } from "./Bits";
+import { heldParts, splitHeld, Stack, sumOf } from "./Stack";
+import type { Column } from "./Table";
+
+export function Totals({ live }: { live: Live<Report> }): JSX.Element {
+  const total = live.data?.totals;
+  if (!total) return <div class="stats"><Stat name="Held" value={unknown}>{live.problem ? "No answer" : "Loading…"}</Stat></div>;
+  return (
+    <>
+      <Age live={live} />
+      <div class="stats">
+        <Stack name="Held" whole={splitHeld(total)} />
+        {Boolean(total.free_gpu_seconds) && <Stat name="Free" value={hours(total.free_gpu_seconds)}>held by nobody</Stat>}
+        <Stat name="Cost" value={money(total.cost)}>
+          {total.unpriced_gpu_seconds
+            ? `${hours(total.unpriced_gpu_seconds)} have no price: give the hub --price` : energy(total.energy_joules)}
+        </Stat>
+        <Stat name="Cost of idle" value={money(total.idle_cost)} alarm={Boolean(total.idle_cost)}>
+          idle for {percent(total.idle_share)} of the time that was read
+        </Stat>
+      </div>
+    </>
+  );
+}
+
+const partFields = ["busy_gpu_seconds", undefined, "idle_gpu_seconds", "unobserved_gpu_seconds"] as const;
+
+export const timeColumns: Column<ReportRow>[] = [
+  { title: "Held", field: "gpu_seconds", format: hours, cell: (row) => sumOf(splitHeld(row)), telling: true },
+  ...heldParts.map(({ name }, at) => ({
+    title: name.charAt(0).toUpperCase() + name.slice(1),
+    field: partFields[at],
+    format: hours,
+    cell(row: ReportRow) {
+      const { parts, format } = splitHeld(row);
+      return format(parts[at]?.value);
+    },
+  })),
+];
+
+export const costColumns: Column<ReportRow>[] = [
+  { title: "Energy", field: "energy_joules", format: energy },
+  { title: "Cost", field: "cost", format: money, telling: true },
+  { title: "Cost of idle", field: "idle_cost", format: money },
+  { title: "Utilization", field: "utilization", cell: (row) => <Gauge part={row.utilization} /> },
+];
+
+export const runColumns: Column<ReportRow>[] = [
+  { title: "Name", field: "name", fit: "name", telling: true,
+    cell: ({ key, name }) => <Link page="jobs" to={key}>{name ?? key}</Link> },
+  { title: "Id", field: "key", fit: "name" },
+  { title: "User", field: "user", fit: "name", cell: ({ user }) => <Link page="users" to={user} /> },
+  { title: "Group", field: "group", fit: "name", cell: ({ group }) => <Link page="groups" to={group} /> },
+];
+
+export const keyOfRow = ({ key }: ReportRow): string => key;

@@ -1,0 +1,57 @@
+/** The time range. It stands beside what it applies to, and nowhere else. */
+import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { moment } from "../format";
+import { here, refine } from "../place";
+
+const ranges = ["15m", "1h", "6h", "24h", "7d", "30d", "1y"];
+
+export function Range({ usual }: { usual: string }): JSX.Element {
+  const { range = "", from, to } = here().query;
+  return (
+    <select aria-label="Time range" value={from ? "zoomed" : range}
+      onChange={(event) => refine({ range: event.currentTarget.value, from: null, to: null }, true)}>
+      <option value="">{usual}</option>
+      {[...new Set([...ranges, range])].filter(Boolean).map((one) => <option key={one} value={one}>{one} to now</option>)}
+      {from && <option value="zoomed">{moment(Number(from))} to {to ? moment(Number(to)) : "now"}</option>}
+    </select>
+  );
+}
+
+export function PeriodHeading(props: { title: string; usual: string; children?: ComponentChildren }): JSX.Element {
+  return <div class="period"><h2>{props.title}</h2>{props.children}<Range usual={props.usual} /></div>;
+}
+
+/** 2026-03-01T1430, in local time. */
+export function stamp(at: number): string {
+  const date = new Date(at * 1000);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace(":", "");
+}
+
+function boundsOf(month: string): { from: number; to: number } {
+  const [year = 0, number = 1] = month.split("-").map(Number);
+  return { from: new Date(year, number - 1).getTime() / 1000, to: new Date(year, number).getTime() / 1000 };
+}
+
+/** 2026-03 if the chosen period is just that month, else "". */
+export function chosenMonth(): string {
+  const [from, to] = [Number(here().query.from), Number(here().query.to)];
+  const month = from > 0 && from < 1e11 ? stamp(from).slice(0, 7) : "";
+  return month && boundsOf(month).from === from && boundsOf(month).to === to ? month : "";
+}
+
+export function Month(): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  const month = chosenMonth();
+  // Set only when the period changes, or a year that is half typed would be wiped.
+  useLayoutEffect(() => void (input.current && (input.current.value = month)), [month]);
+  function choose(value: string): void {
+    if (/^[2-9]\d{3}-\d\d$/.test(value)) refine({ ...boundsOf(value), range: null }, true);
+    else if (!value && month) refine({ from: null, to: null }, true);
+  }
+  return (
+    <label class="quiet">
+      Month <input ref={input} type="month" placeholder="2026-03" onChange={(event) => choose(event.currentTarget.value)} />
+    </label>
+  );
+}

@@ -1,0 +1,53 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { ask } from "../api";
+import { refreshAll } from "../live";
+import type { Finding } from "../types";
+
+const silences = { "1 hour": 1, "4 hours": 4, "1 day": 24, "3 days": 72, "1 week": 168, "30 days": 720 };
+const nameKey = "gpusight-name";
+/** By finding, so that a note outlasts its row's move to another page. */
+const drafts = new Map<string, string>();
+
+/** Enter acknowledges. */
+export function Respond({ finding }: { finding: Finding }): JSX.Element {
+  const { id, silenced, acknowledged_at } = finding;
+  const [problem, setProblem] = useState("");
+  function send(form: HTMLFormElement | null, verb: string, seconds?: number): void {
+    const said = Object.fromEntries(new FormData(form ?? undefined));
+    localStorage.setItem(nameKey, String(said.by));
+    ask(`findings/${id}/${verb}`, { by: said.by, note: said.note || null, seconds: seconds ?? 3600 * Number(said.hours) })
+      .then(() => {
+        drafts.delete(id);
+        (form?.elements.namedItem("note") as HTMLInputElement).value = "";
+        setProblem("");
+        refreshAll();
+      }, (error: Error) => setProblem(error.message));
+  }
+  const button = (text: string, verb: string, seconds?: number): JSX.Element =>
+    <button type="button" onClick={(event) => send(event.currentTarget.form, verb, seconds)}>{text}</button>;
+  function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
+    event.preventDefault();
+    send(event.currentTarget, "ack");
+  }
+  return (
+    <form class="respond" onSubmit={submit}>
+      <input name="note" aria-label="Note" placeholder="Note" autocomplete="off" defaultValue={drafts.get(id)}
+        onInput={(event) => drafts.set(id, event.currentTarget.value)} />
+      <input name="by" aria-label="Your name" placeholder="Your name" defaultValue={localStorage.getItem(nameKey) ?? ""} />
+      <button>{acknowledged_at === null ? "Acknowledge" : "Save the note"}</button>
+      {acknowledged_at !== null && button("Take back", "unack")}
+      {!finding.maintenance && (
+        <span>
+          {button("Silence for", "silence")}{" "}
+          <select name="hours" aria-label="Length of the silence">
+            {Object.entries(silences).map(([text, hours]) => <option key={text} value={hours}>{text}</option>)}
+          </select>
+        </span>
+      )}
+      {silenced && !finding.maintenance && button("End the silence", "silence", 0)}
+      {finding.kind === "xid" && button("Repaired", "repaired")}
+      {problem && <p class="alarm" role="alert">{problem}</p>}
+    </form>
+  );
+}

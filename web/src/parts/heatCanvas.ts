@@ -1,0 +1,99 @@
+/** Where the heat map's cells lie, and how they are painted. */
+import { gpuStates, type Heat } from "../types";
+import { heatColour, lineColour, themeColour } from "./colours";
+
+const labelHeight = 15;
+const gutterWidth = 104;
+
+export interface Spot { node: number; gpu: number }
+export interface Label { node: number; x: number; y: number; width: number }
+
+export interface Layout {
+  across: number; cell: number; wide: number; tall: number; perRow: number; height: number;
+  left: number; // of a gutter with the first name of some rows; 0 where every node has its name above it
+  top: number;
+}
+
+/** A node is a block of four cells by two, or more for a node with more. */
+export function layOut(heat: Heat, width: number): Layout {
+  const most = Math.max(1, ...heat.counts);
+  const across = most <= 8 ? 4 : Math.ceil(Math.sqrt(2 * most));
+  const down = Math.ceil(most / across);
+  const room = Math.sqrt((width * 420) / (heat.nodes.length * (across + 0.5) * (down + 0.5)));
+  const namesEach = room >= 13;
+  const cell = namesEach ? Math.max(17, Math.min(22, Math.floor(room))) : Math.max(3, Math.floor(room));
+  const [left, top] = namesEach ? [0, labelHeight] : [gutterWidth, 0];
+  const [wide, tall] = [across * cell + Math.ceil(cell / 2), top + down * cell + Math.ceil(cell / 2)];
+  const perRow = Math.max(1, Math.floor((width - left) / wide));
+  return { across, cell, wide, tall, perRow, left, top, height: Math.ceil(heat.nodes.length / perRow) * tall };
+}
+
+export function cornerOf({ across, cell, wide, tall, perRow, left, top }: Layout, { node, gpu }: Spot): [number, number] {
+  return [left + (node % perRow) * wide + (gpu % across) * cell,
+    top + Math.floor(node / perRow) * tall + Math.floor(gpu / across) * cell];
+}
+
+/** Off its cells, a node's `gpu` is -1. */
+export function spotAt(heat: Heat, layout: Layout, x: number, y: number): Spot | undefined {
+  const { across, cell, wide, tall, perRow, left, top } = layout;
+  const column = Math.max(0, Math.floor((x - left) / wide));
+  const node = Math.floor(y / tall) * perRow + column;
+  const [over, down] = [Math.floor((x - left - column * wide) / cell), Math.floor(((y % tall) - top) / cell)];
+  const isOnCell = over >= 0 && over < across && down >= 0 && down * across + over < (heat.counts[node] ?? 0);
+  return column < perRow && node < heat.nodes.length ? { node, gpu: isOnCell ? down * across + over : -1 } : undefined;
+}
+
+export function labelsOf(heat: Heat, { wide, tall, perRow, left }: Layout): Label[] {
+  const every = left ? perRow * Math.ceil(labelHeight / tall) : 1;
+  return Array.from({ length: Math.ceil(heat.nodes.length / every) }, (_, label) => label * every)
+    .map((node) => ({ node, x: (node % perRow) * wide, y: Math.floor(node / perRow) * tall, width: (left || wide) - 4 }));
+}
+
+function painter(heat: Heat, by: string): (cell: number) => string {
+  const colours = Object.fromEntries([...gpuStates, "fault"].map((name) => [name, themeColour(name)]));
+  const critical = new Set(heat.critical);
+  const ramp = Array.from({ length: 101 }, (_, value) =>
+    by === "temperature" ? heatColour((value - 30) / 60, true) : heatColour(value / 100, false));
+  return (cell) => {
+    const state = gpuStates[Number(heat.states[cell])] ?? "unknown";
+    const [owner, value] = [heat.owners[cell] ?? 0, heat.values[cell] ?? null];
+    if (critical.has(cell)) return colours.fault ?? "";
+    if (by === "owner" && heat.owner_names[owner]) return lineColour(owner);
+    const showsValue = by === "utilization" ? state === "busy" : by !== "owner" && state !== "unavailable";
+    return (showsValue ? (value === null ? colours.unknown : ramp[Math.min(100, value)]) : colours[state]) ?? "";
+  };
+}
+
+export function draw(canvas: HTMLCanvasElement, heat: Heat, layout: Layout, by: string): void {
+  [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, layout.height * devicePixelRatio];
+  const context = canvas.getContext("2d");
+  if (!context) return;
+  const colourOf = painter(heat, by);
+  const critical = new Set(heat.critical);
+  const [paths, crosses, frames] = [new Map<string, Path2D>(), new Path2D(), new Path2D()];
+  const side = layout.cell - (layout.cell > 9 ? 2 : 1);
+  let next = 0;
+  heat.counts.forEach((count, node) => {
+    for (let gpu = 0; gpu < count; gpu++, next++) {
+      const [colour, [x, y]] = [colourOf(next), cornerOf(layout, { node, gpu })];
+      if (!paths.has(colour)) paths.set(colour, new Path2D());
+      paths.get(colour)?.rect(x, y, side, side);
+      if (critical.has(next) && side > 6) crosses.addPath(new Path2D(`M${x} ${y}l${side} ${side}m0 ${-side}l${-side} ${side}`));
+    }
+  });
+  for (const node of heat.critical_nodes) {
+    const [x, y] = cornerOf(layout, { node, gpu: 0 });
+    frames.rect(x, y, layout.across * layout.cell - 1, Math.ceil((heat.counts[node] || 1) / layout.across) * layout.cell - 1);
+  }
+  context.scale(devicePixelRatio, devicePixelRatio);
+  for (const [colour, path] of paths) {
+    context.fillStyle = colour;
+    context.fill(path);
+  }
+  context.lineWidth = 2;
+  context.strokeStyle = themeColour("card");
+  context.stroke(crosses);
+  context.strokeStyle = themeColour("fault");
+  context.stroke(frames);
+  canvas.dataset.drawn = String(next);
+}
