@@ -24,7 +24,8 @@ def gpu(index, utilization, mib):
 
 
 def test_loose_filters_searches_and_values_agree_with_the_whole_list(demo):
-    for route in "workloads?limit=9999", "workloads?from=0&limit=9999":
+    for period in "", "&from=0":
+        route = f"workloads?limit=9999&fields=id,name,user,namespace{period}"
         whole = demo.items(route)
         assert demo.items(f"{route}&user.like=+NLP1+") == [job for job in whole if job["user"] == "nlp1"]
         assert demo.items(f"{route}&user=NLP1") == []

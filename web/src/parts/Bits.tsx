@@ -19,7 +19,7 @@ export function Stat(props: Holder & { name: string; value: string; part?: Maybe
   return (
     <div class="stat" role="group" aria-label={props.name}>
       <span class="quiet">{props.name}</span>
-      <strong class={`${props.alarm ? "alarm" : ""} ${props.value.length > 11 ? "long" : ""}`}>{props.value}</strong>
+      <strong class={`${props.alarm ? "alarm" : ""} ${props.value.length > 10 ? "long" : ""}`}>{props.value}</strong>
       {props.part !== undefined && <Meter part={props.part} />}
       <span class="quiet">{props.children}</span>
     </div>
