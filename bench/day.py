@@ -96,7 +96,7 @@ def ask(url: str, peers: list[str], start: int) -> None:
 
 def run(bench: Bench) -> None:
     folder, start = bench.subfolder(), int(time.time()) // 3600 * 3600 - DAY - 3600
-    prometheus = Prometheus(folder, bench.spawn, flags=["--web.enable-admin-api"])
+    prometheus = Prometheus(folder, bench.spawn)
     victoria = VictoriaMetrics(folder, bench.spawn)
     peers = [prometheus.url, victoria.url]
     for request in remote_writes(start):
