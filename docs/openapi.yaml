@@ -501,6 +501,10 @@ paths:
                           type: [number, 'null']
                         vgpu_licensed:
                           type: [number, 'null']
+                        ecc_enabled:
+                          type: [number, 'null']
+                        vbios:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -726,6 +730,29 @@ paths:
                           type: [number, 'null']
                         job_number:
                           type: [string, 'null']
+                        mean_sm_activity:
+                          type: [number, 'null']
+                        mean_tensor_activity:
+                          type: [number, 'null']
+                        mean_memory_activity:
+                          type: [number, 'null']
+                        cause:
+                          type: [string, 'null']
+                        outcome:
+                          type: object
+                          properties:
+                            cause:
+                              type: [string, 'null']
+                            summary:
+                              type: [string, 'null']
+                            findings:
+                              type: array
+                              items:
+                                type: [string, 'null']
+                            lost_gpu_seconds:
+                              type: [number, 'null']
+                            node:
+                              type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -826,6 +853,18 @@ paths:
                   duration_seconds:
                     type: [number, 'null']
                   job_number:
+                    type: [string, 'null']
+                  mean_sm_activity:
+                    type: [number, 'null']
+                  mean_tensor_activity:
+                    type: [number, 'null']
+                  mean_memory_activity:
+                    type: [number, 'null']
+                  cause:
+                    type: [string, 'null']
+                  outcome:
+                    type: [number, 'null']
+                  comparison:
                     type: [string, 'null']
                   instances:
                     type: array
@@ -1888,6 +1927,12 @@ paths:
                           type: [string, 'null']
                         group:
                           type: [string, 'null']
+                        sm_activity:
+                          type: [number, 'null']
+                        tensor_activity:
+                          type: [number, 'null']
+                        memory_activity:
+                          type: [number, 'null']
                   total:
                     type: [number, 'null']
                   by:
@@ -1937,7 +1982,214 @@ paths:
                         type: [string, 'null']
                       group:
                         type: [string, 'null']
+                      sm_activity:
+                        type: [number, 'null']
+                      tensor_activity:
+                        type: [number, 'null']
+                      memory_activity:
+                        type: [number, 'null']
                   demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /events:
+    get:
+      summary: What happened, the newest first; over 7 days unless given
+      parameters:
+      - name: node
+        in: query
+        description: Only this node's
+        schema: {type: string}
+      - name: gpu
+        in: query
+        description: Only this gpu's
+        schema: {type: string}
+      - name: workload
+        in: query
+        description: Only this workload's
+        schema: {type: string}
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        at:
+                          type: [number, 'null']
+                        kind:
+                          type: [string, 'null']
+                        node:
+                          type: [string, 'null']
+                        gpu:
+                          type: [string, 'null']
+                        workload:
+                          type: [string, 'null']
+                        summary:
+                          type: [string, 'null']
+                        finding:
+                          type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /reliability:
+    get:
+      summary: Faults and what they cost; over 30 days unless given
+      parameters:
+      - name: by
+        in: query
+        description: node, gpu or model
+        schema: {type: string}
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          type: [string, 'null']
+                        faults:
+                          type: [number, 'null']
+                        workloads_hit:
+                          type: [number, 'null']
+                        lost_gpu_seconds:
+                          type: [number, 'null']
+                        mean_seconds_between_faults:
+                          type: [number, 'null']
+                        last_fault_at:
+                          type: [number, 'null']
+                        nodes:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        kinds:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /nodes/{id}/evidence:
+    get:
+      summary: What a vendor's ticket needs, as Markdown
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  node:
+                    type: [string, 'null']
+                  markdown:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
   /history:
     get:

@@ -3,6 +3,7 @@
 #include "api/resources.h"
 #include "api/route_table.h"
 #include "base/text.h"
+#include "fleet/runs.h"
 #include "fleet/verdict.h"
 #include "store/runs.h"
 #include <math.h>
@@ -10,7 +11,8 @@
 static json_t *describe(request *r, const fleet_workload *w) {
     arena *a = &r->memory;
     json_t *card = columns_to_json(workload_columns(a), w);
-    json_object_update_new(card, json_pack("{so so so ss sb}", "instances", instances_of_present(w),
+    json_object_update_new(card, json_pack("{sn so so so ss sb}", "comparison", "instances",
+                                           instances_of_present(w),
 
                                            "idle_share", json_from_maybe(tally_idle_share(&w->stats.tally)),
                                            "currency", json_from_text(r->prices->currency), "verdict",
@@ -24,12 +26,43 @@ static int refuse(const request *r) {
                          r->id);
 }
 
+static maybe figure_of(const fleet_workload *w, bool by_sm) {
+    return by_sm ? tally_activity(&w->stats.tally, ACTIVITY_SM) : tally_utilization(&w->stats.tally);
+}
+
+static const char *compare_with_earlier(request *r, const fleet_workload *w, int64_t run) {
+    static const char *const counts[] = {"run", "two", "three", "four", "five"};
+    run_list earlier = runs_before(r->db, &r->memory, r->prices, run, COUNT_OF(counts));
+    for (int by_sm = 1; by_sm >= 0; by_sm--) {
+        mean before = {0};
+        EACH(other, earlier)
+            mean_add(&before, figure_of(*other, by_sm), 1);
+        maybe own = figure_of(w, by_sm), usual = mean_of(before);
+        if (!own.known || usual.value < 0.01)
+            continue;
+        double percent = 100 * (own.value / usual.value - 1);
+        const char *name = by_sm ? "SM activity" : "utilization", *count = counts[(size_t)before.weight - 1];
+        return fabs(percent) < 5 ? arena_format(&r->memory, "About the same %s as its last %s.", name, count)
+                                 : arena_format(&r->memory, "%.0f%% %s %s than its last %s.", fabs(percent),
+                                                percent < 0 ? "less" : "more", name, count);
+    }
+    return NULL;
+}
+
 static int answer_from_store(request *r) {
-    static const char *const booked[] = {"energy_joules",    "cost",       "idle_cost",
-                                         "mean_utilization", "idle_share", "verdict"};
+    static const char *const booked[] = {
+        "energy_joules", "cost",    "idle_cost",        "mean_utilization",     "idle_share",
+        "verdict",       "outcome", "mean_sm_activity", "mean_tensor_activity", "mean_memory_activity"};
     db *d = r->db;
     int64_t run = runs_find(d, r->id);
     fleet_workload *w = runs_read(d, &r->memory, r->prices, run);
+    const fleet_workload *live = r->present_items.count ? r->present_items.items[0] : NULL;
+    if (w && live &&
+        fabs(live->started_at.value - w->started_at.value) < 1) { /* the store has these only now and then */
+        w->stats.profile = live->stats.profile;
+        w->outcome = live->outcome;
+        w->state = live->state;
+    }
     if (w && r->present) { /* for its verdict */
         w->stale = json_is_true(json_object_get(r->present, "stale"));
         w->shown_state = (workload_state)text_choice(json_get_text(r->present, "state"), workload_state_names,
@@ -44,6 +77,7 @@ static int answer_from_store(request *r) {
             const char *name = i < TIME_FREE ? time_kind_names[i] : booked[i - TIME_FREE];
             json_object_set(card, name, json_object_get(stored, name));
         }
+        json_object_set_new(card, "comparison", json_from_text(compare_with_earlier(r, w, run)));
         if (w->ended_at.known || !json_array_size(json_object_get(card, "instances")))
             json_object_set_new(card, "instances", instances_of_stored(r, w, run));
     }
@@ -71,6 +105,8 @@ int answer_card(request *r) {
     const fleet_workload *w = find_present(request_picture(r), r->id);
     r->present = w ? describe(r, w) : NULL;
     r->id = w ? arena_string(&r->memory, w->id) : r->id;
+    if (w)
+        ARRAY_ADD(&r->memory, r->present_items, fleet_copy_workload(&r->memory, w));
     if (r->hub->store && (!w || w->started_at.known))
         return request_hand_over(r, answer_from_store);
     return w ? request_reply(r, json_incref(r->present)) : refuse(r);

@@ -15,7 +15,10 @@ column_list report_columns(arena *a) {
                                   NUMBER("unheld_energy_joules", unheld_energy_joules),
                                   TEXT("name", name),
                                   TEXT("user", user),
-                                  TEXT("group", group)};
+                                  TEXT("group", group),
+                                  ACTIVITY("sm_activity", tally, ACTIVITY_SM),
+                                  ACTIVITY("tensor_activity", tally, ACTIVITY_TENSOR),
+                                  ACTIVITY("memory_activity", tally, ACTIVITY_MEMORY)};
     column_list columns = COLUMNS(a, key);
     columns_add_tally(a, &columns, offsetof(ITEM, tally), TIME_KIND_COUNT);
     columns_add(a, &columns, rest, COUNT_OF(rest));

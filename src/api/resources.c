@@ -1,5 +1,7 @@
 #include "api/resources.h"
+#include "api/events.h"
 #include "api/listing.h"
+#include "api/reliability.h"
 #include "api/route_table.h"
 #include "base/text.h"
 
@@ -82,6 +84,7 @@ static column_list gpu_columns(arena *a) {
         ARRAY_ADD(a, columns,
                   ((column){gpu_fields[field].name, COLUMN_GPU_FIELD, offsetof(gpu, values), .index = field,
                             .is_indirect = true}));
+    ARRAY_ADD(a, columns, ((column)OF_GPU("vbios", COLUMN_TEXT, vbios)));
     return columns;
 }
 #undef ITEM
@@ -108,6 +111,18 @@ static column_list process_columns(arena *a) {
 static cell job_number(const void *item) {
     const fleet_workload *w = item;
     return (cell){.text = w->scheduler == SCHEDULER_SLURM ? workload_job_number(w->run_of) : NULL};
+}
+
+static cell cause_of(const void *item) {
+    const fleet_workload *w = item;
+    return (cell){.text = w->outcome ? cause_names[w->outcome->cause] : NULL};
+}
+
+static cell outcome_of(const void *item) {
+    const fleet_workload *w = item;
+    return w->outcome
+               ? (cell){.number = outcome_lost_seconds(w->outcome, &w->stats.tally), .outcome = w->outcome}
+               : (cell){0};
 }
 
 #define ITEM fleet_workload
@@ -148,9 +163,15 @@ column_list workload_columns(arena *a) {
     column_list columns = COLUMNS(a, table);
     columns_add_tally(a, &columns, offsetof(ITEM, stats.tally), TIME_FREE);
 
-    static const column later[] = {NUMBER("wait_seconds", wait_seconds),
-                                   NUMBER("duration_seconds", duration_seconds),
-                                   DERIVED("job_number", COLUMN_TEXT, job_number)};
+    static const column later[] = {
+        NUMBER("wait_seconds", wait_seconds),
+        NUMBER("duration_seconds", duration_seconds),
+        DERIVED("job_number", COLUMN_TEXT, job_number),
+        ACTIVITY("mean_sm_activity", stats.tally, ACTIVITY_SM),
+        ACTIVITY("mean_tensor_activity", stats.tally, ACTIVITY_TENSOR),
+        ACTIVITY("mean_memory_activity", stats.tally, ACTIVITY_MEMORY),
+        {"cause", COLUMN_TEXT, .choices = cause_names, CAUSE_COUNT, .derive = cause_of},
+        DERIVED("outcome", COLUMN_OUTCOME, outcome_of)};
     columns_add(a, &columns, later, COUNT_OF(later));
     return columns;
 }
@@ -276,7 +297,8 @@ column_list resource_columns(arena *a, const char *name) {
     } lists[] = {{"nodes", node_columns},           {"gpus", gpu_columns},
                  {"processes", process_columns},    {"workloads", workload_columns},
                  {"quotas", quota_columns},         {"sources", source_columns},
-                 {"findings", columns_of_findings}, {"maintenance", maintenance_columns}};
+                 {"findings", columns_of_findings}, {"maintenance", maintenance_columns},
+                 {"events", event_columns},         {"reliability", reliability_columns}};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (text_equal(name, lists[i].name))
             return lists[i].columns(a);

@@ -40,6 +40,9 @@ typedef enum { ON_LOOP = 1, ON_WORKER, LOOP_THEN_WORKER } route_thread;
     ROUTE("POST", API_ROOT "users/{id}/forget",      FOR_TOKEN,  LOOP_THEN_WORKER, forget_user) \
     ROUTE("GET",  API_ROOT "sources",                  FOR_TOKEN,  ON_LOOP,          list_sources) \
     ROUTE("GET",  API_ROOT "report",                   FOR_TOKEN,  ON_WORKER,        answer_report) \
+    ROUTE("GET",  API_ROOT "events",                   FOR_TOKEN,  ON_WORKER,        list_events) \
+    ROUTE("GET",  API_ROOT "reliability",              FOR_TOKEN,  ON_WORKER,        list_reliability) \
+    ROUTE("GET",  API_ROOT "nodes/{id}/evidence",      FOR_TOKEN,  LOOP_THEN_WORKER, answer_evidence) \
     ROUTE("GET",  API_ROOT "history",                  FOR_TOKEN,  ON_WORKER,        answer_history) \
     ROUTE("GET",  API_ROOT "heatmap",                  FOR_TOKEN,  ON_LOOP,          answer_heat_map) \
     ROUTE("GET",  API_ROOT "queue",                    FOR_TOKEN,  ON_LOOP,          answer_queue)

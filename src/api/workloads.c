@@ -73,10 +73,7 @@ int list_workloads(request *r) {
         return listing_answer(r, workload_columns(&r->memory), ITEMS(f->workloads), NULL);
     if (!request_period(r, request_has_period(r) ? WEEK_SECONDS : REMEMBER_ENDED_SECONDS, &r->when, &err))
         return request_refuse(r, &err);
-    EACH(each, f->workloads) {
-        fleet_workload *w = memcpy(ARENA_NEW(&r->memory, fleet_workload), *each, sizeof *w);
-        fleet_own_texts(&r->memory, w);
-        ARRAY_ADD(&r->memory, r->present_items, w);
-    }
+    EACH(w, f->workloads)
+        ARRAY_ADD(&r->memory, r->present_items, fleet_copy_workload(&r->memory, *w));
     return request_hand_over(r, list_with_past);
 }

@@ -53,3 +53,6 @@ static inline void mean_add(mean *m, maybe term, double weight) {
 static inline maybe mean_of(mean m) {
     return m.weight > 0 ? known(m.sum / m.weight) : UNKNOWN;
 }
+
+/* For a sort: below, at or above 0. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,9 +1,10 @@
-/* nodes, gpus, processes, jobs and sources. */
+/* The commands that print one of the API's lists. */
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client.h"
 #include "hub/hub.h"
 #include "hub/options.h"
+#include <math.h>
 
 #define FILTER(name, help)                                                                                   \
     { name, OPTION_TEXT, "NAME", help, .repeats = true }
@@ -23,6 +24,7 @@ static const option job_filters[] = {
     FILTER("namespace", "Show only this namespace's"),
     FILTER("partition", "Show only this Slurm partition's"),
     FILTER("type", "Show only those of this type, such as PyTorchJob"),
+    FILTER("cause", "Show only those that ended for this cause, such as hardware"),
     {"since", OPTION_TEXT, "WHEN", "Show those that ran since this long ago, or this date"},
     {0}};
 static const option quota_filters[] = {FILTER("group", "Show only this namespace's or account's"),
@@ -36,6 +38,17 @@ static const option finding_filters[] = {
     FILTER("group", "Show only this group's"),
     FILTER("state", "Show those closed, or all"),
     {"since", OPTION_TEXT, "WHEN", "Show those that were open since this long ago, or this date"},
+    {0}};
+static const option event_filters[] = {
+    BY_NODE,
+    FILTER("gpu", "Show only this GPU's, by its UUID"),
+    FILTER("workload", "Show only this job's, and its nodes' while it ran"),
+    FILTER("kind", "Show only this kind, such as rebooted"),
+    {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 7d"},
+    {0}};
+static const option reliability_filters[] = {
+    {"by", OPTION_TEXT, "WHAT", "node, gpu or model; else by node"},
+    {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 30d"},
     {0}};
 static const option checking[] = {
     {"exit-code", OPTION_SWITCH, NULL, "Exit with 1 if a warning or worse is open and not silenced"}, {0}};
@@ -68,12 +81,28 @@ static int report_failures(const fleet *f) {
     return up || !f->sources.count ? EXIT_OK : EXIT_FAILED;
 }
 
+/* The past is played from a Prometheus where no hub has it. */
+static int open_for(const command *self, client *c, settings *s, error *err) {
+    const char *usual = text_equal(self->subject, "events")        ? "7d"
+                        : text_equal(self->subject, "reliability") ? "30d"
+                                                                   : NULL,
+               *since = text_or(settings_text(s, "since"), usual);
+    period when;
+    if (!since || !(settings_text(s, "prometheus") || settings_on(s, "demo")))
+        return client_open(c, s, err);
+    if (!dates_parse(since, clock_now().at, &when, err)) {
+        error_prefix(err, "--since");
+        return EXIT_USAGE;
+    }
+    return client_open_ledger(c, s, (period){when.start, INFINITY}, err);
+}
+
 static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {0};
     AUTO_BUFFER buffer route = {0};
     AUTO_JSON json_t *list = NULL;
     write_route(self, s, &route);
-    int status = client_open(&c, s, err);
+    int status = open_for(self, &c, s, err);
     status = status ? status : client_ask(&c, buffer_text(&route), &list, err);
     if (!status && c.hub.collector && !text_equal(self->subject, "sources"))
         status = report_failures(hub_picture(&c.hub));
@@ -100,6 +129,11 @@ const command sources_command =
     LISTING("sources", "List what is read, and why any of it fails", source_filters, "sources");
 const command quotas_command =
     LISTING("quotas", "List the quotas, and how much of each is used", quota_filters, "quotas");
+const command events_command =
+    LISTING("events", "List what happened, the newest first", event_filters, "events");
+const command reliability_command =
+    LISTING("reliability", "List the nodes or GPUs that fail, and what that has cost", reliability_filters,
+            "reliability");
 const command findings_command = {
     "findings",
     "List what is sick or wasted, and what to do about it",

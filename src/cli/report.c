@@ -55,6 +55,25 @@ static int ask(client *c, const settings *s, const char *by, period when, json_t
     return client_ask(c, buffer_text(&route), answer, err);
 }
 
+/* A report that was played from a Prometheus is all that its reader gets, so it has the period's faults too.
+ */
+static int add_faults(client *c, period when, json_t *report, error *err) {
+    static const char *const routes[][2] = {{"reliability", ""}, {"findings", "&state=all"}};
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        AUTO_BUFFER buffer route = {0};
+        AUTO_JSON json_t *list = NULL;
+        buffer_format(&route, "%s?limit=1000000000&from=%.3f%s", routes[i][0], fmax(0, when.start),
+                      routes[i][1]);
+        if (isfinite(when.end))
+            buffer_format(&route, "&to=%.3f", when.end);
+        int status = client_ask(c, buffer_text(&route), &list, err);
+        if (status)
+            return status;
+        json_object_set(report, routes[i][0], json_object_get(list, "items"));
+    }
+    return EXIT_OK;
+}
+
 static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {0};
     AUTO_JSON json_t *answer = NULL;
@@ -68,11 +87,14 @@ static int run(const command *self, settings *s, error *err) {
     if (!status && !settings_text(s, "by") && json_array_size(items) == 1 &&
         text_equal(json_get_text(json_array_get(items, 0), "key"), "(no user)"))
         status = ask(&c, s, "group", when, &answer, err);
+    if (!status && c.hub.view.store && settings_text(s, "prometheus"))
+        status = add_faults(&c, when, answer, err);
     if (status)
         return status;
     if (!client_print_data(s, report_columns(&s->memory), answer)) {
         screen terminal = screen_of(stdout);
         report_write(answer, &terminal, &out);
+        report_write_faults(answer, &terminal, &out);
         fputs(buffer_text(&out), stdout);
     }
     return EXIT_OK;

@@ -122,3 +122,8 @@ const char *hold_instance(const fleet_gpu *g, const hold *held) {
     return text_or(held->placement ? held->placement->name : NULL,
                    held->claim ? held->claim->owner.key : held->workload->name);
 }
+
+maybe fleet_own_activity(const fleet_gpu *g, activity_kind kind) {
+    static const gpu_field fields[ACTIVITY_COUNT] = {GPU_SM_ACTIVITY, GPU_TENSOR_ACTIVITY, GPU_DRAM_ACTIVITY};
+    return g->holds.count == 1 ? gpu_get(&g->gpu->values, fields[kind]) : UNKNOWN;
+}

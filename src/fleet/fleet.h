@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "fleet/profile.h"
 #include "fleet/registry.h"
 #include "model/maintenance.h"
 #include "model/price.h"
@@ -33,6 +34,7 @@ typedef struct {
     uint64_t recorded;  /* a fingerprint of what the store has */
     int times_settled;
     bool end_recorded;
+    workload_profile profile;
 } workload_stats;
 
 /* A GPU that an exporter's label gave to a workload. */
@@ -58,6 +60,7 @@ typedef struct {
     bool listed;         /* by its scheduler */
     bool stale;          /* its nodes or its scheduler are in a gap, so it may have ended */
     workload_stats stats;
+    const workload_outcome *outcome; /* once it has ended */
 
     /* Of the present only. */
     ARRAY(fleet_gpu *) gpus;
@@ -230,5 +233,7 @@ price_terms fleet_price_terms(const fleet_gpu *g, const fleet_workload *w);
 bool hold_is_presumed(const hold *held);
 /* The greatest of a holder's compute and video utilization. */
 maybe hold_activity(const fleet_gpu *g, const hold *held);
+/* Unknown on a shared GPU, where it is no one holder's. */
+maybe fleet_own_activity(const fleet_gpu *g, activity_kind kind);
 /* The name of the pod, or else of the node. */
 const char *hold_instance(const fleet_gpu *g, const hold *held);

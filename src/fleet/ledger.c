@@ -148,6 +148,8 @@ static void book_hold(booking *b, const holder *who, double from, double to, may
         t.gpu_seconds[TIME_IDLE] = known(seconds);
     else
         t.gpu_seconds[TIME_BUSY] = known(seconds * activity.value);
+    for (activity_kind kind = 0; activity.known && kind < ACTIVITY_COUNT; kind++)
+        mean_add(&t.activity[kind], fleet_own_activity(who->gpu, kind), seconds);
     if (hold_is_presumed(who->hold))
         presume(b, who, from, to, &t, watts);
     else

@@ -19,6 +19,7 @@ typedef struct {
     double seen_at;           /* to within a day */
     uint64_t fingerprint;     /* of all that, so that a node that has not changed is found at once */
     unsigned long claimed_in; /* the last picture in which a node was this one */
+    uint64_t state_told;      /* a fingerprint of the state that the store was last given; 0 for none */
     bool is_stored, lists_only_held;
     arena memory;
 } node_record;

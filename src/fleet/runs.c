@@ -11,10 +11,17 @@ void fleet_own_texts(arena *a, fleet_workload *w) {
     bool same_id = w->id == w->run_of;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = i == 1 && same_id ? w->id : arena_string(a, *texts[i]);
+    w->outcome = outcome_copy(a, w->outcome);
     string_array nodes = w->nodes;
     w->nodes = (string_array){0};
     EACH(node, nodes)
         ARRAY_ADD(a, w->nodes, arena_string(a, *node));
+}
+
+const fleet_workload *fleet_copy_workload(arena *a, const fleet_workload *w) {
+    fleet_workload *copy = memcpy(ARENA_NEW(a, fleet_workload), w, sizeof *w);
+    fleet_own_texts(a, copy);
+    return copy;
 }
 
 fleet_workload *fleet_remember(fleet *f, const fleet_workload *old) {
@@ -79,6 +86,7 @@ static void inherit(fleet *f, fleet_workload *now, const fleet_workload *old) {
     now->start_is_exact |= old->start_is_exact;
     maybe suspended_at = maybe_or(now->stats.suspended_at, old->stats.suspended_at);
     now->stats = old->stats;
+    now->outcome = now->listed && now->state > WORKLOAD_RUNNING ? old->outcome : NULL;
     now->stats.suspended_at = suspended_at;
     if (now->state > WORKLOAD_RUNNING || is_only_presumed(now))
         now->last_seen = old->last_seen;

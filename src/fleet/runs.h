@@ -17,3 +17,5 @@ void fleet_own_texts(arena *a, fleet_workload *w);
 bool fleet_has_past(const fleet_workload *w);
 /* Works out what the API shows from the rest. */
 void fleet_show_workload(fleet_workload *w, double now);
+/* For another thread, which must not follow its GPUs or its job. */
+const fleet_workload *fleet_copy_workload(arena *a, const fleet_workload *w);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/worker.h"
 #include "hub/replay.h"
+#include "store/restore.h"
 #include "store/stretches.h"
 
 struct backfill {
@@ -130,6 +131,7 @@ static void on_done(void *context) {
     backfill *b = context;
     b->worker = NULL;
     show(b);
+    store_restore_records(b->hub->view.store, &b->hub->engine.findings.offenders, clock_now().at);
     if (b->succeeded)
         log_line("the backfill is done");
 }

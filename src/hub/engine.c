@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "fleet/identity.h"
+#include "fleet/profiles.h"
 #include "fleet/update.h"
 #include "store/restore.h"
 
@@ -78,6 +79,10 @@ static void record(engine *e, bool with_history) {
     b->stretch_end = e->stretch_end;
     EACH(run, b->runs)
         (*run)->is_replayed = b->is_backfill;
+    /* Else, after a kill, the live engine would take them for its own. */
+    EACH(f, b->findings)
+        if (b->is_backfill)
+            (*f)->closed_at = maybe_or((*f)->closed_at, known(b->at));
     b->notices = e->notices;
     e->notices = (notice_changes){0};
     b->era = e->kind == ENGINE_LIVE ? e->era : (clock_era){0};
@@ -92,8 +97,8 @@ void engine_tick(engine *e, source_list sources, moment now) {
     engine_look(e, sources, now);
     fleet_register_nodes(&e->fleet);
     ledger_advance(&e->ledger, &e->fleet);
-    if (e->kind < ENGINE_BACKFILL)
-        findings_advance(&e->findings, &e->fleet);
+    profiles_advance(&e->fleet, e->findings.thresholds.after_seconds[FINDING_MEMORY_GROWTH]);
+    findings_advance(&e->findings, &e->fleet);
     if (e->on_judged)
         e->on_judged(e->context);
     if (!e->store) {

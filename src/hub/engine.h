@@ -11,7 +11,8 @@
 typedef enum {
     ENGINE_LIVE,        /* never waits for the disk */
     ENGINE_REPLAY,      /* waits for it */
-    ENGINE_BACKFILL,    /* also raises no findings, and leaves the store's checkpoint to the live engine */
+    ENGINE_BACKFILL,    /* also stores its findings as closed, and leaves the store's checkpoint to the live
+                           engine */
     ENGINE_LEDGER_ONLY, /* also keeps no history, and writes seldom */
 } engine_kind;
 

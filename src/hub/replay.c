@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "hub/options.h"
 #include "source/prometheus/fetch.h"
 #include "store/restore.h"
 
@@ -80,6 +81,7 @@ static void play(replay *r, double at, double step) {
     reading *earlier = (reading *)r->state.reading;
     r->state.reading = samples_reading(&r->fetch.samples, at, 0, step);
     r->state.read_at = (moment){at, r->began.steady - (r->began.at - at)};
+    r->engine.findings.step_seconds = step;
     engine_tick(&r->engine, (source_list){&listed, 1}, r->state.read_at);
     reading_free(earlier);
 }
@@ -92,6 +94,9 @@ static void start_engine(replay *r) {
     r->engine.stretch_end = r->when.end;
     r->engine.store = c->store;
     r->engine.fleet.is_recorded = true;
+    r->engine.fleet.recorded_since = r->when.start;
+    error ignored; /* the hub has read them before */
+    options_read_findings(c->settings, &r->engine.findings, 60, &ignored);
     store_restore_nodes(c->store, &r->engine.fleet, (moment){r->when.start});
 }
 
@@ -100,6 +105,9 @@ static void stop_engine(replay *r) {
     engine *e = &r->engine;
     if (e->ticks) {
         engine_look(e, (source_list){0}, e->fleet.now);
+        /* What is read once has no live engine to take over its open findings. */
+        if (!r->config->only_ledger)
+            findings_close_all(&e->findings, e->fleet.now.at);
         engine_finish(e);
     }
     if (r->config->only_ledger)
@@ -113,11 +121,12 @@ bool replay_stretch(const replay_config *c, period when, error *err) {
                 clock_now(),
                 .piece_seconds = 900,
                 .largest_piece_seconds = LONGEST_PIECE_SECONDS,
-                .state = {"prometheus", "backfill", .tried = true, .up = true, .period_seconds = 0.001}};
+                .state = {"prometheus", "backfill", .offers = OFFERS_PAST, .tried = true, .up = true,
+                          .period_seconds = 0.001}};
     const sample_window *samples = &r.fetch.samples;
     http_client *http = http_client_new(c->loop->events);
     double at = when.start;
-    r.fetch.only_for_ledger = c->only_ledger;
+
     r.fetch.samples.skew_seconds = c->skew_seconds;
     start_engine(&r);
     bool going = fetch_open(&r.fetch, http, c->settings, &r.fetch.failure);

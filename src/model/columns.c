@@ -53,6 +53,10 @@ cell column_cell(const column *c, const void *item) {
         return (cell){.number = gpu_get(member, (gpu_field)c->index)};
     case COLUMN_EVIDENCE:
         return (cell){.evidence = member};
+    case COLUMN_ACTIVITY:
+        return (cell){.number = tally_activity(member, (activity_kind)c->index)};
+    case COLUMN_OUTCOME:
+        break;
     case COLUMN_JSON_LIST:
         return (cell){.json = *(const char *const *)member};
     case COLUMN_LAST_SEEN:
@@ -74,6 +78,11 @@ static json_t *cell_to_json(const column *c, cell value) {
     }
     if (c->kind == COLUMN_JSON_LIST)
         return finding_read_answers(value.json);
+    if (value.outcome)
+        return json_pack("{ss so so so so}", "cause", cause_names[value.outcome->cause], "summary",
+                         json_from_text(value.outcome->summary), "findings",
+                         json_from_texts(value.outcome->findings), "lost_gpu_seconds",
+                         json_from_maybe(value.number), "node", json_from_text(value.outcome->node));
     if (c->kind == COLUMN_FLAG)
         return json_boolean(value.number.value != 0);
     return c->kind == COLUMN_TEXTS ? json_from_texts(value.texts) : json_from_maybe(value.number);

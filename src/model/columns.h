@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "model/finding.h"
+#include "model/outcome.h"
 #include "model/tally.h"
 
 typedef enum {
@@ -16,6 +17,8 @@ typedef enum {
     COLUMN_GPU_FIELD,
     COLUMN_LAST_SEEN,
     COLUMN_EVIDENCE,
+    COLUMN_ACTIVITY, /* of a tally */
+    COLUMN_OUTCOME,  /* derived, with the GPU time that was lost as its number */
     COLUMN_JSON_LIST /* kept as text */
 } column_kind;
 
@@ -25,6 +28,7 @@ typedef struct {
     maybe number;
     string_array texts;
     const finding_evidence *evidence;
+    const workload_outcome *outcome;
 } cell;
 
 typedef struct {
@@ -57,6 +61,8 @@ typedef ARRAY(column) column_list;
     { name, COLUMN_TEXT, offsetof(ITEM, member), names, COUNT_OF(names) }
 #define DERIVED(name, kind, function)                                                                        \
     { name, kind, .derive = (function) }
+#define ACTIVITY(name, member, kind)                                                                         \
+    { name, COLUMN_ACTIVITY, offsetof(ITEM, member), .index = (kind) }
 #define COLUMNS(a, table) columns_copy(a, table, COUNT_OF(table))
 
 column_list columns_copy(arena *a, const column table[], size_t count);

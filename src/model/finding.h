@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-/* Health comes before FIRST_WASTE. */
+/* Health comes before FIRST_WASTE, and within it a machine's own faults come up to node_down. */
 /* clang-format off */
 #define FINDING_KINDS(KIND) \
     KIND(FINDING_XID, "xid") \
@@ -19,11 +19,16 @@
     KIND(FINDING_GPU_MISSING, "gpu_missing") \
     KIND(FINDING_NODE_DOWN, "node_down") \
     KIND(FINDING_MONITOR, "monitor")             \
+    KIND(FINDING_REPEAT_OFFENDER, "repeat_offender") \
+    KIND(FINDING_DRIFT, "drift") \
     KIND(FINDING_IDLE, "idle") \
     KIND(FINDING_UNUSED_GPUS, "unused_gpus") \
     KIND(FINDING_STRAGGLER, "straggler") \
     KIND(FINDING_HUNG, "hung") \
     KIND(FINDING_OVERSIZED, "oversized") \
+    KIND(FINDING_UNDERUSED, "underused") \
+    KIND(FINDING_STARVED, "starved") \
+    KIND(FINDING_MEMORY_GROWTH, "memory_growth") \
     KIND(FINDING_STRAY_PROCESS, "stray_process")
 /* clang-format on */
 
@@ -63,6 +68,7 @@ typedef struct {
     maybe xid_count, is_timed, energy_joules; /* the same, of an Xid */
     maybe faults;                             /* a bit for each fault and severity that it has had */
     maybe told;                               /* above 0 once its present state has been announced */
+    maybe was_planned;                        /* known if it opened during maintenance */
     double maintenance_until;
     bool silenced, is_stored;
     arena memory;

@@ -200,6 +200,8 @@ const field_info gpu_fields[GPU_FIELD_COUNT] = {
         .dcgm = {PROF "PIPE_FP16_ACTIVE", 1}, .dcgm_renamed = {PROF "FP16_UTIL_RATIO", 1}},
     [GPU_VGPU_LICENSED] = {"vgpu_licensed", "1 if a vGPU has its licence", FLAG,
         .dcgm = {DEV "VGPU_LICENSE_STATUS", 1}},
+    [GPU_ECC_ENABLED] = {"ecc_enabled", "1 if ECC is on", FLAG,
+        .dcgm = {DEV "ECC_CURRENT", 1}, .smi = {"ecc.mode.current", 1}},
 };
 /* clang-format on */
 

@@ -77,6 +77,7 @@ typedef enum {
     GPU_FP32_ACTIVITY,
     GPU_FP16_ACTIVITY,
     GPU_VGPU_LICENSED,
+    GPU_ECC_ENABLED,
     GPU_FIELD_COUNT
 } gpu_field;
 

@@ -1,7 +1,7 @@
 /* What a scheduler says: its jobs, nodes and quotas. Any text may be NULL unless noted. */
 #pragma once
 
-#include "model/workload.h"
+#include "model/outcome.h"
 
 /* A job's part on one node: a pod, or a Slurm job's share of the node. */
 typedef struct {
@@ -31,6 +31,8 @@ typedef struct {
     bool is_suspended;  /* it is stopped, and keeps its GPUs */
     bool bills_exactly; /* it held its placements from its start to its end */
     ARRAY(placement) placements;
+    job_ending ending;
+    maybe cpu_limit; /* the most CPUs that it can keep busy */
 } listed_job;
 
 typedef enum { MODE_EXCLUSIVE, MODE_SHARED, MODE_MIG, GPU_MODE_COUNT } gpu_mode;

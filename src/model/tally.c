@@ -12,6 +12,10 @@ void tally_add(tally *sum, const tally *more, double part) {
     maybe_add(&sum->energy_joules, (maybe){more->energy_joules.value * part, more->energy_joules.known});
     maybe_add(&sum->cost, (maybe){more->cost.value * part, more->cost.known});
     maybe_add(&sum->idle_cost, (maybe){more->idle_cost.value * part, more->idle_cost.known});
+    for (activity_kind kind = 0; kind < ACTIVITY_COUNT; kind++) {
+        sum->activity[kind].sum += more->activity[kind].sum * part;
+        sum->activity[kind].weight += more->activity[kind].weight * part;
+    }
 }
 
 static void raise_figure(maybe *own, maybe other) {
@@ -38,4 +42,9 @@ maybe tally_utilization(const tally *t) {
 
 maybe tally_idle_share(const tally *t) {
     return share_of_observed(t, TIME_IDLE);
+}
+
+maybe tally_activity(const tally *t, activity_kind kind) {
+    mean m = t->activity[kind];
+    return m.weight > 1e-3 ? known(fmin(1, fmax(0, round(1e6 * m.sum / m.weight) / 1e6))) : UNKNOWN;
 }

@@ -17,9 +17,12 @@ typedef enum {
 
 extern const char *const time_kind_names[TIME_KIND_COUNT];
 
+typedef enum { ACTIVITY_SM, ACTIVITY_TENSOR, ACTIVITY_MEMORY, ACTIVITY_COUNT } activity_kind;
+
 typedef struct {
     maybe gpu_seconds[TIME_KIND_COUNT];
     maybe energy_joules, cost, idle_cost;
+    mean activity[ACTIVITY_COUNT]; /* weighed by the GPU time in which each was measured */
 } tally;
 
 void tally_add(tally *sum, const tally *more, double part);
@@ -28,3 +31,4 @@ void tally_raise(tally *t, const tally *other);
 /* Of the time that was observed. */
 maybe tally_utilization(const tally *t);
 maybe tally_idle_share(const tally *t);
+maybe tally_activity(const tally *t, activity_kind kind);

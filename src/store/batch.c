@@ -10,19 +10,26 @@
 
 /* The ledger lags by a reading, so a job is settled again until the time of its end has been booked. */
 #define TIMES_SETTLED 3
+#define PROFILE_STORED_EVERY_SECONDS 1800
 
 static uint64_t fingerprint(const fleet_workload *w) {
-    const double numbers[] = {w->state,
-                              w->stale,
-                              w->started_at.value,
-                              w->ended_at.value,
-                              w->gpus_requested.value,
-                              (double)w->nodes.count,
-                              w->stats.most_gpus.value,
-                              w->stats.most_busy_gpus.value,
-                              w->stats.peak_memory_bytes.value,
-                              w->stats.suspended_at.value};
-    const char *const texts[] = {w->name, w->user, w->group, w->partition, w->detail};
+    const double numbers[] = {
+        w->state,
+        w->stale,
+        w->started_at.value,
+        w->ended_at.value,
+        w->gpus_requested.value,
+        (double)w->nodes.count,
+        w->stats.most_gpus.value,
+        w->stats.most_busy_gpus.value,
+        w->stats.peak_memory_bytes.value,
+        w->stats.suspended_at.value,
+        floor((w->stats.profile.watched_seconds + w->stats.profile.partly_read_seconds) /
+              PROFILE_STORED_EVERY_SECONDS),
+        w->stats.profile.unused_gpus,
+        w->outcome ? (double)w->outcome->findings.count : -1};
+    const char *const texts[] = {w->name,      w->user,   w->group,
+                                 w->partition, w->detail, w->outcome ? w->outcome->summary : NULL};
     uint64_t hash = map_hash((span){(const char *)numbers, sizeof numbers}, 0);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         hash = map_hash(span_of(texts[i]), hash);
@@ -111,6 +118,7 @@ batch *batch_new(fleet *f, ledger *l, const stored_metric *stored) {
     b->page = ledger_take_page(l);
     accounts_save(&l->accounts, f->now, &b->accounts);
     add_nodes(b, &f->registry);
+    node_states_collect(&b->memory, f, &b->node_states);
     if (stored)
         frame_write(f, stored, &b->frame);
     EACH_WORKLOAD(each, f) {

@@ -6,6 +6,7 @@
 #include "store/era.h"
 #include "store/findings.h"
 #include "store/metrics.h"
+#include "store/node_events.h"
 #include "store/notices.h"
 
 typedef struct {
@@ -42,6 +43,7 @@ typedef struct batch {
     notice_changes notices;
     clock_era era; /* zeroed, but for the live engine's */
     ARRAY(node_record *) nodes;
+    node_state_list node_states;
     size_t items_done;           /* of one that is written in parts */
     struct waited_write *waited; /* with one, it is only to carry that */
 } batch;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "store/activity_sql.h"
 #include "store/chunks.h"
 
 #define LEAP_SECONDS 60
@@ -69,7 +70,7 @@ static const char *const repairs[] = {
     "held = held + excluded.held, busy = busy + excluded.busy, idle = idle + excluded.idle, unobserved = "
     "unobserved + excluded.unobserved, free = free + excluded.free, "
     "unavailable = unavailable + excluded.unavailable, unknown = unknown + excluded.unknown, energy = "
-    "coalesce(energy + excluded.energy, energy, excluded.energy)",
+    "coalesce(energy + excluded.energy, energy, excluded.energy), " ADD_ACTIVITY_SQL,
     "DELETE FROM misdated",
     "UPDATE runs SET run = back(run), started_at = back(started_at), ended_at = back(ended_at) WHERE "
     "ended_at IS NULL OR ended_at >= ?1 - ?4",
@@ -79,7 +80,8 @@ static const char *const repairs[] = {
     "'$.since', back(since), '$.closed_at', back(closed_at), '$.acknowledged_at', back(details ->> "
     "'acknowledged_at')) "
     "WHERE (closed_at IS NULL OR closed_at >= ?1 - ?4) AND json_valid(details)",
-    "UPDATE nodes SET seen_at = back(seen_at)",
+    "UPDATE nodes SET seen_at = back(seen_at)", "UPDATE node_events SET at = back(at) WHERE at >= ?1 - ?4",
+    "UPDATE node_states SET at = back(at)",
     "UPDATE facts SET value = back(value) WHERE name IN ('began_at', 'written_at', 'jobs_known_until')",
     "DELETE FROM facts WHERE name GLOB 'era_*'", "DELETE FROM saved WHERE name = 'totals'"};
 

@@ -15,7 +15,8 @@ static const struct {
              DETAIL(group),    DETAIL(told_as), DETAIL(serial),  DETAIL(answers)},
   numbers[] = {DETAIL(since),          DETAIL(closed_at),    DETAIL(cost),     DETAIL(acknowledged_at),
                DETAIL(silenced_until), DETAIL(times_before), DETAIL(baseline), DETAIL(told),
-               DETAIL(faults),         DETAIL(xid_count),    DETAIL(is_timed), DETAIL(energy_joules)};
+               DETAIL(faults),         DETAIL(xid_count),    DETAIL(is_timed), DETAIL(energy_joules),
+               DETAIL(was_planned)};
 
 void findings_write(db *d, const finding *f) {
     AUTO_BUFFER buffer text = {0};
@@ -94,5 +95,19 @@ void findings_visit_latest(db *d, int64_t closed, finding_visitor *visit, void *
                         "WHERE closed_at IS NULL UNION ALL SELECT * FROM (" FINDING_SQL
                         "WHERE closed_at NOT NULL ORDER BY closed_at DESC LIMIT ?) ORDER BY since",
                         "i", closed),
+               visit, context);
+}
+
+void findings_find(db *d, finding_query query, finding_visitor *visit, void *context) {
+    AUTO_BUFFER buffer kinds = {0};
+    for (finding_kind kind = 0; kind < (query.only_health ? FIRST_WASTE : FINDING_KIND_COUNT); kind++)
+        buffer_format(&kinds, " %s ", finding_kind_names[kind]);
+    visit_rows(d,
+               db_query(d,
+                        FINDING_SQL "WHERE (closed_at IS NULL OR closed_at >= ?2) AND since <= ?3 AND "
+                                    "instr(?4, ' ' || kind || ' ') AND (?1 IS NULL OR node IN " NODE_IDS_SQL
+                                    ") AND (?5 IS NULL OR gpu = ?5)  ORDER BY since",
+                        "tddtt", query.node, query.when.start, query.when.end, buffer_text(&kinds),
+                        query.gpu),
                visit, context);
 }

@@ -15,3 +15,13 @@ void findings_scan(db *d, period when, const char *id, finding_visitor *visit, v
 void findings_visit(db *d, int64_t row, finding_visitor *visit, void *context);
 /* The open ones, and so many that closed last; the oldest first. */
 void findings_visit_latest(db *d, int64_t closed, finding_visitor *visit, void *context);
+
+/* Any text may be NULL. */
+typedef struct {
+    period when;
+    const char *node, *gpu;
+
+    bool only_health;
+} finding_query;
+/* Open and closed ones, the earliest first. */
+void findings_find(db *d, finding_query query, finding_visitor *visit, void *context);

@@ -71,7 +71,11 @@ void forget_write(db *d, void *context) {
         "UPDATE runs SET workload = forget(workload, 'id'), name = forget(name), user = iif(user = ?1, ?2, "
         "user), group_name = iif(group_name = ?1, ?2, group_name), "
         "details = iif(json_valid(details), json_replace(details, '$.namespace', forget(details ->> "
-        "'namespace'), '$.reason', forget(details ->> 'reason')), details) WHERE " THEIRS_SQL,
+        "'namespace'), '$.reason', forget(details ->> 'reason'), '$.outcome.summary', forget(details ->> "
+        "'$.outcome.summary')), details) WHERE " THEIRS_SQL,
+        "UPDATE node_events SET summary = forget(summary) WHERE ?2 NOT NULL AND instr(summary, ?1)",
+        "UPDATE node_states SET state = json_replace(state, '$.reason', forget(state ->> 'reason')) WHERE ?2 "
+        "NOT NULL AND instr(state, ?1)",
         "UPDATE group_names SET name = ?2 WHERE name = ?1",
         "UPDATE sum_keys SET user = iif(user = ?1, ?2, user), group_name = iif(group_name = ?1, ?2, "
         "group_name) WHERE ?1 IN (user, group_name)",

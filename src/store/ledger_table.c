@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "store/activity_sql.h"
 #include "store/runs.h"
 
 #define NEGLIGIBLE_SECONDS 1e-3
@@ -37,15 +38,17 @@ typedef struct {
 
 static void add(db *d, line l, const tally *t) {
     const maybe *s = t->gpu_seconds;
-    db_run(
-        d,
-        "INSERT INTO ledger VALUES (?1, ?2, ?3, ?14, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) ON CONFLICT "
-        "DO UPDATE SET first_at = min(first_at, ?4), last_at = max(last_at, ?5), "
-        "held = held + ?6, busy = busy + ?7, idle = idle + ?8, unobserved = unobserved + ?9, free = free "
-        "+ ?10, unavailable = unavailable + ?11, unknown = unknown + ?12, energy = coalesce(energy + ?13, "
-        "energy, ?13)",
-        "iiidddddddddmi", l.hour, l.run, l.place, l.first_at, l.last_at, s[0].value, s[1].value, s[2].value,
-        s[3].value, s[4].value, s[5].value, s[6].value, t->energy_joules, l.group_id);
+    const mean *m = t->activity;
+    db_run(d,
+           "INSERT INTO ledger VALUES (?1, ?2, ?3, ?14, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, "
+           "?15, ?16, ?17, ?18, ?19, ?20) ON CONFLICT DO UPDATE SET " ADD_ACTIVITY_SQL
+           ", first_at = min(first_at, ?4), last_at = max(last_at, ?5), "
+           "held = held + ?6, busy = busy + ?7, idle = idle + ?8, unobserved = unobserved + ?9, free = free "
+           "+ ?10, unavailable = unavailable + ?11, unknown = unknown + ?12, energy = coalesce(energy + ?13, "
+           "energy, ?13)",
+           "iiidddddddddmidddddd", l.hour, l.run, l.place, l.first_at, l.last_at, s[0].value, s[1].value,
+           s[2].value, s[3].value, s[4].value, s[5].value, s[6].value, t->energy_joules, l.group_id, m[0].sum,
+           m[0].weight, m[1].sum, m[1].weight, m[2].sum, m[2].weight);
 }
 
 static void outdate_sums(db *d, int64_t hour) {
@@ -73,7 +76,8 @@ void ledger_table_add(db_writer *s, ledger_entry *const entries[], size_t count)
     "min(first_at) AS first_at, max(last_at) AS last_at, sum(held) AS held, sum(busy) AS busy, sum(idle) "   \
     "AS idle, "                                                                                              \
     "sum(unobserved) AS unobserved, sum(free) AS free, sum(unavailable) AS unavailable, sum(unknown) AS "    \
-    "unknown, sum(energy) AS energy "                                                                        \
+    "unknown, sum(energy) AS energy, sum(sm) AS sm, sum(sm_seconds) AS sm_seconds, sum(tensor) AS tensor, "  \
+    "sum(tensor_seconds) AS tensor_seconds, sum(dram) AS dram, sum(dram_seconds) AS dram_seconds "           \
     "FROM ledger CROSS JOIN places ON places.id = place LEFT JOIN runs ON runs.id = ledger.run "             \
     "LEFT JOIN group_names ON group_names.id = group_id WHERE hour = ?1 GROUP BY 1, 2, 3, 4, 5, 6)"
 
@@ -90,7 +94,7 @@ bool ledger_table_sum_hour(db *d, double writing_at) {
            "i", hour);
     db_run(d,
            "INSERT INTO sums SELECT ?1, id, first_at, last_at, held, busy, idle, unobserved, free, "
-           "unavailable, unknown, energy FROM " SUMS_OF_HOUR_SQL
+           "unavailable, unknown, energy, " ACTIVITY_SQL " FROM " SUMS_OF_HOUR_SQL
            " CROSS JOIN sum_keys USING (" KEY_COLUMNS_SQL ")",
            "i", hour);
     db_run(d, "DELETE FROM unsummed WHERE hour = ?", "i", hour);

@@ -3,9 +3,12 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "store/activity_sql.h"
 #include "store/nodes.h"
 
-#define FIGURES_SQL "held, busy, idle, unobserved, free, unavailable, unknown, energy"
+#define FIGURES_SQL "held, busy, idle, unobserved, free, unavailable, unknown, energy, " ACTIVITY_SQL
+/* The place in a row of the first column after those. */
+enum { REST = TIME_KIND_COUNT + 1 + 2 * ACTIVITY_COUNT };
 
 const char *const grouping_names[GROUPING_COUNT] = {"user", "group", "workload", "node", "model"};
 
@@ -33,6 +36,9 @@ static tally read_figures(sqlite3_value **row) {
         t.gpu_seconds[kind] = known(sqlite3_value_double(row[kind]));
     t.energy_joules = (maybe){sqlite3_value_double(row[TIME_KIND_COUNT]),
                               sqlite3_value_type(row[TIME_KIND_COUNT]) != SQLITE_NULL};
+    for (activity_kind kind = 0; kind < ACTIVITY_COUNT; kind++)
+        t.activity[kind] = (mean){sqlite3_value_double(row[TIME_KIND_COUNT + 1 + 2 * kind]),
+                                  sqlite3_value_double(row[TIME_KIND_COUNT + 2 + 2 * kind])};
     return t;
 }
 
@@ -152,7 +158,7 @@ static int most_held_first(const void *a, const void *b) {
 
 /* How much of a line's own span is inside the period. */
 static double part_inside(const report_query *q, sqlite3_value **row) {
-    double first = sqlite3_value_double(row[8]), last = sqlite3_value_double(row[9]);
+    double first = sqlite3_value_double(row[REST]), last = sqlite3_value_double(row[REST + 1]);
     if (first >= q->to || last <= q->from)
         return 0;
     bool is_cut = last > first && (first < q->from || last > q->to);
@@ -173,19 +179,19 @@ static void add_figures(reporter *r, sqlite3_value **row, double part, const loo
 static void on_line(void *context, sqlite3_value **row) {
     reporter *r = context;
     double part = part_inside(&r->query, row);
-    const looked_up *holder = part > 0 ? look_up(r, &r->holders, sqlite3_value_int64(row[10]),
-                                                 sqlite3_value_int64(row[11]), describe_holder)
+    const looked_up *holder = part > 0 ? look_up(r, &r->holders, sqlite3_value_int64(row[REST + 2]),
+                                                 sqlite3_value_int64(row[REST + 3]), describe_holder)
                                        : NULL;
     if (holder && !holder->left_out)
         add_figures(r, row, part, holder,
-                    look_up(r, &r->places, sqlite3_value_int64(row[12]), 0, describe_place));
+                    look_up(r, &r->places, sqlite3_value_int64(row[REST + 4]), 0, describe_place));
 }
 
 static void on_sum(void *context, sqlite3_value **row) {
     reporter *r = context;
     double part = part_inside(&r->query, row);
     looked_up *sum =
-        part > 0 ? look_up(r, &r->sum_keys, sqlite3_value_int64(row[10]), 0, describe_sum) : NULL;
+        part > 0 ? look_up(r, &r->sum_keys, sqlite3_value_int64(row[REST + 2]), 0, describe_sum) : NULL;
     if (sum && !sum->left_out)
         add_figures(r, row, part, sum, sum);
 }
@@ -231,8 +237,9 @@ report report_make(db *d, arena *a, const price_list *prices, report_query q) {
 static void on_line_of_run(void *context, sqlite3_value **row) {
     reporter *r = context;
     tally t = read_figures(row);
-    price_terms terms = {(const char *)sqlite3_value_text(row[8]), (const char *)sqlite3_value_text(row[9]),
-                         (const char *)sqlite3_value_text(row[10])};
+    price_terms terms = {(const char *)sqlite3_value_text(row[REST]),
+                         (const char *)sqlite3_value_text(row[REST + 1]),
+                         (const char *)sqlite3_value_text(row[REST + 2])};
     price_apply(r->prices, &terms, &t);
     tally_add(&r->report.total.tally, &t, 1);
 }

@@ -50,9 +50,28 @@ static void restore_finding(void *context, const finding *f, int64_t row) {
     findings_restore(r->all, finding_copy(f), r->now);
 }
 
+static void note_finding(void *log, const finding *f, int64_t row) {
+    offenders_note_finding(log, f);
+}
+
+static void note_ending(void *log, fleet_workload *w, int64_t row) {
+    offenders_note_ending(log, w);
+}
+
+void store_restore_records(store *s, offender_log *log, double now) {
+    error err;
+    db *d = store_begin_reading(s);
+    findings_find(d, (finding_query){{now - OFFENDER_FAULT_SECONDS, INFINITY}, .only_health = true},
+                  note_finding, log);
+    runs_visit_ended(d, now - OFFENDER_JOB_SECONDS, MOST_ENDINGS_WEIGHED / 5, note_ending, log);
+    if (!store_end_reading(s, d, &err))
+        log_line("%s", err.message);
+}
+
 void store_restore_findings(store *s, findings *all, moment now) {
     AUTO_ARENA arena a = {0};
     error err;
+    store_restore_records(s, &all->offenders, now.at);
     db *d = store_begin_reading(s);
     findings_visit_latest(d, MOST_CLOSED_KEPT, restore_finding, &(restorer){all, now});
     for (finding_kind kind = 0; kind < FIRST_WASTE; kind++)

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "fleet/outcomes.h"
 #include "fleet/runs.h"
 #include "store/report.h"
 
@@ -30,6 +31,37 @@ static const detail numbers[] = {{"submitted_at", AT(submitted_at)},
                                  {"most_gpus", AT(stats.most_gpus)},
                                  {"most_busy_gpus", AT(stats.most_busy_gpus)}};
 
+#define OF_PROFILE(member)                                                                                   \
+    { #member, offsetof(workload_profile, member) }
+static const detail profile_figures[] = {
+    OF_PROFILE(watched_seconds), OF_PROFILE(partly_read_seconds), OF_PROFILE(working_seconds),
+    OF_PROFILE(starved_seconds), OF_PROFILE(throttled_seconds),   OF_PROFILE(startup_seconds),
+    OF_PROFILE(power_part),      OF_PROFILE(power_seconds),       OF_PROFILE(worked_gpus),
+    OF_PROFILE(unused_gpus),     OF_PROFILE(peak_total_bytes),    OF_PROFILE(memory_part),
+    OF_PROFILE(memory_rose_at),  OF_PROFILE(xids_watched)};
+
+static json_t *outcome_to_json(const workload_outcome *o) {
+    json_t *kept = json_pack("{ss so so}", "cause", cause_names[o->cause], "summary",
+                             json_from_text(o->summary), "findings", json_from_texts(o->findings));
+    json_set_known(kept, "node", json_from_text(o->node));
+    json_set_known(kept, "gpu", json_from_text(o->gpu));
+    return kept;
+}
+
+static const workload_outcome *read_outcome(arena *a, const json_t *kept, const fleet_workload *w) {
+    workload_outcome o =
+        !kept ? outcome_judge(a, w, NULL, (clue_list){0})
+              : (workload_outcome){(outcome_cause)text_choice(json_get_text(kept, "cause"), cause_names,
+                                                              CAUSE_COUNT, CAUSE_UNKNOWN),
+                                   json_get_text(kept, "summary"),
+                                   json_get_text(kept, "node"),
+                                   json_get_text(kept, "gpu"),
+                                   json_get_texts(a, kept, "findings"),
+                                   .state = w->state};
+    o.is_final = true;
+    return outcome_copy(a, &o);
+}
+
 static void write_details(const fleet_workload *w, bool is_replayed, buffer *out) {
     AUTO_JSON json_t *details = json_pack(
         "{ss ss sb sb so so}", "scheduler", scheduler_names[w->scheduler], "state",
@@ -41,6 +73,13 @@ static void write_details(const fleet_workload *w, bool is_replayed, buffer *out
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         json_set_known(details, numbers[i].name,
                        json_from_maybe(*(const maybe *)((const char *)w + numbers[i].offset)));
+    for (size_t i = 0; i < COUNT_OF(profile_figures); i++) {
+        double figure = *(const double *)((const char *)&w->stats.profile + profile_figures[i].offset);
+        json_set_known(details, profile_figures[i].name,
+                       json_from_maybe(
+                           (maybe){figure > 1e6 ? round(figure) : round(figure * 1000) / 1000, figure != 0}));
+    }
+    json_set_known(details, "outcome", w->outcome ? outcome_to_json(w->outcome) : NULL);
     json_set_known(details, "never_started", w->started_at.known ? NULL : json_true());
     json_set_known(details, "replayed", is_replayed ? json_true() : NULL);
     json_write(out, details, JSON_COMPACT);
@@ -65,6 +104,10 @@ static void read_details(arena *a, span text, fleet_workload *w) {
             arena_string(a, json_get_text(details, texts[i].name));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         *(maybe *)((char *)w + numbers[i].offset) = json_get_number(details, numbers[i].name);
+    for (size_t i = 0; i < COUNT_OF(profile_figures); i++)
+        *(double *)((char *)&w->stats.profile + profile_figures[i].offset) =
+            json_get_number(details, profile_figures[i].name).value;
+    w->outcome = w->ended_at.known ? read_outcome(a, json_object_get(details, "outcome"), w) : NULL;
 }
 
 int64_t runs_id(db_writer *s, const char *workload, double run, maybe started_at) {
@@ -155,7 +198,7 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
 
 #define SEARCH_SQL                                                                                           \
     "coalesce(started_at, run) <= ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR user = ?4) "           \
-    "AND (?5 IS NULL OR group_name = ?5) "                                                                   \
+    "AND (?5 IS NULL OR group_name = ?5) AND (?8 IS NULL OR instr(details, ?8)) "                            \
     "AND (?6 IS NULL OR instr(lower(printf('%s %s %s', name, alias, workload)), lower(?6)) OR instr(?6, "    \
     "'@')) "                                                                                                 \
     "AND (?7 IS NULL OR EXISTS (SELECT 1 FROM holds JOIN series ON series.id = series WHERE "                \
@@ -167,23 +210,47 @@ void runs_scan(db *d, run_search search, run_visitor *visit, void *context) {
         RUN_SQL "WHERE ended_at >= ?1 AND " SEARCH_SQL " ORDER BY ended_at DESC"};
     double written_at = db_fact(d, "written_at").value;
     for (size_t i = 0; i < COUNT_OF(queries); i++)
-        for (db_row *row = db_query(d, queries[i], "ddttttt", search.when.start, search.when.end, search.name,
-                                    search.user, search.group, search.part, search.gpu);
+        for (db_row *row =
+                 db_query(d, queries[i], "ddtttttt", search.when.start, search.when.end, search.name,
+                          search.user, search.group, search.part, search.gpu, search.detail);
              db_next(d, row);) {
             AUTO_ARENA arena a = {0};
             visit(context, read_row(&a, row, written_at), sqlite3_column_int64(row, 11));
         }
 }
 
-run_list runs_since(db *d, arena *a, const price_list *prices, double since, int64_t limit) {
+void runs_visit_ended(db *d, double since, int64_t limit, run_visitor *visit, void *context) {
+    for (db_row *row =
+             db_query(d, RUN_SQL "WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?", "di", since, limit);
+         db_next(d, row);) {
+        AUTO_ARENA arena a = {0};
+        visit(context, read_row(&a, row, 0), sqlite3_column_int64(row, 11));
+    }
+}
+
+static run_list read_each(db *d, arena *a, const price_list *prices, db_row *ids) {
     run_list found = {0};
-    db_row *row = db_query(d,
-                           "SELECT id FROM runs WHERE ended_at IS NULL UNION ALL SELECT * FROM (SELECT id "
-                           "FROM runs WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?)",
-                           "di", since, limit);
-    for (fleet_workload *w; db_next(d, row) && (w = runs_read(d, a, prices, sqlite3_column_int64(row, 0)));)
+    for (fleet_workload *w; db_next(d, ids) && (w = runs_read(d, a, prices, sqlite3_column_int64(ids, 0)));)
         ARRAY_ADD(a, found, w);
     return found;
+}
+
+run_list runs_since(db *d, arena *a, const price_list *prices, double since, int64_t limit) {
+    return read_each(d, a, prices,
+                     db_query(d,
+                              "SELECT id FROM runs WHERE ended_at IS NULL UNION ALL SELECT * FROM (SELECT id "
+                              "FROM runs WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?)",
+                              "di", since, limit));
+}
+
+run_list runs_before(db *d, arena *a, const price_list *prices, int64_t id, int64_t limit) {
+    return read_each(d, a, prices,
+                     db_query(d,
+                              "SELECT other.id FROM runs own CROSS JOIN runs other USING (name) WHERE own.id "
+                              "= ? AND other.user IS own.user AND (own.user NOT NULL OR other.group_name IS "
+                              "own.group_name) AND other.started_at < own.started_at AND other.ended_at NOT "
+                              "NULL ORDER BY other.started_at DESC LIMIT ?",
+                              "ii", id, limit));
 }
 
 int64_t runs_find(db *d, const char *typed) {

@@ -21,8 +21,9 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
 typedef struct {
     period when;
     const char *name, *user, *group;
-    const char *part; /* of its name, id or alias, in any letter case */
-    const char *gpu;  /* the UUID of one that it held within the period */
+    const char *part;   /* of its name, id or alias, in any letter case */
+    const char *gpu;    /* the UUID of one that it held within the period */
+    const char *detail; /* text that its stored JSON must have; it only saves reading the others */
 } run_search;
 /* The workload is borrowed, and has no tally. */
 typedef void run_visitor(void *context, fleet_workload *w, int64_t id);
@@ -31,3 +32,8 @@ void runs_scan(db *d, run_search search, run_visitor *visit, void *context);
 void runs_add_tally(db *d, const price_list *prices, int64_t id, fleet_workload *w);
 /* Of a run's row: a backfill made it. */
 #define IS_REPLAYED_SQL "(json_valid(details) AND details ->> 'replayed' IS 1)"
+/* The last runs of its name and owner that began before it and have ended, the latest first, each with its
+ * tally. */
+run_list runs_before(db *d, arena *a, const price_list *prices, int64_t id, int64_t limit);
+/* Those that ended last. */
+void runs_visit_ended(db *d, double since, int64_t limit, run_visitor *visit, void *context);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "store/activity_sql.h"
 #include "store/report.h"
 #include "store/runs.h"
 
@@ -74,8 +75,10 @@ static void move_run(db *d, int64_t from, int64_t into) {
     db_run(d, "INSERT OR IGNORE INTO unsummed SELECT hour FROM ledger WHERE run = ? AND run > 0", "i", from);
     db_run(d,
            "INSERT INTO ledger SELECT hour, ?2, place, group_id, first_at, last_at, held, busy, idle, "
-           "unobserved, free, unavailable, unknown, energy FROM ledger WHERE run = ?1 AND run > 0 "
-           "ON CONFLICT DO UPDATE SET first_at = min(first_at, excluded.first_at), last_at = max(last_at, "
+           "unobserved, free, unavailable, unknown, energy, " ACTIVITY_SQL
+           " FROM ledger WHERE run = ?1 AND run > 0 "
+           "ON CONFLICT DO UPDATE SET " ADD_ACTIVITY_SQL
+           ", first_at = min(first_at, excluded.first_at), last_at = max(last_at, "
            "excluded.last_at), held = held + excluded.held, busy = busy + excluded.busy, idle = idle + "
            "excluded.idle, "
            "unobserved = unobserved + excluded.unobserved, energy = coalesce(energy + excluded.energy, "

@@ -17,8 +17,8 @@ static bool takes_next(item_range *r) {
 }
 
 static size_t count_items(const batch *b) {
-    return 1 + b->nodes.count + b->runs.count + b->page.entries.count + b->settlements.count +
-           b->findings.count + b->notices.all.count + 1;
+    return 1 + b->nodes.count + b->node_states.count + b->runs.count + b->page.entries.count +
+           b->settlements.count + b->findings.count + b->notices.all.count + 1;
 }
 
 static void write_checkpoint(db *d, const batch *b) {
@@ -47,6 +47,9 @@ static void write_items(db_writer *w, const batch *b, item_range r) {
     EACH(record, b->nodes)
         if (takes_next(&r))
             nodes_write(w->db, *record, b->is_backfill);
+    EACH(state, b->node_states)
+        if (takes_next(&r))
+            node_states_write(w->db, state, b->at, b->is_backfill);
     EACH(run, b->runs)
         if (takes_next(&r))
             runs_write(w, *run, b->at);

@@ -34,6 +34,7 @@ static void write_facts(const json_t *card, double now, const screen *s, buffer 
     add_fact(&t, "State",
              joined(a, json_get_text(card, "state"), ": ",
                     is_stale ? "stale, so it may have ended" : json_get_text(card, "reason")));
+    add_fact(&t, "Cause", json_get_text(card, "cause"));
     add_fact(&t, "Waited", format_duration(a, json_get_number(card, "wait_seconds")));
     add_fact(&t, "Started",
              start.known ? joined(a, dates_format(a, start.value), ", for ",
@@ -45,6 +46,10 @@ static void write_facts(const json_t *card, double now, const screen *s, buffer 
                      ""));
     add_fact(&t, "GPU-hours", format_hours(a, json_get_number(card, "gpu_seconds")));
     add_fact(&t, "Utilization", format_percent(a, json_get_number(card, "mean_utilization")));
+    add_fact(&t, "SM activity", format_percent(a, json_get_number(card, "mean_sm_activity")));
+    add_fact(&t, "Tensor activity", format_percent(a, json_get_number(card, "mean_tensor_activity")));
+    add_fact(&t, "Memory activity", format_percent(a, json_get_number(card, "mean_memory_activity")));
+    add_fact(&t, "Earlier runs", json_get_text(card, "comparison"));
     add_fact(&t, "Idle",
              joined(a, format_percent(a, json_get_number(card, "idle_share")),
                     " of the time; GPU-hours: ", format_hours(a, json_get_number(card, "idle_gpu_seconds"))));

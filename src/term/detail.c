@@ -23,7 +23,10 @@ static const char *value_of(arena *a, const char *name, json_t *value) {
         buffer_format(&text, "%s%s", item_at ? ", " : "",
                       json_is_object(item) ? spell_answer(a, item) : text_or(json_string_value(item), ""));
     json_object_foreach(value, key, member)
-        buffer_format(&text, "%s%s %g", text.size ? ", " : "", key, json_number_value(member));
+        if (json_is_number(member) || json_is_string(member))
+            buffer_format(
+                &text, "%s%s %s", text.size ? ", " : "", key,
+                text_or(json_string_value(member), arena_format(a, "%g", json_number_value(member))));
     if (json_is_number(value) || json_is_true(value))
         json_write(&text, value, 0);
     return text_or(json_string_value(value), arena_text(a, buffer_span(&text)));

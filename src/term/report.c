@@ -62,8 +62,8 @@ static void write_lead(arena *a, const json_t *report, const screen *s, buffer *
 }
 
 void report_write(const json_t *report, const screen *s, buffer *out) {
-    static const char *const titles[] = {"HELD h", "UTIL", "IDLE h",    "IDLE",  "UNSEEN h",
-                                         "ENERGY", "COST", "IDLE COST", "FREE h"};
+    static const char *const titles[] = {"HELD h",   "UTIL",   "SM",   "IDLE h",    "IDLE",
+                                         "UNSEEN h", "ENERGY", "COST", "IDLE COST", "FREE h"};
     AUTO(table_free) table t = {0};
     arena *a = &t.memory;
     const json_t *items = json_object_get(report, "items"), *row;
@@ -86,6 +86,7 @@ void report_write(const json_t *report, const screen *s, buffer *out) {
     json_array_foreach(items, index, row) {
         const char *const cells[] = {time_of(a, row, "gpu_seconds"),
                                      format_percent(a, json_get_number(row, "utilization")),
+                                     format_percent(a, json_get_number(row, "sm_activity")),
                                      time_of(a, row, "idle_gpu_seconds"),
                                      format_percent(a, json_get_number(row, "idle_share")),
                                      time_of(a, row, "unobserved_gpu_seconds"),
@@ -96,10 +97,32 @@ void report_write(const json_t *report, const screen *s, buffer *out) {
         table_add(&t, (table_cell){json_get_text(row, "key")});
         for (size_t i = 0; i < shown; i++)
             table_add(&t, (table_cell){cells[i],
-                                       i == 3 && maybe_above(json_get_number(row, "idle_share"), 0.5) ? YELLOW
+                                       i == 4 && maybe_above(json_get_number(row, "idle_share"), 0.5) ? YELLOW
                                                                                                       : PLAIN,
                                        true});
     }
     buffer_add_char(out, '\n');
     table_write(&t, s, out);
+}
+
+void report_write_faults(const json_t *report, const screen *s, buffer *out) {
+    const json_t *all = json_object_get(report, "findings");
+    if (!all)
+        return;
+    AUTO_JSON json_t *grave = json_array();
+    EACH_JSON(found, all)
+        if (text_equal(json_get_text(found, "severity"), "critical"))
+            json_array_append(grave, found);
+    buffer_add_char(out, '\n');
+    view_write_items("reliability", json_object_get(report, "reliability"), 0, s, out);
+    buffer_format(out,
+                  "\nFindings: %zu, of which %zu critical. `gpusight findings --since` lists them all.\n",
+                  json_array_size(all), json_array_size(grave));
+    EACH_JSON(found, grave) {
+        AUTO_ARENA arena a = {0};
+        screen_add_line(s, PLAIN,
+                        arena_format(&a, "%s  %s", dates_format(&a, json_get_number(found, "since").value),
+                                     text_or(json_get_text(found, "summary"), "")),
+                        out);
+    }
 }

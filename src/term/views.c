@@ -148,6 +148,14 @@ static table_cell date(const place *p) {
     return (table_cell){dates_format(p->memory, number_at(p, p->field).value)};
 }
 
+static table_cell hours(const place *p) {
+    return (table_cell){format_hours(p->memory, number_at(p, p->field))};
+}
+
+static table_cell duration(const place *p) {
+    return (table_cell){format_duration(p->memory, number_at(p, p->field))};
+}
+
 static table_cell advice(const place *p) {
     const char *note = json_get_text(p->item, "note");
     double times = number_at(p, "times_before").value;
@@ -232,6 +240,7 @@ static const struct {
       {"UTIL", "utilization", percent, true},
       {"MEMORY", "memory_used_bytes", bytes, true, 100},
       {"TIME", "started_at", age, true},
+      {"CAUSE", "cause", text, false, 140},
       {"NODES", "nodes", nodes_or_reason}}},
     {"quotas",
      "No quotas. They come from --kube, and from --slurm where accounting is on.",
@@ -249,6 +258,17 @@ static const struct {
       {"KIND", "kind", text},
       {"SINCE", "since", age, true},
       {"WHAT, AND WHAT TO DO", "summary", advice}}},
+    {"events",
+     "No events in this period.",
+     {{"WHEN", "at", date}, {"KIND", "kind", text}, {"NODE", "node", text}, {"WHAT", "summary", text}}},
+    {"reliability",
+     "No faults in this period.",
+     {{"FAULTY", "key", text},
+      {"FAULTS", "faults", whole, true},
+      {"JOBS HIT", "workloads_hit", whole, true},
+      {"LOST GPU h", "lost_gpu_seconds", hours, true},
+      {"BETWEEN FAULTS", "mean_seconds_between_faults", duration, true},
+      {"KINDS", "kinds", texts}}},
     {"maintenance",
      "No maintenance is planned.",
      {{"ID", "id", text},

@@ -479,3 +479,42 @@ def test_a_cordoned_node_that_goes_dark_pages_nobody(kube, start_hub):
     hub = start_hub("--kubeconfig", kube.config)
     eventually(lambda: hub.items("findings?node=lost&severity=critical"))
     assert hub.items("findings?node=cordoned&severity=warning&severity=critical") == []
+
+
+def test_pods_and_jobs_that_end_in_each_way_get_their_cause(kube, start_hub):
+    def exited(code, reason="Error", at="2026-01-01T00:00:00Z"):
+        state = {"terminated": {"exitCode": code, "reason": reason, "finishedAt": at}}
+        return {
+            "containerStatuses": [
+                dict(name="c", image="i", imageID="i", ready=False, restartCount=0, state=state)
+            ]
+        }
+
+    def disrupted(reason):
+        return exited(137) | {"conditions": [dict(type="DisruptionTarget", status="True", reason=reason)]}
+
+    endings = {
+        "none": ("Succeeded", exited(0, "Completed")),
+        "application": ("Failed", exited(1)),
+        "host-memory": ("Failed", exited(137, "OOMKilled")),
+        "time-limit": ("Failed", exited(137) | {"reason": "DeadlineExceeded"}),
+        "preempted": ("Failed", disrupted("PreemptionByScheduler")),
+        "hardware": ("Failed", disrupted("DeletionByTaintManager")),
+        "unknown": ("Failed", exited(137)),
+    }
+    for name in "n1", "n2":
+        kube.node(name, {GPU: "8"})
+    for name, (phase, status) in endings.items():
+        kube.pod(name, "n1", {GPU: "1"}, phase, status=status)
+    kube.pod("evicted", "n1", {GPU: "1"}, "Failed", status={"reason": "Evicted"})
+    kube.pod("deleted", "n1", {GPU: "1"})
+    owner = {"apiVersion": "example.org/v1", "kind": "Training", "metadata": {"name": "wide", "uid": "u-1"}}
+    kube.pod("wide-0", "n1", {GPU: "1"}, "Failed", status=exited(1, at="2026-01-01T00:01:00Z"), owner=owner)
+    kube.pod("wide-1", "n2", {GPU: "1"}, "Failed", status=exited(2), owner=owner)
+    hub = start_hub("--kube", "--kubeconfig", kube.config)
+    for name in endings:
+        workload(hub, f"Pod:{name}", cause=name.replace("-", "_"))
+    workload(hub, "Pod:evicted", cause="preempted")
+    assert "exit code 2, first on n2" in workload(hub, "Training:wide", cause="application")["verdict"]
+    kube.delete_pod("deleted")
+    workload(hub, "Pod:deleted", cause="cancelled")

@@ -80,7 +80,11 @@ def answer(hub, route):
     if path.startswith("users/"):
         path = path.format(id=hub.items("report?by=user")[0]["key"])
     elif "{id}" in path:
-        path = path.format(id=urllib.parse.quote(hub.items(path.split("/")[0])[0]["id"]))
+        path = path.format(
+            id=urllib.parse.quote(
+                hub.items(path.split("/")[0])[0]["name" if path.startswith("nodes") else "id"]
+            )
+        )
     if method == "GET":
         return hub.get(path + "?metric=utilization" * (path == "history"))
     status, reply = hub.send(path, {"nodes": "n1", "for": "1h"}, method)

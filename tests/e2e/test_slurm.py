@@ -16,8 +16,9 @@ from support.exporter import series
 
 
 class Slurm:
-    def __init__(self, **variables):
+    def __init__(self, extra="", **variables):
         self.folder = Path(tempfile.mkdtemp(prefix="slurm"))
+        (self.folder / "extra.conf").write_text(extra)
         self.env = {"SLURM_CONF": f"{self.folder}/slurm.conf"} | variables
         self.run(LABS / "slurm", "up", self.folder)
 
@@ -217,3 +218,49 @@ def test_a_job_that_is_cancelled_while_it_waits_is_kept_with_its_wait(cluster, s
     [kept] = start_hub("--scrape", "127.0.0.1:1", "--data", tmp_path / "data").items("workloads?since=1h")
     holds(kept, id=f"slurm:{number}", state="cancelled", started_at=None, gpu_seconds=0)
     assert kept["wait_seconds"] == ended["ended_at"] - ended["submitted_at"] >= 2
+
+
+def test_jobs_that_end_in_each_way_get_their_cause(cluster, exporter):
+    """With no cgroups Slurm cannot say OUT_OF_MEMORY; tests/e2e/test_diagnosis.py plays that."""
+    extra = "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+    extra += "PartitionName=urgent Nodes=gpu-1 PriorityTier=9\n"
+    node = exporter(series(0, "gpu-1", GPU_UTIL=90, XID_ERRORS=0))
+    slurm, hub = cluster("--scrape", node.address, extra=extra)
+
+    def outcome(number, cause):
+        return job(hub, number, cause=cause)["outcome"]
+
+    def start(*flags):
+        number = slurm.submit("--no-requeue", *flags)
+        job(hub, number, state="running")
+        return number
+
+    late = start("--gpus=1", "-w", "gpu-2", "-t", "1")
+    slurm.run("scontrol", "update", f"JobId={late}", "EndTime=now+2")
+    assert outcome(slurm.submit("--gpus=1", script="true"), "none")["lost_gpu_seconds"] == 0
+    assert "exit code 3" in outcome(slurm.submit("--gpus=1", script="exit 3"), "application")["summary"]
+    assert "signal 11" in outcome(slurm.submit("--gpus=1", script="kill -SEGV $$"), "application")["summary"]
+    slurm.run("scancel", cancelled := start("--gpus=1"))
+    outcome(cancelled, "cancelled")
+    preempted = start("--gres=gpu:4", "-w", "gpu-1", "-c", "8")
+    outcome(slurm.submit("-p", "urgent", "--gres=gpu:4", "-c", "8", script="true"), "none")
+    outcome(preempted, "preempted")
+
+    struck = slurm.submit(
+        "--gres=gpu:4", "-w", "gpu-1", script="until [ -e dead ]; do sleep 0.1; done; exit 1"
+    )
+    job(hub, struck, state="running")
+    node.body = series(0, "gpu-1", GPU_UTIL=0, XID_ERRORS=79)
+    [xid] = hub.wait("findings?kind=xid", 1)
+    (slurm.folder / "dead").touch()
+    assert outcome(struck, "hardware")["findings"] == [xid["id"]]
+    assert "Xid 79" in gpusight("job", struck, "--hub", hub.url).stdout
+
+    eventually(lambda: hub.get(f"workloads/{late}")["cause"] == "time_limit", 120)
+    wide = start("-N", "2", "--gres=gpu:1")
+    slurm.run("scontrol", "update", "NodeName=gpu-2", "State=DOWN", "Reason=smoke")
+    assert "gpu-2 failed first" in outcome(wide, "hardware")["summary"]
+    slurm.run("scontrol", "update", "NodeName=gpu-1", "State=DRAIN", "Reason=new fans")
+    eventually(
+        lambda: "It was drained: new fans" in gpusight("events", "--node", "gpu-1", "--hub", hub.url).stdout
+    )

@@ -155,9 +155,14 @@ static void run_for(world *w, long seconds, finding_kind kind, bool fully) {
     }
 }
 
+static bool is_tested_elsewhere(finding_kind kind) {
+    return (kind >= FINDING_MONITOR && kind < FIRST_WASTE) ||
+           (kind >= FINDING_UNDERUSED && kind <= FINDING_MEMORY_GROWTH);
+}
+
 TEST(each_kind_is_raised_by_its_fault_not_by_a_near_one_and_clears) {
     for (finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        for (int fully = 0; fully < 2 && kind != FINDING_MONITOR; fully++) {
+        for (int fully = 0; fully < 2 && !is_tested_elsewhere(kind); fully++) {
             AUTO(close_world) world w = {0};
             const char *name = finding_kind_names[kind];
             open_world(&w);

@@ -17,6 +17,7 @@ import { NodesPage } from "./pages/NodesPage";
 import { OwnerPage } from "./pages/OwnerPage";
 import { QueuePage } from "./pages/QueuePage";
 import { QuotasPage } from "./pages/QuotasPage";
+import { ReliabilityPage } from "./pages/ReliabilityPage";
 import { SourcesPage } from "./pages/SourcesPage";
 import { UsersPage } from "./pages/UsersPage";
 import { asOf } from "./parts/Bits";
@@ -45,6 +46,7 @@ const pages: Record<string, Page> = {
   cost: { title: "Cost", draw: () => <CostPage /> },
   findings: { title: "Findings", draw: () => <FindingsPage />, drawOne: (id) => <FindingPage id={id} />,
     count: (cluster) => cluster.findings_unanswered },
+  reliability: { title: "Reliability", draw: () => <ReliabilityPage /> },
   sources: { title: "Sources", draw: () => <SourcesPage />, count: (cluster) => cluster.sources_failing },
 };
 

@@ -47,6 +47,8 @@ export interface Tally {
   energy_joules: Maybe; cost: Maybe; idle_cost: Maybe;
 }
 
+export interface Outcome { cause: string; summary: string; findings: string[]; lost_gpu_seconds: Maybe; node: string | null }
+
 export interface Workload extends Tally {
   id: string; name: string | null; type: string; user: string | null; group: string | null; state: string;
   stale: boolean; reason: string | null; started_at: Maybe; ended_at: Maybe; nodes: string[];
@@ -54,7 +56,8 @@ export interface Workload extends Tally {
   memory_requested_bytes: Maybe; memory_used_bytes: Maybe; peak_memory_bytes: Maybe; gpu_memory_bytes: Maybe;
   cpu_cores: Maybe; host_memory_bytes: Maybe; submitted_at: Maybe; duration_seconds: Maybe; wait_seconds: Maybe;
   job_number: string | null; alias: string | null; namespace: string | null; partition: string | null;
-  time_limit_seconds: Maybe;
+  time_limit_seconds: Maybe; mean_sm_activity: Maybe; mean_tensor_activity: Maybe; mean_memory_activity: Maybe;
+  cause: string | null; outcome: Outcome | null;
 }
 
 export interface Instance {
@@ -62,7 +65,7 @@ export interface Instance {
   mean_utilization: Maybe; peak_memory_bytes: Maybe;
 }
 
-export interface Card extends Workload { verdict: string; idle_share: Maybe; instances: Instance[] }
+export interface Card extends Workload { verdict: string; comparison: string | null; idle_share: Maybe; instances: Instance[] }
 
 export interface Owner {
   name: string; gpus: Maybe; idle_gpus: Maybe; utilization: Maybe; memory_used_bytes: Maybe;
@@ -75,7 +78,7 @@ export interface Quota {
 
 export interface ReportRow extends Tally {
   key: string; utilization: Maybe; idle_share: Maybe; free_gpu_seconds: Maybe; unpriced_gpu_seconds: Maybe;
-  name: string | null; user: string | null; group: string | null;
+  name: string | null; user: string | null; group: string | null; sm_activity: Maybe;
 }
 
 export interface Report extends List<ReportRow> { totals: ReportRow; from: number; to: number }
@@ -103,4 +106,13 @@ export interface History extends List<{ labels: Record<string, string | number>;
 export interface Heat {
   nodes: string[]; counts: number[]; states: string; values: Maybe[]; owners: number[]; owner_names: string[];
   critical: number[]; critical_nodes: number[]; positions: Record<number, [Maybe, Maybe]>;
+}
+
+export interface TimelineEvent {
+  at: number; kind: string; node: string | null; workload: string | null; summary: string; finding: string | null;
+}
+
+export interface Reliability {
+  key: string; faults: number; workloads_hit: number; lost_gpu_seconds: Maybe; mean_seconds_between_faults: Maybe;
+  last_fault_at: Maybe; nodes: string[]; kinds: string[];
 }

@@ -87,10 +87,10 @@ static void write_gpus(const page *p) {
     metric_family(p->w, "gpusight_gpu_xid_errors_total", "counter",
                   "Xid errors since the agent started, by code");
     EACH(g, p->gpus)
-        EACH(tally, (*g)->xids) {
+        EACH(seen, (*g)->xids) {
             label_gpu(p, *g);
-            metric_number_label(p->w, "xid", known(tally->code));
-            metric_sample(p->w, known(tally->count));
+            metric_number_label(p->w, "xid", known(seen->code));
+            metric_sample(p->w, known(seen->count));
         }
 }
 

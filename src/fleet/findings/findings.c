@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "fleet/findings/answers.h"
+#include "fleet/findings/endings.h"
 #include "fleet/findings/health.h"
 #include "fleet/findings/subjects.h"
 #include "fleet/findings/waste.h"
@@ -99,6 +100,7 @@ static void write_finding(const rule_pass *r, subject *about, tracker *w, const 
                                                              (uint64_t)w->variant) >>
                                          24));
         draft.times_before = known(count_earlier(all, w->kind, about->key));
+        draft.was_planned = s->node && s->node->maintenance ? known(1) : UNKNOWN;
     }
     bool is_news = note_fault(&draft, found);
     if (!w->finding)
@@ -328,6 +330,12 @@ static void tidy(findings *all, const fleet *picture) {
     all->all.count = kept;
 }
 
+static void note_changed_findings(findings *all) {
+    EACH(f, all->all)
+        if (!(*f)->is_stored)
+            offenders_note_finding(&all->offenders, *f);
+}
+
 void findings_advance(findings *all, const fleet *f) {
     AUTO_ARENA arena scratch = {0};
     size_list sizes = {0};
@@ -338,12 +346,15 @@ void findings_advance(findings *all, const fleet *f) {
 
                     .trend_of = trend_of,
                     .engine = all};
-    double period = 0;
+    double period = all->step_seconds;
     EACH(source, f->sources)
         period = fmax(period, (*source)->period_seconds);
     r.elapsed = fmin(r.elapsed, 3 * period); /* a hub that was stopped saw nothing meanwhile */
     all->advanced_at = f->now.steady;
     all->subjects_seen = 0;
+    note_changed_findings(all);
+    offenders_count(&all->offenders, f, all->thresholds.limits[LIMIT_REPEATED_FAULTS]);
+    drift_compare(&all->drifts, f, all->thresholds.after_seconds[FINDING_DRIFT]);
     EACH_NODE(node, f) {
         look_at_node(&r, *node, s);
         EACH(unit, (*node)->units)
@@ -362,11 +373,13 @@ void findings_advance(findings *all, const fleet *f) {
     }
     if (all->subjects_seen < all->subjects.count)
         forget_the_gone(all, f, &scratch);
+    note_changed_findings(all);
     tidy(all, f);
 }
 
-void findings_mark(const findings *all, fleet *f) {
+void findings_mark(findings *all, fleet *f) {
     char key[MAX_LABEL_BYTES];
+    endings_judge(all, f);
     EACH(each, all->all) {
         fleet_node *node = !(*each)->node_id || (*each)->closed_at.known || (*each)->kind >= FIRST_WASTE ||
                                    (*each)->severity == SEVERITY_INFO
@@ -390,13 +403,19 @@ void findings_mark(const findings *all, fleet *f) {
     }
 }
 
-void findings_clear(findings *all) {
+void findings_close_all(findings *all, double now) {
     EACH_VALUE(subject, s, &all->subjects)
-        subject_free(all, s, 0);
+        subject_free(all, s, now);
+    map_free(&all->subjects);
+}
+
+void findings_clear(findings *all) {
+    findings_close_all(all, 0);
+    offenders_free(&all->offenders);
+    drift_free(&all->drifts);
     EACH(f, all->all)
         finding_free(*f);
     all->all.count = 0;
-    map_free(&all->subjects);
     map_free(&all->repeats);
 }
 

@@ -15,9 +15,12 @@ void findings_restore(findings *all, finding *f, moment now);
 /* How many health findings of a kind a subject has had. */
 double *findings_repeats(findings *all, finding_kind kind, const char *subject_key);
 void findings_advance(findings *all, const fleet *f);
-/* Gives a picture's nodes their health, and the checks that had no data. */
-void findings_mark(const findings *all, fleet *f);
+/* Gives a picture's nodes their health and the checks that had no data, and its ended workloads their
+ * outcomes. */
+void findings_mark(findings *all, fleet *f);
 
+/* For a replay that has come to its end. */
+void findings_close_all(findings *all, double now);
 /* Leaves only the thresholds and the exemptions. */
 void findings_clear(findings *all);
 void findings_free(findings *all);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "fleet/findings/nvlink.h"
+#include "fleet/findings/state.h"
 #include "model/xid.h"
 
 enum { HARDWARE_SLOWDOWN = 0x8, SOFTWARE_HEAT = 0x20, HARDWARE_HEAT = 0x40, POWER_BRAKE = 0x80 };
@@ -263,7 +264,8 @@ static sign rule_node_down(const rule_input *s) {
             SAY("is down, says its scheduler (%s)", text_or(node->listing.reason, node->listing.state)),
             "Check that it is on and reachable, and its scheduler's daemon.",
             gpus,
-            true};
+            true,
+            .baseline = known(1)};
     if (node->status == NODE_DOWN)
         return (sign){SIGN_PRESENT, SEVERITY_CRITICAL, "does not answer",
                       "Check that it is on and reachable; `gpusight sources` has the cause.", gpus};
@@ -273,6 +275,14 @@ static sign rule_node_down(const rule_input *s) {
 static sign rule_monitor(const rule_input *s) {
     return (sign){SIGN_PRESENT, s->trouble->severity, s->trouble->summary, s->trouble->action,
                   .at_once = s->trouble->at_once};
+}
+
+static sign rule_repeat_offender(const rule_input *s) {
+    return offenders_sign(&((const findings *)s->engine)->offenders, s);
+}
+
+static sign rule_drift(const rule_input *s) {
+    return drift_sign(&((const findings *)s->engine)->drifts, s);
 }
 
 #define ADD_TO_COUNTERS(fields) "run gpusight's agent, or add " fields " to dcgm-exporter's counters"
@@ -300,4 +310,6 @@ const rule health_rules[] = {
      .needs = "fabric: where there is InfiniBand or EFA, run gpusight's agent or scrape node_exporter"},
     {FINDING_NODE_DOWN, OF_NODE, rule_node_down, 60, 0},
     {FINDING_MONITOR, OF_HUB, rule_monitor, 60, 0},
+    {FINDING_REPEAT_OFFENDER, OF_NODE, rule_repeat_offender, 0, 0},
+    {FINDING_DRIFT, OF_NODE, rule_drift, 21600, 0},
     {0}};

@@ -15,7 +15,10 @@ static const struct {
                          [LIMIT_STRAGGLER_CLOCK] = {"straggler.clock_ratio", 0.85},
                          [LIMIT_HUNG_POWER] = {"hung.power_ratio", 0.3},
                          [LIMIT_OVERSIZED_UTILIZATION] = {"oversized.utilization", 0.2},
-                         [LIMIT_OVERSIZED_GIB] = {"oversized.gib", 10}};
+                         [LIMIT_OVERSIZED_GIB] = {"oversized.gib", 10},
+                         [LIMIT_UNDERUSED_SM] = {"underused.sm_activity", 0.2},
+                         [LIMIT_GROWTH_HOURS] = {"memory_growth.hours", 12},
+                         [LIMIT_REPEATED_FAULTS] = {"repeat_offender.faults", 2}};
 
 void findings_configure(findings *all, double interval_seconds, double idle_after_seconds) {
     double *after = all->thresholds.after_seconds;

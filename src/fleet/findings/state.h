@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "fleet/findings/rule.h"
+#include "fleet/findings/drift.h"
+#include "fleet/findings/offenders.h"
 #include "model/trouble.h"
 
 /* The store has them all. */
@@ -24,6 +25,9 @@ typedef struct {
 
     trouble_list troubles; /* for the next round, which empties it */
 
+    offender_log offenders;
+    drift_list drifts;
+    double step_seconds; /* of a replay, whose source has no period */
     map subjects;
     map repeats;          /* by kind and subject, how many of its health findings there have been */
     buffer key;           /* scratch */

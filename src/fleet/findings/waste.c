@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "fleet/findings/efficiency.h"
+#include "fleet/profiles.h"
 
 #define GIB (1024 * MIB)
 
@@ -34,6 +36,8 @@ static sign rule_idle(const rule_input *s) {
 
 static sign rule_unused_gpus(const rule_input *s) {
     double unused = 0, busy = 0, share = 0, shortest = INFINITY;
+    const workload_stats *stats = &s->workload->stats;
+    bool all_have_worked = true;
     EACH(g, s->workload->gpus) {
         const gpu_trend *t = (*g)->state == GPU_IDLE ? s->trend_of(s, *g) : NULL;
         if (!activity_on(s, *g).known)
@@ -43,20 +47,27 @@ static sign rule_unused_gpus(const rule_input *s) {
             unused++;
             share += fleet_hold_of(*g, s->workload)->share;
             shortest = fmin(shortest, s->now - t->busy_at);
+            all_have_worked &= profile_has_worked_on(&stats->profile, (size_t)(g - s->workload->gpus.items));
         }
     }
     /* All of them idle is another finding; a pause of those in use changes nothing. */
     if (unused == 0 || busy == 0)
         return (sign){unused > 0 && unused < (double)s->workload->gpus.count ? SIGN_NEAR : SIGN_CLEAR};
-    return (sign){SIGN_PRESENT,
-                  SEVERITY_WARNING,
-                  SAY("has left %.0f of its %zu GPUs unused", unused, s->workload->gpus.count),
-                  SAY("Ask for %.0f GPUs next time, or check that its launcher starts a process on each.",
-                      (double)s->workload->gpus.count - unused),
-                  {{{"unused_gpus", unused}, {"gpus", (double)s->workload->gpus.count}}},
-                  true,
-                  .wasted_gpus = share,
-                  .lasted_seconds = shortest};
+    double rest = (double)s->workload->gpus.count - unused;
+    bool fits = profile_fits_on(stats, rest);
+    /* They take turns, as the stages of a pipeline do. */
+    if (!fits && all_have_worked)
+        return (sign){SIGN_NEAR};
+    return (sign){
+        SIGN_PRESENT,
+        SEVERITY_WARNING,
+        SAY("has left %.0f of its %zu GPUs unused", unused, s->workload->gpus.count),
+        fits ? SAY("Ask for %.0f GPUs next time, or check that its launcher starts a process on each.", rest)
+             : "Its memory would not fit on the others: check that its launcher gives each GPU work.",
+        {{{"unused_gpus", unused}, {"gpus", (double)s->workload->gpus.count}}},
+        true,
+        .wasted_gpus = share,
+        .lasted_seconds = shortest};
 }
 
 static int ascending(const void *a, const void *b) {
@@ -136,7 +147,8 @@ static sign rule_oversized(const rule_input *s) {
     maybe utilization = tally_utilization(&stats->tally);
     double limit = s->thresholds->limits[LIMIT_OVERSIZED_UTILIZATION], peak = stats->peak_memory_bytes.value,
            fitting = INFINITY;
-    if (!utilization.known || !stats->peak_memory_bytes.known || s->workload->stale)
+    if (!utilization.known || !stats->peak_memory_bytes.known || s->workload->stale ||
+        profile_has_gaps(stats))
         return (sign){SIGN_NO_DATA};
     for (const double *size = s->gpu_sizes; *size > 0; size++)
         fitting = *size >= 1.2 * peak && *size <= 0.6 * stats->gpu_memory_bytes.value ? fmin(fitting, *size)
@@ -194,5 +206,8 @@ const rule waste_rules[] = {{FINDING_IDLE, OF_WORKLOAD, rule_idle, 1800, 0},
                             {FINDING_STRAGGLER, OF_WORKLOAD, rule_straggler, 600, 300, true},
                             {FINDING_HUNG, OF_WORKLOAD, rule_hung, 900, 0},
                             {FINDING_OVERSIZED, OF_WORKLOAD, rule_oversized, 3600, 0},
+                            {FINDING_UNDERUSED, OF_WORKLOAD, underused_rule, 1800, 300, true},
+                            {FINDING_STARVED, OF_WORKLOAD, starved_rule, 1800, 300, true},
+                            {FINDING_MEMORY_GROWTH, OF_WORKLOAD, memory_growth_rule, 3600, 0},
                             {FINDING_STRAY_PROCESS, OF_GPU, rule_stray_process, 10, 0},
                             {0}};

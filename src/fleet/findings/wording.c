@@ -1,18 +1,12 @@
 #include "fleet/findings/wording.h"
 
 #include "base/text.h"
-
-static void add_once(arena *a, string_array *list, const char *text) {
-    EACH(listed, *list)
-        text = text_equal(*listed, text) ? NULL : text;
-    if (text)
-        ARRAY_ADD(a, *list, text);
-}
+#include "base/text_list.h"
 
 static void affect(arena *a, finding *f, const fleet_workload *w) {
     f->group = f->workloads.count ? f->group : w->group;
-    add_once(a, &f->workloads, w->id);
-    add_once(a, &f->users, w->user);
+    text_add_once(a, &f->workloads, w->id);
+    text_add_once(a, &f->users, w->user);
 }
 
 static void affect_holders(arena *a, finding *f, const fleet_gpu *device) {

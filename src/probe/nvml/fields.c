@@ -111,6 +111,7 @@ static void read_field_values(nvml_device *d, gpu_values *values) {
         double scale;
     } fields[] = {{GPU_MEMORY_TEMPERATURE, NV_FI_DEV_MEMORY_TEMP, 1},
                   {GPU_ENERGY, NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION, 1e-3},
+                  {GPU_ECC_ENABLED, NV_FI_DEV_ECC_CURRENT, 1},
                   {GPU_ECC_CORRECTED, NV_FI_DEV_ECC_SBE_VOL_TOTAL, 1},
                   {GPU_ECC_UNCORRECTED, NV_FI_DEV_ECC_DBE_VOL_TOTAL, 1},
                   {GPU_ECC_CORRECTED_LIFETIME, NV_FI_DEV_ECC_SBE_AGG_TOTAL, 1},

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/map.h"
 #include "base/text.h"
 
 #define GIB (1024 * MIB)
@@ -27,6 +28,8 @@ static void add_holder(scene *s, gpu *g, const demo_job *j, double memory_bytes)
     if (o.scheduler <= SCHEDULER_GENV)
         ARRAY_ADD(a, s->node->claims, ((claim){g, o}));
     const char *genv_id = o.scheduler == SCHEDULER_GENV ? o.key : NULL;
+    if (j->habit == RUNS_STARVED)
+        ARRAY_ADD(a, s->node->usages, ((host_usage){o, known(DEMO_CPUS_A_GPU), known(20 * GIB)}));
     if (genv_id)
         ARRAY_ADD(a, s->node->environments, o);
     ARRAY_ADD(a, s->node->processes,
@@ -38,22 +41,32 @@ static void add_holder(scene *s, gpu *g, const demo_job *j, double memory_bytes)
 static double run_job(scene *s, gpu *g, char letter, double total_bytes) {
     const demo_job *j = demo_job_of(letter);
     j = j && s->now >= demo_run_at(j, s->now).started_at ? j : NULL;
-    double used_bytes = j ? round(total_bytes * j->memory_part / MIB) * MIB : 0;
+    demo_run run = j ? demo_run_at(j, s->now) : (demo_run){0};
+    double filled = !j ? 0
+                    : j->habit == RUNS_LEAKING
+                        ? 0.3 + 0.7 * (s->now - run.started_at) / (run.ended_at - run.started_at)
+                        : j->memory_part;
+    double used_bytes = round(total_bytes * filled / MIB) * MIB;
     double utilization =
         j ? round(100 * fmin(1, j->utilization *
                                     (1 + (1.05 - j->utilization) *
                                              (0.3 * wobble(s, 170) + 0.5 * sin(s->now / 2500 + letter))))) /
                 100
           : 0;
+    if (j && j->habit == RUNS_STARVED)
+        utilization = map_stable_hash(span_of("starved"), (uint64_t)s->now) % 100 < 45 ? 0.9 : 0;
+    double sm = utilization * (j && j->habit == RUNS_THIN ? 0.08 : 0.85);
+    gpu_set(&g->values, GPU_SM_ACTIVITY, sm);
+    gpu_set(&g->values, GPU_DRAM_ACTIVITY, sm / 2);
     gpu_set(&g->values, GPU_UTILIZATION, utilization);
     gpu_set(&g->values, GPU_ENGINE_ACTIVITY, utilization);
     gpu_set(&g->values, GPU_MEMORY_UTILIZATION, round(45 * utilization) / 100);
-    gpu_set(&g->values, GPU_TENSOR_ACTIVITY, utilization * utilization / 2);
+    gpu_set(&g->values, GPU_TENSOR_ACTIVITY, sm * sm / 1.5);
     gpu_set(&g->values, GPU_MEMORY_USED, used_bytes);
     gpu_set(&g->values, GPU_MEMORY_FREE, total_bytes - used_bytes);
     if (j)
         add_holder(s, g, j, used_bytes);
-    return utilization;
+    return fmin(utilization, 0.1 + 1.1 * sm);
 }
 
 static double run_slices(scene *s, gpu *device) {
@@ -77,7 +90,10 @@ static void add_gpu(scene *s, unsigned index, char letter) {
     g->model = c->name;
     g->index = known(index);
     g->pci_bus_id = arena_format(a, "00000000:%02X:00.0", 0x18 + 0x10 * index);
-    g->driver_version = "580.105.08";
+    g->driver_version =
+        text_or(s->plan->driver, s->now < demo_began_at() - 26 * HOUR && s->plan->scheduler == SCHEDULER_NONE
+                                     ? "570.172.08"
+                                     : "580.105.08");
     gpu_set(&g->values, GPU_MEMORY_TOTAL, c->memory_mib * MIB);
     g->serial = arena_format(a, "DEMO%09u", 165400000 + 131 * s->seed);
     g->lost = letter == '!' && s->now >= demo_run_at(demo_job_of(letter), s->now).ended_at;
@@ -101,7 +117,8 @@ static void add_gpu(scene *s, unsigned index, char letter) {
 node_report *demo_add_machine(reading *r, const demo_node *node, double now) {
     scene s = {r, reading_add_node(r, node->name, NAME_OF_HOST), node, now};
     s.node->lists_processes = true;
-    s.node->is_stale = node->dark_hours > 0 && now > demo_began_at() - node->dark_hours * HOUR;
+    double until_dark = demo_began_at() - node->dark_hours * HOUR - now;
+    s.node->is_stale = node->dark_hours > 0 && (until_dark < 0 || fmod(until_dark, 72 * HOUR) > 70 * HOUR);
     s.node->genv_installed = node->scheduler == SCHEDULER_NONE ? known(1) : UNKNOWN;
     for (unsigned index = 0; node->layout[index]; index++) {
         s.seed = (unsigned)(node - demo_nodes) * 8 + index;

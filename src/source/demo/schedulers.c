@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-#define CPUS_A_GPU 12
-
 static const struct {
     owner owner;
     const char *type, *reason;
@@ -49,8 +47,8 @@ void demo_list_node(reading *r, const demo_node *node, node_report *machine) {
                         node->card->name,
                         .gpus = gpus,
                         .gpus_offered = gpus,
-                        .cpus = known(CPUS_A_GPU * gpus),
-                        .cpus_allocated = known(CPUS_A_GPU * held),
+                        .cpus = known(DEMO_CPUS_A_GPU * gpus),
+                        .cpus_allocated = known(DEMO_CPUS_A_GPU * held),
                         .down = is_down};
     if (node->partition)
         ARRAY_ADD(&r->memory, l->partitions, node->partition);
@@ -102,12 +100,13 @@ static void place(arena *a, listed_job *job, char letter, const demo_node *node)
 /* A search's short runs end in every way. */
 static workload_state ending_of(const demo_job *j, demo_run run) {
     static const workload_state endings[] = {WORKLOAD_SUCCEEDED, WORKLOAD_FAILED, WORKLOAD_CANCELLED};
-    return j->hours_dead > 0  ? WORKLOAD_FAILED
+    return j->hours_dead > 0 || j->habit == RUNS_LEAKING ? WORKLOAD_FAILED
            : j->run_hours < 1 ? endings[(size_t)fabs(run.number) % COUNT_OF(endings)]
                               : WORKLOAD_SUCCEEDED;
 }
 
 static void add_run(reading *r, const demo_job *j, demo_run run, double now) {
+    static const char *const failures[] = {"OUT_OF_MEMORY", "FAILED", "TIMEOUT"};
     bool has_ended = run.ended_at <= now;
     listed_job *job =
         add_job(r, demo_owner(&r->memory, j, run), j->type, has_ended ? ending_of(j, run) : WORKLOAD_RUNNING);
@@ -116,6 +115,11 @@ static void add_run(reading *r, const demo_job *j, demo_run run, double now) {
     job->ended_at = has_ended ? known(run.ended_at) : UNKNOWN;
     for (const demo_node *node = demo_nodes; node->name; node++)
         place(&r->memory, job, j->letter, node);
+    job->cpu_limit = known(DEMO_CPUS_A_GPU * job->gpus_requested.value);
+    if (job->state == WORKLOAD_FAILED)
+        job->ending = (job_ending){
+            j->run_hours < 1 ? failures[(size_t)fabs(run.number) / 3 % COUNT_OF(failures)] : "FAILED",
+            .exit_code = 1};
 }
 
 static void add_runs(reading *r, const demo_job *j, double now) {

@@ -12,18 +12,19 @@ static const demo_card h100 = {"NVIDIA H100 80GB HBM3", 81559, 70, 700, 1980},
                        l40s = {"NVIDIA L40S", 46068, 33, 350, 2520},
                        rtx = {"NVIDIA GeForce RTX 4090", 24564, 18, 450, 2610};
 
-const demo_node demo_nodes[] = {{"demo-h100-01", &h100, "aaaaaaaa", SCHEDULER_SLURM, "h100"},
-                                {"demo-h100-02", &h100, "aaaaaaaa", SCHEDULER_SLURM, "h100"},
-                                {"demo-h100-03", &h100, "bbbbdd..", SCHEDULER_SLURM, "h100"},
-                                {"demo-h100-04", &h100, "bb.!s...", SCHEDULER_SLURM, "h100"},
-                                {"demo-h100-05", &h100, "........", SCHEDULER_SLURM, "h100", 3},
-                                {"demo-a100-01", &a100, "cccc...?", SCHEDULER_SLURM, "a100"},
-                                {"demo-a100-02", &a100, "eeeempp.", SCHEDULER_KUBERNETES},
-                                {"demo-a100-03", &a100, "ppg.....", SCHEDULER_KUBERNETES},
-                                {"demo-l40s-01", &l40s, "ffi.", SCHEDULER_KUBERNETES},
-                                {"demo-lab-01", &rtx, "jk"},
-                                {"demo-lab-02", &rtx, "q."},
-                                {0}};
+const demo_node demo_nodes[] = {
+    {"demo-h100-01", &h100, "aaaaaaaa", SCHEDULER_SLURM, "h100"},
+    {"demo-h100-02", &h100, "aaaaaaaa", SCHEDULER_SLURM, "h100", .driver = "570.172.08"},
+    {"demo-h100-03", &h100, "bbbbdd..", SCHEDULER_SLURM, "h100"},
+    {"demo-h100-04", &h100, "bb.!s...", SCHEDULER_SLURM, "h100"},
+    {"demo-h100-05", &h100, "........", SCHEDULER_SLURM, "h100", 3},
+    {"demo-a100-01", &a100, "cccct..?", SCHEDULER_SLURM, "a100"},
+    {"demo-a100-02", &a100, "eeeempp.", SCHEDULER_KUBERNETES},
+    {"demo-a100-03", &a100, "ppgl....", SCHEDULER_KUBERNETES},
+    {"demo-l40s-01", &l40s, "ffi.", SCHEDULER_KUBERNETES},
+    {"demo-lab-01", &rtx, "jk"},
+    {"demo-lab-02", &rtx, "q."},
+    {0}};
 
 const demo_slice demo_slices[] = {{"3g.40gb", 40192, 3.0 / 7, 'h'},
                                   {"2g.20gb", 19968, 2.0 / 7, 'n'},
@@ -34,7 +35,30 @@ const demo_slice demo_slices[] = {{"3g.40gb", 40192, 3.0 / 7, 'h'},
 const demo_job demo_jobs[] = {
     {'a', {SCHEDULER_SLURM, "41", "llm-pretrain", "nlp1", "language"}, "job", "python", 0.97, 0.92, 46},
     {'b', {SCHEDULER_SLURM, "42", "diffusion-sweep", "vision2", "vision"}, "job", "python", 0.81, 0.64, 11},
-    {'c', {SCHEDULER_SLURM, "43", "fold-batch", "bio1", "biology"}, "job", "colabfold", 0.38, 0.35, 5},
+    {'c',
+     {SCHEDULER_SLURM, "43", "fold-batch", "bio1", "biology"},
+     "job",
+     "colabfold",
+     0.38,
+     0.35,
+     5,
+     .habit = RUNS_STARVED},
+    {'t',
+     {SCHEDULER_SLURM, "48", "rl-rollout", "bio1", "biology"},
+     "job",
+     "python",
+     0.99,
+     0.3,
+     14,
+     .habit = RUNS_THIN},
+    {'l',
+     {SCHEDULER_KUBERNETES, "caption", .group = "research"},
+     "Job",
+     "python",
+     0.85,
+     0.95,
+     9,
+     .habit = RUNS_LEAKING},
     {'d', {SCHEDULER_SLURM, "44", "interactive", "nlp3", "language"}, "job", "ipython", 0, 0.48, 19},
     {'s', {SCHEDULER_SLURM, "45", "lr-search", "vision2", "vision"}, "job", "python", 0.74, 0.3, 1.0 / 3},
     {'!', {SCHEDULER_SLURM, "46", "tokenizer-eval", "nlp1", "language"}, "job", "python", 0.88, 0.7, 9, 0.5},
@@ -80,7 +104,7 @@ demo_run demo_run_at(const demo_job *j, double at) {
 owner demo_owner(arena *a, const demo_job *j, demo_run run) {
     owner o = j->owner;
     o.started_at = known(run.started_at);
-    if (o.scheduler == SCHEDULER_SLURM || text_equal(j->type, "PyTorchJob"))
+    if (o.scheduler == SCHEDULER_SLURM || span_ends(span_of(j->type), "Job"))
         o.key =
             arena_format(a, "%s%s%03.0f", o.key, o.scheduler == SCHEDULER_SLURM ? "" : "-", run.number + 600);
     return o;

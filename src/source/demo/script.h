@@ -4,6 +4,7 @@
 #include "model/reading.h"
 
 #define HOUR 3600.0
+#define DEMO_CPUS_A_GPU 12
 
 typedef struct {
     const char *name;
@@ -18,7 +19,9 @@ typedef struct {
     const char *layout;
     scheduler scheduler; /* SCHEDULER_NONE for a lab's box */
     const char *partition;
-    double dark_hours; /* for how long it has been down, or 0 */
+    double dark_hours;  /* for how long it has been down, or 0; it was down for two hours every third day
+                           before */
+    const char *driver; /* NULL for the usual one */
 } demo_node;
 
 typedef struct {
@@ -34,6 +37,7 @@ typedef struct {
     double utilization, memory_part;
     double run_hours;  /* then the next run starts */
     double hours_dead; /* for one that ran only once: how long ago it failed */
+    enum { RUNS_WELL, RUNS_THIN, RUNS_STARVED, RUNS_LEAKING } habit;
 } demo_job;
 
 typedef struct {

@@ -176,6 +176,42 @@ static pod_counts add_pods(roller *r, const family *f, listed_job *job) {
     return seen;
 }
 
+/* Once one pod of a job fails the others do, with less to say. */
+static bool is_more_telling(const kube_object *pod, const kube_object *other) {
+    int order =
+        (outcome_cause_of(pod->ending) != CAUSE_UNKNOWN) - (outcome_cause_of(other->ending) != CAUSE_UNKNOWN);
+    return order ? order > 0 : pod->ended_at > 0 && pod->ended_at < other->ended_at;
+}
+
+static job_ending ending_of(arena *a, const family *f, const listed_job *job) {
+    const kube_object *first = NULL;
+    EACH(pod, f->pods)
+        if (((*pod)->exit_code || outcome_cause_of((*pod)->ending)) &&
+            (!first || is_more_telling(*pod, first)))
+            first = *pod;
+    /* Deleting a pod kills it, whatever it then exits with. */
+    bool was_deleted =
+        job->state == WORKLOAD_ENDED || (f->top->kind->role == KUBE_POD && f->top->was_told_to_stop);
+    if (f->top->kind->role == KUBE_OWNER && outcome_cause_of(f->top->reason))
+        return (job_ending){arena_string(a, f->top->reason)};
+    if (!first || (was_deleted && !outcome_cause_of(first->ending)))
+        return (job_ending){was_deleted ? "Deleted" : NULL};
+    bool is_signal = first->exit_code > 128 && first->exit_code < 160;
+    return (job_ending){arena_string(a, first->ending), arena_string(a, first->node),
+                        is_signal ? 0 : first->exit_code, is_signal ? first->exit_code - 128 : 0};
+}
+
+static maybe cpu_limit_of(const family *f) {
+    maybe sum = UNKNOWN;
+    EACH(pod, f->pods)
+        if ((*pod)->state == WORKLOAD_RUNNING && (*pod)->deleted_at == 0) {
+            if ((*pod)->cpu_limit == 0)
+                return UNKNOWN;
+            maybe_add(&sum, known((*pod)->cpu_limit));
+        }
+    return sum;
+}
+
 static workload_state state_of(const family *f, const pod_counts *pods) {
     const kube_object *top = f->top;
     const size_t *count = pods->by_state;
@@ -239,6 +275,8 @@ static void add_job(roller *r, family *f) {
         job.ended_at = moment_of(is_read && top->ended_at > 0
                                      ? top->ended_at
                                      : fmax(pods.last_end, job.started_at.known ? 0 : top->deleted_at));
+    job.ending = job.state > WORKLOAD_RUNNING ? ending_of(a, f, &job) : (job_ending){0};
+    job.cpu_limit = cpu_limit_of(f);
     if (job.gpus_requested.value > 0)
         ARRAY_ADD(a, r->reading->jobs, memcpy(ARENA_NEW(a, listed_job), &job, sizeof job));
 }

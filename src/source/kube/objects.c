@@ -128,6 +128,39 @@ static void read_pod_status(arena *a, const json_t *object, kube_object *o) {
         }
 }
 
+static void read_pod_ending(const json_t *object, kube_object *o) {
+    o->ending = json_text_at(object, "status.reason");
+    EACH_JSON(condition, json_at(object, "status.conditions"))
+        if (!outcome_cause_of(o->ending) &&
+            text_equal(json_get_text(condition, "type"), "DisruptionTarget") &&
+            text_equal(json_get_text(condition, "status"), "True"))
+            o->ending = json_get_text(condition, "reason");
+    for (int init = 0; init < 2; init++)
+        EACH_JSON(container,
+                  json_at(object, init ? "status.initContainerStatuses" : "status.containerStatuses")) {
+            /* One that is restarted in place has only its last state left when its job gives up. */
+            const json_t *end = json_at(container, "state.terminated");
+            end =
+                end || json_at(container, "state.running") ? end : json_at(container, "lastState.terminated");
+            int code = (int)fmax(0, fmin(255, json_get_number(end, "exitCode").value));
+            if (code && !outcome_cause_of(o->ending)) {
+                o->ending = text_or(json_get_text(end, "reason"), o->ending);
+                o->exit_code = o->exit_code ? o->exit_code : code;
+            }
+        }
+}
+
+static double cpu_limit_of(const json_t *pod) {
+    double sum = 0;
+    EACH_JSON(container, json_at(pod, "spec.containers")) {
+        maybe limit = kube_quantity(json_at(container, "resources.limits.cpu"));
+        if (!limit.known)
+            return 0;
+        sum += limit.value;
+    }
+    return sum;
+}
+
 static void read_pod_devices(arena *a, const json_t *object, kube_object *o) {
     AUTO_BUFFER buffer claims = {0};
     AUTO_BUFFER buffer shared = {0};
@@ -237,6 +270,12 @@ bool kube_objects_put(kube_objects *all, const kube_kind *kind, const json_t *ob
     if (kind->role == KUBE_POD) {
         o.node = json_text_at(object, "spec.nodeName");
         read_pod_status(&a, object, &o);
+        read_pod_ending(object, &o);
+        o.cpu_limit = cpu_limit_of(object);
+        bool is_going = json_text_at(object, "metadata.deletionTimestamp");
+        const kube_object *before = map_get(&all->by_uid, span_of(o.uid));
+        o.was_told_to_stop =
+            (before && before->was_told_to_stop) || (is_going && o.state <= WORKLOAD_RUNNING);
         read_pod_devices(&a, object, &o);
         read_exporter(object, &o);
     } else if (kind->role == KUBE_OWNER) {

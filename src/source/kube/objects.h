@@ -23,13 +23,16 @@ typedef struct {
     const char *shared_gpus;           /* lines of `INDEX GIB` */
     const char *vgpus;                 /* see vgpu_allocation_of */
     const char *exporter_address;
+    const char *ending; /* a pod's: the most telling word on why it ended */
     const kube_kind *kind;
     json_t *rest; /* of the kinds that are few */
     double created_at, started_at, ended_at, deleted_at;
     unsigned listing;
-    int exporter_port;
+    int exporter_port, exit_code;
+    double cpu_limit;     /* 0 for none */
     workload_state state; /* an owner's is pending unless it says that it has ended */
     bool wants_gpus;
+    bool was_told_to_stop; /* it was deleted before it had ended */
 } kube_object;
 
 /* Zeroed, it is empty and ready. */

@@ -14,9 +14,6 @@
 
 #define OWN_NAMES "gpusight_(gpu|process|agent)_.+|gpusight_workload_(start|cpu|host|genv).+"
 #define ALL_NAMES "DCGM_FI_.+|dcgm_.+|" OWN_NAMES
-#define LEDGER_NAMES                                                                                         \
-    "DCGM_FI_(DEV_(FB_|POWER_USAGE|BOARD_POWER_WATTS|.*ENERGY|(GPU|ENC|DEC)_UTIL|ROW_REMAP_FAIL)|PROF_GR_)." \
-    "*|dcgm_(fb_|power_u|total_e|gpu_u|enc_|dec_).*|" OWN_NAMES
 
 bool fetch_open(sample_fetch *f, http_client *http, const settings *s, error *err) {
     return remote_open(&f->server, http, s, "prometheus", QUERY_PATH, (const char *const[]){FORM_TYPE, NULL},
@@ -71,8 +68,7 @@ static void on_names(void *context, const http_answer *answer) {
     AUTO_JSON json_t *all = json_loadb(answer->body.at, answer->body.size, 0, NULL);
     regex_t wanted;
     if (!json_is_array(json_object_get(all, "data")) ||
-        regcomp(&wanted, f->only_for_ledger ? "^(" LEDGER_NAMES ")$" : "^(" ALL_NAMES ")$",
-                REG_EXTENDED | REG_NOSUB) != 0) {
+        regcomp(&wanted, "^(" ALL_NAMES ")$", REG_EXTENDED | REG_NOSUB) != 0) {
         error_write(&f->failure, "it takes only exact metric names, and does not list them; check that it "
                                  "serves /api/v1/label/__name__/values");
         f->done(f->context, FETCH_REFUSED);
@@ -119,9 +115,9 @@ static void ask_for_series(sample_fetch *f) {
             arena_format(&f->name_memory, "%.*s/api/v1/label/__name__/values", (int)base.size, base.at),
             on_names, f);
     } else if (f->next_name < (f->needs_names ? f->names.count : 1)) {
-        const char *selector = f->needs_names       ? f->names.items[f->next_name]
-                               : f->only_for_ledger ? "{__name__=~\"" LEDGER_NAMES "\"}"
-                                                    : "{__name__=~\"" ALL_NAMES "\"}";
+        const char *selector = f->needs_names ? f->names.items[f->next_name]
+
+                                              : "{__name__=~\"" ALL_NAMES "\"}";
         f->next_name++;
         ask(f, arena_format(&a, "%s[%.0fs]", selector, ceil(f->seconds)), on_series);
     } else {

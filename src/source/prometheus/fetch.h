@@ -15,7 +15,7 @@ typedef enum {
 /* Zeroed and opened, it is ready. */
 typedef struct {
     sample_window samples;
-    bool only_for_ledger;
+
     error failure; /* the cause and the fix, unless it was whole */
 
     remote server;

@@ -201,6 +201,12 @@ reading *samples_reading(sample_window *t, double at, double lag_seconds, double
         else if (add_target(r, each, scraped, at, lag_seconds, least_period_seconds) && scraped)
             map_put(&heard, span_of(scraped->name), scraped);
     }
+    /* The past has no word on its targets. Where all are silent, it was the server that was away. */
+    bool some_answer = t->is_present;
+    EACH(node, r->nodes)
+        some_answer |= !(*node)->is_stale;
+    EACH(node, r->nodes)
+        (*node)->is_withdrawn |= !some_answer;
     EACH(each, gone)
         if (!(*each)->series.count)
             forget(t, *each);

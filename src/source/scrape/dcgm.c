@@ -109,6 +109,7 @@ static gpu *describe_device(dcgm_parser *p, node_report *node, span uuid, const 
         device->index = known((double)index);
     const gpu *first = node->devices.items[0];
     learn_common(p, &device->model, label_value(labels, "modelName", "model_name"), first->model);
+    learn_common(p, &device->vbios, label_value(labels, "DCGM_FI_DEV_VBIOS_VERSION", NULL), first->vbios);
     learn(p, &device->pci_bus_id, label_value(labels, "pci_bus_id", NULL));
     learn(p, &device->device_file, label_value(labels, "device", NULL));
     learn(p, &device->serial, label_value(labels, "DCGM_FI_DEV_SERIAL", "DCGM_FI_DEV_BOARD_SERIAL"));

@@ -19,6 +19,7 @@ enum {
     HOSTS,
     TRES,
     NAME,
+    EXIT,
     REQUESTED, /* sacct's last */
     SACCT_FIELD_COUNT,
     QOS = REQUESTED,
@@ -75,6 +76,15 @@ static gres_list gpus_wanted(arena *a, const span f[], bool from_queue) {
     return list;
 }
 
+/* sacct gives CODE:SIGNAL, and squeue the status of wait(2). */
+static job_ending ending_of(const char *state, span text) {
+    long code = 0, signal = 0;
+    span_integer(span_trim(span_before_first(text, ":")), &code);
+    if (span_has(text, ":") && span_integer(span_trim(span_after_last(text, ":")), &signal))
+        return (job_ending){state, NULL, (int)(code & 0xFF), (int)(signal & 0x7F)};
+    return (job_ending){state, NULL, (int)(code >> 8 & 0xFF), (int)(code & 0x7F)};
+}
+
 static slurm_job *read_job(slurm_cluster *c, span f[], bool from_queue) {
     arena *a = &c->reading->memory;
     slurm_job *j = ARENA_NEW(&c->scratch, slurm_job);
@@ -116,8 +126,11 @@ static slurm_job *read_job(slurm_cluster *c, span f[], bool from_queue) {
         (job->state == WORKLOAD_RUNNING ||
          (slurm_text(&c->scratch, f[HOSTS]) && !span_is(f[HOSTS], "None assigned"))))
         job->started_at = slurm_time(f[START]);
-    if (job->state > WORKLOAD_RUNNING)
+    if (job->state > WORKLOAD_RUNNING) {
         job->ended_at = slurm_time(f[END]);
+        job->ending = ending_of(job->detail, f[EXIT]);
+    }
+    job->cpu_limit = (maybe){j->cpus, j->cpus > 0};
     double gpus = slurm_gres_count(j->wanted, GRES_GPU);
     job->gpus_requested = known(gpus > 0 ? gpus : j->wanted.count > 0);
     return j;

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { UUID = GPU_FIELD_COUNT, INDEX, BUS_ID, SERIAL, DRIVER, MIG_MODE, MODEL };
+enum { UUID = GPU_FIELD_COUNT, INDEX, BUS_ID, SERIAL, DRIVER, VBIOS, MIG_MODE, MODEL };
 
 static bool offers(span offered, const char *name) {
     char quoted[96];
@@ -27,6 +27,8 @@ smi_query smi_query_for(span offered) {
         ask(&query, "serial", SERIAL);
     if (offers(offered, "driver_version") || offers(offered, "kmd_version"))
         ask(&query, offers(offered, "driver_version") ? "driver_version" : "kmd_version", DRIVER);
+    if (offers(offered, "vbios_version"))
+        ask(&query, "vbios_version", VBIOS);
     if (offers(offered, "mig.mode.current"))
         ask(&query, "mig.mode.current", MIG_MODE);
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++) {
@@ -78,6 +80,8 @@ static maybe number_in(span cell, double scale) {
     span word = span_word(&cell);
     if (span_is(word, "Yes") || span_is(word, "No"))
         return known(span_is(word, "Yes"));
+    if (span_is(word, "Enabled") || span_is(word, "Disabled"))
+        return known(span_is(word, "Enabled"));
     span_drop_prefix(&word, "P");
     return span_number(word, &number) && isfinite(number) && number >= 0 ? known(number * scale) : UNKNOWN;
 }
@@ -98,6 +102,8 @@ static void read_cell(smi_parser *p, gpu *device, int field, span cell) {
         device->serial = text_in(p, cell);
     else if (field == DRIVER)
         device->driver_version = text_in(p, cell);
+    else if (field == VBIOS)
+        device->vbios = text_in(p, cell);
     else if (field == MIG_MODE)
         device->mig_enabled = span_is(cell, "Enabled");
     else if (field == MODEL)

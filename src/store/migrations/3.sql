@@ -21,14 +21,18 @@ ALTER TABLE runs ADD COLUMN partition_name TEXT;
 UPDATE runs SET partition_name = details ->> 'partition' WHERE json_valid(details) AND details ->> 'partition' NOT NULL;
 
 -- A line's group_id is the group at that time, or 0 to follow its run's.
+-- An activity is summed over the GPU-seconds in which it was measured.
 CREATE TABLE group_names (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE new_ledger (
     hour INTEGER, run INTEGER, place INTEGER, group_id INTEGER, first_at REAL, last_at REAL,
     held REAL, busy REAL, idle REAL, unobserved REAL, free REAL, unavailable REAL, unknown REAL, energy REAL,
+    sm REAL DEFAULT 0, sm_seconds REAL DEFAULT 0, tensor REAL DEFAULT 0, tensor_seconds REAL DEFAULT 0,
+    dram REAL DEFAULT 0, dram_seconds REAL DEFAULT 0,
     PRIMARY KEY (hour, run, place, group_id)
 ) WITHOUT ROWID;
 INSERT INTO new_ledger
-SELECT hour, run, place, 0, first_at, last_at, held, busy, idle, unobserved, free, unavailable, unknown, energy FROM ledger;
+SELECT hour, run, place, 0, first_at, last_at, held, busy, idle, unobserved, free, unavailable, unknown, energy,
+    0, 0, 0, 0, 0, 0 FROM ledger;
 DROP TABLE ledger;
 ALTER TABLE new_ledger RENAME TO ledger;
 CREATE INDEX ledger_by_run ON ledger (run) WHERE run > 0;
@@ -43,6 +47,8 @@ DROP TABLE sums;
 CREATE TABLE sums (
     hour INTEGER, key INTEGER, first_at REAL, last_at REAL,
     held REAL, busy REAL, idle REAL, unobserved REAL, free REAL, unavailable REAL, unknown REAL, energy REAL,
+    sm REAL DEFAULT 0, sm_seconds REAL DEFAULT 0, tensor REAL DEFAULT 0, tensor_seconds REAL DEFAULT 0,
+    dram REAL DEFAULT 0, dram_seconds REAL DEFAULT 0,
     PRIMARY KEY (hour, key)
 ) WITHOUT ROWID;
 INSERT OR IGNORE INTO unsummed SELECT DISTINCT hour FROM ledger;
@@ -63,3 +69,10 @@ UPDATE facts SET name = replace(name, 'past_', 'backfill_') WHERE name IN ('past
 
 -- What each receiver has yet to be told. Number 0 only shows that it is known.
 CREATE TABLE notices (receiver TEXT, number INTEGER, data TEXT NOT NULL, PRIMARY KEY (receiver, number));
+
+CREATE INDEX runs_by_name ON runs (name);
+
+-- What happened to nodes, found by comparing each one's state with its last. A backfill has states of its own.
+CREATE TABLE node_states (node TEXT, is_backfill INTEGER, at REAL NOT NULL, state TEXT NOT NULL, PRIMARY KEY (node, is_backfill));
+CREATE TABLE node_events (at REAL NOT NULL, node TEXT NOT NULL, kind TEXT NOT NULL, gpu TEXT, summary TEXT NOT NULL);
+CREATE INDEX node_events_by_time ON node_events (at);

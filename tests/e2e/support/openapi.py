@@ -3,7 +3,7 @@
 # A field that was null in every answer is a number, unless it is one of these.
 TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
 mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
-cluster maintenance config_id serial job_number by node""".split()
+cluster maintenance config_id serial job_number by node vbios cause comparison finding""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
@@ -68,6 +68,15 @@ ROUTES = {
     "DELETE maintenance/{id}": ("End planned work", {}),
     "sources": ("What the hub reads, and each one's health", LIST),
     "report": ("The ledger", {"by": "user, group, workload, node or model"} | LIST | PERIOD),
+    "events": (
+        "What happened, the newest first; over 7 days unless given",
+        {name: f"Only this {name}'s" for name in ("node", "gpu", "workload")} | LIST | PERIOD,
+    ),
+    "reliability": (
+        "Faults and what they cost; over 30 days unless given",
+        {"by": "node, gpu or model"} | LIST | PERIOD,
+    ),
+    "nodes/{id}/evidence": ("What a vendor's ticket needs, as Markdown", {}),
     "history": ("A metric over time, as [time, value] points", HISTORY | PERIOD),
     "heatmap": ("One value for every GPU", {"by": "utilization, memory, temperature or owner"}),
     "queue": ("Slurm's nodes, partitions and waiting jobs", {}),

@@ -6,6 +6,7 @@ import { Link, Panel } from "../parts/Bits";
 import { Choice, isNobody } from "../parts/Filters";
 import { costColumns, keyOfRow, runColumns, timeColumns, Totals } from "../parts/Ledger";
 import { chosenMonth, Month, PeriodHeading, stamp } from "../parts/Period";
+import { saveAs } from "../parts/save";
 import { type Column, PagedRows, usePaged } from "../parts/Table";
 import { here, period, week } from "../place";
 import type { Report, ReportRow } from "../types";
@@ -14,10 +15,7 @@ const groupings = { group: "Group", user: "User", workload: "Job", node: "Node",
 
 async function download(by: string, { from, to }: Report): Promise<void> {
   const response = await send(withQuery("report", { by, from, to, limit: 1e9, format: "csv" }));
-  const href = URL.createObjectURL(await response.blob());
-  const name = `gpusight-by-${by}-${chosenMonth() || `${stamp(from)}-to-${stamp(to)}`}.csv`;
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  URL.revokeObjectURL(href);
+  saveAs(`gpusight-by-${by}-${chosenMonth() || `${stamp(from)}-to-${stamp(to)}`}.csv`, await response.blob());
 }
 
 function columnsBy(by: string): Column<ReportRow>[] {

@@ -17,12 +17,13 @@ const aroundSeconds = 1800;
 /** A job dies with its GPU, often before the fault is read. */
 const victimSeconds = 60;
 
-const units: [RegExp, Format][] = [[/_bytes$/, bytes], [/^seconds$/, duration], [/_celsius$/, celsius], [/_hertz$/, hertz],
-  [/_watts$/, power], [/utilization$/, percent]];
+const units: [RegExp, Format][] = [[/_bytes$/, bytes], [/^seconds/, duration], [/_celsius$/, celsius], [/_hertz$/, hertz],
+  [/_watts$/, power], [/(utilization|activity|share)$/, percent]];
 
 function spellEvidence([name, value]: [string, number]): [string, string] {
   const format = units.find(([pattern]) => pattern.test(name))?.[1] ?? number;
-  const words = name === "seconds" ? "seen for" : name.replace(/_(bytes|celsius|hertz|watts)$/, "").replaceAll("_", " ");
+  const words = name === "seconds" ? "seen for"
+    : name.replace(/_(bytes|celsius|hertz|watts)$|^seconds_/, "").replaceAll("_", " ");
   return [words, format(value)];
 }
 
@@ -38,7 +39,7 @@ function Moment({ finding }: { finding: Finding }): JSX.Element | null {
   const of: Parameters = node ? { node, gpu } : { workload };
   const to = Math.ceil(since + aroundSeconds);
   const when = period({ from: Math.floor(since - aroundSeconds), to: to < Date.now() / 1000 ? to : null });
-  const shared = { of, when, mark: since };
+  const shared = { of, when, marks: [{ at: since, isAlarm: true }] };
   if (!node && !workload) return null;
   return (
     <>

@@ -6,6 +6,7 @@ import { Chart } from "../parts/Chart";
 import { PeriodHeading } from "../parts/Period";
 import { splitHeld, Stack } from "../parts/Stack";
 import { type Column, Rows } from "../parts/Table";
+import { Timeline, useMarks } from "../parts/Timeline";
 import { period } from "../place";
 import type { Card, Instance } from "../types";
 import { FindingsOf } from "./FindingsPage";
@@ -27,6 +28,7 @@ function Summary({ job }: { job: Card }): JSX.Element {
   return (
     <Panel title={job.name ?? job.id} tools={stateOf(job)}>
       <p class="verdict">{job.verdict}</p>
+      {job.comparison && <p>{job.comparison}</p>}
       <Facts of={{
         Type: job.type,
         "Slurm job": job.alias ?? job.job_number,
@@ -42,6 +44,9 @@ function Summary({ job }: { job: Card }): JSX.Element {
         End: moment(job.ended_at),
         Duration: duration(job.duration_seconds),
         "Its scheduler's reason": job.reason,
+        Cause: job.cause?.replace("_", " "),
+        "Failed first": job.outcome?.node && <Link page="nodes" to={job.outcome.node} />,
+        "GPU time lost, at most": job.outcome?.lost_gpu_seconds && hours(job.outcome.lost_gpu_seconds),
       }} />
     </Panel>
   );
@@ -49,7 +54,8 @@ function Summary({ job }: { job: Card }): JSX.Element {
 
 function Use({ job }: { job: Card }): JSX.Element {
   // With no range chosen, the hub gives the job's whole life.
-  const shared = { of: { workload: job.id }, when: period({}) };
+  const [of, when] = [{ workload: job.id }, period({})];
+  const shared = { of, when, marks: useMarks({ ...of, ...when }) };
   return (
     <>
       <h2>Over its whole run</h2>
@@ -58,6 +64,9 @@ function Use({ job }: { job: Card }): JSX.Element {
         <Stat name="Mean utilization" value={percent(job.mean_utilization)} part={job.mean_utilization}>
           {job.unobserved_gpu_seconds
             ? `${hours(job.unobserved_gpu_seconds)} not read are left out` : `GPUs: ${number(job.most_gpus)}`}
+        </Stat>
+        <Stat name="SM activity" value={percent(job.mean_sm_activity)} part={job.mean_sm_activity}>
+          tensor {percent(job.mean_tensor_activity)} · memory {percent(job.mean_memory_activity)}
         </Stat>
         <Stat name="Peak memory" value={bytes(job.peak_memory_bytes)}>of {bytes(job.gpu_memory_bytes)} a GPU</Stat>
         <Stat name="Cost" value={money(job.cost)}>{money(job.idle_cost)} of it idle · {energy(job.energy_joules)}</Stat>
@@ -72,7 +81,10 @@ function Use({ job }: { job: Card }): JSX.Element {
         <Chart {...shared} title="Memory used" metrics={{ memory_used_bytes: "" }} format={bytes} />
         <Chart {...shared} title="Memory share" metrics={{ memory_used_bytes: "" }} over="memory_total_bytes" format={percent} />
         <Chart {...shared} title="Power" metrics={{ power_watts: "" }} format={power} optional />
+        <Chart {...shared} title="SM activity" metrics={{ sm_activity: "" }} format={percent} optional />
+        <Chart {...shared} title="Tensor activity" metrics={{ tensor_activity: "" }} format={percent} optional />
       </div>
+      <Timeline of={{ ...of, ...when }} />
     </>
   );
 }

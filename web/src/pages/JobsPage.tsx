@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { withQuery } from "../api";
-import { bytes, duration, hours, money, number } from "../format";
+import { bytes, duration, hours, money, number, percent } from "../format";
 import { Badge, Gauge, Link, Panel, When } from "../parts/Bits";
-import { Chip, Choice, OfferingField, Select, typed } from "../parts/Filters";
+import { Chip, Choice, OfferingField, Select, typed, useValues } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { SchedulerNotice } from "../parts/SchedulerNotice";
 import { type Column, PagedRows, usePaged } from "../parts/Table";
@@ -20,7 +20,9 @@ function columnsFor(jobs: Workload[]): Column<Workload>[] {
         <p class="quiet">{job.alias ?? job.job_number}</p>
       </>
     ) },
-    { title: "Status", field: "state", telling: true, cell: stateOf },
+    { title: "Status", field: "state", telling: true, cell: (job) => (
+      <>{stateOf(job)}{job.state === "failed" && <p class="quiet">{job.cause?.replace("_", " ")}</p>}</>
+    ) },
     { title: "User", field: "user", fit: "name", cell: (job) => <Link page="users" to={job.user} /> },
     { title: "Group", field: "group", fit: "name", cell: (job) => <Link page="groups" to={job.group} /> },
     jobs.some((job) => job.namespace && job.namespace !== job.group) && { title: "Namespace", field: "namespace", fit: "name" },
@@ -33,7 +35,12 @@ function columnsFor(jobs: Workload[]): Column<Workload>[] {
     { title: "Memory asked", field: "memory_requested_bytes", format: bytes },
     { title: "Memory now", field: "memory_used_bytes", format: bytes },
     { title: "Utilization, whole run", field: "mean_utilization", telling: true,
-      cell: (job) => <Gauge part={job.mean_utilization} /> },
+      cell: (job) => (
+        <>
+          <Gauge part={job.mean_utilization} />
+          {job.mean_sm_activity !== null && <p class="quiet">SM {percent(job.mean_sm_activity)}</p>}
+        </>
+      ) },
     { title: "Idle, whole run", field: "idle_gpu_seconds", format: hours },
     { title: "Cost, whole run", field: "cost", format: money },
   ];
@@ -46,17 +53,18 @@ export function JobTable({ route, empty, name }: { route: string; empty: string;
 }
 
 export function JobsPage({ cluster }: { cluster: Cluster }): JSX.Element {
-  const { q, past, scheduler } = here().query;
+  const { q, past, scheduler, cause } = here().query;
   const all = withQuery("workloads", past ? period(week) : {});
   const route = withQuery(all, { search: q, state: typed("state", ","), scheduler, "reason.like": typed("reason"),
     "user.like": typed("user"), "group.like": typed("group"), "namespace.like": typed("namespace", ","),
-    "type.like": typed("type") });
+    "type.like": typed("type"), cause });
   const tools = (
     <>
       <Chip name="reason" /><Chip name="scheduler" />
       <Choice name="past" label="When" choices={{ "": "Now", yes: "In a period" }} />
       {past && <Range usual="Last 7d" />}
       <Select name="state" label="State" values={jobStates} />
+      <Select name="cause" label="Cause" values={useValues(all, "cause")} />
       <OfferingField route={all} name="q" field="name" label="Name or number" />
       <OfferingField route={all} name="user" label="User" />
       <OfferingField route={all} name="group" label="Group" />

@@ -8,12 +8,14 @@ import { Chart } from "../parts/Chart";
 import { PeriodHeading } from "../parts/Period";
 import { Processes } from "../parts/Processes";
 import { type Column, PagedRows, usePaged } from "../parts/Table";
+import { Timeline, useMarks } from "../parts/Timeline";
 import { here, period } from "../place";
 import type { FleetNode, Gpu, List } from "../types";
 import { FindingsOf } from "./FindingsPage";
 import { gpuColumns, keyOfGpu, placeOf } from "./GpusPage";
 import { MaintenancePanel } from "./Maintenance";
 import { countOf, statusOf } from "./NodesPage";
+import { EvidenceButton } from "./ReliabilityPage";
 
 const mostGpus = 256;
 
@@ -32,7 +34,7 @@ function Gpus({ node }: { node: string }): JSX.Element {
   useEffect(() => void document.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" }),
     [marked, Boolean(paged.live.data)]);
   return (
-    <Panel title="GPUs">
+    <Panel title="GPUs" tools={<EvidenceButton node={node} />}>
       <PagedRows paged={paged} columns={columns} keyOf={keyOfGpu}
         isMarked={(gpu) => marked === placeOf(gpu) || marked === String(gpu.index)}
         empty="None is read. Where only its scheduler tells of them, run gpusight agent on this node." />
@@ -41,7 +43,7 @@ function Gpus({ node }: { node: string }): JSX.Element {
 }
 
 function NodeCharts({ node }: { node: string }): JSX.Element {
-  const shared = { of: { node }, when: period(), optional: true };
+  const shared = { of: { node }, when: period(), optional: true, marks: useMarks({ node, ...period() }) };
   const both = (name: string, first: string, second: string): Record<string, string> =>
     ({ [`${name}_${first}_bytes_per_second`]: first, [`${name}_${second}_bytes_per_second`]: second });
   return (
@@ -54,6 +56,7 @@ function NodeCharts({ node }: { node: string }): JSX.Element {
       <Chart {...shared} title="Power" metrics={{ power_watts: "" }} format={power} />
       <Chart {...shared} title="SM clock" metrics={{ sm_clock_hertz: "" }} format={hertz} />
       <Chart {...shared} title="Memory clock" metrics={{ memory_clock_hertz: "" }} format={hertz} />
+      <Chart {...shared} title="SM activity" metrics={{ sm_activity: "" }} format={percent} />
       <Chart {...shared} title="Tensor activity" metrics={{ tensor_activity: "" }} format={percent} />
       <Chart {...shared} title="PCIe" metrics={both("pcie", "rx", "tx")} format={rate} />
       <Chart {...shared} title="NVLink" metrics={{ nvlink_bytes_per_second: "" }} format={rate} />
@@ -99,6 +102,7 @@ export function NodePage({ name }: { name: string }): JSX.Element {
           : <p class="empty">No node has this name now. If one had it, its past follows.</p>)}
       </Answered>
       <PeriodHeading title="History" usual="Last 1h" />
+      <Timeline of={{ node: name, ...period() }} />
       <NodeCharts node={name} />
     </>
   );

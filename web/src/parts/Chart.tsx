@@ -11,10 +11,13 @@ import { type Lines, loadLines, type Plotted } from "./lines";
 const height = 176;
 const wholeSteps = [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
 
+/** A moment to draw a line at. */
+export interface Mark { at: number; isAlarm: boolean }
+
 interface ChartProps extends Plotted {
   title: string;
   format: Format;
-  mark?: number; // a moment to draw a line at
+  marks?: Mark[];
   optional?: boolean; // then it is left out when there is nothing to show
 }
 
@@ -27,14 +30,16 @@ function spellTicks(ticks: number[], seconds: number): string[] {
     seconds >= 86_400 ? day(at) : index > 0 && day(at) === day(ticks[index - 1] ?? at) ? time(at) : `${time(at)}\n${day(at)}`);
 }
 
-function drawMark({ ctx, bbox, valToPos }: uPlot, at: number): void {
-  const x = valToPos(at, "x", true);
-  ctx.fillStyle = themeColour("alarm");
-  if (x >= bbox.left && x <= bbox.left + bbox.width) ctx.fillRect(x, bbox.top, 1.5 * devicePixelRatio, bbox.height);
+function drawMarks({ ctx, bbox, valToPos }: uPlot, marks: Mark[]): void {
+  for (const { at, isAlarm } of marks) {
+    const x = valToPos(at, "x", true);
+    ctx.fillStyle = themeColour(isAlarm ? "alarm" : "unknown");
+    if (x >= bbox.left && x <= bbox.left + bbox.width) ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
+  }
 }
 
 function options(lines: Lines, props: ChartProps, onCursor: (index: number | null) => void): uPlot.Options {
-  const { format, counts, mark } = props;
+  const { format, counts, marks = [] } = props;
   const axis = { stroke: () => themeColour("quiet"), font: "11px system-ui", ticks: { show: false } };
   const unit = format === bytes ? gib : 1;
   return {
@@ -55,7 +60,7 @@ function options(lines: Lines, props: ChartProps, onCursor: (index: number | nul
       fill: lines.names.length === 1 ? `${lineColour(0)}1f` : undefined,
     }))],
     hooks: {
-      draw: [(plot) => mark !== undefined && drawMark(plot, mark)],
+      draw: [(plot) => drawMarks(plot, marks)],
       setCursor: [(plot) => onCursor(plot.cursor.idx ?? null)],
       setSelect: [(plot) => {
         const { left, width } = plot.select;
@@ -86,7 +91,7 @@ export function Chart(props: ChartProps): JSX.Element | null {
       plot.current = undefined;
       setCursor(null);
     };
-  }, [lines?.names.join(), isDark]);
+  }, [lines?.names.join(), isDark, JSON.stringify(props.marks)]);
   useEffect(() => {
     if (lines) plot.current?.setData(lines.data);
     plot.current?.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);

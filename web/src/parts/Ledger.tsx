@@ -48,6 +48,7 @@ export const costColumns: Column<ReportRow>[] = [
   { title: "Cost", field: "cost", format: money, telling: true },
   { title: "Cost of idle", field: "idle_cost", format: money },
   { title: "Utilization", field: "utilization", cell: (row) => <Gauge part={row.utilization} /> },
+  { title: "SM activity", field: "sm_activity", format: percent },
 ];
 
 export const runColumns: Column<ReportRow>[] = [

@@ -1,0 +1,153 @@
+/* What a vendor's ticket needs, as one page of Markdown. It leaves the cluster, so it names no user and no
+ * job. */
+#include <ctype.h>
+#include <math.h>
+#include <time.h>
+
+#include "api/route_table.h"
+#include "base/text.h"
+#include "model/xid.h"
+#include "store/findings.h"
+#include "store/node_events.h"
+#include "store/nodes.h"
+
+static void add_plain(buffer *out, const char *text) {
+    AUTO_BUFFER buffer printable = {0};
+    text_add_printable(&printable, span_of(text_or(text, "unknown")));
+    for (const char *c = buffer_text(&printable); *c; c++) {
+        buffer_add_text(out, strchr("\\`*[]<>|&!~", *c) ||
+                                     (*c == '_' && (c == printable.data || !isalnum((unsigned char)c[-1])))
+                                 ? "\\"
+                                 : "");
+        buffer_add_char(out, *c);
+    }
+}
+
+static void add_row(buffer *out, const char *const cells[], size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_text(out, "| ");
+        add_plain(out, cells[i]);
+        buffer_add_char(out, ' ');
+    }
+    buffer_add_text(out, "|\n");
+}
+
+#define ROW(out, ...)                                                                                        \
+    add_row(out, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})))
+
+static const char *in_utc(arena *a, double at) {
+    char text[32] = "";
+    strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S UTC", gmtime_r(&(time_t){(time_t)at}, &(struct tm){0}));
+    return arena_string(a, text);
+}
+
+static const char *spell(arena *a, maybe number) {
+    return number.known ? arena_format(a, "%.15g", number.value) : NULL;
+}
+
+static void add_gpus(arena *a, const fleet_node *node, buffer *out) {
+    buffer_add_text(out, "\n## GPUs\n\n| GPU | model | UUID | serial | PCI address | VBIOS | driver | state "
+                         "|\n|---|---|---|---|---|---|---|---|\n");
+    EACH(device, node->devices) {
+        const gpu *g = (*device)->gpu;
+        ROW(out, spell(a, g->index), g->model, g->uuid, g->serial, g->pci_bus_id, g->vbios, g->driver_version,
+            text_or((*device)->fault, gpu_state_names[(*device)->state]));
+    }
+}
+
+static bool is_for_vendors(gpu_field field) {
+    return (field >= GPU_XID && field <= GPU_PCIE_REPLAYS) ||
+           (field >= GPU_NVLINK_FLIT_ERRORS && field <= GPU_NVLINK_RECOVERY_EVENTS) ||
+           field == GPU_NVLINKS_ACTIVE || field == GPU_TEMPERATURE || field == GPU_MEMORY_TEMPERATURE ||
+           field == GPU_POWER_LIMIT || field == GPU_THROTTLE_REASONS || field == GPU_ECC_ENABLED;
+}
+
+static void add_counters(arena *a, const fleet_node *node, buffer *out) {
+    buffer_add_text(out, "\n## Counters now\n\n| counter |");
+    EACH(device, node->devices)
+        buffer_format(out, " GPU %s |", text_or(spell(a, (*device)->gpu->index), "?"));
+    for (size_t i = 0; i <= node->devices.count; i++)
+        buffer_add_text(out, i ? "---|" : "\n|---|");
+    buffer_add_char(out, '\n');
+    for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++) {
+        string_array cells = {0};
+        bool is_known = false;
+        ARRAY_ADD(a, cells, gpu_fields[field].name);
+        EACH(device, node->devices) {
+            is_known |= gpu_get(&(*device)->gpu->values, field).known;
+            ARRAY_ADD(a, cells, spell(a, gpu_get(&(*device)->gpu->values, field)));
+        }
+        if (is_known && is_for_vendors(field))
+            add_row(out, cells.items, cells.count);
+    }
+}
+
+static void add_finding(void *context, const finding *f, int64_t row) {
+    AUTO_ARENA arena a = {0};
+    const char *during = strstr(f->summary, " during ");
+    if (f->kind == FINDING_XID && f->severity == SEVERITY_INFO &&
+        xid_find((int)f->baseline.value)->cause == XID_APPLICATION)
+        return;
+    ROW(context, in_utc(&a, f->since.value),
+        f->closed_at.known ? in_utc(&a, f->closed_at.value) : "still open", text_or(f->gpu, "-"),
+        text_or(f->serial, f->gpu ? NULL : "-"),
+        during ? arena_copy(&a, (span){f->summary, (size_t)(during - f->summary)}) : f->summary);
+}
+
+typedef struct {
+    const char *node;
+    buffer *out;
+} elsewhere;
+
+static void add_if_elsewhere(void *context, const finding *f, int64_t row) {
+    const elsewhere *e = context;
+    if (!text_equal(f->node, e->node))
+        add_finding(e->out, f, row);
+}
+
+static int add_past(request *r) {
+    AUTO_BUFFER buffer page = {0};
+    AUTO_BUFFER buffer errors = {0};
+    period always = {0, INFINITY};
+    if (!r->present && !db_run(r->db, "SELECT 1 FROM nodes WHERE name = ?", "t", r->id).known)
+        return exchange_fail(r->exchange, 404, "no node is named '%.120s'; `gpusight nodes` lists them",
+                             r->id);
+    buffer_add_text(&page, "# Hardware report for ");
+    add_plain(&page, r->id);
+    buffer_format(&page, "\n\nWritten by gpusight " GPUSIGHT_VERSION " at %s.%s\n%s",
+                  in_utc(&r->memory, r->now), r->hub->demo ? " SIMULATED DATA: these are not real GPUs." : "",
+                  text_or(json_get_text(r->present, "text"), "\nNo source tells of this node now.\n"));
+    findings_find(r->db, (finding_query){always, r->id, .only_health = true}, add_finding, &errors);
+    EACH_JSON(uuid, json_object_get(r->present, "uuids"))
+        findings_find(r->db, (finding_query){always, .gpu = json_string_value(uuid), true}, add_if_elsewhere,
+                      &(elsewhere){r->id, &errors});
+    buffer_format(&page, "\n## Errors\n\n%s%s",
+                  errors.size ? "| from | until | UUID | serial | what |\n|---|---|---|---|---|\n"
+                              : "None is on record.\n",
+                  buffer_text(&errors));
+    const char *heading = "\n## Changes\n\n| when | what |\n|---|---|\n";
+    for (db_row *row = node_events_query(r->db, always, r->id); db_next(r->db, row); heading = "") {
+        buffer_add_text(&page, heading);
+        /* A drain's reason is an admin's own words. */
+        ROW(&page, in_utc(&r->memory, db_number(row, 0).value),
+            span_is(db_bytes(row, 1), "drained") ? "It was drained" : db_text(&r->memory, row, 4));
+    }
+    return request_reply(r, json_pack("{so so}", "node", json_from_text(r->id), "markdown",
+                                      json_from_text(buffer_text(&page))));
+}
+
+int answer_evidence(request *r) {
+    AUTO_BUFFER buffer text = {0};
+    const fleet_node *node = fleet_find_node(request_picture(r), r->id);
+    if (node) {
+        r->id = arena_string(&r->memory, node->name);
+        add_gpus(&r->memory, node, &text);
+        add_counters(&r->memory, node, &text);
+        r->present = json_pack("{so s[]}", "text", json_from_text(buffer_text(&text)), "uuids");
+        EACH(device, node->devices)
+            if ((*device)->gpu->uuid && !(*device)->is_cloned)
+                json_array_append_new(json_object_get(r->present, "uuids"),
+                                      json_from_text((*device)->gpu->uuid));
+    }
+    return request_hand_over(r, add_past);
+}

@@ -1,0 +1,46 @@
+#include "model/outcome.h"
+
+const char *const cause_names[CAUSE_COUNT] = {"unknown",    "none",        "hardware",
+                                              "gpu_memory", "host_memory", "time_limit",
+                                              "preempted",  "cancelled",   "application"};
+
+outcome_cause outcome_cause_of(const char *word) {
+    /* Slurm's states, and the reasons of Kubernetes's pods, containers and conditions. */
+    static const struct {
+        const char *start;
+        outcome_cause cause;
+    } words[] = {{"NODE_FAIL", CAUSE_HARDWARE},       {"BOOT_FAIL", CAUSE_HARDWARE},
+                 {"NodeLost", CAUSE_HARDWARE},        {"DeletionByTaintManager", CAUSE_HARDWARE},
+                 {"DeletionByPodGC", CAUSE_HARDWARE}, {"OUT_OF_ME", CAUSE_HOST_MEMORY},
+                 {"OOMKilled", CAUSE_HOST_MEMORY},    {"TIMEOUT", CAUSE_TIME_LIMIT},
+                 {"DEADLINE", CAUSE_TIME_LIMIT},      {"DeadlineExceeded", CAUSE_TIME_LIMIT},
+                 {"PREEMPTED", CAUSE_PREEMPTED},      {"Preempt", CAUSE_PREEMPTED},
+                 {"Evict", CAUSE_PREEMPTED},          {"TerminationByKubelet", CAUSE_PREEMPTED},
+                 {"NodeShutdown", CAUSE_PREEMPTED},   {"Terminated", CAUSE_PREEMPTED},
+                 {"CANCELLED", CAUSE_CANCELLED},      {"REVOKED", CAUSE_CANCELLED},
+                 {"Deleted", CAUSE_CANCELLED}};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (span_starts(span_of(word), words[i].start))
+            return words[i].cause;
+    return CAUSE_UNKNOWN;
+}
+
+const workload_outcome *outcome_copy(arena *a, const workload_outcome *o) {
+    if (!o)
+        return NULL;
+    workload_outcome *copy = memcpy(ARENA_NEW(a, workload_outcome), o, sizeof *o);
+    const char **texts[] = {&copy->summary, &copy->node, &copy->gpu, &copy->said.word, &copy->said.node};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_string(a, *texts[i]);
+    copy->findings = (string_array){0};
+    EACH(id, o->findings)
+        ARRAY_ADD(a, copy->findings, arena_string(a, *id));
+    return copy;
+}
+
+maybe outcome_lost_seconds(const workload_outcome *o, const tally *t) {
+    return o->cause == CAUSE_UNKNOWN ? UNKNOWN
+                                     : known(o->cause == CAUSE_NONE || o->cause == CAUSE_CANCELLED
+                                                 ? 0
+                                                 : t->gpu_seconds[TIME_HELD].value);
+}

@@ -1,0 +1,20 @@
+/* Drains, reboots, driver changes and swapped GPUs. They are found here, where a node's last state outlasts a
+ * restart. */
+#pragma once
+
+#include "base/dates.h"
+#include "fleet/fleet.h"
+#include "store/db.h"
+
+typedef struct {
+    const char *node_id, *json;
+} node_state;
+
+typedef ARRAY(node_state) node_state_list;
+
+/* Adds those that have changed, and marks them as told. */
+void node_states_collect(arena *a, const fleet *f, node_state_list *changed);
+void node_states_write(db *d, const node_state *state, double at, bool is_backfill);
+
+/* Rows of time, kind, node's name, GPU and summary. `node` may be NULL. */
+db_row *node_events_query(db *d, period when, const char *node);

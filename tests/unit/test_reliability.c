@@ -1,0 +1,195 @@
+/* Which machine to pull. */
+#include "simulated.h"
+
+#include "fleet/findings/answers.h"
+
+TEST(a_node_that_keeps_failing_is_named_and_one_incident_counts_once) {
+    AUTO(simulation_end) simulation s = {0};
+    while (s.now < 3L * DAY) {
+        long day = s.now / DAY, minute = s.now % DAY / 60;
+        if (s.now == DAY) {
+            recorder_stop(&s.hub);
+            recorder_start(&s.hub, (double)s.now);
+        }
+        begin_step(&s);
+        for (int number = 0; number < 8; number++) {
+            /* An Xid, and hours later the reboot that repairs it. */
+            bool fails = (number == 1 && day != 1) || (number == 2 && day == 0);
+            node_report *node = add_machine(&s, number);
+            add_listing(&s, number)->down = fails && minute >= 400 && minute < 430;
+            gpu_set(&node->devices.items[0]->values, GPU_XID,
+                    fails && minute >= 100 && minute < 430 ? 79 : 0);
+            gpu_set(&node->devices.items[1]->values, GPU_XID,
+                    number == 3 && minute >= 100 && minute < 200 ? 31 : 0);
+        }
+        end_step(&s, 600);
+    }
+    expect_findings(&s, "two incidents", "repeat_offender", true, "n1");
+    AUTO_JSON json_t *nodes = recorder_ask(&s.hub, "reliability?from=0&to=%.0f", EPOCH + 3 * DAY);
+    AUTO_JSON json_t *gpus = recorder_ask(&s.hub, "reliability?by=gpu&from=0&to=%.0f", EPOCH + 3 * DAY);
+    AUTO_JSON json_t *models = recorder_ask(&s.hub, "reliability?by=model&from=0&to=%.0f", EPOCH + 3 * DAY);
+    expect_near("n1", item_with(nodes, "key", "n1"), "faults", 2);
+    expect_near("n1", item_with(nodes, "key", "n1"), "mean_seconds_between_faults", (3 * DAY - 600) / 2.0);
+    expect_near("an application's Xid is no fault", nodes, "total", 2);
+    expect_near("its GPU", item_with(gpus, "key", "GPU-1-0"), "faults", 2);
+    expect_near("the model", item_with(models, "key", "H100"), "faults", 3);
+
+    AUTO_JSON json_t *open = recorder_ask(&s.hub, "findings?kind=repeat_offender");
+    findings_answer(&s.hub.engine.findings, json_get_text(item_with(open, "node", "n1"), "id"),
+                    (finding_answer){ANSWER_REPAIRED, .at = EPOCH + (double)s.now});
+    for (int step = 0; step < 3; step++) {
+        begin_step(&s);
+        add_machine(&s, 1);
+        end_step(&s, 600);
+    }
+    expect_findings(&s, "once it is repaired", "repeat_offender", false, "");
+}
+
+TEST(a_node_is_blamed_for_deaths_only_where_several_users_jobs_die_there_and_not_elsewhere) {
+    static const char *const users[] = {"ana", "ben", "cy", "dee"};
+    static const struct {
+        const char *why, *blamed;
+        bool on_node, of_user;
+    } cases[] = {{"every job dies on n2", "n2", true},
+                 {"one user's bug fails everywhere", "", false, true},
+                 {"one user's jobs die on n2 alone", "", true, true}};
+    EACH_CASE(c, cases) {
+        AUTO(simulation_end) simulation s = {0};
+        while (s.now < 13L * HOUR) {
+            begin_step(&s);
+            for (int number = 0; number < 4; number++) {
+                add_listing(&s, number);
+                load(add_machine(&s, number), 0.9, 40);
+                for (int run = (int)(s.now / HOUR); run >= 0; run--) {
+                    int user = (run + number) % 4;
+                    bool dies = (!c->on_node || number == 2) && (!c->of_user || user == 0);
+                    add_job(&s, (planned_job){run * 4 + number,
+                                              number,
+                                              1,
+                                              (long)run * HOUR,
+                                              (run + 1L) * HOUR,
+                                              dies ? WORKLOAD_FAILED : WORKLOAD_SUCCEEDED,
+                                              {.exit_code = 1},
+                                              users[user]});
+                }
+            }
+            end_step(&s, 600);
+        }
+        expect_findings(&s, c->why, "repeat_offender", true, c->blamed);
+    }
+}
+
+TEST(a_node_drifts_only_from_nearly_all_of_its_peers) {
+    static const struct {
+        const char *why, *drifts;
+        int trait, odd_nodes;
+    } cases[] = {{"driver", "n0", 0, 1}, {"VBIOS", "n0", 1, 1},       {"power limit", "n0", 2, 1},
+                 {"ECC", "n0", 3, 1},    {"another model", "", 4, 1}, {"an upgrade half done", "", 0, 4}};
+    EACH_CASE(c, cases) {
+        AUTO(simulation_end) simulation s = {0};
+        while (s.now < 7L * HOUR) {
+            begin_step(&s);
+            for (int number = 0; number < 10; number++) {
+                node_report *node = add_machine(&s, number);
+                int odd = number < c->odd_nodes ? c->trait : -1;
+                EACH(device, node->devices) {
+                    (*device)->driver_version = odd == 0 || odd == 4 ? "570" : "580";
+                    (*device)->vbios = odd == 1 ? "96.1" : "96.2";
+                    (*device)->model = odd == 4 ? "A100" : "H100";
+                }
+                set_all(node, GPU_POWER_LIMIT, odd == 2 ? 500 : 700);
+                set_all(node, GPU_ECC_ENABLED, odd != 3);
+            }
+            end_step(&s, 600);
+        }
+        expect_findings(&s, c->why, "drift", false, c->drifts);
+    }
+}
+
+#define TRACED_NODES 400
+
+typedef struct {
+    int faults_open;
+    double outages[64], flagged[64]; /* days */
+    size_t outage_count, flag_count;
+} traced_node;
+
+/* A fault within a day is more likely the same trouble than a new one, so it does not count. */
+static bool fails_again(const traced_node *node, double day) {
+    for (size_t i = 0; i < node->outage_count; i++)
+        if (node->outages[i] > day + 1 && node->outages[i] <= day + 31)
+            return true;
+    return false;
+}
+
+static void play_moment(engine *e, traced_node nodes[], double day) {
+    simulation s = {.scheduler = reading_new()};
+    moment now = {EPOCH + day * DAY, day * DAY + 1};
+    for (int number = 0; number < TRACED_NODES; number++)
+        *add_listing(&s, number) = (node_listing){.state = "idle", .down = nodes[number].faults_open > 0};
+    const source_state *source = &(source_state){"scheduler",
+                                                 "s",
+                                                 .offers = OFFERS_JOBS,
+                                                 .tried = true,
+                                                 .up = true,
+                                                 .reading = s.scheduler,
+                                                 .read_at = now,
+                                                 .period_seconds = 30};
+    for (int turn = 0; turn < 2; turn++)
+        engine_tick(e, (source_list){&source, 1}, now);
+    EACH(each, e->findings.all) {
+        finding *f = *each;
+        traced_node *node = &nodes[strtol(f->node + 1, NULL, 10)];
+        if (f->kind == FINDING_REPEAT_OFFENDER && !f->told.known)
+            node->flagged[node->flag_count++] = day;
+        f->told = known(1);
+        f->is_stored = true;
+    }
+    reading_free(s.scheduler);
+}
+
+TEST(in_a_real_clusters_second_half_year_a_flagged_node_fails_again_three_times_as_often_as_any) {
+    AUTO_JSON json_t *trace = json_load_file(SOURCE_ROOT "/../shared/data/traces/fault_trace.json", 0, NULL);
+    if (!trace) {
+        print_message("../shared/data is missing\n");
+        skip();
+    }
+    AUTO_JSON json_t *numbers = json_object();
+    AUTO_FREE traced_node *nodes = memory_new(TRACED_NODES * sizeof *nodes);
+    price_list *prices = price_list_new(NULL);
+    AUTO(engine_free) engine e = engine_new(ENGINE_LIVE, prices, NULL);
+    price_list_release(prices);
+    findings_configure(&e.findings, 30, 1800);
+    EACH_JSON(event, trace) {
+        const char *id = json_get_text(event, "node_id");
+        double day = json_get_number(event, "event_time").value;
+        if (!json_object_get(numbers, id))
+            json_object_set_new(numbers, id, json_integer((json_int_t)json_object_size(numbers)));
+        traced_node *node = &nodes[json_integer_value(json_object_get(numbers, id))];
+        bool starts = text_equal(json_get_text(event, "event_type"), "fault_start");
+        node->faults_open += starts ? 1 : -1;
+        if (starts)
+            node->outages[node->outage_count++] = day;
+        if (json_get_number(json_array_get(trace, event_at + 1), "event_time").value != day)
+            play_moment(&e, nodes, day);
+    }
+    /* The last 31 days have no month after them. */
+    const int half = 174, last = 348 - 31;
+    mean flagged = {0}, any = {0};
+    for (const traced_node *node = nodes; node < nodes + TRACED_NODES; node++) {
+        for (size_t i = 0; i < node->flag_count; i++)
+            mean_add(&flagged, known(fails_again(node, node->flagged[i])),
+                     node->flagged[i] >= half && node->flagged[i] <= last);
+        for (int day = half; day <= last; day++)
+            mean_add(&any, known(fails_again(node, day)), 1);
+    }
+    print_message(
+        "%.0f of %.0f flagged nodes failed again in 30 days: %.1f %%, beside %.1f %% for any node\n",
+        flagged.sum, flagged.weight, 100 * mean_of(flagged).value, 100 * mean_of(any).value);
+    assert_true(flagged.weight >= 10 && mean_of(flagged).value >= 3 * mean_of(any).value);
+}
+
+RUN(T(a_node_that_keeps_failing_is_named_and_one_incident_counts_once),
+    T(a_node_is_blamed_for_deaths_only_where_several_users_jobs_die_there_and_not_elsewhere),
+    T(a_node_drifts_only_from_nearly_all_of_its_peers),
+    T(in_a_real_clusters_second_half_year_a_flagged_node_fails_again_three_times_as_often_as_any))

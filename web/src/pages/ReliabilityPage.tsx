@@ -1,0 +1,62 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { ask, withQuery } from "../api";
+import { duration, hours, number } from "../format";
+import { Link, Panel, When } from "../parts/Bits";
+import { Choice } from "../parts/Filters";
+import { Range } from "../parts/Period";
+import { saveAs } from "../parts/save";
+import { type Column, Table } from "../parts/Table";
+import { here, period } from "../place";
+import type { Reliability } from "../types";
+import { FindingsOf } from "./FindingsPage";
+
+export function EvidenceButton({ node }: { node: string }): JSX.Element {
+  const [problem, setProblem] = useState("");
+  async function download(): Promise<string> {
+    const { markdown } = await ask<{ markdown: string }>(`nodes/${encodeURIComponent(node)}/evidence`);
+    saveAs(`evidence-${node}.md`, new Blob([markdown], { type: "text/markdown" }));
+    return "";
+  }
+  return (
+    <>
+      {problem && <span class="alarm" role="alert">{problem}</span>}
+      <button onClick={() => void download().catch((error: Error) => error.message).then(setProblem)}>
+        Evidence for a vendor
+      </button>
+    </>
+  );
+}
+
+function columnsBy(by: string): Column<Reliability>[] {
+  const nodes: Column<Reliability> = { title: "Failed on", fit: "name",
+    cell: (row) => row.nodes.map((node) => <p key={node}><Link page="nodes" to={node} /></p>) };
+  return [
+    { title: "Name", field: "key", fit: "name", telling: true,
+      cell: ({ key }) => (by === "node" ? <Link page="nodes" to={key} /> : key) },
+    ...(by === "gpu" ? [nodes] : []),
+    { title: "Faults", field: "faults", format: number, telling: true },
+    { title: "Jobs hit", field: "workloads_hit", format: number, telling: true },
+    { title: "GPU time lost, at most", field: "lost_gpu_seconds", format: hours },
+    { title: "Mean time between faults", field: "mean_seconds_between_faults", format: duration },
+    { title: "Last fault", field: "last_fault_at", fit: "date", cell: (row) => <When at={row.last_fault_at} /> },
+    { title: "Kinds", fit: "name", cell: ({ kinds }) => kinds.join(", ") },
+  ];
+}
+
+export function ReliabilityPage(): JSX.Element {
+  const by = here().query.by ?? "node";
+  const tools = (
+    <><Choice name="by" label="Group by" choices={{ node: "Node", gpu: "GPU", model: "Model" }} /><Range usual="Last 30d" /></>
+  );
+  return (
+    <>
+      <FindingsOf title="To look at now" query={{ kind: ["repeat_offender", "drift"] }} />
+      <Panel title="Faults" tools={tools}>
+        <p class="quiet">Findings within an hour of each other are one fault.</p>
+        <Table route={withQuery("reliability", { by, ...period({}) })} seconds={15} columns={columnsBy(by)}
+          keyOf={({ key }) => key} empty="No fault is on record in this period." />
+      </Panel>
+    </>
+  );
+}
