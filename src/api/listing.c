@@ -81,7 +81,7 @@ static bool read_parameter(listing *l, const parameter *p, error *err) {
         return true;
     }
     if (text_equal(p->name, "values"))
-        return find_column(l, value, &l->counted, err) &&
+        return find_column(l, value, &l->counted, err) && l->counted &&
                (column_is_text(l->counted) || l->counted->kind == COLUMN_TEXTS ||
                 error_set(err, "values takes a field of text, which %s is not", l->counted->name));
     if (!text_equal(p->name, "fields"))

@@ -3,12 +3,26 @@
 #include "api/resources.h"
 #include "cli/client.h"
 #include "term/card.h"
+#include "term/views.h"
 
 static int ask_history(client *c, const json_t *card, const char *metric, json_t **answer, error *err) {
     AUTO_BUFFER buffer route = {0};
     buffer_format(&route, "history?%s", metric);
     client_add_parameter(&route, "workload", json_get_text(card, "id"));
     return client_ask(c, buffer_text(&route), answer, err);
+}
+
+/* A job that survived a fault should still hear of it. */
+static void add_findings(client *c, const json_t *card, const screen *terminal, buffer *out) {
+    AUTO_BUFFER buffer route = {0};
+    AUTO_JSON json_t *list = NULL;
+    error ignored;
+    buffer_format(&route, "findings?state=all&from=%.0f", json_get_number(card, "started_at").value);
+    client_add_parameter(&route, "workloads", json_get_text(card, "id"));
+    if (client_ask(c, buffer_text(&route), &list, &ignored) || json_get_number(list, "total").value == 0)
+        return;
+    buffer_add_char(out, '\n');
+    view_write_items("findings", json_object_get(list, "items"), clock_now().at, terminal, out);
 }
 
 static int run(const command *self, settings *s, error *err) {
@@ -27,6 +41,8 @@ static int run(const command *self, settings *s, error *err) {
         ask_history(&c, card, "metric=memory_used_bytes&stat=max", &memory, err);
     screen terminal = screen_of(stdout);
     card_write(card, utilization, memory, clock_now().at, &terminal, &out);
+    if (json_get_text(card, "id"))
+        add_findings(&c, card, &terminal, &out);
     fputs(buffer_text(&out), stdout);
     return EXIT_OK;
 }

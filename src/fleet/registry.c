@@ -8,7 +8,7 @@
 node_record *node_record_copy(const node_record *record) {
     node_record *copy = memcpy(memory_new(sizeof *copy), record, sizeof *copy);
     arena *a = memset(&copy->memory, 0, sizeof(arena));
-    arena_expect(a, 256 + 160 * record->gpus.count);
+    arena_expect(a, 256 + 100 * record->gpus.count);
     const char **texts[] = {&copy->id, &copy->name, &copy->own_name, &copy->workload_prefix, &copy->cluster};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_string(a, *texts[i]);
@@ -19,10 +19,14 @@ node_record *node_record_copy(const node_record *record) {
     ARRAY_RESERVE(a, copy->gpus, record->gpus.count);
     EACH(source, record->sources)
         ARRAY_ADD(a, copy->sources, arena_string(a, *source));
-    EACH(g, record->gpus)
-        ARRAY_ADD(a, copy->gpus,
-                  ((known_gpu){arena_string(a, g->uuid), arena_string(a, g->vendor),
-                               arena_string(a, g->model), g->index, g->memory_bytes}));
+    known_gpu last = {0};
+    EACH(g, record->gpus) {
+        last = (known_gpu){arena_string(a, g->uuid),
+                           text_equal(g->vendor, last.vendor) ? last.vendor : arena_string(a, g->vendor),
+                           text_equal(g->model, last.model) ? last.model : arena_string(a, g->model),
+                           g->index, g->memory_bytes};
+        ARRAY_ADD(a, copy->gpus, last);
+    }
     return copy;
 }
 

@@ -254,7 +254,8 @@ def test_jobs_that_end_in_each_way_get_their_cause(cluster, exporter):
     [xid] = hub.wait("findings?kind=xid", 1)
     (slurm.folder / "dead").touch()
     assert outcome(struck, "hardware")["findings"] == [xid["id"]]
-    assert "Xid 79" in gpusight("job", struck, "--hub", hub.url).stdout
+    card = gpusight("job", struck, "--hub", hub.url).stdout
+    assert "Xid 79" in card and xid["id"] in card
 
     eventually(lambda: hub.get(f"workloads/{late}")["cause"] == "time_limit", 120)
     wide = start("-N", "2", "--gres=gpu:1")

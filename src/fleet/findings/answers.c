@@ -13,10 +13,10 @@ static void close_as_repaired(findings *all, finding *f, double now) {
     tracker *w = about->trackers;
     while (w && w->finding != f)
         w = w->next;
-    if (w && f->kind == FINDING_XID)
-        xids_event(&about->gpu.xids, w->variant)->is_live = false;
-    if (f->kind == FINDING_NVLINK)
-        about->gpu.nvlink_error_at = about->gpu.nvlink_failure_at = 0;
+    if (w && about->is_gpu && f->kind == FINDING_XID)
+        xids_event(&about->gpu->xids, w->variant)->is_live = false;
+    if (about->is_gpu && f->kind == FINDING_NVLINK)
+        about->gpu->nvlink_error_at = about->gpu->nvlink_failure_at = 0;
     if (w)
         tracker_close(all, about, w, now);
 }

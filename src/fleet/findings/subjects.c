@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 subject *subject_of(findings *all, const char *key) {
-    subject *s = map_get_in_turn(&all->subjects, span_of(key), sizeof *s);
+    subject *s = map_get_in_turn(&all->subjects, span_of(key), sizeof *s + sizeof *s->gpu);
     if (!s) {
-        s = memory_new(sizeof *s + strlen(key) + 1);
-        memcpy(s->key, key, strlen(key));
-        s->is_gpu = !key[0] || key[1] != ':';
+        bool is_gpu = !key[0] || key[1] != ':';
+        size_t size = sizeof *s + is_gpu * sizeof *s->gpu;
+        s = memory_new(size + strlen(key) + 1);
+        s->key = memcpy((char *)s + size, key, strlen(key));
+        s->is_gpu = is_gpu;
         map_put(&all->subjects, span_of(s->key), s);
     }
     return s;
@@ -34,7 +36,7 @@ void subject_free(findings *all, subject *s, double now) {
     free(s->holder_user);
     free(s->holder_group);
     free(s->node.ports);
-    free(s->gpu.xids.events);
+    free(s->is_gpu ? s->gpu->xids.events : NULL);
     free(s);
 }
 

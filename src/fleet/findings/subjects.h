@@ -22,8 +22,8 @@ typedef struct {
 
     node_trend node;
     bool is_gpu;
-    gpu_trend gpu;
-    char key[];
+    char *key;
+    gpu_trend gpu[]; /* one, for a GPU */
 } subject;
 
 /* Finds or adds it. Keys other than a GPU's have a letter and a colon first. */

@@ -31,10 +31,12 @@ function spellTicks(ticks: number[], seconds: number): string[] {
 }
 
 function drawMarks({ ctx, bbox, valToPos }: uPlot, marks: Mark[]): void {
-  for (const { at, isAlarm } of marks) {
+  for (const { at, isAlarm } of [...marks].sort((a, b) => Number(a.isAlarm) - Number(b.isAlarm))) {
     const x = valToPos(at, "x", true);
     ctx.fillStyle = themeColour(isAlarm ? "alarm" : "unknown");
-    if (x >= bbox.left && x <= bbox.left + bbox.width) ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
+    // A job's end, and the fault that caused it, come just after its last point.
+    const inside = Math.max(bbox.left, Math.min(bbox.left + bbox.width, x));
+    if (Math.abs(x - inside) < bbox.width / 50) ctx.fillRect(inside, bbox.top, (isAlarm ? 2 : 1) * devicePixelRatio, bbox.height);
   }
 }
 

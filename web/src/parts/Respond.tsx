@@ -46,7 +46,7 @@ export function Respond({ finding }: { finding: Finding }): JSX.Element {
         </span>
       )}
       {silenced && !finding.maintenance && button("End the silence", "silence", 0)}
-      {finding.kind === "xid" && button("Repaired", "repaired")}
+      {["xid", "repeat_offender"].includes(finding.kind) && button("Repaired", "repaired")}
       {problem && <p class="alarm" role="alert">{problem}</p>}
     </form>
   );
