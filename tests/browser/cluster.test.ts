@@ -33,7 +33,7 @@ test("a chart of counts shows whole numbers, and a drag zooms every chart", asyn
   const box = await chart.locator(".u-over").boundingBox();
   assert.ok(box);
   const seen = new Set<number>();
-  for (let back = 1; back < 14; back += 0.5) {
+  for (let back = box.width - 5; back > 2; back -= 2) {
     await page.mouse.move(box.x + box.width - back, box.y + 50);
     seen.add(figure(await chart.locator("li", { hasText: "unhealthy" }).textContent()));
   }

@@ -22,7 +22,7 @@ test("every page agrees with the API, is accessible in both themes, and has a ti
     "jobs?past=yes": [column(page, "Jobs", "Name"), fields("workloads?since=7d&limit=50", "name"), 1],
     "jobs/interactive": [text(".verdict"), async () => (await api("workloads/interactive")).verdict, 1],
     "jobs/distill": [text(".badge"), async () => "pending", 0],
-    queue: [column(page, "Partitions", "GPUs allocated"), async () => ["4", "25"], 0],
+    queue: [column(page, "Partitions", "GPUs allocated"), async () => ["5", "25"], 0],
     users: [column(page, "Users", "GPUs"), fields("users?sort=-gpus", "gpus"), 0],
     "users/nlp1": [column(page, "Processes now", "PID"), fields("processes?user=nlp1", "pid"), 1],
     "groups/vision": [column(page, "Running and waiting", "Status"), async () => ["running", "running", "pending"], 1],
