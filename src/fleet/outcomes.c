@@ -199,7 +199,8 @@ workload_outcome outcome_judge(arena *a, const fleet_workload *w, const fleet *p
     /* A job that hangs on a dead GPU is then cancelled, or runs into its limit. */
     bool may_have_hung = by_word == CAUSE_TIME_LIMIT || by_word == CAUSE_CANCELLED;
     if (by_word == CAUSE_HARDWARE)
-        blame_hardware(&q, fault ? fault : q.first[TELLS_OF_DOUBT]);
+        blame_hardware(&q,
+                       fault && fault->since.value >= w->started_at.value ? fault : q.first[TELLS_OF_DOUBT]);
     else if ((!by_word && fault) || (may_have_hung && fatal && fatal->since.value <= w->ended_at.value + 1))
         blame_hardware(&q, fault);
     else if (by_word)

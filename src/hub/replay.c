@@ -27,6 +27,7 @@ typedef struct {
     fetch_outcome outcome;
     double piece_seconds, largest_piece_seconds;
     source_state state;
+    const source_state *listed; /* the picture borrows it, as a list of one */
     engine engine;
 } replay;
 
@@ -77,12 +78,12 @@ static double load_piece(replay *r, double from) {
 }
 
 static void play(replay *r, double at, double step) {
-    const source_state *listed = &r->state;
+    r->listed = &r->state;
     reading *earlier = (reading *)r->state.reading;
     r->state.reading = samples_reading(&r->fetch.samples, at, 0, step);
     r->state.read_at = (moment){at, r->began.steady - (r->began.at - at)};
     r->engine.findings.step_seconds = step;
-    engine_tick(&r->engine, (source_list){&listed, 1}, r->state.read_at);
+    engine_tick(&r->engine, (source_list){&r->listed, 1}, r->state.read_at);
     reading_free(earlier);
 }
 
@@ -100,16 +101,16 @@ static void start_engine(replay *r) {
     store_restore_nodes(c->store, &r->engine.fleet, (moment){r->when.start});
 }
 
-/* What ran at the end of the stretch ends there: the store has what came next. */
+/* In a backfill, what is open at the end of the stretch ends there: the store has what came next. */
 static void stop_engine(replay *r) {
     engine *e = &r->engine;
-    if (e->ticks) {
+    if (e->ticks && !r->config->only_ledger) {
+        e->fleet.recorded_since = 0; /* else no sources would mean a gap */
         engine_look(e, (source_list){0}, e->fleet.now);
-        /* What is read once has no live engine to take over its open findings. */
-        if (!r->config->only_ledger)
-            findings_close_all(&e->findings, e->fleet.now.at);
-        engine_finish(e);
+        findings_close_all(&e->findings, e->fleet.now.at);
     }
+    if (e->ticks)
+        engine_finish(e);
     if (r->config->only_ledger)
         store_drain(e->store);
     engine_free(e);
@@ -161,8 +162,10 @@ static void show_progress(void *context, double at, const char *trouble) {
 
 bool replay_ledger(hub *h, const settings *s, period when, error *err) {
     when.end = fmin(when.end, clock_now().at);
-    return replay_stretch(&(replay_config){&h->loop, s, h->engine.prices, &h->groups_by_user,
-                                           h->engine.fleet.cluster, h->view.store, true, 0, show_progress,
-                                           &when},
-                          when, err);
+    bool is_whole = replay_stretch(&(replay_config){&h->loop, s, h->engine.prices, &h->groups_by_user,
+                                                    h->engine.fleet.cluster, h->view.store, true, 0,
+                                                    show_progress, &when},
+                                   when, err);
+    store_restore_findings(h->view.store, &h->engine.findings, clock_now());
+    return is_whole;
 }

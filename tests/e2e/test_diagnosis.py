@@ -115,6 +115,7 @@ def test_one_command_gives_a_prometheuss_past_faults(past):
     assert (row["key"], row["faults"], row["workloads_hit"]) == ("n", 2, 2)
     assert row["lost_gpu_seconds"] == pytest.approx(7200, abs=200)
     assert sorted(found["kind"] for found in report["findings"]) == ["repeat_offender", "xid", "xid"]
+    assert json.loads(gpusight("findings", *flags, "--state", "open", "--json").stdout)["total"] == 1
     assert "had Xid 79" in gpusight("report", *flags).stdout
     assert json.loads(gpusight("jobs", *flags, "--cause", "hardware", "--json").stdout)["total"] == 2
 

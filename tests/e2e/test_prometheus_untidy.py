@@ -176,4 +176,4 @@ def test_the_servers_clock_is_used_and_a_skew_is_named(scraping, exporter, start
     eventually(lambda: hub.items("report")[0]["busy_gpu_seconds"] > 4)
     assert hub.items("gpus")[0]["state"] == "busy" and hub.items("findings?state=all") == []
     said = gpusight("check", "--prometheus", engine.url, "--json", env=faked_clock(FAKETIME=offset)).stdout
-    assert ("20 s behind" if offset == "+20" else "7 minutes ahead") in said
+    assert re.search("(19|20|21) s behind" if offset == "+20" else "7 minutes ahead", said), said

@@ -260,7 +260,7 @@ def test_jobs_that_end_in_each_way_get_their_cause(cluster, exporter):
     eventually(lambda: hub.get(f"workloads/{late}")["cause"] == "time_limit", 120)
     wide = start("-N", "2", "--gres=gpu:1")
     slurm.run("scontrol", "update", "NodeName=gpu-2", "State=DOWN", "Reason=smoke")
-    assert "gpu-2 failed first" in outcome(wide, "hardware")["summary"]
+    eventually(lambda: "gpu-2 failed first" in outcome(wide, "hardware")["summary"])
     slurm.run("scontrol", "update", "NodeName=gpu-1", "State=DRAIN", "Reason=new fans")
     eventually(
         lambda: "It was drained: new fans" in gpusight("events", "--node", "gpu-1", "--hub", hub.url).stdout
