@@ -127,3 +127,8 @@ maybe fleet_own_activity(const fleet_gpu *g, activity_kind kind) {
     static const gpu_field fields[ACTIVITY_COUNT] = {GPU_SM_ACTIVITY, GPU_TENSOR_ACTIVITY, GPU_DRAM_ACTIVITY};
     return g->holds.count == 1 ? gpu_get(&g->gpu->values, fields[kind]) : UNKNOWN;
 }
+
+const workload_profile *fleet_profile(const workload_stats *stats) {
+    static const workload_profile none;
+    return stats->profile ? stats->profile : &none;
+}

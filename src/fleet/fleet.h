@@ -34,7 +34,7 @@ typedef struct {
     uint64_t recorded;  /* a fingerprint of what the store has */
     int times_settled;
     bool end_recorded;
-    workload_profile profile;
+    workload_profile *profile; /* NULL until one of its GPUs is read; see fleet_profile */
 } workload_stats;
 
 /* A GPU that an exporter's label gave to a workload. */
@@ -235,5 +235,7 @@ bool hold_is_presumed(const hold *held);
 maybe hold_activity(const fleet_gpu *g, const hold *held);
 /* Unknown on a shared GPU, where it is no one holder's. */
 maybe fleet_own_activity(const fleet_gpu *g, activity_kind kind);
+/* Never NULL: all zeros where it has none. */
+const workload_profile *fleet_profile(const workload_stats *stats);
 /* The name of the pod, or else of the node. */
 const char *hold_instance(const fleet_gpu *g, const hold *held);

@@ -64,7 +64,7 @@ static bool bears_on(const fleet_workload *w, const clue *c, telling told) {
     /* It was given a GPU that was already broken. */
     if (since < start - 1)
         return told == TELLS_OF_FATAL && text_equal(c->last_holder, w->run_of) &&
-               w->stats.profile.worked_gpus == 0;
+               fleet_profile(&w->stats)->worked_gpus == 0;
     if (!ends_all_work && since < end - (told == TELLS_OF_FATAL ? FATAL_SECONDS : SUSPECT_SECONDS))
         return false;
     return text_is_among(f->workloads, w->run_of) ||
@@ -103,7 +103,7 @@ static const char *say_hardware(const inquiry *q) {
         seen = q->first[told];
     if (seen)
         return arena_format(q->memory, "Near its end, %s.", fact_of(q, seen));
-    return q->picture && q->workload->stats.profile.xids_watched > 0
+    return q->picture && fleet_profile(&q->workload->stats)->xids_watched > 0
                ? "No fault of the hardware was seen."
                : "No fault of the hardware was seen, but its GPUs' Xids were not watched.";
 }
@@ -142,7 +142,7 @@ static void blame_hardware(inquiry *q, const finding *f) {
 
 static void judge_failure(inquiry *q) {
     const fleet_workload *w = q->workload;
-    const workload_profile *p = &w->stats.profile;
+    const workload_profile *p = fleet_profile(&w->stats);
     const job_ending *said = &q->outcome.said;
     const char *how = said->signal ? arena_format(q->memory, "It was killed by signal %d", said->signal)
                       : said->exit_code

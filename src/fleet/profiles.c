@@ -100,10 +100,14 @@ static bool was_seen_to_start(const fleet *f, const fleet_workload *w, const gla
            (w->start_is_exact || w->started_at.value > f->recorded_since + 60);
 }
 
-static void advance(const fleet *f, fleet_workload *w, double memory_seconds) {
-    workload_profile *p = &w->stats.profile;
+static void advance(fleet *f, fleet_workload *w, double memory_seconds) {
     glance seen = look_at(w);
-    if (seen.activity.weight == 0 || (p->readings && seen.read_at <= p->read_at))
+    if (seen.activity.weight == 0)
+        return;
+    if (!w->stats.profile)
+        w->stats.profile = ARENA_NEW(&f->workload_memory, workload_profile);
+    workload_profile *p = w->stats.profile;
+    if (p->readings && seen.read_at <= p->read_at)
         return;
     double seconds = p->readings ? fmin(seen.read_at - p->read_at, 3 * seen.period_seconds) : 0;
     if (!p->readings && p->watched_seconds == 0 && !was_seen_to_start(f, w, &seen))
@@ -135,12 +139,12 @@ void profiles_advance(fleet *f, double memory_seconds) {
 }
 
 bool profile_fits_on(const workload_stats *stats, double gpus) {
-    return stats->profile.peak_total_bytes <= gpus * stats->gpu_memory_bytes.value ||
+    return fleet_profile(stats)->peak_total_bytes <= gpus * stats->gpu_memory_bytes.value ||
            !stats->gpu_memory_bytes.known;
 }
 
 bool profile_has_gaps(const workload_stats *stats) {
     const maybe *seconds = stats->tally.gpu_seconds;
-    return stats->profile.partly_read_seconds > 0.1 * stats->profile.watched_seconds ||
+    return fleet_profile(stats)->partly_read_seconds > 0.1 * fleet_profile(stats)->watched_seconds ||
            seconds[TIME_UNOBSERVED].value > 0.25 * seconds[TIME_HELD].value;
 }

@@ -5,6 +5,11 @@
 
 #include "base/text.h"
 
+static void own_profile(arena *a, workload_stats *stats) {
+    if (stats->profile)
+        stats->profile = memcpy(ARENA_NEW(a, workload_profile), stats->profile, sizeof *stats->profile);
+}
+
 void fleet_own_texts(arena *a, fleet_workload *w) {
     const char **texts[] = {&w->id,        &w->run_of,    &w->name,  &w->type,   &w->user,  &w->group,
                             &w->namespace, &w->partition, &w->alias, &w->detail, &w->reason};
@@ -12,6 +17,7 @@ void fleet_own_texts(arena *a, fleet_workload *w) {
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = i == 1 && same_id ? w->id : arena_string(a, *texts[i]);
     w->outcome = outcome_copy(a, w->outcome);
+    own_profile(a, &w->stats);
     string_array nodes = w->nodes;
     w->nodes = (string_array){0};
     EACH(node, nodes)
@@ -86,6 +92,8 @@ static void inherit(fleet *f, fleet_workload *now, const fleet_workload *old) {
     now->start_is_exact |= old->start_is_exact;
     maybe suspended_at = maybe_or(now->stats.suspended_at, old->stats.suspended_at);
     now->stats = old->stats;
+    if (!now->listed || !fleet_has_past(now)) /* else it is copied with its texts */
+        own_profile(&f->workload_memory, &now->stats);
     now->outcome = now->listed && now->state > WORKLOAD_RUNNING ? old->outcome : NULL;
     now->stats.suspended_at = suspended_at;
     if (now->state > WORKLOAD_RUNNING || is_only_presumed(now))

@@ -21,7 +21,7 @@ typedef struct {
 } judgement;
 
 static bool is_starved(const judgement *j) {
-    return j->stats->profile.starved_seconds > 0.3 * j->stats->profile.watched_seconds;
+    return fleet_profile(j->stats)->starved_seconds > 0.3 * fleet_profile(j->stats)->watched_seconds;
 }
 
 /* True if that is a complaint. */
@@ -66,7 +66,7 @@ static bool add_grade(judgement *j, bool was_cut_short) {
 }
 
 static void add_limits(judgement *j) {
-    const workload_profile *p = &j->stats->profile;
+    const workload_profile *p = fleet_profile(j->stats);
     if (p->throttled_seconds > 0.1 * p->working_seconds)
         buffer_format(&j->out,
                       " Heat or the power supply throttled it for %.0f%% of its work: tell the admins.",
@@ -89,7 +89,7 @@ static void add_limits(judgement *j) {
 /* A GPU that was not read is not unused, and what is advised must hold the job's memory. */
 static void add_sizing(judgement *j) {
     const workload_stats *stats = j->stats;
-    double all = stats->most_gpus.value, unused = stats->profile.unused_gpus,
+    double all = stats->most_gpus.value, unused = fleet_profile(stats)->unused_gpus,
            needed = fmax(1, ceil(stats->peak_memory_bytes.value * MEMORY_HEADROOM / GIB));
     if (profile_has_gaps(stats)) {
         buffer_add_text(
@@ -104,7 +104,7 @@ static void add_sizing(judgement *j) {
         buffer_format(
             &j->out,
             " No work was seen on %.0f of its %.0f GPUs, but its %.0f GiB would not fit on the others.",
-            unused, all, stats->profile.peak_total_bytes / GIB);
+            unused, all, fleet_profile(stats)->peak_total_bytes / GIB);
     else if (j->utilization < 0.5 && !is_starved(j))
         buffer_add_text(&j->out, " Check that data loading and the CPU keep up, or try a larger batch.");
     if (stats->peak_memory_bytes.known && needed * GIB < stats->gpu_memory_bytes.value / 2 &&
@@ -147,7 +147,7 @@ static const char *explain_wait(arena *a, const fleet_workload *w) {
 
 const char *verdict_of(arena *a, const fleet_workload *w) {
     const tally *t = &w->stats.tally;
-    const workload_profile *p = &w->stats.profile;
+    const workload_profile *p = fleet_profile(&w->stats);
     maybe utilization = tally_utilization(t);
     if (w->stale && w->listed)
         return "Stale: its scheduler does not answer, so it may have ended and its figures may be too high.";

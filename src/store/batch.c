@@ -24,9 +24,9 @@ static uint64_t fingerprint(const fleet_workload *w) {
         w->stats.most_busy_gpus.value,
         w->stats.peak_memory_bytes.value,
         w->stats.suspended_at.value,
-        floor((w->stats.profile.watched_seconds + w->stats.profile.partly_read_seconds) /
+        floor((fleet_profile(&w->stats)->watched_seconds + fleet_profile(&w->stats)->partly_read_seconds) /
               PROFILE_STORED_EVERY_SECONDS),
-        w->stats.profile.unused_gpus,
+        fleet_profile(&w->stats)->unused_gpus,
         w->outcome ? (double)w->outcome->findings.count : -1};
     const char *const texts[] = {w->name,      w->user,   w->group,
                                  w->partition, w->detail, w->outcome ? w->outcome->summary : NULL};

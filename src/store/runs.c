@@ -74,7 +74,7 @@ static void write_details(const fleet_workload *w, bool is_replayed, buffer *out
         json_set_known(details, numbers[i].name,
                        json_from_maybe(*(const maybe *)((const char *)w + numbers[i].offset)));
     for (size_t i = 0; i < COUNT_OF(profile_figures); i++) {
-        double figure = *(const double *)((const char *)&w->stats.profile + profile_figures[i].offset);
+        double figure = *(const double *)((const char *)fleet_profile(&w->stats) + profile_figures[i].offset);
         json_set_known(details, profile_figures[i].name,
                        json_from_maybe(
                            (maybe){figure > 1e6 ? round(figure) : round(figure * 1000) / 1000, figure != 0}));
@@ -104,8 +104,9 @@ static void read_details(arena *a, span text, fleet_workload *w) {
             arena_string(a, json_get_text(details, texts[i].name));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         *(maybe *)((char *)w + numbers[i].offset) = json_get_number(details, numbers[i].name);
+    w->stats.profile = ARENA_NEW(a, workload_profile);
     for (size_t i = 0; i < COUNT_OF(profile_figures); i++)
-        *(double *)((char *)&w->stats.profile + profile_figures[i].offset) =
+        *(double *)((char *)w->stats.profile + profile_figures[i].offset) =
             json_get_number(details, profile_figures[i].name).value;
     w->outcome = w->ended_at.known ? read_outcome(a, json_object_get(details, "outcome"), w) : NULL;
 }

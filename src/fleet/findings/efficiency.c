@@ -31,7 +31,7 @@ sign underused_rule(const rule_input *s) {
 }
 
 sign starved_rule(const rule_input *s) {
-    const workload_profile *p = &s->workload->stats.profile;
+    const workload_profile *p = fleet_profile(&s->workload->stats);
     if (!profile_is_starved(p))
         return (sign){SIGN_CLEAR};
     return (sign){SIGN_PRESENT,
@@ -46,7 +46,7 @@ sign starved_rule(const rule_input *s) {
 /* A rise is steady if each third of the time has a like part of it. One that slows will level off. */
 sign memory_growth_rule(const rule_input *s) {
     const fleet_workload *w = s->workload;
-    const workload_profile *p = &w->stats.profile;
+    const workload_profile *p = fleet_profile(&w->stats);
     const float *lows = p->memory_lows;
     if (p->slots < MEMORY_SLOTS)
         return (sign){SIGN_NO_DATA};

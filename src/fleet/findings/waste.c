@@ -47,7 +47,8 @@ static sign rule_unused_gpus(const rule_input *s) {
             unused++;
             share += fleet_hold_of(*g, s->workload)->share;
             shortest = fmin(shortest, s->now - t->busy_at);
-            all_have_worked &= profile_has_worked_on(&stats->profile, (size_t)(g - s->workload->gpus.items));
+            all_have_worked &=
+                profile_has_worked_on(fleet_profile(stats), (size_t)(g - s->workload->gpus.items));
         }
     }
     /* All of them idle is another finding; a pause of those in use changes nothing. */
