@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "base/varint.h"
 
-enum { FIGURES = sizeof(tally) / sizeof(maybe) };
+/* A tally begins with its counters. The saved format has just these. */
+enum { FIGURES = TIME_KIND_COUNT + 3 };
+_Static_assert(offsetof(tally, activity) == FIGURES * sizeof(maybe), "a new counter changes the format");
 
 /* Each figure is a double with its bytes reversed, so that a round one is short; NaN where unknown. */
 static void put_tally(buffer *out, const tally *t) {
@@ -21,14 +23,14 @@ static void put_tally(buffer *out, const tally *t) {
 
 static tally take_tally(span *rest) {
     maybe figures[FIGURES];
-    tally t;
+    tally t = {0};
     for (size_t i = 0; i < FIGURES; i++) {
         uint64_t bits = __builtin_bswap64((uint64_t)varint_take(rest));
         double value;
         memcpy(&value, &bits, sizeof value);
         figures[i] = isnan(value) ? UNKNOWN : known(value);
     }
-    memcpy(&t, figures, sizeof t);
+    memcpy(&t, figures, sizeof figures);
     return t;
 }
 
