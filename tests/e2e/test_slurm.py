@@ -222,7 +222,7 @@ def test_a_job_that_is_cancelled_while_it_waits_is_kept_with_its_wait(cluster, s
 
 def test_jobs_that_end_in_each_way_get_their_cause(cluster, exporter):
     """With no cgroups Slurm cannot say OUT_OF_MEMORY; tests/e2e/test_diagnosis.py plays that."""
-    extra = "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+    extra = "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\nReturnToService=0\n"
     extra += "PartitionName=urgent Nodes=gpu-1 PriorityTier=9\n"
     node = exporter(series(0, "gpu-1", GPU_UTIL=90, XID_ERRORS=0))
     slurm, hub = cluster("--scrape", node.address, extra=extra)

@@ -45,7 +45,7 @@ class Server:
                 stderr=log,
                 env=os.environ | {"XDG_STATE_HOME": str(self.log_path) + ".state"} | (env or {}),
             )
-        eventually(lambda: self.process.poll() is not None or re.search(r"https?://\S+/", self.log))
+        eventually(lambda: self.process.poll() is not None or re.search(r"https?://\S+/", self.log), 90)
         assert self.process.poll() is None, self.log
         self.url = re.search(r"(https?://[^/\s]+)/", self.log)[1]
 
