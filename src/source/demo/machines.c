@@ -54,7 +54,7 @@ static double run_job(scene *s, gpu *g, char letter, double total_bytes) {
                 100
           : 0;
     if (j && j->habit == RUNS_STARVED)
-        utilization = map_stable_hash(span_of("starved"), (uint64_t)s->now) % 100 < 45 ? 0.9 : 0;
+        utilization = map_stable_hash(span_of("starved"), (uint64_t)s->now) % 100 < 45 ? 0.9 : 0.08;
     double sm = utilization * (j && j->habit == RUNS_THIN ? 0.08 : 0.85);
     gpu_set(&g->values, GPU_SM_ACTIVITY, sm);
     gpu_set(&g->values, GPU_DRAM_ACTIVITY, sm / 2);
