@@ -1,5 +1,5 @@
 /** Every view is in the URL's fragment, which a proxy's sub-path leaves alone. */
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { type Parameters, withQuery } from "./api";
 
 export interface Place { page: string; subject: string; query: Record<string, string> }
@@ -49,7 +49,8 @@ export function refine(changes: Parameters, inHistory = false): void {
 
 export function usePlace(): Place {
   const [place, setPlace] = useState(here);
-  useEffect(() => {
+  // Before the first paint, or a change of address just after loading would be missed.
+  useLayoutEffect(() => {
     const follow = (): void => setPlace(here());
     window.addEventListener("hashchange", follow);
     return () => window.removeEventListener("hashchange", follow);
