@@ -119,6 +119,8 @@ paths:
                           type: [number, 'null']
                         error:
                           type: [string, 'null']
+                  prices_error:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
   /nodes:
     get:
@@ -632,6 +634,10 @@ paths:
         in: query
         description: The start, as in 7d
         schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
+        schema: {type: string}
       - name: gpu
         in: query
         description: Only those that held the GPU of this UUID
@@ -735,6 +741,8 @@ paths:
                         mean_tensor_activity:
                           type: [number, 'null']
                         mean_memory_activity:
+                          type: [number, 'null']
+                        unpriced_gpu_seconds:
                           type: [number, 'null']
                         cause:
                           type: [string, 'null']
@@ -859,6 +867,8 @@ paths:
                   mean_tensor_activity:
                     type: [number, 'null']
                   mean_memory_activity:
+                    type: [number, 'null']
+                  unpriced_gpu_seconds:
                     type: [number, 'null']
                   cause:
                     type: [string, 'null']
@@ -1184,6 +1194,10 @@ paths:
       - name: since
         in: query
         description: The start, as in 7d
+        schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
         schema: {type: string}
       responses:
         '200':
@@ -1832,7 +1846,11 @@ paths:
       parameters:
       - name: by
         in: query
-        description: user, group, workload, node or model
+        description: user, group, workload, node, model, partition or day
+        schema: {type: string}
+      - name: split
+        in: query
+        description: group, for a row for each key and group
         schema: {type: string}
       - name: limit
         in: query
@@ -1852,7 +1870,7 @@ paths:
         schema: {type: string}
       - name: format
         in: query
-        description: json, or csv for a spreadsheet
+        description: json, csv, or html for one page
         schema: {type: string}
       - name: q
         in: query
@@ -1877,6 +1895,10 @@ paths:
       - name: since
         in: query
         description: The start, as in 7d
+        schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
         schema: {type: string}
       responses:
         '200':
@@ -1933,6 +1955,10 @@ paths:
                           type: [number, 'null']
                         memory_activity:
                           type: [number, 'null']
+                        electricity_cost:
+                          type: [number, 'null']
+                        co2_kilograms:
+                          type: [number, 'null']
                   total:
                     type: [number, 'null']
                   by:
@@ -1988,8 +2014,397 @@ paths:
                         type: [number, 'null']
                       memory_activity:
                         type: [number, 'null']
+                      electricity_cost:
+                        type: [number, 'null']
+                      co2_kilograms:
+                        type: [number, 'null']
+                  electricity:
+                    type: object
+                    properties:
+                      energy_joules:
+                        type: [number, 'null']
+                      cost:
+                        type: [number, 'null']
+                      co2_kilograms:
+                        type: [number, 'null']
+                      covers:
+                        type: [string, 'null']
                   demo: {type: boolean}
         default: {$ref: '#/components/responses/error'}
+  /statements:
+    get:
+      summary: The months on record, and which are closed
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        month:
+                          type: [string, 'null']
+                        closed: {type: boolean}
+                        from:
+                          type: [number, 'null']
+                        to:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /statements/{id}:
+    get:
+      summary: A month's statement
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      - name: group
+        in: query
+        description: Only this group's
+        schema: {type: string}
+      - name: by
+        in: query
+        description: Down to each group, user or job
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, csv, html or focus
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  month:
+                    type: [string, 'null']
+                  closed: {type: boolean}
+                  closed_at:
+                    type: [number, 'null']
+                  ended: {type: boolean}
+                  currency:
+                    type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  from:
+                    type: [number, 'null']
+                  to:
+                    type: [number, 'null']
+                  local_from:
+                    type: [string, 'null']
+                  local_to:
+                    type: [string, 'null']
+                  issuer:
+                    type: [string, 'null']
+                  previous_total:
+                    type: [number, 'null']
+                  adjustments_from:
+                    type: [number, 'null']
+                  free_gpu_hours:
+                    type: [number, 'null']
+                  unavailable_gpu_hours:
+                    type: [number, 'null']
+                  unknown_gpu_hours:
+                    type: [number, 'null']
+                  days:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        group:
+                          type: [string, 'null']
+                        gpu_hours:
+                          type: [number, 'null']
+                        amount:
+                          type: [number, 'null']
+                        adjustment:
+                          type: [number, 'null']
+                        idle_gpu_hours:
+                          type: [number, 'null']
+                        unobserved_gpu_hours:
+                          type: [number, 'null']
+                        unpriced_gpu_hours:
+                          type: [number, 'null']
+                        adjustment_gpu_hours:
+                          type: [number, 'null']
+                        adjustment_unpriced_gpu_hours:
+                          type: [number, 'null']
+                        cost:
+                          type: [number, 'null']
+                        idle_cost:
+                          type: [number, 'null']
+                        users:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              user:
+                                type: [string, 'null']
+                              gpu_hours:
+                                type: [number, 'null']
+                              amount:
+                                type: [number, 'null']
+                              adjustment:
+                                type: [number, 'null']
+                              idle_gpu_hours:
+                                type: [number, 'null']
+                              unobserved_gpu_hours:
+                                type: [number, 'null']
+                              unpriced_gpu_hours:
+                                type: [number, 'null']
+                              adjustment_gpu_hours:
+                                type: [number, 'null']
+                              adjustment_unpriced_gpu_hours:
+                                type: [number, 'null']
+                              cost:
+                                type: [number, 'null']
+                              idle_cost:
+                                type: [number, 'null']
+                              jobs:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    id:
+                                      type: [string, 'null']
+                                    gpu_hours:
+                                      type: [number, 'null']
+                                    amount:
+                                      type: [number, 'null']
+                                    adjustment:
+                                      type: [number, 'null']
+                                    idle_gpu_hours:
+                                      type: [number, 'null']
+                                    unobserved_gpu_hours:
+                                      type: [number, 'null']
+                                    unpriced_gpu_hours:
+                                      type: [number, 'null']
+                                    adjustment_gpu_hours:
+                                      type: [number, 'null']
+                                    adjustment_unpriced_gpu_hours:
+                                      type: [number, 'null']
+                                    cost:
+                                      type: [number, 'null']
+                                    idle_cost:
+                                      type: [number, 'null']
+                                    name:
+                                      type: [string, 'null']
+                                    from:
+                                      type: [number, 'null']
+                                    to:
+                                      type: [number, 'null']
+                        previous_amount:
+                          type: [number, 'null']
+                        daily_cost:
+                          type: array
+                          items:
+                            type: [number, 'null']
+                        daily_gpu_hours:
+                          type: array
+                          items:
+                            type: [number, 'null']
+                  decimals:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /statements/{id}/close:
+    post:
+      summary: Freeze a month that has ended
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  month:
+                    type: [string, 'null']
+                  closed: {type: boolean}
+                  closed_at:
+                    type: [number, 'null']
+                  ended: {type: boolean}
+                  currency:
+                    type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  from:
+                    type: [number, 'null']
+                  to:
+                    type: [number, 'null']
+                  local_from:
+                    type: [string, 'null']
+                  local_to:
+                    type: [string, 'null']
+                  issuer:
+                    type: [string, 'null']
+                  previous_total:
+                    type: [number, 'null']
+                  adjustments_from:
+                    type: [number, 'null']
+                  free_gpu_hours:
+                    type: [number, 'null']
+                  unavailable_gpu_hours:
+                    type: [number, 'null']
+                  unknown_gpu_hours:
+                    type: [number, 'null']
+                  days:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  items:
+                    type: array
+                    items: {type: string}
+                  decimals:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Nothing
+        content:
+          application/json:
+            schema: {type: object}
+  /budgets:
+    get:
+      summary: This month's spending and its forecast
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        group:
+                          type: [string, 'null']
+                        budget:
+                          type: [number, 'null']
+                        spent:
+                          type: [number, 'null']
+                        forecast:
+                          type: [number, 'null']
+                        unpriced_gpu_seconds:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  month:
+                    type: [string, 'null']
+                  currency:
+                    type: [string, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /groups/apply:
+    post:
+      summary: Apply today's groups to the open months; from `from` on, if the body has one
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  workloads:
+                    type: [number, 'null']
+                  gpu_seconds:
+                    type: [number, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Nothing
+        content:
+          application/json:
+            schema: {type: object}
   /events:
     get:
       summary: What happened, the newest first; over 7 days unless given
@@ -2049,6 +2464,10 @@ paths:
       - name: since
         in: query
         description: The start, as in 7d
+        schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
         schema: {type: string}
       responses:
         '200':
@@ -2132,6 +2551,10 @@ paths:
       - name: since
         in: query
         description: The start, as in 7d
+        schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
         schema: {type: string}
       responses:
         '200':
@@ -2250,6 +2673,10 @@ paths:
       - name: since
         in: query
         description: The start, as in 7d
+        schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
         schema: {type: string}
       responses:
         '200':

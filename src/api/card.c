@@ -50,9 +50,17 @@ static const char *compare_with_earlier(request *r, const fleet_workload *w, int
 }
 
 static int answer_from_store(request *r) {
-    static const char *const booked[] = {
-        "energy_joules", "cost",    "idle_cost",        "mean_utilization",     "idle_share",
-        "verdict",       "outcome", "mean_sm_activity", "mean_tensor_activity", "mean_memory_activity"};
+    static const char *const booked[] = {"energy_joules",
+                                         "cost",
+                                         "idle_cost",
+                                         "mean_utilization",
+                                         "idle_share",
+                                         "verdict",
+                                         "outcome",
+                                         "mean_sm_activity",
+                                         "mean_tensor_activity",
+                                         "mean_memory_activity",
+                                         "unpriced_gpu_seconds"};
     db *d = r->db;
     int64_t run = runs_find(d, r->id);
     fleet_workload *w = runs_read(d, &r->memory, r->prices, run);

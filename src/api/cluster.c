@@ -61,7 +61,7 @@ int answer_cluster(request *r) {
     }
     return request_reply(
         r,
-        json_pack("{so si si si si sb so so so so so so so so sb so so si so}", "config_id",
+        json_pack("{so si si si si sb so so so so so so so so sb so so si so so}", "config_id",
                   json_from_text(hub->config_id), "gpus_read", (int)f->gpus.count, "findings", open_findings,
                   "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm, "nodes",
                   nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
@@ -71,5 +71,6 @@ int answer_cluster(request *r) {
                   "workloads", workloads, "demo", f->demo, "currency", json_from_text(r->prices->currency),
                   "store_error",
                   json_from_text(hub->store && store_trouble(hub->store, &trouble) ? trouble.message : NULL),
-                  "findings_unanswered", unanswered, "schedulers", describe_schedulers(f)));
+                  "findings_unanswered", unanswered, "schedulers", describe_schedulers(f), "prices_error",
+                  json_from_text(hub->prices_error)));
 }

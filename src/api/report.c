@@ -2,8 +2,10 @@
 
 #include "api/listing.h"
 #include "api/route_table.h"
+#include "api/statement_html.h"
 #include "base/text.h"
 #include "store/report.h"
+#include "store/statement.h"
 #include <math.h>
 
 #define ITEM report_row
@@ -11,18 +13,41 @@ column_list report_columns(arena *a) {
     static const column key[] = {TEXT("key", key)};
     static const column rest[] = {NUMBER("utilization", utilization),
                                   NUMBER("idle_share", idle_share),
-                                  NUMBER("unpriced_gpu_seconds", unpriced_gpu_seconds),
+                                  NUMBER("unpriced_gpu_seconds", tally.unpriced_gpu_seconds),
                                   NUMBER("unheld_energy_joules", unheld_energy_joules),
                                   TEXT("name", name),
                                   TEXT("user", user),
                                   TEXT("group", group),
                                   ACTIVITY("sm_activity", tally, ACTIVITY_SM),
                                   ACTIVITY("tensor_activity", tally, ACTIVITY_TENSOR),
-                                  ACTIVITY("memory_activity", tally, ACTIVITY_MEMORY)};
+                                  ACTIVITY("memory_activity", tally, ACTIVITY_MEMORY),
+                                  NUMBER("electricity_cost", electricity_cost),
+                                  NUMBER("co2_kilograms", co2_kilograms)};
     column_list columns = COLUMNS(a, key);
     columns_add_tally(a, &columns, offsetof(ITEM, tally), TIME_KIND_COUNT);
     columns_add(a, &columns, rest, COUNT_OF(rest));
     return columns;
+}
+
+static json_t *describe_electricity(const price_list *prices, const report_row *total) {
+    maybe joules = total->tally.energy_joules;
+    maybe_add(&joules, total->unheld_energy_joules);
+    return json_pack("{so so so ss}", "energy_joules", json_from_maybe(joules), "cost",
+                     json_from_maybe(report_electricity_cost(prices, joules)), "co2_kilograms",
+                     json_from_maybe(report_co2_kilograms(prices, joules)), "covers",
+                     "the GPUs alone, held or not: no hosts, network or cooling");
+}
+
+static int answer_as_page(request *r, report_query query, const report_row *total) {
+    query.to = fmin(query.to, ceil(r->now));
+    query.from = fmin(query.from, query.to);
+    AUTO_JSON json_t *statement = statement_of_period(
+        &(statement_source){r->db, r->prices, r->now, r->hub->cluster, r->hub->demo}, query);
+    json_object_set_new(statement, "electricity", describe_electricity(r->prices, total));
+    json_object_set_new(statement, "only", json_from_text(text_or(query.user, query.group)));
+    statement_write_html(statement, r->out);
+    r->exchange->type = HTML_TYPE;
+    return 200;
 }
 
 int answer_report(request *r) {
@@ -34,18 +59,27 @@ int answer_report(request *r) {
     period when;
     error err;
     if (chosen == GROUPING_COUNT)
-        return exchange_fail(r->exchange, 400,
-                             "a report cannot be by '%s'; it is by user, group, workload, node or model", by);
+        return exchange_fail(
+            r->exchange, 400,
+            "a report cannot be by '%s'; it is by user, group, workload, node, model, partition or day", by);
     if (!request_period(r, WEEK_SECONDS, &when, &err))
         return exchange_fail(r->exchange, 400, "%s", err.message);
-    report made = report_make(r->db, &r->memory, prices,
-                              (report_query){chosen, when.start, when.end, query_take(&r->parameters, "user"),
-                                             query_take(&r->parameters, "group")});
+    const char *split = query_take(&r->parameters, "split");
+    if (split && (!span_is_caseless(span_of(split), "group") || chosen == BY_NODE || chosen == BY_MODEL))
+        return exchange_fail(r->exchange, 400,
+                             "a report can be split only by group, and not when it is by node or model");
+    report_query query = {
+        chosen, when.start, when.end, query_take(&r->parameters, "user"), query_take(&r->parameters, "group"),
+        split};
+    report made = report_make(r->db, &r->memory, prices, query);
+    if (span_is_caseless(span_of(query_get(r->parameters, "format")), "html"))
+        return answer_as_page(r, query, &made.total);
     column_list columns = report_columns(&r->memory);
 
     AUTO_JSON json_t *more = json_pack(
-        "{ss so so so so}", "by", grouping_names[chosen], "from", json_from_maybe(known(when.start)), "to",
+        "{ss so so so so so}", "by", grouping_names[chosen], "from", json_from_maybe(known(when.start)), "to",
         json_from_maybe(known(isfinite(when.end) ? when.end : r->now)), "currency",
-        json_from_text(prices->currency), "totals", columns_to_json(columns, &made.total));
+        json_from_text(prices->currency), "totals", columns_to_json(columns, &made.total), "electricity",
+        describe_electricity(prices, &made.total));
     return listing_answer(r, columns, ITEMS(made.rows), more);
 }

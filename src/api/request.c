@@ -30,12 +30,21 @@ json_t *request_body(const request *r, error *err) {
 
 bool request_has_period(const request *r) {
     return query_get(r->parameters, "since") || query_get(r->parameters, "from") ||
-           query_get(r->parameters, "to");
+           query_get(r->parameters, "to") || query_get(r->parameters, "month");
 }
 
 bool request_period(request *r, double usual_seconds, period *out, error *err) {
     const char *from = query_take(&r->parameters, "from"), *to = query_take(&r->parameters, "to"),
                *since = query_take(&r->parameters, "since");
+    const char *month = query_take(&r->parameters, "month");
+    int number = 0;
+    if (month && (from || to || since))
+        return error_set(err, "the period is given twice; use one of since, from with to, and month");
+    if (month) {
+        bool is_read = dates_parse_month(month, r->now, &number, err);
+        *out = price_list_month(r->prices, number);
+        return is_read;
+    }
     period read[] = {{0}, {INFINITY, INFINITY}, {0}};
     const char *const texts[] = {from, to, since};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

@@ -29,6 +29,9 @@ typedef struct {
     fleet *fleet;
     ledger *ledger;
     void (*changed)(void *context);
+
+    const char *cluster;      /* may be NULL */
+    const char *prices_error; /* why --prices was not read again, or NULL */
 } hub_view;
 
 typedef struct request request;
@@ -63,7 +66,7 @@ int request_hand_over(request *r, route_handler *on_worker);
 /* What was posted: a JSON object whose `note` is within the limit. Else NULL. The caller frees it. */
 json_t *request_body(const request *r, error *err);
 bool request_has_period(const request *r);
-/* Takes `from`, `to` and `since` out of the parameters. With no `to`, the end is infinite. */
+/* Takes `from`, `to`, `since` and `month` out of the parameters. With no `to`, the end is infinite. */
 bool request_period(request *r, double usual_seconds, period *out, error *err);
 
 /* These give the status. The first frees `body`, and the second ends a reply that began with `{`. */

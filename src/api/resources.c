@@ -1,4 +1,5 @@
 #include "api/resources.h"
+#include "api/budgets.h"
 #include "api/events.h"
 #include "api/listing.h"
 #include "api/reliability.h"
@@ -170,6 +171,7 @@ column_list workload_columns(arena *a) {
         ACTIVITY("mean_sm_activity", stats.tally, ACTIVITY_SM),
         ACTIVITY("mean_tensor_activity", stats.tally, ACTIVITY_TENSOR),
         ACTIVITY("mean_memory_activity", stats.tally, ACTIVITY_MEMORY),
+        NUMBER("unpriced_gpu_seconds", stats.tally.unpriced_gpu_seconds),
         {"cause", COLUMN_TEXT, .choices = cause_names, CAUSE_COUNT, .derive = cause_of},
         DERIVED("outcome", COLUMN_OUTCOME, outcome_of)};
     columns_add(a, &columns, later, COUNT_OF(later));
@@ -298,7 +300,8 @@ column_list resource_columns(arena *a, const char *name) {
                  {"processes", process_columns},    {"workloads", workload_columns},
                  {"quotas", quota_columns},         {"sources", source_columns},
                  {"findings", columns_of_findings}, {"maintenance", maintenance_columns},
-                 {"events", event_columns},         {"reliability", reliability_columns}};
+                 {"events", event_columns},         {"reliability", reliability_columns},
+                 {"budgets", budget_columns}};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (text_equal(name, lists[i].name))
             return lists[i].columns(a);

@@ -40,6 +40,11 @@ typedef enum { ON_LOOP = 1, ON_WORKER, LOOP_THEN_WORKER } route_thread;
     ROUTE("POST", API_ROOT "users/{id}/forget",      FOR_TOKEN,  LOOP_THEN_WORKER, forget_user) \
     ROUTE("GET",  API_ROOT "sources",                  FOR_TOKEN,  ON_LOOP,          list_sources) \
     ROUTE("GET",  API_ROOT "report",                   FOR_TOKEN,  ON_WORKER,        answer_report) \
+    ROUTE("GET",  API_ROOT "statements",               FOR_TOKEN,  ON_WORKER,        list_statements) \
+    ROUTE("GET",  API_ROOT "statements/{id}",          FOR_TOKEN,  ON_WORKER,        answer_statement) \
+    ROUTE("POST", API_ROOT "statements/{id}/close",    FOR_TOKEN,  ON_WORKER,        close_month) \
+    ROUTE("GET",  API_ROOT "budgets",                  FOR_TOKEN,  ON_WORKER,        list_budgets) \
+    ROUTE("POST", API_ROOT "groups/apply",             FOR_TOKEN,  LOOP_THEN_WORKER, apply_groups) \
     ROUTE("GET",  API_ROOT "events",                   FOR_TOKEN,  ON_WORKER,        list_events) \
     ROUTE("GET",  API_ROOT "reliability",              FOR_TOKEN,  ON_WORKER,        list_reliability) \
     ROUTE("GET",  API_ROOT "nodes/{id}/evidence",      FOR_TOKEN,  LOOP_THEN_WORKER, answer_evidence) \

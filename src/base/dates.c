@@ -11,11 +11,8 @@ static struct tm local(double at) {
     return parts;
 }
 
-static double midnight(struct tm day, int days_on, int months_on) {
-    return (double)mktime(&(struct tm){.tm_year = day.tm_year,
-                                       .tm_mon = day.tm_mon + months_on,
-                                       .tm_mday = day.tm_mday + days_on,
-                                       .tm_isdst = -1});
+static double midnight(struct tm day, int days_on) {
+    return calendar_day_start(day.tm_year + 1900, day.tm_mon, day.tm_mday + days_on);
 }
 
 /* What is left of the text after the first format that fits, or NULL. A year that is not given is -1. */
@@ -111,19 +108,33 @@ bool dates_parse(const char *typed, double now, period *out, error *err) {
     }
     bool is_time_alone = strchr(text, ':') && strcspn(text, ":") <= 2;
     if (span_is_caseless(first, "today") || span_is_caseless(first, "yesterday")) {
-        day = local(midnight(day, span_is_caseless(first, "today") ? 0 : -1, 0));
+        day = local(midnight(day, span_is_caseless(first, "today") ? 0 : -1));
         rest = span_trim(words).size ? span_trim(words).at : "";
     } else if (!is_time_alone && !read_day(text, day, &day, &rest, err)) {
         return false;
     }
-    *out = (period){midnight(day, 0, 0), midnight(day, 1, 0)};
+    *out = (period){midnight(day, 0), midnight(day, 1)};
     day.tm_hour = day.tm_min = day.tm_sec = 0;
     return !*rest || read_clock_time(text, rest, day, out, err);
 }
 
-bool dates_parse_month(const char *text, double now, period *out, error *err) {
-    static const char *const formats[] = {"%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%b %Y",
-                                          "%b-%Y", "%Y %b", "%b",    "%m",    NULL};
+bool dates_parse_day(const char *text, double *start, error *err) {
+    struct tm day;
+    const char *rest = NULL;
+    if (!read_day(text, (struct tm){.tm_year = -2}, &day, &rest, err) && rest)
+        return false;
+    /* A spreadsheet may add a time of midnight. */
+    if (!rest || day.tm_year < 0 ||
+        (*rest && !span_only(span_of(rest), "0:.") && !span_is_caseless(span_of(rest), "12:00:00 AM")))
+        return error_set(err, "'%.60s' is not a day with its year, or is ambiguous; write it as 2026-03-01",
+                         text);
+    *start = midnight(day, 0);
+    return true;
+}
+
+bool dates_parse_month(const char *text, double now, int *out, error *err) {
+    static const char *const formats[] = {"%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%b %Y", "%b-%Y",
+                                          "%Y %b", "%m.%Y", "%Y.%m", "%b",    "%m",    NULL};
     struct tm today = local(now), month = today;
     span word = span_trim(span_of(text));
     span_drop_suffix(&word, " month");
@@ -136,8 +147,7 @@ bool dates_parse_month(const char *text, double now, period *out, error *err) {
     }
     if (month.tm_year < 0)
         month.tm_year = today.tm_year - (month.tm_mon > today.tm_mon);
-    month.tm_mday = 1;
-    *out = (period){midnight(month, 0, -last), midnight(month, 0, 1 - last)};
+    *out = (month.tm_year + 1900) * 12 + month.tm_mon - last;
     return true;
 }
 

@@ -1,18 +1,14 @@
 /* Dates as people type them, in local time. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
-
-/* A day or a month is a period; a moment starts and ends at once. */
-typedef struct {
-    double start, end;
-} period;
+#include "base/calendar.h"
 
 /* 2026-03-01, 2026-03-01 14:30, 1 Mar 2026, Mar 1, yesterday, now, 3d ago, RFC 3339 or Unix seconds. */
 bool dates_parse(const char *text, double now, period *out, error *err);
 /* 2026-03, 3/2026, March, Mar 2026, this or last. */
-bool dates_parse_month(const char *text, double now, period *out, error *err);
+bool dates_parse_month(const char *text, double now, int *month, error *err);
+/* A day with its year, which means the same whenever it is read. Gives its start. */
+bool dates_parse_day(const char *text, double *start, error *err);
 /* 2026-03-01 14:30 */
 const char *dates_format(arena *a, double at);
 /* The same for a time to come: also 22:00, tomorrow 9:00, and 2h or `in 2h` from now. */

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/charset.h"
+#include "base/map.h"
 #include "base/text.h"
 
 #define LARGEST_FILE_MIB 32
@@ -77,4 +79,17 @@ const char *textfile_resolve(arena *a, const char *file, const char *path) {
     if (path[0] == '/' || !last_slash)
         return arena_string(a, path);
     return arena_format(a, "%.*s/%s", (int)(last_slash - file), file, path);
+}
+
+uint64_t textfile_fingerprint(string_array paths) {
+    uint64_t hash = 0;
+    EACH(path, paths) {
+        struct stat status = {0};
+        /* A pipe, such as <(sinfo ...), can be read only once. */
+        if (stat(*path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+            continue;
+        long facts[] = {(long)status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+        hash = map_hash((span){(const char *)facts, sizeof facts}, hash);
+    }
+    return hash;
 }

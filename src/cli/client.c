@@ -10,6 +10,7 @@
 #include "base/sysfile.h"
 #include "base/text.h"
 #include "hub/demo_history.h"
+#include "hub/options.h"
 #include "hub/replay.h"
 #include "hub/service.h"
 #include "net/http_client.h"
@@ -34,7 +35,10 @@ const option output_options[] = {{"json", OPTION_SWITCH, NULL, "Print the API's 
                                  {"csv", OPTION_SWITCH, NULL, "Print every field as CSV"},
                                  {0}};
 
+/* With no `answer`, any body will do. */
 static int read_answer(long status, span body, json_t **answer, error *err) {
+    if (status == 200 && !answer)
+        return EXIT_OK;
     AUTO_JSON json_t *parsed = json_loadb(body.at, body.size, 0, NULL);
     if (status == 200 && json_is_object(parsed)) {
         *answer = json_incref(parsed);
@@ -46,12 +50,6 @@ static int read_answer(long status, span body, json_t **answer, error *err) {
         error_write(err, "the answer (HTTP %ld) is not a gpusight hub's; check the address given to --hub",
                     status);
     return status == 400 && parsed ? EXIT_USAGE : EXIT_FAILED;
-}
-
-static int ask_own_hub(hub *h, const char *route, json_t **answer, error *err) {
-    AUTO_BUFFER buffer body = {0};
-    int status = routes_get(&h->view, route, &body);
-    return read_answer(status, buffer_span(&body), answer, err);
 }
 
 typedef struct {
@@ -133,19 +131,31 @@ http_endpoint client_endpoint(arena *a, const settings *s, const char *route) {
         .ca_file = settings_text(s, is_own ? "tls-cert" : "ca-file"), .trusts_any_name = is_own};
 }
 
-static int ask_hub(const settings *s, const char *route, const char *posted, json_t **answer, error *err) {
+static int ask(client *c, const char *route, buffer *body, json_t **answer, error *err) {
     AUTO_ARENA arena a = {0};
-    call c = {.posted = posted};
-    http_endpoint endpoint = client_endpoint(&a, s, route);
-    int status = fetch(&c, &endpoint, err) ? read_answer(c.result.status, buffer_span(&c.body), answer, err)
-                                           : EXIT_FAILED;
-    buffer_free(&c.body);
-    return status;
+    call made = {.posted = c->posted};
+    bool is_answered = true;
+    if (c->hub.collector) {
+        made.result.status = routes_get(&c->hub.view, route, &made.body);
+    } else {
+        http_endpoint endpoint = client_endpoint(&a, c->settings, route);
+        is_answered = fetch(&made, &endpoint, err);
+    }
+    *body = made.body;
+    return is_answered ? read_answer(made.result.status, buffer_span(body), answer, err) : EXIT_FAILED;
 }
 
 int client_ask(client *c, const char *route, json_t **answer, error *err) {
-    return c->hub.collector ? ask_own_hub(&c->hub, route, answer, err)
-                            : ask_hub(c->settings, route, c->posted, answer, err);
+    AUTO_BUFFER buffer body = {0};
+    return ask(c, route, &body, answer, err);
+}
+
+int client_print_file(client *c, const char *route, error *err) {
+    AUTO_BUFFER buffer body = {0};
+    int status = ask(c, route, &body, NULL, err);
+    if (!status)
+        fputs(buffer_text(&body), stdout);
+    return status;
 }
 
 bool client_finds_hub(settings *s) {
@@ -154,7 +164,7 @@ bool client_finds_hub(settings *s) {
     bool is_named = address_left(&s->memory, s) || settings_text(s, "listen");
     if (settings_text(s, "data") && !is_named && !settings_text(s, "config"))
         return false;
-    if (ask_hub(s, "cluster", NULL, &cluster, &err) != EXIT_OK)
+    if (client_ask(&(client){s}, "cluster", &cluster, &err) != EXIT_OK)
         return is_named && !span_starts(span_of(err.message), UNREACHABLE);
     /* The hub at the usual address may be another file's. */
     return is_named || !settings_text(s, "config") ||
@@ -210,8 +220,11 @@ int client_open_ledger(client *c, settings *s, period when, error *err) {
     if (hub_source_origin(s) < FROM_FLAG &&
         !(settings_text(s, "prometheus") && !settings_text(s, "config"))) {
         c->settings = s;
-        if (settings_next(s, "price", NULL) && settings_next(s, "price", NULL)->origin == FROM_FLAG)
-            log_line("warning: a hub's report has the hub's prices; give --price to the hub");
+        for (const option *o = billing_options; o->name; o++)
+            if (settings_next(s, o->name, NULL) && settings_next(s, o->name, NULL)->origin == FROM_FLAG &&
+                !text_equal(o->name, "timezone"))
+                log_line("warning: a hub's report has the hub's prices and groups; give --%s to the hub",
+                         o->name);
         return client_check_output(s, err) ? EXIT_OK : EXIT_USAGE;
     }
     int status = choose(c, s, err);
@@ -233,8 +246,14 @@ void client_add_parameter(buffer *route, const char *name, const char *value) {
 }
 
 bool client_check_output(const settings *s, error *err) {
-    return !(settings_on(s, "json") && settings_on(s, "csv")) ||
-           error_set(err, "--json and --csv cannot both be printed; give one");
+    static const char *const formats[] = {"json", "csv", "html", "focus"};
+    const char *first = NULL;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (first && settings_on(s, formats[i]))
+            return error_set(err, "--%s and --%s cannot both be printed; give one", first, formats[i]);
+        first = settings_on(s, formats[i]) ? formats[i] : first;
+    }
+    return true;
 }
 
 bool client_print_data(const settings *s, column_list columns, const json_t *answer) {
@@ -264,4 +283,16 @@ void client_print_list(const settings *s, const char *subject, const json_t *lis
     if (!client_print_data(s, resource_columns(&a, subject), list))
         view_write(subject, list, clock_now().at, &terminal, &out);
     fputs(buffer_text(&out), stdout);
+}
+
+const char *client_read_month(arena *a, const char *typed, period *when, error *err) {
+    double now = clock_now().at;
+    int month = 0;
+    if (!dates_parse_month(typed, now, &month, err))
+        return NULL;
+    span words = span_of(typed), first = span_word(&words);
+    *when = calendar_month(month);
+    return span_is_caseless(first, "this")   ? "this"
+           : span_is_caseless(first, "last") ? "last"
+                                             : calendar_spell_month(a, month);
 }

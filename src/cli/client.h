@@ -14,6 +14,10 @@ typedef struct {
     hub hub;            /* its own; zeroed when it asks a running one */
 } client;
 
+/* A month for a route. `this` and `last` are left to the hub, whose time zone may be another. NULL for a
+ * mistake. */
+const char *client_read_month(arena *a, const char *typed, period *when, error *err);
+
 #define AUTO_CLIENT AUTO(client_close)
 void client_close(client *c);
 
@@ -27,6 +31,8 @@ int client_open(client *c, settings *s, error *err);
 int client_open_ledger(client *c, settings *s, period when, error *err);
 /* `route` follows /api/v1/. The caller frees `*answer`. */
 int client_ask(client *c, const char *route, json_t **answer, error *err);
+/* Prints the reply as it comes. */
+int client_print_file(client *c, const char *route, error *err);
 http_endpoint client_endpoint(arena *a, const settings *s, const char *route);
 /* Adds `name=value` to a route. */
 void client_add_parameter(buffer *route, const char *name, const char *value);

@@ -6,7 +6,8 @@
 const option hub_options[] = {
     {"listen", OPTION_TEXT, "ADDRESS", "Serve here", "127.0.0.1:9480"},
     {"interval", OPTION_DURATION, "TIME", "Read each source this often", "5s"},
-    {"backfill", OPTION_DURATION, "TIME", "Also build this much history and ledger from --prometheus"},
+    {"backfill", OPTION_DURATION, "TIME",
+     "Also build this much history and ledger from --prometheus, and import Slurm's ended jobs"},
     {"shard", OPTION_TEXT, "I/N", "Read only this part of the nodes, as in 2/4"},
     {"cluster", OPTION_TEXT, "NAME", "Say that the nodes belong to this cluster"},
     {"token-file", OPTION_PATH, "FILE", "Ask every reader for the bearer token in this file"},

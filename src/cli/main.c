@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/calendar.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -12,21 +13,15 @@ extern const command hub_command, agent_command, top_command, nodes_command, gpu
     jobs_command, sources_command, check_command, job_command, quotas_command, findings_command, ack_command,
     unack_command, repaired_command, silence_command, report_command, provision_command, backup_command,
     restore_command, forget_command, maintenance_command, events_command, reliability_command,
-    evidence_command;
+    evidence_command, statement_command, close_command, budgets_command, regroup_command;
 
-static const command *const commands[] = {&hub_command,         &agent_command,
-                                          &top_command,         &nodes_command,
-                                          &gpus_command,        &processes_command,
-                                          &jobs_command,        &job_command,
-                                          &quotas_command,      &findings_command,
-                                          &ack_command,         &unack_command,
-                                          &silence_command,     &repaired_command,
-                                          &maintenance_command, &report_command,
-                                          &events_command,      &reliability_command,
-                                          &evidence_command,    &sources_command,
-                                          &check_command,       &provision_command,
-                                          &backup_command,      &restore_command,
-                                          &forget_command,      NULL};
+static const command *const commands[] = {
+    &hub_command,       &agent_command,       &top_command,      &nodes_command,    &gpus_command,
+    &processes_command, &jobs_command,        &job_command,      &quotas_command,   &findings_command,
+    &ack_command,       &unack_command,       &silence_command,  &repaired_command, &maintenance_command,
+    &report_command,    &statement_command,   &close_command,    &budgets_command,  &regroup_command,
+    &events_command,    &reliability_command, &evidence_command, &sources_command,  &check_command,
+    &provision_command, &backup_command,      &restore_command,  &forget_command,   NULL};
 
 static void print_overview(FILE *out) {
     fputs("gpusight shows who holds each GPU, how well it is used, and which one is sick.\n\n"
@@ -87,6 +82,11 @@ static bool read_arguments(const void *context, settings *into, error *err) {
     return arguments_read(commands, called->command, called->words, into, err);
 }
 
+static bool use_zone(const settings *s, error *err) {
+    const setting *zone = settings_next(s, "timezone", NULL);
+    return !zone || calendar_use_zone(zone->text, err) || error_prefix(err, "%s", zone->place);
+}
+
 static int run(const command *c, char *const words[]) {
     for (char *const *word = words; *word; word++)
         if (asks_for_help(*word)) {
@@ -95,7 +95,7 @@ static int run(const command *c, char *const words[]) {
         }
     AUTO(settings_free) settings s = {.read_again = read_arguments, &(invocation){c, words}};
     error err = {0};
-    int status = read_arguments(s.context, &s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
+    int status = read_arguments(s.context, &s, &err) && use_zone(&s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
     if (status != EXIT_OK && err.message[0])
         log_line("%s", err.message);
     return status;

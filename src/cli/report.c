@@ -11,16 +11,24 @@
 
 static const option options[] = {
     {"by", OPTION_TEXT, "WHAT",
-     "user, group, workload, node or model; else by user, or by group where no user is known"},
+     "user, group, workload, node, model, partition or day; else by user, or by group where no user is "
+     "known"},
     {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 7d"},
     {"from", OPTION_TEXT, "DATE", "From this date or time, in local time"},
     {"to", OPTION_TEXT, "DATE", "Up to this time, or the end of this day"},
     {"month", OPTION_TEXT, "MONTH", "One month: 2026-03, March, this or last"},
     {"user", OPTION_TEXT, "NAME", "Count only this user's"},
     {"group", OPTION_TEXT, "NAME", "Count only this group's"},
+    {"html", OPTION_SWITCH, NULL, "Print one page to mail or print"},
     {0}};
 
-static bool read_period(const settings *s, period *when, error *err) {
+typedef struct {
+    period when;
+    const char *month; /* where it is one; else NULL */
+} report_period;
+
+static bool read_period(settings *s, report_period *asked, error *err) {
+    period *when = &asked->when;
     const char *since = settings_text(s, "since"), *from = settings_text(s, "from"),
                *to = settings_text(s, "to"), *month = settings_text(s, "month");
     double now = clock_now().at;
@@ -28,7 +36,8 @@ static bool read_period(const settings *s, period *when, error *err) {
     if ((since && from) || (month && (since || from || to)))
         return error_set(err, "the period is given twice; use one of --since, --from with --to, and --month");
     if (month)
-        return dates_parse_month(month, now, when, err) || error_prefix(err, "--month");
+        return (asked->month = client_read_month(&s->memory, month, when, err)) ||
+               error_prefix(err, "--month");
     if (since && span_only(span_of(since), DIGITS ".") && strlen(since) < 5)
         return error_set(err, "--since: '%s' has no unit; write it as %sd or %sh", since, since, since);
     if ((since || from) && !dates_parse(text_or(since, from), now, &start, err))
@@ -40,19 +49,27 @@ static bool read_period(const settings *s, period *when, error *err) {
            error_set(err, "the period ends before it starts; swap --from and --to");
 }
 
-static int ask(client *c, const settings *s, const char *by, period when, json_t **answer, error *err) {
+static const char *route_of(arena *a, const settings *s, const char *by, report_period asked) {
     AUTO_BUFFER buffer route = {0};
-    buffer_format(&route, "report?limit=1000000000&from=%.3f", fmax(0, when.start));
-    if (isfinite(when.end))
-        buffer_format(&route, "&to=%.3f", when.end);
-    const char *const parameters[][2] = {
-        {"by", by}, {"user", settings_text(s, "user")}, {"group", settings_text(s, "group")}};
+    buffer_add_text(&route, settings_on(s, "html") ? "report?format=html" : "report?limit=1000000000");
+    if (!asked.month)
+        buffer_format(&route, "&from=%.3f", fmax(0, asked.when.start));
+    if (!asked.month && isfinite(asked.when.end))
+        buffer_format(&route, "&to=%.3f", asked.when.end);
+    const char *const parameters[][2] = {{"month", asked.month},
+                                         {"by", by},
+                                         {"user", settings_text(s, "user")},
+                                         {"group", settings_text(s, "group")}};
     for (size_t i = 0; i < COUNT_OF(parameters); i++)
         if (parameters[i][1])
             client_add_parameter(&route, parameters[i][0], parameters[i][1]);
+    return arena_copy(a, buffer_span(&route));
+}
+
+static int ask(client *c, settings *s, const char *by, report_period asked, json_t **answer, error *err) {
     json_decref(*answer);
     *answer = NULL;
-    return client_ask(c, buffer_text(&route), answer, err);
+    return client_ask(c, route_of(&s->memory, s, by, asked), answer, err);
 }
 
 /* A report that was played from a Prometheus is all that its reader gets, so it has the period's faults too.
@@ -78,15 +95,21 @@ static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {0};
     AUTO_JSON json_t *answer = NULL;
     AUTO_BUFFER buffer out = {0};
-    period when;
-    if (!read_period(s, &when, err))
+    report_period asked = {0};
+    if (!read_period(s, &asked, err))
         return EXIT_USAGE;
+    period when = asked.when;
+    /* The page compares with as long a time before. */
+    if (settings_on(s, "html"))
+        when.start = fmax(0, when.start - (fmin(when.end, clock_now().at) - when.start));
     int status = client_open_ledger(&c, s, when, err);
-    status = status ? status : ask(&c, s, settings_text(s, "by"), when, &answer, err);
+    if (!status && settings_on(s, "html"))
+        return client_print_file(&c, route_of(&s->memory, s, NULL, asked), err);
+    status = status ? status : ask(&c, s, settings_text(s, "by"), asked, &answer, err);
     const json_t *items = json_object_get(answer, "items");
     if (!status && !settings_text(s, "by") && json_array_size(items) == 1 &&
         text_equal(json_get_text(json_array_get(items, 0), "key"), "(no user)"))
-        status = ask(&c, s, "group", when, &answer, err);
+        status = ask(&c, s, "group", asked, &answer, err);
     if (!status && c.hub.view.store && settings_text(s, "prometheus"))
         status = add_faults(&c, when, answer, err);
     if (status)

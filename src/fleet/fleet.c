@@ -92,8 +92,14 @@ hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w) {
     return held;
 }
 
+void fleet_apply_groups(const fleet *f, fleet_workload *w) {
+    const char *mapped = w->user && f->groups_by_user ? map_get(f->groups_by_user, span_of(w->user)) : NULL;
+    w->unmapped_group = mapped ? text_or(w->group, "") : NULL;
+    w->group = text_or(mapped, w->group);
+}
+
 price_terms fleet_price_terms(const fleet_gpu *g, const fleet_workload *w) {
-    return (price_terms){g->gpu->model, w ? w->partition : NULL, g->node->cloud.type};
+    return (price_terms){g->gpu->model, w ? w->partition : NULL, g->node->cloud.type, g->node->name};
 }
 
 hold *fleet_hold_of(const fleet_gpu *g, const fleet_workload *w) {

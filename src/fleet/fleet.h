@@ -34,6 +34,7 @@ typedef struct {
     uint64_t recorded;  /* a fingerprint of what the store has */
     int times_settled;
     bool end_recorded;
+    bool is_imported;          /* with its time from before the hub started */
     workload_profile *profile; /* NULL until one of its GPUs is read; see fleet_profile */
 } workload_stats;
 
@@ -48,6 +49,7 @@ typedef struct {
 typedef struct {
     const char *id, *run_of; /* the second lacks an earlier run's @START */
     const char *name, *type, *user, *group, *namespace, *partition, *alias, *detail, *reason;
+
     scheduler scheduler;
     workload_state state, shown_state;
     string_array nodes;
@@ -61,6 +63,7 @@ typedef struct {
     bool stale;          /* its nodes or its scheduler are in a gap, so it may have ended */
     workload_stats stats;
     const workload_outcome *outcome; /* once it has ended */
+    const char *unmapped_group;      /* its own, perhaps empty, where --groups gives it another; else NULL */
 
     /* Of the present only. */
     ARRAY(fleet_gpu *) gpus;
@@ -227,6 +230,8 @@ bool fleet_has_index(const fleet_node *node, double index);
 
 /* Finds or adds it. */
 hold *fleet_add_hold(fleet *f, fleet_gpu *g, fleet_workload *w);
+/* Call it once for a workload that a source has just told of. */
+void fleet_apply_groups(const fleet *f, fleet_workload *w);
 /* What a workload's time on a GPU is priced by. */
 price_terms fleet_price_terms(const fleet_gpu *g, const fleet_workload *w);
 /* Nothing but a label that has gone says so, and the next readings will tell. */

@@ -26,6 +26,7 @@ void forget_in_workload(arena *a, fleet_workload *w, const forgotten_user *user)
     w->reason = forget_in_text(a, w->reason, user);
     replace(a, &w->user, user);
     replace(a, &w->group, user);
+    replace(a, &w->unmapped_group, user);
     replace(a, &w->namespace, user);
 }
 

@@ -248,8 +248,7 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
     mean utilization = {0};
     if (!w->listed)
         w->gpus_allocated = known((double)w->gpus.count);
-    const char *mapped = w->user && f->groups_by_user ? map_get(f->groups_by_user, span_of(w->user)) : NULL;
-    w->group = text_or(mapped, w->group);
+    fleet_apply_groups(f, w);
     EACH(g, w->gpus)
         EACH(held, (*g)->holds) {
             if (held->workload != w)

@@ -39,37 +39,41 @@ static void add_placements(workload_index *r, fleet_workload *w) {
     }
 }
 
+fleet_workload fleet_workload_of_job(const listed_job *j) {
+    return (fleet_workload){j->id,
+                            j->id,
+                            j->name,
+                            j->type,
+                            j->user,
+                            j->group,
+                            j->namespace,
+                            j->partition,
+                            j->alias,
+                            j->detail,
+                            j->reason,
+                            j->scheduler,
+                            j->state,
+                            .identity = j->identity,
+                            .submitted_at = j->submitted_at,
+                            .started_at = j->started_at,
+                            .ended_at = j->ended_at,
+                            .time_limit_seconds = j->time_limit_seconds,
+                            .gpus_requested = j->gpus_requested,
+                            .memory_requested_bytes = j->memory_requested_bytes,
+                            .is_suspended = j->is_suspended,
+                            .listed = true,
+                            .job = j,
+                            .gpus_allocated = known(0)};
+}
+
 static void add_job(workload_index *r, const listed_job *j, const source_state *source, bool fresh) {
     fleet *f = r->fleet;
     fleet_workload *w = ARENA_NEW(&f->workload_memory, fleet_workload);
-    *w = (fleet_workload){j->id,
-                          j->id,
-                          j->name,
-                          j->type,
-                          j->user,
-                          j->group,
-                          j->namespace,
-                          j->partition,
-                          j->alias,
-                          j->detail,
-                          j->reason,
-                          j->scheduler,
-                          j->state,
-                          .identity = j->identity,
-                          .submitted_at = j->submitted_at,
-                          .started_at = j->started_at,
-                          .ended_at = j->ended_at,
-                          .time_limit_seconds = j->time_limit_seconds,
-                          .gpus_requested = j->gpus_requested,
-                          .memory_requested_bytes = j->memory_requested_bytes,
-                          .last_seen = fresh ? f->now : source->read_at,
-                          .listed_at = source->read_at.steady,
-                          .is_suspended = j->is_suspended,
-                          .stats.suspended_at = {source->read_at.at, j->is_suspended},
-                          .listed = true,
-                          .stale = !fresh && j->state <= WORKLOAD_RUNNING,
-                          .job = j,
-                          .gpus_allocated = known(0)};
+    *w = fleet_workload_of_job(j);
+    w->last_seen = fresh ? f->now : source->read_at;
+    w->listed_at = source->read_at.steady;
+    w->stats.suspended_at = (maybe){source->read_at.at, j->is_suspended};
+    w->stale = !fresh && j->state <= WORKLOAD_RUNNING;
     for (const forgotten_user *user = f->forgotten; user; user = user->next)
         forget_in_workload(&f->workload_memory, w, user);
     /* A requeued job's earlier runs come after the latest. */

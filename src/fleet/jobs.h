@@ -12,6 +12,8 @@ typedef struct {
     bool has_indexed_labels;
 } workload_index;
 
+/* It borrows from the job. */
+fleet_workload fleet_workload_of_job(const listed_job *j);
 /* Also adds the quotas. */
 void fleet_add_jobs(workload_index *r);
 /* The job, and perhaps its part, that a node's word for an owner means. Zeroed if no scheduler lists it. */

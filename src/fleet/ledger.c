@@ -42,9 +42,9 @@ ledger_total *ledger_add_to_total(ledger *l, const char *user, const char *group
     return total;
 }
 
-void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, tally more) {
+void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, period when, tally more) {
     price_terms terms = fleet_price_terms(device, w);
-    price_apply(l->prices, &terms, &more);
+    price_apply(l->prices, &terms, when, &more);
     tally_add(&w->stats.tally, &more, 1);
     if (more.gpu_seconds[TIME_HELD].value != 0)
         ledger_add_to_total(l, w->user, w->group, &more);
@@ -93,7 +93,7 @@ static void book(booking *b, const holder *who, double from, double to, const ta
         start = stop;
     }
     if (who && to > from)
-        ledger_credit(b->ledger, who->hold->workload, b->device, *whole);
+        ledger_credit(b->ledger, who->hold->workload, b->device, (period){from + offset, end}, *whole);
 }
 
 static void book_unheld(booking *b, time_kind kind, double share, double from, double to, maybe watts) {

@@ -52,7 +52,7 @@ void ledger_advance(ledger *l, fleet *f);
 /* What was booked since the last page was taken. The caller frees its memory. */
 ledger_page ledger_take_page(ledger *l);
 /* Adds to the workload's tally and its user's and group's totals. */
-void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, tally more);
+void ledger_credit(ledger *l, fleet_workload *w, const fleet_gpu *device, period when, tally more);
 ledger_total *ledger_add_to_total(ledger *l, const char *user, const char *group, const tally *more);
 /* The group that a workload's time is billed to for good; NULL while it may yet be learnt. */
 const char *ledger_settled_group(const fleet_workload *w);

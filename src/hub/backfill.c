@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/worker.h"
+#include "hub/import.h"
 #include "hub/replay.h"
 #include "store/restore.h"
 #include "store/stretches.h"
@@ -18,10 +19,12 @@ struct backfill {
     loop loop;
     struct event *watcher;
     worker *worker;
-    bool has_started;
+    bool plays, has_started; /* the first, that there is a Prometheus */
+    import *import;          /* may be NULL */
     atomic_bool stopping;
     source_state line; /* among the sources */
     error shown;
+    bool is_announced;
 
     /* The worker's. */
     period stretch;
@@ -118,10 +121,18 @@ static void take_joined_runs(backfill *b) {
 static void show(backfill *b) {
     pthread_mutex_lock(&b->turn);
     take_joined_runs(b);
-    if (b->trouble.message[0] && !text_equal(b->trouble.message, b->shown.message))
-        log_line("backfill: %s", b->trouble.message);
-    b->shown = b->trouble;
-    b->line.progress = known(b->succeeded ? 1 : floor(1000 * b->done_part) / 1000);
+    const char *trouble = NULL;
+    double played = b->succeeded ? 1 : b->done_part,
+           imported = b->import ? import_progress(b->import, &trouble) : played;
+    trouble = b->trouble.message[0] ? b->trouble.message : trouble;
+    if (trouble && !text_equal(trouble, b->shown.message))
+        log_line("backfill: %s", trouble);
+    error_write(&b->shown, "%s", text_or(trouble, ""));
+    maybe progress = known(floor(1000 * (b->plays ? (played + imported) / 2 : imported)) / 1000);
+    if (b->succeeded && progress.value == 1 && !b->is_announced)
+        log_line("the backfill is done");
+    b->is_announced |= b->succeeded && progress.value == 1;
+    b->line.progress = progress;
     pthread_mutex_unlock(&b->turn);
     b->line.error = b->shown.message[0] ? b->shown.message : NULL;
     b->line.up = !b->line.error;
@@ -132,8 +143,6 @@ static void on_done(void *context) {
     b->worker = NULL;
     show(b);
     store_restore_records(b->hub->view.store, &b->hub->engine.findings.offenders, clock_now().at);
-    if (b->succeeded)
-        log_line("the backfill is done");
 }
 
 static void watch_for_stop(evutil_socket_t fd, short what, void *context) {
@@ -147,7 +156,8 @@ static void watch_for_stop(evutil_socket_t fd, short what, void *context) {
 backfill *backfill_new(hub *h, const settings *s) {
     maybe from = {clock_now().at - settings_number(s, "backfill"), settings_text(s, "backfill") != NULL};
     error ignored; /* the store reports its own trouble */
-    store_commit(h->view.store, note_downtime, &from, &ignored);
+    bool plays = settings_text(s, "prometheus");
+    store_commit(h->view.store, note_downtime, &(maybe){from.value, from.known && plays}, &ignored);
     if (!from.known)
         return NULL;
     backfill *b = memory_new(sizeof *b);
@@ -158,10 +168,13 @@ backfill *backfill_new(hub *h, const settings *s) {
          h->view.store, .report = report, b},
         {memory_checked(event_base_new())},
         .line = {"backfill", settings_text(s, "backfill"), .tried = true, .up = true, .progress = known(0)},
-        .turn = PTHREAD_MUTEX_INITIALIZER};
+        .turn = PTHREAD_MUTEX_INITIALIZER,
+        .plays = plays,
+        .succeeded = !plays,
+        .import = import_new(h, s, from.value)};
     b->watcher = memory_checked(evtimer_new(b->loop.events, watch_for_stop, b));
     clock_arm(b->watcher, 0);
-    h->engine.ledger.leaves_gaps = true;
+    h->engine.ledger.leaves_gaps = plays;
     h->engine.fleet.own_line = &b->line;
     return b;
 }
@@ -186,6 +199,8 @@ void backfill_poke(backfill *b) {
     EACH(each, f->sources)
         if (!b->has_started && (*each)->offers & OFFERS_PAST && source_is_fresh(*each, f->now))
             start(b, *each);
+    if (b->import)
+        import_poke(b->import, !b->worker && b->succeeded);
     show(b);
 }
 
@@ -193,6 +208,7 @@ void backfill_free(backfill *b) {
     if (!b)
         return;
     b->stopping = true;
+    import_free(b->import);
     if (b->worker)
         worker_wait(b->worker);
     take_joined_runs(b);

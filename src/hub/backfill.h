@@ -1,4 +1,5 @@
-/* Fills the store's past from --prometheus, on a thread beside the live engine. */
+/* Fills the store's past from --prometheus, on a thread beside the live engine, and then from Slurm's
+ * accounts. */
 #pragma once
 
 #include "hub/hub.h"

@@ -59,8 +59,9 @@ void engine_resume(engine *e, store *kept, moment now) {
 }
 
 void engine_set_billing(engine *e, const price_list *prices, const map *groups_by_user) {
-    price_list_release(e->prices);
+    const price_list *before = e->prices;
     e->prices = e->ledger.prices = e->findings.prices = price_list_hold(prices);
+    price_list_release(before);
     e->fleet.groups_by_user = groups_by_user;
     if (e->store)
         store_reprice(e->store, &e->fleet, prices);

@@ -3,10 +3,13 @@
 #include <math.h>
 #include <sys/resource.h>
 
+#include "base/log.h"
 #include "export/metrics.h"
 #include "hub/demo_history.h"
 #include "hub/options.h"
 #include "source/types.h"
+#include "store/budgets.h"
+#include "store/closings.h"
 
 #define SHORTEST_INTERVAL_SECONDS 0.05
 #define OWN_OPEN_FILES 56
@@ -79,11 +82,13 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
                          interval->place, interval->text);
     if (!hub_add_default_source(s, err))
         return false;
-    price_list *prices = price_list_new(settings_text(s, "currency"));
-    bool is_priced = options_read_billing(s, prices, &h->groups_by_user, err);
+    const price_list *prices = options_read_prices(s, err);
+    if (!prices)
+        return false;
     h->engine = engine_new(ENGINE_LIVE, prices, &h->groups_by_user);
     price_list_release(prices);
-    if (!is_priced || !options_read_findings(s, &h->engine.findings, interval_seconds, err))
+    if (!options_read_groups(s, &h->groups_by_user, err) ||
+        !options_read_findings(s, &h->engine.findings, interval_seconds, err))
         return false;
     h->view = (hub_view){picture,
                          write_metrics,
@@ -106,7 +111,7 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
                          settings_text(s, "shard"));
     loop_open(&h->loop);
     h->engine.fleet.demo = h->view.demo;
-    h->engine.fleet.cluster = arena_text(&s->memory, span_of(settings_text(s, "cluster")));
+    h->view.cluster = h->engine.fleet.cluster = arena_text(&s->memory, span_of(settings_text(s, "cluster")));
     h->collector =
         collector_new(h->loop.events,
                       (collector_config){source_types, s, mode == HUB_ONCE ? ONCE_SECONDS : interval_seconds,
@@ -115,10 +120,31 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
     return h->collector;
 }
 
+void hub_set_billing(hub *h, const price_list *prices, const map *groups_by_user) {
+    error err;
+    db *d = store_begin_reading(h->view.store);
+    const price_list *with_closed = closings_apply(d, prices);
+    if (store_end_reading(h->view.store, d, &err))
+        engine_set_billing(&h->engine, h->view.prices = with_closed, groups_by_user);
+    else
+        log_line("%s", err.message);
+    price_list_release(with_closed);
+    h->version = OUTDATED;
+}
+
+static void find_spending(hub *h) {
+    db *d = store_begin_reading(h->view.store);
+    h->engine.findings.spending = budgets_find(d, h->engine.prices, clock_now().at);
+    store_end_reading(h->view.store, d, &(error){0});
+}
+
 void hub_resume(hub *h) {
+    hub_set_billing(h, h->engine.prices, &h->groups_by_user);
     engine_resume(&h->engine, h->view.store, clock_now());
     if (h->view.demo)
         demo_history_play(&h->engine, clock_now());
+    /* Before the first tick, which would else close a budget's finding. */
+    find_spending(h);
     h->version = OUTDATED;
 }
 

@@ -27,6 +27,9 @@ int hub_source_origin(const settings *s);
 bool hub_open(hub *h, settings *s, hub_mode mode, error *err);
 /* loop_open has raised the limit as far as it may; this tells whether that is enough. */
 bool hub_check_open_files(const hub *h, error *err);
+/* Puts them into force, with the closed months of the hub's store. It holds the prices, and borrows the
+ * groups. */
+void hub_set_billing(hub *h, const price_list *prices, const map *groups_by_user);
 /* Has the engine go on from the hub's store. The demo's store is given a week. */
 void hub_resume(hub *h);
 /* Accepts a zeroed hub. */

@@ -5,11 +5,21 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "hub/price_file.h"
+#include "model/money.h"
 
 const option billing_options[] = {
     {"price", OPTION_TEXT, "LIST",
      "What a GPU-hour costs, by whole words of the model: 'H100=3.50,A100=1.80,*=1'", .repeats = true,
      .takes_pairs = true},
+    {"prices", OPTION_PATH, "FILE",
+     "A CSV of prices from a day on: from, price, and any of model, partition, node, instance_type"},
+    {"budgets", OPTION_TEXT, "LIST", "What each group may spend in a month: 'vision=5000,*=1000'",
+     .repeats = true, .takes_pairs = true},
+    {"energy-price", OPTION_TEXT, "AMOUNT", "What a kWh costs"},
+    {"carbon-intensity", OPTION_TEXT, "GRAMS", "The grams of CO2 in a kWh"},
+    {"timezone", OPTION_TEXT, "ZONE",
+     "Where days and months begin, such as Europe/Paris; else this machine's"},
     {"currency", OPTION_TEXT, "CODE", "The prices' currency, if not USD"},
     {"groups", OPTION_TEXT, "NAME=USERS", "Count these users' workloads under this group: vision=ana,ben",
      .repeats = true, .takes_pairs = true},
@@ -30,14 +40,52 @@ const option store_options[] = {
      "Drop the oldest detail past this, such as 50G; else half of the disk that was free"},
     {0}};
 
-bool options_read_billing(settings *s, price_list *prices, map *groups_by_user, error *err) {
+static bool read_rate(const settings *s, const char *name, price_list *priced_in, maybe *rate, error *err) {
+    const setting *value = settings_next(s, name, NULL);
+    span amount = span_of(settings_text(s, name));
+    rate->known = value;
+    return !value ||
+           ((!priced_in || money_take_currency(&priced_in->memory, &amount, &priced_in->currency, err)) &&
+            money_parse(amount, '.', &rate->value, err)) ||
+           error_prefix(err, "%s", value->place);
+}
 
+static void add_demo_prices(price_list *prices) {
+    error ignored;
+    price_list_add(prices, span_of("H100=3.50,A100=1.80,L40S=1,*=0.40"), &ignored);
+    /* A week passes the first, and no month the others. */
+    if (!prices->budgets.count)
+        price_list_add_budgets(prices, span_of("research=500,language=90000,inference=20000"), &ignored);
+    prices->kilowatt_hour_price = maybe_or(prices->kilowatt_hour_price, known(0.15));
+    prices->kilowatt_hour_grams = maybe_or(prices->kilowatt_hour_grams, known(300));
+}
+
+static bool read_prices(const settings *s, price_list *prices, error *err) {
     for (const setting *value = NULL; (value = settings_next(s, "price", value));)
         if (!price_list_add(prices, span_of(value->text), err))
             return error_prefix(err, "%s", value->place);
+    if (settings_text(s, "prices") && !price_file_read(settings_text(s, "prices"), prices, err))
+        return false;
+    for (const setting *value = NULL; (value = settings_next(s, "budgets", value));)
+        if (!price_list_add_budgets(prices, span_of(value->text), err))
+            return error_prefix(err, "%s", value->place);
+    return read_rate(s, "energy-price", prices, &prices->kilowatt_hour_price, err) &&
+           read_rate(s, "carbon-intensity", NULL, &prices->kilowatt_hour_grams, err);
+}
+
+const price_list *options_read_prices(const settings *s, error *err) {
+    price_list *prices = price_list_new(settings_text(s, "currency"));
+    if (!read_prices(s, prices, err)) {
+        price_list_release(prices);
+        return NULL;
+    }
     if (settings_on(s, "demo") && !prices->prices.count)
-        price_list_add(prices, span_of("H100=3.50,A100=1.80,L40S=1,*=0.40"), err);
+        add_demo_prices(prices);
     prices->currency = text_or(prices->currency, "USD");
+    return prices;
+}
+
+bool options_read_groups(settings *s, map *groups_by_user, error *err) {
     for (const setting *value = NULL; (value = settings_next(s, "groups", value));) {
         span users = span_of(value->text), name, user;
         span_next(&users, '=', &name);
@@ -59,6 +107,8 @@ bool options_read_billing(settings *s, price_list *prices, map *groups_by_user, 
 bool options_read_findings(const settings *s, findings *all, double interval_seconds, error *err) {
     findings_configure(all, interval_seconds,
                        settings_text(s, "idle-after") ? settings_number(s, "idle-after") : 1800);
+    if (settings_on(s, "demo"))
+        all->thresholds.after_seconds[FINDING_OVER_BUDGET] = 0;
     for (const setting *value = NULL; (value = settings_next(s, "threshold", value));)
         if (!findings_set_threshold(all, span_of(value->text), err))
             return error_prefix(err, "%s", value->place);

@@ -5,8 +5,9 @@
 #include "notify/notifier.h"
 
 static void name_fixed_keys(const settings *first, const settings *now) {
-    static const char *const fixed[] = {"listen",     "interval", "backfill",   "shard",    "cluster",
-                                        "token-file", "no-auth",  "allow-host", "tls-cert", "tls-key"};
+    static const char *const fixed[] = {"listen",   "interval",   "backfill", "shard",
+                                        "cluster",  "token-file", "no-auth",  "allow-host",
+                                        "tls-cert", "tls-key",    "timezone"};
     const option *const tables[] = {store_options, remote_write_options};
     AUTO_ARENA arena a = {0};
     string_array names = {0};
@@ -25,12 +26,11 @@ bool reload_config(hub *h, const settings *first, loaded_config **latest, error 
     settings *s = &next->settings;
     AUTO(findings_free) findings policy = {0};
     bool is_read = first->read_again(first->context, s, err);
-    price_list *prices = price_list_new(settings_text(s, "currency"));
-    bool is_good = is_read &&
+    const price_list *prices = is_read ? options_read_prices(s, err) : NULL;
+    bool is_good = prices &&
                    (settings_on(s, "demo") == h->view.demo ||
                     error_set(err, "`demo` has changed, and needs a restart")) &&
-                   hub_add_default_source(s, err) &&
-                   options_read_billing(s, prices, &next->groups_by_user, err) &&
+                   hub_add_default_source(s, err) && options_read_groups(s, &next->groups_by_user, err) &&
                    options_read_findings(s, &policy, h->view.interval_seconds, err) &&
                    notifier_check(s, err) && collector_reload(h->collector, s, err);
     if (is_good) {
@@ -38,8 +38,7 @@ bool reload_config(hub *h, const settings *first, loaded_config **latest, error 
         all->thresholds = policy.thresholds;
         all->exemptions = policy.exemptions;
         arena_absorb(&all->memory, &policy.memory);
-        engine_set_billing(&h->engine, prices, &next->groups_by_user);
-        h->view.prices = prices;
+        hub_set_billing(h, prices, &next->groups_by_user);
         name_fixed_keys(first, s);
         next->earlier = *latest;
         *latest = next;

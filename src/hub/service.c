@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "export/metrics.h"
 #include "hub/backfill.h"
+#include "hub/billing.h"
 #include "hub/demo_history.h"
 #include "hub/hub.h"
 #include "hub/options.h"
@@ -17,6 +18,7 @@
 #include "hub/self_check.h"
 #include "net/server.h"
 #include "notify/notifier.h"
+#include "source/slurm/history.h"
 
 #define LONGEST_WAIT_SECONDS 10
 
@@ -25,6 +27,7 @@ typedef struct {
     server *server;
     notifier *notifier;
     backfill *backfill;
+    billing *billing;
     struct event *tick, *hang_up;
     settings *settings;
     loaded_config *reloaded;
@@ -74,6 +77,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
                     clock_now().steady - v->started_at > fmin(LONGEST_WAIT_SECONDS, 4 * interval);
     if (v->recording) {
         gather_troubles(v);
+        billing_poke(v->billing, v->reloaded ? &v->reloaded->settings : v->settings);
         hub_tick(&v->hub);
         backfill_poke(v->backfill);
         notifier_poke(v->notifier, interval, self_check_is_well(&v->hub));
@@ -128,6 +132,7 @@ static void close_service(service *v) {
     if (h->view.store)
         store_interrupt(h->view.store);
     backfill_free(v->backfill);
+    billing_free(v->billing);
     server_free(v->server);
     notifier_free(v->notifier);
     remote_writer_stop(h->writer);
@@ -193,11 +198,12 @@ int service_run(settings *s, error *err) {
 
     hub *h = &v.hub;
     store_config config;
+    v.billing = billing_new(h, s);
     if (!options_read_store(s, &config, err) || !hub_open(h, s, HUB_LOGGING, err) ||
         !(v.server = new_server(h->loop.events, s, &h->view, err)) || !notifier_check(s, err))
         return EXIT_USAGE;
-    if (settings_text(s, "backfill") && !settings_text(s, "prometheus")) {
-        error_write(err, "--backfill reads the past from --prometheus; give that too");
+    if (settings_text(s, "backfill") && !settings_text(s, "prometheus") && !slurm_history_is_named(s)) {
+        error_write(err, "--backfill reads the past from --prometheus or --slurm; give one of those too");
         return EXIT_USAGE;
     }
     if (!hub_check_open_files(h, err) || !server_listen(v.server, err) ||

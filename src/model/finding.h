@@ -29,7 +29,8 @@
     KIND(FINDING_UNDERUSED, "underused") \
     KIND(FINDING_STARVED, "starved") \
     KIND(FINDING_MEMORY_GROWTH, "memory_growth") \
-    KIND(FINDING_STRAY_PROCESS, "stray_process")
+    KIND(FINDING_STRAY_PROCESS, "stray_process") \
+    KIND(FINDING_OVER_BUDGET, "over_budget")
 /* clang-format on */
 
 #define FINDING_CONSTANT(constant, name) constant,

@@ -50,9 +50,8 @@ bool forget_in_finding(arena *a, finding *f, const forgotten_user *user) {
     f->group = text_equal(f->group, user->name) ? arena_string(a, user->alias) : f->group;
     f->summary = forget_in_text(a, f->summary, user);
     f->workload = forget_in_id(a, f->workload, user);
-    f->subject = span_starts(span_of(f->subject), "w:")
-                     ? arena_format(a, "w:%s", forget_in_id(a, f->subject + 2, user))
-                     : f->subject;
+    if (span_starts(span_of(f->subject), "w:") || span_starts(span_of(f->subject), "b:"))
+        f->subject = arena_format(a, "%.2s%s", f->subject, forget_in_id(a, f->subject + 2, user));
     f->told_as = forget_in_text(a, f->told_as, user);
     EACH(id, f->workloads)
         *id = forget_in_id(a, *id, user);

@@ -8,6 +8,7 @@ typedef struct {
     const char *node; /* NULL while it has none */
     const char *name; /* of the pod */
     const char *pod_uid, *state, *mig_profile;
+
     double units;       /* GPUs, slices or replicas; 0 for a part with none */
     double unit_share;  /* of a device; 1 for a whole GPU */
     ARRAY(int) indexes; /* the scheduler's, where it gives them; one for each unit */
@@ -16,6 +17,7 @@ typedef struct {
     bool holds;        /* else it waits, or has ended */
     bool is_fraction;  /* it pays for its unit_share even while it is alone on the GPU */
     const char *uuids; /* text that has the UUID of each of its GPUs */
+    const char *model; /* as its scheduler calls them */
 } placement;
 
 typedef struct {

@@ -12,6 +12,7 @@ void tally_add(tally *sum, const tally *more, double part) {
     maybe_add(&sum->energy_joules, (maybe){more->energy_joules.value * part, more->energy_joules.known});
     maybe_add(&sum->cost, (maybe){more->cost.value * part, more->cost.known});
     maybe_add(&sum->idle_cost, (maybe){more->idle_cost.value * part, more->idle_cost.known});
+    maybe_add(&sum->unpriced_gpu_seconds, known(more->unpriced_gpu_seconds.value * part));
     for (activity_kind kind = 0; kind < ACTIVITY_COUNT; kind++) {
         sum->activity[kind].sum += more->activity[kind].sum * part;
         sum->activity[kind].weight += more->activity[kind].weight * part;

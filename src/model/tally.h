@@ -23,6 +23,7 @@ typedef struct {
     maybe gpu_seconds[TIME_KIND_COUNT];
     maybe energy_joules, cost, idle_cost;
     mean activity[ACTIVITY_COUNT]; /* weighed by the GPU time in which each was measured */
+    maybe unpriced_gpu_seconds;
 } tally;
 
 void tally_add(tally *sum, const tally *more, double part);

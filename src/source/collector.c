@@ -4,13 +4,13 @@
 #include <event2/event.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/address.h"
 #include "base/child.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "base/textfile.h"
 #include "source/target.h"
 
 #define FILE_CHECK_SECONDS 0.5
@@ -234,19 +234,6 @@ static void on_reconcile(evutil_socket_t fd, short what, void *context) {
     reconcile(context);
 }
 
-static uint64_t fingerprint(const string_array *files) {
-    uint64_t hash = 0;
-    EACH(path, *files) {
-        struct stat status = {0};
-        /* A pipe, such as <(sinfo ...), can be read only once. */
-        if (stat(*path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-            continue;
-        long facts[] = {(long)status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-        hash = map_hash((span){(const char *)facts, sizeof facts}, hash);
-    }
-    return hash;
-}
-
 static bool list_targets(collector *c, error *err) {
     AUTO(target_list_free) target_list list = {0};
     bool listed = true;
@@ -273,7 +260,7 @@ static void check_files(evutil_socket_t fd, short what, void *context) {
     collector *c = context;
     clock_arm(c->file_checker, FILE_CHECK_SECONDS);
     /* A file is read once it has stopped changing, so that half of it is not taken for the whole. */
-    uint64_t seen = fingerprint(&c->configured.files);
+    uint64_t seen = textfile_fingerprint(c->configured.files);
     bool settled = seen == c->files_seen;
     c->files_seen = seen;
     if (!settled || seen == c->files_loaded)
@@ -311,7 +298,7 @@ collector *collector_new(struct event_base *loop, collector_config config, error
         collector_free(c);
         return NULL;
     }
-    c->files_loaded = c->files_seen = fingerprint(&c->configured.files);
+    c->files_loaded = c->files_seen = textfile_fingerprint(c->configured.files);
     if (c->configured.files.count)
         clock_arm(c->file_checker, FILE_CHECK_SECONDS);
     return c;
@@ -346,7 +333,7 @@ bool collector_reload(collector *c, const settings *s, error *err) {
         clock_arm(running->starter, 0);
     }
     reconcile(c);
-    c->files_loaded = c->files_seen = fingerprint(&c->configured.files);
+    c->files_loaded = c->files_seen = textfile_fingerprint(c->configured.files);
     clock_arm(c->file_checker, FILE_CHECK_SECONDS);
     return true;
 }

@@ -4,7 +4,7 @@
  * and one that is slower goes on in a shell of its own, to be used by a later poll. */
 #include <event2/event.h>
 #include <math.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 
 #include "base/address.h"
@@ -52,8 +52,8 @@ struct poller {
     double accounted_at[POLLS_OF_OVERLAP]; /* when sacct was last asked and answered, the oldest first */
     struct event *timer;
     slurm_shell *shells[CALL_COUNT];
-    char separator[24]; /* random, since names can hold anything */
-    call current;       /* that the poll waits for; CALL_COUNT between polls */
+    char separator[SEPARATOR_SIZE];
+    call current; /* that the poll waits for; CALL_COUNT between polls */
     unsigned polls;
     bool has_accounting, has_skipped;
     error accounting_failure;
@@ -117,7 +117,7 @@ static const char *warning_of(poller *p, arena *a) {
     if (p->accounting_failure.message[0])
         return arena_string(a, p->accounting_failure.message);
     return p->has_skipped ? "sacct is asked for no more than the limit of 7 days, so jobs that ended before "
-                            "that and while the hub was down are not billed"
+                            "that and while the hub was down are billed only with --backfill"
                           : NULL;
 }
 
@@ -280,15 +280,14 @@ static void on_timer(evutil_socket_t fd, short what, void *context) {
 
 static void *start(source *handle, const source_context *context, const target *t) {
     poller *p = memory_new(sizeof *p);
-    unsigned long long random;
+
     *p = (poller){handle,
                   context,
                   t,
                   settings_number(context->settings, "slurm-interval"),
                   .timer = memory_checked(evtimer_new(context->loop, on_timer, p)),
                   .current = CALL_COUNT};
-    evutil_secure_rng_get_bytes(&random, sizeof random);
-    snprintf(p->separator, sizeof p->separator, "_%012llx_", random >> 16);
+    slurm_make_separator(p->separator);
     for (size_t i = 0; i < POLLS_OF_OVERLAP; i++)
         p->accounted_at[i] = maybe_or(context->recorded_until, known(clock_now().at)).value;
     clock_arm(p->timer, 0);

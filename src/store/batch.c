@@ -8,8 +8,6 @@
 #include "store/frame.h"
 #include "store/totals.h"
 
-/* The ledger lags by a reading, so a job is settled again until the time of its end has been booked. */
-#define TIMES_SETTLED 3
 #define PROFILE_STORED_EVERY_SECONDS 1800
 
 static uint64_t fingerprint(const fleet_workload *w) {
@@ -57,7 +55,7 @@ static void add_run(batch *b, const fleet_workload *w) {
 
 static void add_settlements(batch *b, const fleet *f, ledger *l, fleet_workload *w) {
     double from = w->started_at.value, to = w->ended_at.value, owed = 0;
-    const fleet_gpu *device = NULL;
+    size_t first = b->settlements.count;
     settlement *word = NULL;
     bool is_booked = true;
     EACH(p, w->job->placements) {
@@ -73,7 +71,7 @@ static void add_settlements(batch *b, const fleet *f, ledger *l, fleet_workload 
         }
         word->share += p->units * p->unit_share;
         owed += p->units * p->unit_share * fmax(0, to - fmax(from, f->recorded_since));
-        device = node->devices.items[0];
+        const fleet_gpu *device = node->devices.items[0];
         is_booked &= !device->fresh || device->read_at - f->now.steady + f->now.at >= to;
     }
     double held = w->stats.tally.gpu_seconds[TIME_HELD].value;
@@ -82,8 +80,17 @@ static void add_settlements(batch *b, const fleet *f, ledger *l, fleet_workload 
         correction.gpu_seconds[TIME_HELD] = correction.gpu_seconds[TIME_UNOBSERVED] = known(owed - held);
     else if (word && !word->at_least && held > 0)
         tally_add(&correction, &w->stats.tally, (owed - held) / held);
-    if (device)
-        ledger_credit(l, w, device, correction);
+    double shares = 0;
+    for (size_t i = first; i < b->settlements.count; i++)
+        shares += b->settlements.items[i].share;
+    for (size_t i = first; i < b->settlements.count && shares > 0; i++) {
+        const fleet_node *node = fleet_find_node_by_id(f, b->settlements.items[i].node_id);
+        tally part = {0};
+        tally_add(&part, &correction, b->settlements.items[i].share / shares);
+        if (node)
+            ledger_credit(l, w, node->devices.items[0], (period){fmin(to, fmax(from, f->recorded_since)), to},
+                          part);
+    }
     w->stats.mean_utilization = tally_utilization(&w->stats.tally);
     /* Time that is not booked yet cannot be moved. */
     w->stats.times_settled += is_booked;

@@ -9,6 +9,9 @@
 #include "store/node_events.h"
 #include "store/notices.h"
 
+/* The ledger lags by a reading, so a job is settled again until the time of its end has been booked. */
+#define TIMES_SETTLED 3
+
 typedef struct {
     span series; /* its name, as in a frame */
     const char *instance;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "store/activity_sql.h"
 #include "store/chunks.h"
+#include "store/ledger_sql.h"
 
 #define LEAP_SECONDS 60
 #define LONG_STOP_SECONDS 600
@@ -65,13 +65,7 @@ static const char *const repairs[] = {
     "max(last_at, ?1) - ?2",
     "UPDATE misdated SET hour = CAST(first_at / 3600 AS INTEGER)",
     "INSERT OR IGNORE INTO unsummed SELECT hour FROM misdated",
-    "INSERT INTO ledger SELECT * FROM misdated WHERE true ON CONFLICT DO UPDATE SET first_at = min(first_at, "
-    "excluded.first_at), last_at = max(last_at, excluded.last_at), "
-    "held = held + excluded.held, busy = busy + excluded.busy, idle = idle + excluded.idle, unobserved = "
-    "unobserved + excluded.unobserved, free = free + excluded.free, "
-    "unavailable = unavailable + excluded.unavailable, unknown = unknown + excluded.unknown, energy = "
-    "coalesce(energy + excluded.energy, energy, excluded.energy), " ADD_ACTIVITY_SQL,
-    "DELETE FROM misdated",
+    "INSERT INTO ledger SELECT * FROM misdated WHERE true" MERGE_LINES_SQL, "DELETE FROM misdated",
     "UPDATE runs SET run = back(run), started_at = back(started_at), ended_at = back(ended_at) WHERE "
     "ended_at IS NULL OR ended_at >= ?1 - ?4",
     "UPDATE OR REPLACE holds SET since = back(since), until = back(until) WHERE coalesce(until, since) >= ?1 "

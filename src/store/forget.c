@@ -1,6 +1,7 @@
 #include "store/forget.h"
 
 #include "model/maintenance.h"
+#include "store/closings.h"
 #include "store/findings.h"
 #include "store/totals.h"
 
@@ -71,12 +72,14 @@ void forget_write(db *d, void *context) {
         "UPDATE runs SET workload = forget(workload, 'id'), name = forget(name), user = iif(user = ?1, ?2, "
         "user), group_name = iif(group_name = ?1, ?2, group_name), "
         "details = iif(json_valid(details), json_replace(details, '$.namespace', forget(details ->> "
-        "'namespace'), '$.reason', forget(details ->> 'reason'), '$.outcome.summary', forget(details ->> "
+        "'namespace'), '$.unmapped_group', forget(details ->> 'unmapped_group'), '$.reason', forget(details "
+        "->> 'reason'), '$.outcome.summary', forget(details ->> "
         "'$.outcome.summary')), details) WHERE " THEIRS_SQL,
         "UPDATE node_events SET summary = forget(summary) WHERE ?2 NOT NULL AND instr(summary, ?1)",
         "UPDATE node_states SET state = json_replace(state, '$.reason', forget(state ->> 'reason')) WHERE ?2 "
         "NOT NULL AND instr(state, ?1)",
         "UPDATE group_names SET name = ?2 WHERE name = ?1",
+        "UPDATE billed SET group_name = ?2 WHERE group_name = ?1",
         "UPDATE sum_keys SET user = iif(user = ?1, ?2, user), group_name = iif(group_name = ?1, ?2, "
         "group_name) WHERE ?1 IN (user, group_name)",
         "UPDATE series SET name = iif(name = ?1, ?2, name), node = iif(node = ?1, ?2, node) WHERE kind IN "
@@ -89,4 +92,5 @@ void forget_write(db *d, void *context) {
         db_run(d, steps[i], "tt", job->user.name, job->user.alias);
     forget_findings(d, &job->user);
     forget_saved(d, &job->user);
+    closings_forget(d, &job->user);
 }

@@ -7,6 +7,3 @@
 void ledger_table_add(db_writer *s, ledger_entry *const entries[], size_t count);
 /* Sums one hour that has changed, but for the one that is still being written. False if there is none. */
 bool ledger_table_sum_hour(db *d, double writing_at);
-/* Moves time between a job and its node until the job has what its scheduler says. Doing it twice does
- * nothing. */
-void ledger_table_settle(db_writer *s, const settlement *word);

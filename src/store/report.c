@@ -3,14 +3,15 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "store/activity_sql.h"
+#include "store/ledger_sql.h"
 #include "store/nodes.h"
 
-#define FIGURES_SQL "held, busy, idle, unobserved, free, unavailable, unknown, energy, " ACTIVITY_SQL
-/* The place in a row of the first column after those. */
+#define JOULES_IN_A_KILOWATT_HOUR 3.6e6
+/* The place in a row of the first column after its figures. */
 enum { REST = TIME_KIND_COUNT + 1 + 2 * ACTIVITY_COUNT };
 
-const char *const grouping_names[GROUPING_COUNT] = {"user", "group", "workload", "node", "model"};
+const char *const grouping_names[GROUPING_COUNT] = {"user",  "group",     "workload", "node",
+                                                    "model", "partition", "day"};
 
 /* Whose time a line is, and where it was. A sum knows no run and no node. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     const char *keys[GROUPING_COUNT], *name;
     price_terms terms;
     report_row *row; /* NULL if the grouping is by something that it does not know */
+    const char *day; /* of that row */
     bool is_held, left_out;
 } looked_up;
 
@@ -27,6 +29,8 @@ typedef struct {
     const price_list *prices;
     report_query query;
     report report;
+    period piece;    /* being read: it has one day and no change of price */
+    const char *day; /* NULL unless the report is by day */
     map rows, holders, places, sum_keys;
 } reporter;
 
@@ -42,14 +46,26 @@ static tally read_figures(sqlite3_value **row) {
     return t;
 }
 
-static report_row *row_of(reporter *r, const char *key) {
-    key = key ? key : arena_format(r->memory, "(no %s)", grouping_names[r->query.by]);
-    report_row *row = map_get(&r->rows, span_of(key));
+static report_row *row_of(reporter *r, const looked_up *found) {
+    grouping by = r->query.by;
+    const char *key = by == BY_DAY ? r->day : found->keys[by];
+    key = key ? key : arena_format(r->memory, "(no %s)", grouping_names[by]);
+    const char *identity = !r->query.splits_groups ? key
+                                                   : arena_format(r->memory, "%ld %s\n%s",
+                                                                  by == BY_WORKLOAD ? (long)found->id[0] : 0,
+                                                                  key, text_or(found->keys[BY_GROUP], ""));
+    report_row *row = map_get(&r->rows, span_of(identity));
     if (!row) {
         row = ARENA_NEW(r->memory, report_row);
-        row->key = key;
-        map_put(&r->rows, span_of(key), row);
+        *row = (report_row){key, .when = {INFINITY, -INFINITY}};
+        map_put(&r->rows, span_of(identity), row);
         ARRAY_ADD(r->memory, r->report.rows, row);
+    }
+    if (by == BY_WORKLOAD || r->query.splits_groups) {
+        row->name = by == BY_WORKLOAD ? found->name : NULL;
+        row->user = by == BY_WORKLOAD || by == BY_USER ? found->keys[BY_USER] : NULL;
+        row->group = found->keys[BY_GROUP];
+        row->run = by == BY_WORKLOAD ? found->id[0] : 0;
     }
     return row;
 }
@@ -57,17 +73,27 @@ static report_row *row_of(reporter *r, const char *key) {
 /* A row's key asks for that row's time, also where it is `(no user)`. */
 static bool is_wanted(const looked_up *found, grouping by, const char *wanted) {
     const char *own = found->keys[by];
-    return !wanted ||
-           (own ? text_equal(own, wanted)
-                : found->is_held && text_equal(wanted, by == BY_USER ? "(no user)" : "(no group)"));
+    return !wanted || (own ? text_equal(own, wanted)
+                           : found->is_held && text_equal(wanted, by == BY_USER ? NO_USER : NO_GROUP));
 }
 
-static void find_row(reporter *r, looked_up *found, bool knows_holder, bool knows_place) {
-    const report_query *q = &r->query;
-    found->left_out =
-        knows_holder && !(is_wanted(found, BY_USER, q->user) && is_wanted(found, BY_GROUP, q->group));
-    if (!found->left_out && (q->by <= BY_WORKLOAD ? found->is_held : knows_place))
-        found->row = row_of(r, found->keys[q->by]);
+static void apply_filters(const reporter *r, looked_up *holder) {
+    holder->left_out =
+        !is_wanted(holder, BY_USER, r->query.user) || !is_wanted(holder, BY_GROUP, r->query.group);
+}
+
+/* NULL for time that nobody held, if the report is by something that only holders have. */
+static report_row *find_row(reporter *r, looked_up *holder, looked_up *place) {
+    grouping by = r->query.by;
+
+    bool is_of_place = by == BY_NODE || by == BY_MODEL;
+    looked_up *found = is_of_place ? place : holder;
+    if (!holder->is_held && !is_of_place && (by != BY_DAY || r->query.splits_groups))
+        return NULL;
+    if (!found->row || found->day != r->day)
+        found->row = row_of(r, found);
+    found->day = r->day;
+    return found->row;
 }
 
 /* By a run and a group. */
@@ -81,12 +107,8 @@ static void describe_holder(reporter *r, looked_up *holder) {
     for (int i = 0, found = db_next(r->db, row); found && i < (int)COUNT_OF(texts); i++)
         *texts[i] = db_text(r->memory, row, i);
     holder->is_held = holder->id[0];
-    find_row(r, holder, true, false);
-    if (holder->row && r->query.by == BY_WORKLOAD) {
-        holder->row->name = holder->name;
-        holder->row->user = holder->keys[BY_USER];
-        holder->row->group = holder->keys[BY_GROUP];
-    }
+    holder->keys[BY_PARTITION] = holder->terms.partition;
+    apply_filters(r, holder);
 }
 
 static void describe_place(reporter *r, looked_up *place) {
@@ -94,10 +116,9 @@ static void describe_place(reporter *r, looked_up *place) {
                            "i", place->id[0]);
     if (!db_next(r->db, row))
         return;
-    place->keys[BY_NODE] = db_text(r->memory, row, 0);
+    place->keys[BY_NODE] = place->terms.node = db_text(r->memory, row, 0);
     place->keys[BY_MODEL] = place->terms.model = db_text(r->memory, row, 1);
     place->terms.instance_type = db_text(r->memory, row, 2);
-    find_row(r, place, false, true);
 }
 
 static void describe_sum(reporter *r, looked_up *sum) {
@@ -113,7 +134,8 @@ static void describe_sum(reporter *r, looked_up *sum) {
     sum->terms =
         (price_terms){db_text(r->memory, row, 3), db_text(r->memory, row, 4), db_text(r->memory, row, 5)};
     sum->keys[BY_MODEL] = sum->terms.model;
-    find_row(r, sum, true, true);
+    sum->keys[BY_PARTITION] = sum->terms.partition;
+    apply_filters(r, sum);
 }
 
 static looked_up *look_up(reporter *r, map *known_ones, int64_t first, int64_t second,
@@ -135,16 +157,32 @@ static void add_to_row(report_row *row, tally t, double part, bool held) {
         t.energy_joules = UNKNOWN;
     }
     tally_add(&row->tally, &t, part);
-    maybe_add(&row->unpriced_gpu_seconds, known(t.cost.known ? 0 : t.gpu_seconds[TIME_HELD].value * part));
+}
+
+static maybe at_rate(maybe joules, maybe for_a_kilowatt_hour) {
+    return (maybe){joules.value / JOULES_IN_A_KILOWATT_HOUR * for_a_kilowatt_hour.value,
+                   joules.known && for_a_kilowatt_hour.known};
+}
+
+maybe report_electricity_cost(const price_list *prices, maybe joules) {
+    return at_rate(joules, prices->kilowatt_hour_price);
+}
+
+maybe report_co2_kilograms(const price_list *prices, maybe joules) {
+    return at_rate((maybe){joules.value / 1000, joules.known}, prices->kilowatt_hour_grams);
 }
 
 /* Corrections leave dust of either sign. */
-static void finish(report_row *row) {
+static void finish(const reporter *r, report_row *row) {
+    maybe *unpriced = &row->tally.unpriced_gpu_seconds;
+    *unpriced = (maybe){unpriced->value < 1e-5 ? 0 : unpriced->value, unpriced->known};
+    row->electricity_cost = report_electricity_cost(r->prices, row->tally.energy_joules);
+    row->co2_kilograms = report_co2_kilograms(r->prices, row->tally.energy_joules);
     for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
         row->tally.gpu_seconds[kind] =
             known(row->tally.gpu_seconds[kind].value < 1e-5 ? 0 : row->tally.gpu_seconds[kind].value);
     if (row->tally.gpu_seconds[TIME_HELD].value > 0 &&
-        row->tally.gpu_seconds[TIME_HELD].value - row->unpriced_gpu_seconds.value < 1e-5)
+        row->tally.gpu_seconds[TIME_HELD].value - unpriced->value < 1e-5)
         row->tally.cost = row->tally.idle_cost = UNKNOWN;
     row->utilization = tally_utilization(&row->tally);
     row->idle_share = tally_idle_share(&row->tally);
@@ -156,32 +194,48 @@ static int most_held_first(const void *a, const void *b) {
     return order ? order : text_compare(first->key, second->key);
 }
 
-/* How much of a line's own span is inside the period. */
-static double part_inside(const report_query *q, sqlite3_value **row) {
-    double first = sqlite3_value_double(row[REST]), last = sqlite3_value_double(row[REST + 1]);
-    if (first >= q->to || last <= q->from)
-        return 0;
-    bool is_cut = last > first && (first < q->from || last > q->to);
-    return is_cut ? (fmin(last, q->to) - fmax(first, q->from)) / (last - first) : 1;
+static int by_key(const void *a, const void *b) {
+    const report_row *first = *(report_row *const *)a, *second = *(report_row *const *)b;
+    int order = text_compare(first->key, second->key);
+    return order ? order : text_compare(first->group, second->group);
 }
 
-static void add_figures(reporter *r, sqlite3_value **row, double part, const looked_up *holder,
-                        looked_up *place) {
+static period span_of_line(sqlite3_value **row) {
+    return (period){sqlite3_value_double(row[REST]), sqlite3_value_double(row[REST + 1])};
+}
+
+/* How much of a line's own span is inside the period. */
+static double part_inside(period piece, sqlite3_value **row) {
+    period own = span_of_line(row);
+    if (own.start >= piece.end || own.end <= piece.start)
+        return 0;
+    bool is_cut = own.end > own.start && (own.start < piece.start || own.end > piece.end);
+    return is_cut ? (fmin(own.end, piece.end) - fmax(own.start, piece.start)) / (own.end - own.start) : 1;
+}
+
+static void add_figures(reporter *r, sqlite3_value **row, double part, looked_up *holder, looked_up *place) {
     tally t = read_figures(row);
-    if (!text_equal(place->terms.partition, holder->terms.partition))
-        place->terms = (price_terms){place->terms.model, holder->terms.partition, place->terms.instance_type};
-    price_apply(r->prices, &place->terms, &t);
+    if (!text_equal(place->terms.partition, holder->terms.partition)) {
+        place->terms.partition = holder->terms.partition;
+        place->terms.valid = (period){0};
+    }
+    price_apply(r->prices, &place->terms, (period){r->piece.start, r->piece.start}, &t);
     add_to_row(&r->report.total, t, part, holder->is_held);
-    if (holder->row || place->row)
-        add_to_row(holder->row ? holder->row : place->row, t, part, holder->is_held);
+    report_row *own = find_row(r, holder, place);
+    if (!own)
+        return;
+    add_to_row(own, t, part, holder->is_held);
+    period line = span_of_line(row);
+    own->when = (period){fmin(own->when.start, fmax(line.start, r->piece.start)),
+                         fmax(own->when.end, fmin(line.end, r->piece.end))};
 }
 
 static void on_line(void *context, sqlite3_value **row) {
     reporter *r = context;
-    double part = part_inside(&r->query, row);
-    const looked_up *holder = part > 0 ? look_up(r, &r->holders, sqlite3_value_int64(row[REST + 2]),
-                                                 sqlite3_value_int64(row[REST + 3]), describe_holder)
-                                       : NULL;
+    double part = part_inside(r->piece, row);
+    looked_up *holder = part > 0 ? look_up(r, &r->holders, sqlite3_value_int64(row[REST + 2]),
+                                           sqlite3_value_int64(row[REST + 3]), describe_holder)
+                                 : NULL;
     if (holder && !holder->left_out)
         add_figures(r, row, part, holder,
                     look_up(r, &r->places, sqlite3_value_int64(row[REST + 4]), 0, describe_place));
@@ -189,7 +243,7 @@ static void on_line(void *context, sqlite3_value **row) {
 
 static void on_sum(void *context, sqlite3_value **row) {
     reporter *r = context;
-    double part = part_inside(&r->query, row);
+    double part = part_inside(r->piece, row);
     looked_up *sum =
         part > 0 ? look_up(r, &r->sum_keys, sqlite3_value_int64(row[REST + 2]), 0, describe_sum) : NULL;
     if (sum && !sum->left_out)
@@ -212,21 +266,34 @@ static void read_sums(reporter *r, int64_t first_hour, int64_t last_hour) {
         read_lines(r, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 0));
 }
 
+static void read_piece(reporter *r) {
+    int64_t first = (int64_t)(r->piece.start / 3600), first_whole = (int64_t)ceil(r->piece.start / 3600),
+            last = (int64_t)(r->piece.end / 3600);
+    if (r->query.by == BY_WORKLOAD || r->query.by == BY_NODE || r->prices->depends_on_nodes ||
+        first_whole >= last) {
+        read_lines(r, first, last);
+    } else {
+        read_lines(r, first, first_whole - 1);
+        read_sums(r, first_whole, last - 1);
+        read_lines(r, last, last);
+    }
+}
+
 report report_make(db *d, arena *a, const price_list *prices, report_query q) {
     reporter r = {d, a, prices, q, {.total.key = "total"}};
-    int64_t first = (int64_t)(q.from / 3600), first_whole = (int64_t)ceil(q.from / 3600),
-            last = (int64_t)fmin(q.to / 3600, INT32_MAX);
-    if (q.by == BY_WORKLOAD || q.by == BY_NODE || first_whole >= last) {
-        read_lines(&r, first, last);
-    } else {
-        read_lines(&r, first, first_whole - 1);
-        read_sums(&r, first_whole, last - 1);
-        read_lines(&r, last, last);
+    double from = fmax(q.from, 3600 * db_run(d, "SELECT min(hour) FROM ledger", "").value),
+           to = fmin(q.to, 3600 * (db_run(d, "SELECT max(hour) FROM ledger", "").value + 2));
+    for (r.piece.end = from; r.piece.end < to && !d->failure;) {
+        double at = r.piece.end;
+        r.piece = (period){at, fmin(fmin(to, price_list_next_change(prices, at)),
+                                    q.by == BY_DAY ? calendar_next_day(at) : INFINITY)};
+        r.day = q.by == BY_DAY ? calendar_spell_day(a, at) : NULL;
+        read_piece(&r);
     }
     EACH(each, r.report.rows)
-        finish(*each);
-    finish(&r.report.total);
-    ARRAY_SORT(r.report.rows, most_held_first);
+        finish(&r, *each);
+    finish(&r, &r.report.total);
+    ARRAY_SORT(r.report.rows, q.by == BY_DAY ? by_key : most_held_first);
     map_free(&r.rows);
     map_free(&r.holders);
     map_free(&r.sum_keys);
@@ -237,10 +304,10 @@ report report_make(db *d, arena *a, const price_list *prices, report_query q) {
 static void on_line_of_run(void *context, sqlite3_value **row) {
     reporter *r = context;
     tally t = read_figures(row);
-    price_terms terms = {(const char *)sqlite3_value_text(row[REST]),
-                         (const char *)sqlite3_value_text(row[REST + 1]),
-                         (const char *)sqlite3_value_text(row[REST + 2])};
-    price_apply(r->prices, &terms, &t);
+    price_terms terms = {
+        (const char *)sqlite3_value_text(row[REST + 2]), (const char *)sqlite3_value_text(row[REST + 3]),
+        (const char *)sqlite3_value_text(row[REST + 4]), (const char *)sqlite3_value_text(row[REST + 5])};
+    price_apply(r->prices, &terms, span_of_line(row), &t);
     tally_add(&r->report.total.tally, &t, 1);
 }
 
@@ -248,9 +315,10 @@ tally report_of_run(db *d, const price_list *prices, int64_t run) {
     reporter r = {.prices = prices};
     tally_add(&r.report.total.tally, &(tally){0}, 1);
     db_run(d,
-           "SELECT visit(?1, " FIGURES_SQL
-           ", model, (SELECT partition_name FROM runs WHERE id = ?2), instance_type) "
+           VISIT_SQL
+           "model, (SELECT partition_name FROM runs WHERE id = ?2), instance_type, " NODE_NAME_SQL ") "
            "FROM ledger INDEXED BY ledger_by_run JOIN places ON places.id = place WHERE run = ?2 AND run > 0",
            "pi", &(db_visitor){on_line_of_run, &r}, run);
+    finish(&r, &r.report.total);
     return r.report.total.tally;
 }

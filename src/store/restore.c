@@ -85,20 +85,32 @@ void store_restore_findings(store *s, findings *all, moment now) {
         log_line("%s", err.message);
 }
 
+static tally stored_tally(db *d, const price_list *prices, const fleet_workload *w) {
+    maybe id = db_run(d, "SELECT id FROM runs WHERE workload = ? AND (run = ? OR started_at = ?)", "tdm",
+                      w->run_of, w->stats.run, w->started_at);
+    return report_of_run(d, prices, (int64_t)id.value);
+}
+
 void store_reprice(store *s, fleet *f, const price_list *prices) {
     error ignored;
     db *d = store_begin_reading(s);
     EACH(each, f->workloads) {
-        tally *own = &(*each)->stats.tally;
-        maybe id = own->gpu_seconds[TIME_HELD].value > 0
-                       ? db_run(d, "SELECT id FROM runs WHERE workload = ? AND (run = ? OR started_at = ?)",
-                                "tdm", (*each)->run_of, (*each)->stats.run, (*each)->started_at)
-                       : UNKNOWN;
-        tally stored = id.known ? report_of_run(d, prices, (int64_t)id.value) : (tally){0};
+        tally *own = &(*each)->stats.tally,
+              stored = own->gpu_seconds[TIME_HELD].value > 0 ? stored_tally(d, prices, *each) : (tally){0};
         /* The store may be an interval behind. */
-        double rate = stored.cost.value / fmax(1e-9, stored.gpu_seconds[TIME_HELD].value);
-        own->cost = (maybe){rate * own->gpu_seconds[TIME_HELD].value, stored.cost.known};
-        own->idle_cost = (maybe){rate * own->gpu_seconds[TIME_IDLE].value, stored.cost.known};
+        double scale = own->gpu_seconds[TIME_HELD].value / fmax(1e-9, stored.gpu_seconds[TIME_HELD].value);
+        own->cost = (maybe){scale * stored.cost.value, stored.cost.known};
+        own->idle_cost = (maybe){scale * stored.idle_cost.value, stored.cost.known};
+        own->unpriced_gpu_seconds.value = scale * stored.unpriced_gpu_seconds.value;
     }
+    store_end_reading(s, d, &ignored);
+}
+
+void store_restore_imported(store *s, fleet *f, const price_list *prices) {
+    error ignored;
+    db *d = store_begin_reading(s);
+    EACH(w, f->workloads)
+        if ((*w)->stats.is_imported)
+            (*w)->stats.tally = stored_tally(d, prices, *w);
     store_end_reading(s, d, &ignored);
 }

@@ -10,5 +10,7 @@ void store_restore_nodes(store *s, fleet *f, moment now);
 void store_restore_findings(store *s, findings *all, moment now);
 /* Gives the workloads in memory the costs that the store has at these prices. */
 void store_reprice(store *s, fleet *f, const price_list *prices);
+/* Gives those that have been imported their time from before the hub started. */
+void store_restore_imported(store *s, fleet *f, const price_list *prices);
 /* The faults and the ends of jobs that each node's record is made of. */
 void store_restore_records(store *s, offender_log *log, double now);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "fleet/outcomes.h"
 #include "fleet/runs.h"
+#include "store/lines.h"
 #include "store/report.h"
 
 #define AT(member) offsetof(fleet_workload, member)
@@ -17,6 +18,7 @@ typedef struct {
 /* What no query looks for is kept as JSON, so that one more needs no migration. */
 static const detail texts[] = {{"type", AT(type)},
                                {"namespace", AT(namespace)},
+                               {"unmapped_group", AT(unmapped_group)},
 
                                {"detail", AT(detail)},
                                {"reason", AT(reason)}};
@@ -151,6 +153,13 @@ void runs_write(db_writer *s, const changed_run *run, double at) {
     const fleet_workload *w = &run->workload;
     int64_t id = runs_id(s, w->run_of, w->stats.run, w->started_at);
     write_details(w, run->is_replayed, &details);
+    /* A group that is only learnt holds from the run's start, and one that is changed from now. */
+    if (db_run(s->db,
+               "SELECT 1 FROM runs WHERE id = ? AND group_name IS NOT ? AND user NOT NULL AND (NOT ? "
+               "OR " IS_LISTED_SQL ")",
+               "iti", id, w->group, (int64_t)w->listed)
+            .known)
+        lines_keep_group(s, id);
     db_run(s->db,
            "UPDATE runs SET (alias, name, user, group_name, partition_name, started_at, ended_at, details) = "
            "(?, ?, ?, ?, ?, ?, ?, ?) "

@@ -30,6 +30,8 @@ typedef void run_visitor(void *context, fleet_workload *w, int64_t id);
 /* Those that ran within a period: the open ones, and then the last to end first. */
 void runs_scan(db *d, run_search search, run_visitor *visit, void *context);
 void runs_add_tally(db *d, const price_list *prices, int64_t id, fleet_workload *w);
+/* Of a run's row: its scheduler has told of it. */
+#define IS_LISTED_SQL "(json_valid(details) AND details ->> 'listed' IS 1)"
 /* Of a run's row: a backfill made it. */
 #define IS_REPLAYED_SQL "(json_valid(details) AND details ->> 'replayed' IS 1)"
 /* The last runs of its name and owner that began before it and have ended, the latest first, each with its

@@ -51,7 +51,7 @@ struct store {
     pthread_mutex_t turn;
     pthread_cond_t changed;
     batch *first;
-    size_t waiting;
+    size_t waiting, commits;
     bool started, closing, tidy;
     error trouble;
     double bytes;
@@ -194,6 +194,7 @@ static void *write_all(void *context) {
             bool succeeded = write_waited(s, b->waited, &err);
             pthread_mutex_lock(&s->turn);
             take_out(s, b, succeeded ? NULL : &err);
+            s->commits++;
             s->tidy = false;
         } else {
             written = write_next(s);
@@ -345,6 +346,13 @@ bool store_trouble(store *s, error *trouble) {
     *trouble = s->trouble;
     pthread_mutex_unlock(&s->turn);
     return trouble->message[0];
+}
+
+size_t store_commits(store *s) {
+    pthread_mutex_lock(&s->turn);
+    size_t commits = s->commits;
+    pthread_mutex_unlock(&s->turn);
+    return commits;
 }
 
 double store_bytes(store *s) {

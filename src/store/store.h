@@ -31,6 +31,8 @@ bool store_commit(store *s, void (*write)(db *d, void *context), void *context, 
 typedef struct waited_write waited_write;
 waited_write *store_begin_commit(store *s, void (*write)(db *d, void *context), void *context, bool scrubs);
 bool store_end_commit(store *s, waited_write *waited, error *err);
+/* How many of those there have been. */
+size_t store_commits(store *s);
 /* Waits until all is written, sealed and aged, or cannot be. */
 void store_drain(store *s);
 /* False if nothing is wrong. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "store/activity_sql.h"
+#include "store/lines.h"
 #include "store/report.h"
 #include "store/runs.h"
 
@@ -65,35 +65,12 @@ void stretches_advance(db *d, double end, double at) {
 
 void stretches_finish(db *d, period done) {
     db_run(d, "DELETE FROM facts WHERE name = " NAME_SQL, "d", done.end);
+    /* A scheduler's accounts must be laid over what was played. */
+    db_run(d, "UPDATE facts SET value = min(value, ?) WHERE name = 'imported_until'", "d", done.start);
     db_run(d,
            "UPDATE facts SET value = min(value, (SELECT value FROM facts WHERE name = 'backfill_from')) "
            "WHERE name = 'began_at' AND NOT EXISTS (SELECT 1 FROM facts WHERE name GLOB 'backfill_to_*')",
            "");
-}
-
-static void move_run(db *d, int64_t from, int64_t into) {
-    db_run(d, "INSERT OR IGNORE INTO unsummed SELECT hour FROM ledger WHERE run = ? AND run > 0", "i", from);
-    db_run(d,
-           "INSERT INTO ledger SELECT hour, ?2, place, group_id, first_at, last_at, held, busy, idle, "
-           "unobserved, free, unavailable, unknown, energy, " ACTIVITY_SQL
-           " FROM ledger WHERE run = ?1 AND run > 0 "
-           "ON CONFLICT DO UPDATE SET " ADD_ACTIVITY_SQL
-           ", first_at = min(first_at, excluded.first_at), last_at = max(last_at, "
-           "excluded.last_at), held = held + excluded.held, busy = busy + excluded.busy, idle = idle + "
-           "excluded.idle, "
-           "unobserved = unobserved + excluded.unobserved, energy = coalesce(energy + excluded.energy, "
-           "energy, excluded.energy)",
-           "ii", from, into);
-    db_run(d, "DELETE FROM ledger WHERE run = ? AND run > 0", "i", from);
-    db_run(d,
-           "UPDATE OR REPLACE holds SET run = ?2, until = coalesce(until, (SELECT ended_at FROM runs WHERE "
-           "id = ?1)) WHERE run = ?1",
-           "ii", from, into);
-    db_run(d,
-           "UPDATE runs SET started_at = min(runs.started_at, other.started_at), ended_at = "
-           "max(runs.ended_at, other.ended_at) FROM runs other WHERE runs.id = ?2 AND other.id = ?1",
-           "ii", from, into);
-    db_run(d, "DELETE FROM runs WHERE id = ?", "i", from);
 }
 
 typedef struct {
@@ -117,7 +94,7 @@ void stretches_join_runs(db *d, arena *a, const price_list *prices, double edge,
             ARRAY_ADD(a, pairs, ((run_pair){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)}));
     EACH(pair, pairs) {
         tally gained = report_of_run(d, prices, pair->from);
-        move_run(d, pair->from, pair->into);
+        lines_join_runs(d, pair->from, pair->into);
         db_row *row =
             db_query(d, "SELECT workload, run, started_at, ended_at FROM runs WHERE id = ?", "i", pair->into);
         if (db_next(d, row))

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/varint.h"
+#include "store/report.h"
 
 /* A tally begins with its counters. The saved format has just these. */
 enum { FIGURES = TIME_KIND_COUNT + 3 };
@@ -44,20 +45,9 @@ void totals_save(const ledger *l, buffer *out) {
 
 static void sum_ledger(db *d, ledger *l) {
     AUTO_ARENA arena a = {0};
-    db_row *row =
-        db_query(d,
-                 "SELECT user, coalesce(group_names.name, group_name), model, partition_name, instance_type, "
-                 "sum(held), sum(busy), sum(idle), sum(unobserved), sum(energy) "
-                 "FROM ledger CROSS JOIN runs ON runs.id = ledger.run CROSS JOIN places ON places.id = place "
-                 "LEFT JOIN group_names ON group_names.id = group_id GROUP BY 1, 2, 3, 4, 5",
-                 "");
-    while (db_next(d, row)) {
-        tally t = {{db_number(row, 5), db_number(row, 6), db_number(row, 7), db_number(row, 8)},
-                   db_number(row, 9)};
-        price_apply(l->prices, &(price_terms){db_text(&a, row, 2), db_text(&a, row, 3), db_text(&a, row, 4)},
-                    &t);
-        ledger_add_to_total(l, db_text(&a, row, 0), db_text(&a, row, 1), &t);
-    }
+    report all = report_make(d, &a, l->prices, (report_query){BY_USER, 0, INFINITY, .splits_groups = true});
+    EACH(row, all.rows)
+        ledger_add_to_total(l, (*row)->user, (*row)->group, &(*row)->tally);
 }
 
 void totals_restore(db *d, ledger *l) {

@@ -4,6 +4,7 @@
 #include "store/ledger_table.h"
 #include "store/nodes.h"
 #include "store/runs.h"
+#include "store/settle.h"
 #include "store/stretches.h"
 
 /* A batch's items, numbered in the order in which they must be written. */
@@ -60,7 +61,7 @@ static void write_items(db_writer *w, const batch *b, item_range r) {
         ledger_table_add(w, b->page.entries.items + skipped, taken);
     EACH(word, b->settlements)
         if (takes_next(&r))
-            ledger_table_settle(w, word);
+            settle_run(w, word);
     EACH(f, b->findings)
         if (takes_next(&r))
             findings_write(w->db, *f);

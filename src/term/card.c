@@ -4,6 +4,7 @@
 
 #include "base/dates.h"
 #include "base/text.h"
+#include "model/money.h"
 #include "term/format.h"
 #include "term/views.h"
 
@@ -58,8 +59,13 @@ static void write_facts(const json_t *card, double now, const screen *s, buffer 
                     format_bytes(a, json_get_number(card, "gpu_memory_bytes"))));
     add_fact(&t, "Energy", format_energy(a, json_get_number(card, "energy_joules")));
     add_fact(&t, "Cost",
-             joined(a, format_money(a, json_get_number(card, "cost"), currency), ", of which idle ",
-                    format_money(a, json_get_number(card, "idle_cost"), currency)));
+             joined(a, money_spell(a, json_get_number(card, "cost"), currency), ", of which idle ",
+                    money_spell(a, json_get_number(card, "idle_cost"), currency)));
+    if (json_get_number(card, "cost").known &&
+        maybe_above(json_get_number(card, "unpriced_gpu_seconds"), 1e-3))
+        add_fact(&t, "With no price",
+                 joined(a, format_hours(a, json_get_number(card, "unpriced_gpu_seconds")), " ",
+                        "GPU-hours, which the cost leaves out"));
     table_write(&t, s, out);
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/text.h"
+#include "base/buffer.h"
 
 const char *format_percent(arena *a, maybe ratio) {
     return ratio.known ? arena_format(a, "%.0f%%", ratio.value * 100) : NULL;
@@ -58,17 +58,6 @@ const char *format_energy(arena *a, maybe joules) {
     return joules.known
                ? arena_format(a, "%.1f %s", joules.value / (small ? 3600 : 3.6e6), small ? "Wh" : "kWh")
                : NULL;
-}
-
-const char *format_money(arena *a, maybe amount, const char *currency) {
-    const char *sign = text_equal(currency, "USD")   ? "$"
-                       : text_equal(currency, "EUR") ? "€"
-                       : text_equal(currency, "GBP") ? "£"
-                                                     : NULL;
-    if (!amount.known)
-        return NULL;
-    return sign ? arena_format(a, "%s%.2f", sign, amount.value)
-                : arena_format(a, "%.2f %s", amount.value, text_or(currency, ""));
 }
 
 const char *format_sparkline(arena *a, const maybe ratios[], size_t count) {

@@ -14,6 +14,6 @@ const char *format_bytes_of(arena *a, maybe used, maybe total);
 const char *format_duration(arena *a, maybe seconds);
 const char *format_hours(arena *a, maybe seconds);
 const char *format_energy(arena *a, maybe joules);
-const char *format_money(arena *a, maybe amount, const char *currency);
+
 /* A bar for each ratio, and a blank for each that is unknown. */
 const char *format_sparkline(arena *a, const maybe ratios[], size_t count);

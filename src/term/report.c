@@ -2,6 +2,7 @@
 
 #include "base/dates.h"
 #include "base/text.h"
+#include "model/money.h"
 #include "term/format.h"
 #include "term/views.h"
 
@@ -22,17 +23,34 @@ static void write_offenders(arena *a, const json_t *items, const char *currency,
         worst[place] = row;
     }
     for (size_t i = 0; i < OFFENDERS && worst[i]; i++) {
-        const char *money = format_money(a, json_get_number(worst[i], "idle_cost"), currency);
+        const char *money = money_spell(a, json_get_number(worst[i], "idle_cost"), currency);
         buffer_format(line, "%s%s (%s h%s%s)",
                       i ? ", " : "Most idle: ", text_or(json_get_text(worst[i], "key"), ""),
                       time_of(a, worst[i], "idle_gpu_seconds"), money ? ", " : "", text_or(money, ""));
     }
 }
 
+static void write_electricity(arena *a, const json_t *report, const screen *s, buffer *out) {
+    const json_t *used = json_object_get(report, "electricity");
+    const char *cost = money_spell(a, json_get_number(used, "cost"), json_get_text(report, "currency"));
+    maybe kilograms = json_get_number(used, "co2_kilograms");
+    if (cost || kilograms.known)
+        screen_add_line(s, FAINT,
+                        arena_format(a, "Electricity: %s%s%s%s. That covers %s.",
+                                     format_energy(a, json_get_number(used, "energy_joules")),
+                                     cost ? ", " : "", text_or(cost, ""),
+                                     kilograms.known
+                                         ? arena_format(a, ", %.*f kg of CO2", kilograms.value < 1 ? 3 : 1,
+                                                        kilograms.value)
+                                         : "",
+                                     json_get_text(used, "covers")),
+                        out);
+}
+
 static void write_lead(arena *a, const json_t *report, const screen *s, buffer *out) {
     const json_t *total = json_object_get(report, "totals");
     const char *currency = json_get_text(report, "currency"),
-               *cost = format_money(a, json_get_number(total, "cost"), currency),
+               *cost = money_spell(a, json_get_number(total, "cost"), currency),
                *idle = format_percent(a, json_get_number(total, "idle_share"));
     AUTO_BUFFER buffer line = {0};
     buffer_format(&line, "Total: %s GPU-hours held%s%s.", time_of(a, total, "gpu_seconds"), cost ? ", " : "",
@@ -40,7 +58,7 @@ static void write_lead(arena *a, const json_t *report, const screen *s, buffer *
     if (idle)
         buffer_format(&line, " %s idle: %s h%s%s.", idle, time_of(a, total, "idle_gpu_seconds"),
                       cost ? ", " : "",
-                      cost ? format_money(a, json_get_number(total, "idle_cost"), currency) : "");
+                      cost ? money_spell(a, json_get_number(total, "idle_cost"), currency) : "");
     screen_add_line(s, BOLD, buffer_text(&line), out);
     buffer_truncate(&line, 0);
     write_offenders(a, json_object_get(report, "items"), currency, &line);
@@ -54,11 +72,13 @@ static void write_lead(arena *a, const json_t *report, const screen *s, buffer *
                                  time_of(a, total, "unavailable_gpu_seconds"),
                                  time_of(a, total, "unknown_gpu_seconds")),
                     out);
+    write_electricity(a, report, s, out);
     if (maybe_above(json_get_number(total, "unpriced_gpu_seconds"), 0))
-        screen_add_line(s, FAINT,
-                        arena_format(a, "%s GPU-hours have no price; set one with --price 'H100=3.50,*=1'.",
-                                     time_of(a, total, "unpriced_gpu_seconds")),
-                        out);
+        screen_add_line(
+            s, FAINT,
+            arena_format(a, "%s GPU-hours have no price; set one with --price 'H100=3.50,*=1', or --prices.",
+                         time_of(a, total, "unpriced_gpu_seconds")),
+            out);
 }
 
 void report_write(const json_t *report, const screen *s, buffer *out) {
@@ -69,7 +89,8 @@ void report_write(const json_t *report, const screen *s, buffer *out) {
     const json_t *items = json_object_get(report, "items"), *row;
     const char *by = text_or(json_get_text(report, "by"), "key"),
                *currency = json_get_text(report, "currency");
-    size_t index, shown = COUNT_OF(titles) - (!text_equal(by, "node") && !text_equal(by, "model"));
+    size_t index, shown = COUNT_OF(titles) -
+                          (!text_equal(by, "node") && !text_equal(by, "model") && !text_equal(by, "day"));
     view_write_demo_notice(report, s, out);
     write_lead(a, report, s, out);
     if (!json_array_size(items)) {
@@ -91,8 +112,8 @@ void report_write(const json_t *report, const screen *s, buffer *out) {
                                      format_percent(a, json_get_number(row, "idle_share")),
                                      time_of(a, row, "unobserved_gpu_seconds"),
                                      format_energy(a, json_get_number(row, "energy_joules")),
-                                     format_money(a, json_get_number(row, "cost"), currency),
-                                     format_money(a, json_get_number(row, "idle_cost"), currency),
+                                     money_spell(a, json_get_number(row, "cost"), currency),
+                                     money_spell(a, json_get_number(row, "idle_cost"), currency),
                                      time_of(a, row, "free_gpu_seconds")};
         table_add(&t, (table_cell){json_get_text(row, "key")});
         for (size_t i = 0; i < shown; i++)

@@ -2,6 +2,7 @@
 
 #include "base/dates.h"
 #include "base/text.h"
+#include "model/money.h"
 #include "term/format.h"
 
 #define MOST_COLUMNS 14
@@ -11,6 +12,7 @@ typedef struct {
     const json_t *item;
     const char *field;
     double now;
+    const char *currency; /* may be NULL */
 } place;
 
 static maybe number_at(const place *p, const char *field) {
@@ -19,6 +21,13 @@ static maybe number_at(const place *p, const char *field) {
 
 static table_cell text(const place *p) {
     return (table_cell){json_get_text(p->item, p->field)};
+}
+
+static table_cell money(const place *p) {
+    bool is_over =
+        !text_equal(p->field, "budget") && maybe_above(number_at(p, p->field), number_at(p, "budget").value);
+    return (table_cell){money_spell(p->memory, number_at(p, p->field), p->currency),
+                        is_over ? YELLOW : PLAIN};
 }
 
 static table_cell whole(const place *p) {
@@ -269,6 +278,13 @@ static const struct {
       {"LOST GPU h", "lost_gpu_seconds", hours, true},
       {"BETWEEN FAULTS", "mean_seconds_between_faults", duration, true},
       {"KINDS", "kinds", texts}}},
+    {"budgets",
+     "No budgets. Give the hub --budgets 'vision=5000,*=1000'.",
+     {{"GROUP", "group", text},
+      {"BUDGET", "budget", money, true},
+      {"SPENT THIS MONTH", "spent", money, true},
+      {"FORECAST", "forecast", money, true},
+      {"NO PRICE h", "unpriced_gpu_seconds", hours, true}}},
     {"maintenance",
      "No maintenance is planned.",
      {{"ID", "id", text},
@@ -285,7 +301,7 @@ static const struct {
       {"CAUSE AND FIX", "error", text}}},
 };
 
-static void write_items(const view_column all[], const json_t *items, double now, const screen *s,
+static void write_items(const view_column all[], const json_t *items, place usual, const screen *s,
                         buffer *out) {
     AUTO(table_free) table t = {0};
     view_column columns[MOST_COLUMNS];
@@ -298,7 +314,8 @@ static void write_items(const view_column all[], const json_t *items, double now
     size_t row = 0;
     json_array_foreach(items, row, item)
         for (size_t i = 0; i < t.width; i++) {
-            table_cell cell = columns[i].cell(&(place){&t.memory, item, columns[i].field, now});
+            table_cell cell =
+                columns[i].cell(&(place){&t.memory, item, columns[i].field, usual.now, usual.currency});
             cell.right_aligned = columns[i].right_aligned;
             table_add(&t, cell);
         }
@@ -310,21 +327,25 @@ void view_write_demo_notice(const json_t *answer, const screen *s, buffer *out) 
         screen_add_line(s, YELLOW, DEMO_NOTICE, out);
 }
 
-void view_write_items(const char *resource, const json_t *items, double now, const screen *s, buffer *out) {
+static void write_view(const char *resource, const json_t *items, place usual, const screen *s, buffer *out) {
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         if (!text_equal(views[i].resource, resource))
             continue;
         if (json_array_size(items))
-            write_items(views[i].columns, items, now, s, out);
+            write_items(views[i].columns, items, usual, s, out);
         else
             buffer_format(out, "%s\n", views[i].when_empty);
     }
 }
 
+void view_write_items(const char *resource, const json_t *items, double now, const screen *s, buffer *out) {
+    write_view(resource, items, (place){.now = now}, s, out);
+}
+
 void view_write(const char *resource, const json_t *list, double now, const screen *s, buffer *out) {
     const json_t *items = json_object_get(list, "items");
     view_write_demo_notice(list, s, out);
-    view_write_items(resource, items, now, s, out);
+    write_view(resource, items, (place){.now = now, .currency = json_get_text(list, "currency")}, s, out);
     double left_out = json_get_number(list, "total").value - (double)json_array_size(items);
     if (left_out > 0)
         buffer_format(out, "and %.0f more\n", left_out);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { column, eventually, figure, open, shows, stat, sum, tile } from "./session";
+import { column, eventually, figure, open, panel, shows, stat, sum, tile } from "./session";
 
 const now = Math.floor(Date.now() / 1000);
 const day = { from: now - 4 * 86_400, to: now - 3 * 86_400 };
@@ -29,7 +29,7 @@ test("the jobs under a total are those that made it, also for time with no user"
   for (const [by, name] of [["group", "language"], ["user", "bio1"], ["user", "(no user)"]]) {
     const [{ cost }] = (await api(`report?by=${by}&key=${name}&${onThatDay}`)).items;
     await go(`cost?by=${by}&${onThatDay}`);
-    await page.getByRole("link", { name, exact: true }).click();
+    await panel(page, table).getByRole("link", { name, exact: true }).click();
     await shows(async () => figure(await stat(page, "Cost").textContent()), Number(cost.toFixed(2)), name);
     const costs = (await column(page, "Jobs", "Cost")()).map(figure);
     if (await page.getByRole("button", { name: "Next" }).count()) {
@@ -57,12 +57,12 @@ test("the Month box follows the period, and the CSV is the command's, named with
   }
   const month = new Date().toISOString().slice(0, 7);
   await go("cost");
-  await page.getByLabel("Month").fill(month);
+  await page.getByLabel("Month", { exact: true }).fill(month);
   await page.reload();
-  await shows(() => page.getByLabel("Month").inputValue(), month);
+  await shows(() => page.getByLabel("Month", { exact: true }).inputValue(), month);
   assert.equal((await download())[0], `gpusight-by-group-${month}.csv`);
   await page.getByLabel("Time range").selectOption("1h");
-  await shows(() => page.getByLabel("Month").inputValue(), "");
+  await shows(() => page.getByLabel("Month", { exact: true }).inputValue(), "");
 
   await go(`cost?by=workload&${onThatDay}`);
   await page.getByRole("columnheader", { name: "Id" }).first().waitFor();
@@ -70,4 +70,32 @@ test("the Month box follows the period, and the CSV is the command's, named with
   const printed = execFileSync("build/gpusight",
     ["report", "--csv", "--hub", url, "--by", "workload", "--from", `${day.from}`, "--to", `${day.to}`], { stdio: "pipe" });
   assert.deepEqual(await download(), [`gpusight-by-workload-${stamp(day.from)}-to-${stamp(day.to)}.csv`, String(printed)]);
+});
+
+test("the days add up to the total, a group leads to its users, and a month is saved and closed", async (t) => {
+  const { page, go, api, url, complaints } = await open(t, ["--demo", "--timezone", "Asia/Kolkata"]);
+  const { totals, items } = await api(`report?by=group&${onThatDay}`);
+  await go(`cost?${onThatDay}`);
+  const legend = panel(page, "Cost by day").locator("li");
+  await shows(async () => (await legend.locator("b").allTextContents()).map(figure),
+    items.map(({ cost }) => Number(cost.toFixed(2))));
+  assert.equal(await page.locator(".bars > div").count(),  (await api(`report?by=day&${onThatDay}`)).total);
+  assert.equal(figure(await stat(page, "All GPU time").textContent()), 72 * 24);
+  const before = (await api(`report?from=${day.from - 86_400}&to=${day.from}`)).totals.cost;
+  const change = async () => parseFloat(`${await stat(page, "Change in cost").textContent()}`.replace("−", "-"));
+  await eventually(async () => assert.ok(Math.abs((await change()) - 100 * (totals.cost / before - 1)) < 1));
+  await shows(async () => (await column(page, "This month's budgets", "Forecast")()).map((text) => text.endsWith("over")),
+    [true, false, false]);
+  await legend.getByRole("link", { name: "vision" }).click();
+  await shows(column(page, "Users", "Name"), (await api(`report?by=user&group=vision&${onThatDay}`)).items.map(({ key }) => key));
+
+  const { month } = await api("statements/last");
+  await go(`cost?month=${month}`);
+  page.on("dialog", (dialog) => void dialog.accept());
+  await page.getByRole("button", { name: "Close the month" }).click();
+  await panel(page, "Statement").getByText("closed", { exact: true }).waitFor();
+  const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "Save as Page" }).click()]);
+  assert.equal(readFileSync(await file.path(), "utf8"),
+    String(execFileSync("build/gpusight", ["statement", "--html", "--hub", url])));
+  assert.deepEqual(complaints, []);
 });

@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import slurm  # noqa: E402
+from support.accounts import Books  # noqa: E402
 from support.base import LABS, eventually, free_port  # noqa: E402
 from support.exporter import Exporter  # noqa: E402
 from support.hub import Hub, Server  # noqa: E402
@@ -138,3 +139,8 @@ def played(tmp_path, start_hub):
         return hub
 
     return start
+
+
+@pytest.fixture
+def books(tmp_path, start_hub):
+    return Books(tmp_path, start_hub)

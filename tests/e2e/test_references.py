@@ -79,6 +79,8 @@ def answer(hub, route):
     method, path = openapi.method_and_path(route)
     if path.startswith("users/"):
         path = path.format(id=hub.items("report?by=user")[0]["key"])
+    elif path.startswith("statements/"):
+        path = path.format(id="this" if method == "GET" else "last")
     elif "{id}" in path:
         path = path.format(
             id=urllib.parse.quote(

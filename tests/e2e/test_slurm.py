@@ -1,45 +1,18 @@
 """A real Slurm."""
 
 import os
-import shutil
 import signal
-import socket
-import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 
-from support.base import LABS, eventually, free_port, gpusight, holds
+from support.base import eventually, free_port, gpusight, holds
 from support.exporter import series
-
-
-class Slurm:
-    def __init__(self, extra="", **variables):
-        self.folder = Path(tempfile.mkdtemp(prefix="slurm"))
-        (self.folder / "extra.conf").write_text(extra)
-        self.env = {"SLURM_CONF": f"{self.folder}/slurm.conf"} | variables
-        self.run(LABS / "slurm", "up", self.folder)
-
-    def run(self, *command):
-        return subprocess.run(
-            command, env=os.environ | self.env, cwd=self.folder, check=True, stdout=subprocess.PIPE, text=True
-        ).stdout.strip()
-
-    def submit(self, *flags, script="sleep 600"):
-        return self.run("sbatch", "--parsable", *flags, "--wrap", script)
-
-    def stop(self):
-        self.run(LABS / "slurm", "down", self.folder)
-        shutil.rmtree(self.folder)
+from support.slurm_lab import Slurm
 
 
 @pytest.fixture
 def cluster(cleanup, start_hub):
-    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
-        pytest.skip("Slurm stays on loopback only where the host's name resolves to 127.x.x.x")
-
     def start(*flags, **variables):
         slurm = Slurm(**variables)
         cleanup(slurm.stop)

@@ -1,6 +1,7 @@
 """Nothing is lost: kills, a full disk, damage, backups and old stores."""
 
 import gzip
+import hashlib
 import json
 import random
 import resource
@@ -112,3 +113,6 @@ def test_a_store_of_each_released_format_opens_whole(fixture, start_hub, tmp_pat
         assert [
             {key: got[key] for key in item} for got, item in zip(hub.items(route), items, strict=True)
         ] == items
+    closed = fixture.with_suffix("").with_suffix(".closed.json")
+    for route, digest in json.loads(closed.read_text()).items() if closed.exists() else []:
+        assert hashlib.sha256(hub.text(f"/api/v1/{route}").encode()).hexdigest() == digest, route

@@ -155,7 +155,9 @@ TEST(dates_are_read_as_people_type_them) {
     EACH_CASE(c, cases)
         expect_text(c->typed, dates_parse(c->typed, EPOCH, &read, &err) ? dates_format(&a, read.start) : NULL,
                     c->means);
-    assert_true(dates_parse_month("March", EPOCH, &read, &err));
+    int month = 0;
+    assert_true(dates_parse_month("March", EPOCH, &month, &err));
+    read = calendar_month(month);
     expect_number("a month with a short day", known(read.end - read.start), 31 * DAY - 3600);
 }
 

@@ -177,7 +177,7 @@ TEST(a_price_matches_whole_words_and_the_most_of_them) {
     assert_true(price_list_add(prices, span_of("a100 80GB=3, A10=1,A100 = €2,H200=5,*=9"), &err));
     EACH_CASE(c, cases) {
         tally hour = {{[TIME_HELD] = known(3600)}};
-        price_apply(prices, &(price_terms){c->model}, &hour);
+        price_apply(prices, &(price_terms){c->model}, (period){0}, &hour);
         expect_number(text_or(c->model, "none"), hour.cost, c->hourly);
     }
     expect_text("currency", prices->currency, "EUR");

@@ -43,7 +43,7 @@ const pages: Record<string, Page> = {
   groups: { title: "Groups", draw: () => <UsersPage />, drawOne: (name) => <OwnerPage by="group" name={name} />,
     listed: () => false },
   quotas: { title: "Quotas", draw: (cluster) => <QuotasPage cluster={cluster} />, listed: (cluster) => cluster.quotas > 0 },
-  cost: { title: "Cost", draw: () => <CostPage /> },
+  cost: { title: "Cost", draw: (cluster) => <CostPage cluster={cluster} /> },
   findings: { title: "Findings", draw: () => <FindingsPage />, drawOne: (id) => <FindingPage id={id} />,
     count: (cluster) => cluster.findings_unanswered },
   reliability: { title: "Reliability", draw: () => <ReliabilityPage /> },

@@ -48,9 +48,10 @@ export const ago = known((at) => `${lasted(at, null)} ago`);
 
 let currency = "USD";
 export const setCurrency = (code: string): string => (currency = code);
-export const money = known((amount) => /^[A-Z]{3}$/.test(currency)
-  ? amount.toLocaleString("en", { style: "currency", currency })
-  : `${digits(amount, 2)} ${currency}`);
+export const moneyIn = (code: string): Format => known((amount) => /^[A-Z]{3}$/.test(code)
+  ? amount.toLocaleString("en", { style: "currency", currency: code })
+  : `${digits(amount, 2)} ${code}`);
+export const money: Format = (amount) => moneyIn(currency)(amount);
 
 export const share = (part: Maybe, whole: Maybe): Maybe => (part === null || !whole ? null : part / whole);
 export const model = (name: string | null): string => name?.replace(/^(NVIDIA )?(GeForce )?/, "") ?? unknown;

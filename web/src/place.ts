@@ -26,8 +26,8 @@ const hasOwnTime = (page: string, subject: string): boolean => subject !== "" &&
 /** The time range goes along, but neither to nor from what has a time of its own. */
 export function linkTo(page: string, subject = "", query: Parameters = {}): string {
   const now = here();
-  const { range, from, to } = now.query;
-  const carried = hasOwnTime(page, subject) || hasOwnTime(now.page, now.subject) ? {} : { range, from, to };
+  const { range, from, to, month } = now.query;
+  const carried = hasOwnTime(page, subject) || hasOwnTime(now.page, now.subject) ? {} : { range, from, to, month };
   return address(page, subject, { ...carried, ...query });
 }
 
@@ -59,8 +59,8 @@ export function usePlace(): Place {
 }
 
 export function period(usual: Parameters = { since: "1h" }): Parameters {
-  const { range, from, to } = here().query;
-  return from ? { from, to } : range ? { since: range } : usual;
+  const { range, from, to, month } = here().query;
+  return from ? { from, to } : month ? { month } : range ? { since: range } : usual;
 }
 
 export const week = { since: "7d" };

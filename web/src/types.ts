@@ -18,7 +18,7 @@ export interface Cluster {
   memory_total_bytes: Maybe; memory_allocated_bytes: Maybe; memory_used_bytes: Maybe;
   utilization: Maybe; power_watts: Maybe;
   gpus_read: number; findings_unanswered: number; quotas: number; sources_failing: number; has_slurm: boolean;
-  currency: string; store_error: string | null; demo: boolean; schedulers: Scheduler[];
+  currency: string; store_error: string | null; prices_error: string | null; demo: boolean; schedulers: Scheduler[];
 }
 
 export interface FleetNode {
@@ -44,7 +44,7 @@ export interface Process {
 
 export interface Tally {
   gpu_seconds: Maybe; busy_gpu_seconds: Maybe; idle_gpu_seconds: Maybe; unobserved_gpu_seconds: Maybe;
-  energy_joules: Maybe; cost: Maybe; idle_cost: Maybe;
+  energy_joules: Maybe; cost: Maybe; idle_cost: Maybe; unpriced_gpu_seconds: Maybe;
 }
 
 export interface Outcome { cause: string; summary: string; findings: string[]; lost_gpu_seconds: Maybe; node: string | null }
@@ -77,11 +77,25 @@ export interface Quota {
 }
 
 export interface ReportRow extends Tally {
-  key: string; utilization: Maybe; idle_share: Maybe; free_gpu_seconds: Maybe; unpriced_gpu_seconds: Maybe;
+  key: string; utilization: Maybe; idle_share: Maybe; free_gpu_seconds: Maybe;
+  unavailable_gpu_seconds: Maybe; unknown_gpu_seconds: Maybe;
   name: string | null; user: string | null; group: string | null; sm_activity: Maybe;
 }
 
-export interface Report extends List<ReportRow> { totals: ReportRow; from: number; to: number }
+export interface Report extends List<ReportRow> {
+  totals: ReportRow; from: number; to: number;
+  electricity: { energy_joules: Maybe; cost: Maybe; co2_kilograms: Maybe };
+}
+
+export interface Budget { group: string; budget: number; spent: Maybe; forecast: Maybe; unpriced_gpu_seconds: Maybe }
+
+export interface StatementLine {
+  group: string; gpu_hours: number; unpriced_gpu_hours: number; amount: Maybe; adjustment: number; previous_amount: Maybe;
+}
+
+export interface Statement {
+  month: string; closed: boolean; ended: boolean; currency: string; total: Maybe; items: StatementLine[];
+}
 
 export interface Answer { at: number; how: string; by: string | null; note: string | null; until: Maybe }
 

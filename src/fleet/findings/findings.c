@@ -34,12 +34,13 @@ static const char *gpu_key(buffer *key, const fleet_gpu *g) {
 static bool is_exempt(const findings *all, finding_kind kind, const rule_input *s, const sign *found) {
     const fleet_workload *w = s->workload ? s->workload : found->culprit;
     EACH(e, all->exemptions) {
-        const char *name = text_equal(e->by, "node")   ? (s->node               ? s->node->name
-                                                          : w && w->nodes.count ? w->nodes.items[0]
-                                                                                : NULL)
-                           : !w                        ? NULL
-                           : text_equal(e->by, "user") ? w->user
-                                                       : w->group;
+        const char *name = text_equal(e->by, "node")                   ? (s->node               ? s->node->name
+                                                                          : w && w->nodes.count ? w->nodes.items[0]
+                                                                                                : NULL)
+                           : s->spending && text_equal(e->by, "group") ? s->spending->group
+                           : !w                                        ? NULL
+                           : text_equal(e->by, "user")                 ? w->user
+                                                                       : w->group;
         if ((e->kind == kind || e->kind == FINDING_KIND_COUNT) && name && fnmatch(e->pattern, name, 0) == 0)
             return true;
     }
@@ -114,7 +115,7 @@ static void write_finding(const rule_pass *r, subject *about, tracker *w, const 
     fleet_workload recent = {about->holder_id, .user = about->holder_user, .group = about->holder_group};
     w->present_seconds = fmax(w->present_seconds, found->lasted_seconds);
     wording_fill(&draft, s, found, recent.id && s->now - about->held_at < RECENT_SECONDS ? &recent : NULL,
-                 all->prices, w->present_seconds);
+                 all->prices, w->present_seconds, now);
 
     /* Its running figures are stored now and then. */
     draft.is_stored &=
@@ -256,7 +257,7 @@ static void forget_the_gone(findings *all, const fleet *f, arena *scratch) {
     EACH(source, f->sources)
         some_silent |= !(*source)->reading && !((*source)->tried && (*source)->node);
     EACH_VALUE(subject, s, &all->subjects) {
-        double patience = span_starts(span_of(s->key), "w:") ? 0
+        double patience = span_starts(span_of(s->key), "w:") || span_starts(span_of(s->key), "b:") ? 0
                           : span_starts(span_of(s->key), "m:")
                               ? all->thresholds.after_seconds[FINDING_MONITOR] / 4
                           : some_silent              ? 86400
@@ -310,6 +311,15 @@ static void look_at_hub(const rule_pass *r, rule_input s) {
     *troubles = (trouble_list){0};
 }
 
+static void look_at_budgets(const rule_pass *r, rule_input s) {
+    const spending_list *list = &r->all->spending;
+    EACH(each, list->groups) {
+        s.spending = *each;
+        apply_all(r, subject_of(r->all, arena_format(s.memory, "b:%s:%s", list->month, (*each)->group)),
+                  OF_GROUP, &s);
+    }
+}
+
 static void tidy(findings *all, const fleet *picture) {
     size_t closed = 0, kept = 0;
     double now = picture->now.at;
@@ -346,10 +356,10 @@ void findings_advance(findings *all, const fleet *f) {
 
                     .trend_of = trend_of,
                     .engine = all};
-    double period = all->step_seconds;
+    double longest_period = all->step_seconds;
     EACH(source, f->sources)
-        period = fmax(period, (*source)->period_seconds);
-    r.elapsed = fmin(r.elapsed, 3 * period); /* a hub that was stopped saw nothing meanwhile */
+        longest_period = fmax(longest_period, (*source)->period_seconds);
+    r.elapsed = fmin(r.elapsed, 3 * longest_period); /* a hub that was stopped saw nothing meanwhile */
     all->advanced_at = f->now.steady;
     all->subjects_seen = 0;
     note_changed_findings(all);
@@ -362,6 +372,7 @@ void findings_advance(findings *all, const fleet *f) {
                 note_gpu_size(&scratch, *unit, &sizes);
     }
     look_at_hub(&r, s);
+    look_at_budgets(&r, s);
     ARRAY_ADD(&scratch, sizes, 0);
     s.gpu_sizes = sizes.items;
     EACH_WORKLOAD(w, f) {
@@ -422,6 +433,7 @@ void findings_clear(findings *all) {
 void findings_free(findings *all) {
     findings_clear(all);
     arena_free(&all->troubles.memory);
+    arena_free(&all->spending.memory);
     buffer_free(&all->key);
     arena_free(&all->memory);
 }

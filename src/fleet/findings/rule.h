@@ -4,6 +4,7 @@
 #include "fleet/findings/trends.h"
 #include "fleet/fleet.h"
 #include "model/finding.h"
+#include "model/spending.h"
 #include "model/trouble.h"
 
 typedef enum {
@@ -31,6 +32,7 @@ typedef struct rule_input {
     const gpu_trend *gpu_trend;
     const node_trend *node_trend;
     const hub_trouble *trouble;
+    const spending *spending;
     const xid_event *xid; /* for a rule OF_XID; NULL to ask only whether there is data */
 
     const thresholds *thresholds;
@@ -59,7 +61,7 @@ typedef struct {
     bool is_unchecked;   /* in part */
 } sign;
 
-typedef enum { OF_GPU, OF_XID, OF_NODE, OF_WORKLOAD, OF_HUB } rule_scope;
+typedef enum { OF_GPU, OF_XID, OF_NODE, OF_WORKLOAD, OF_HUB, OF_GROUP } rule_scope;
 
 /* A table of these ends with a zeroed row. */
 typedef struct {

@@ -23,7 +23,8 @@ typedef struct {
     ARRAY(finding *) all;  /* the open, the gravest first; then the last that closed */
     unsigned long version; /* changes when one opens, closes or is answered */
 
-    trouble_list troubles; /* for the next round, which empties it */
+    trouble_list troubles;  /* for the next round, which empties it */
+    spending_list spending; /* as the ledger last had it */
 
     offender_log offenders;
     drift_list drifts;

@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "fleet/findings/efficiency.h"
+#include "fleet/findings/state.h"
 #include "fleet/profiles.h"
+#include "model/money.h"
 
 #define GIB (1024 * MIB)
 
@@ -202,6 +204,28 @@ static sign rule_stray_process(const rule_input *s) {
                   .wait_seconds = lag_seconds};
 }
 
+/* A forecast moves with each large job, so it must last; money that is spent needs no wait. */
+static sign rule_over_budget(const rule_input *s) {
+    const spending *group = s->spending;
+    const findings *all = s->engine;
+    const char *currency = all->prices->currency;
+    if (!maybe_above(group->forecast, group->budget.value))
+        return (sign){maybe_above(group->forecast, 0.95 * group->budget.value) ? SIGN_NEAR : SIGN_CLEAR};
+    bool is_spent = maybe_above(group->spent, group->budget.value);
+    return (sign){SIGN_PRESENT,
+                  SEVERITY_WARNING,
+                  SAY("group %s has spent %s of its %s for %s, and is on course for %s", group->group,
+                      money_spell(s->memory, known(group->spent.value), currency),
+                      money_spell(s->memory, group->budget, currency), all->spending.month,
+                      money_spell(s->memory, group->forecast, currency)),
+                  "See in its statement where the money goes; release what is idle, or raise its budget.",
+                  {{{"budget", group->budget.value},
+                    {"spent", group->spent.value},
+                    {"forecast", group->forecast.value}}},
+                  is_spent,
+                  .fault = is_spent};
+}
+
 const rule waste_rules[] = {{FINDING_IDLE, OF_WORKLOAD, rule_idle, 1800, 0},
                             {FINDING_UNUSED_GPUS, OF_WORKLOAD, rule_unused_gpus, 1800, 0},
                             {FINDING_STRAGGLER, OF_WORKLOAD, rule_straggler, 600, 300, true},
@@ -211,4 +235,5 @@ const rule waste_rules[] = {{FINDING_IDLE, OF_WORKLOAD, rule_idle, 1800, 0},
                             {FINDING_STARVED, OF_WORKLOAD, starved_rule, 1800, 300, true},
                             {FINDING_MEMORY_GROWTH, OF_WORKLOAD, memory_growth_rule, 3600, 0},
                             {FINDING_STRAY_PROCESS, OF_GPU, rule_stray_process, 10, 0},
+                            {FINDING_OVER_BUDGET, OF_GROUP, rule_over_budget, 6 * 3600, 3600},
                             {0}};

@@ -32,9 +32,12 @@ static const char *name_of(arena *a, const char *id, const char *name, const cha
 }
 
 void wording_fill(finding *f, const rule_input *s, const sign *found, const fleet_workload *recent,
-                  const price_list *prices, double lasted_seconds) {
+                  const price_list *prices, double lasted_seconds, double now) {
     arena *a = s->memory;
-    if (s->trouble) {
+
+    if (s->trouble || s->spending) {
+        f->group = s->spending ? s->spending->group : NULL;
+        f->evidence = found->evidence;
         f->severity = found->severity;
         f->summary = found->what;
         f->action = found->action;
@@ -73,7 +76,7 @@ void wording_fill(finding *f, const rule_input *s, const sign *found, const flee
     tally wasted = {{[TIME_HELD] = known(found->wasted_gpus * lasted_seconds)}};
     if (first && found->wasted_gpus > 0) {
         price_terms terms = fleet_price_terms(first, w);
-        price_apply(prices, &terms, &wasted);
+        price_apply(prices, &terms, (period){now - lasted_seconds, now}, &wasted);
     }
     f->cost = wasted.cost;
     if (s->workload)

@@ -73,6 +73,7 @@ static void add_placement(slurm_cluster *c, listed_job *job, const char *host, c
         return;
     placement p = {arena_string(a, host),
                    .mig_profile = arena_string(a, slurm_mig_profile(g->type)),
+                   .model = arena_string(a, g->type),
                    .units = count,
                    .unit_share = 1,
                    .started_at = job->started_at,

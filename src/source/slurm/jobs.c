@@ -48,6 +48,8 @@ static workload_state state_of(span word, bool from_queue) {
     for (size_t i = 0; i < COUNT_OF(states); i++)
         if (span_starts(word, states[i].start))
             return states[i].state;
+    if (!from_queue && span_starts(word, "RESIZING")) /* the part before it changed its size */
+        return WORKLOAD_ENDED;
     return !span_starts(word, "REQUEUE") ? WORKLOAD_RUNNING : from_queue ? WORKLOAD_PENDING : WORKLOAD_ENDED;
 }
 

@@ -130,3 +130,9 @@ void shell_run(slurm_shell *s, const char *command, double patience_seconds, com
                                                    s->ending, command, s->ending, s->ending)));
     clock_arm(s->deadline, is_open ? patience_seconds : 0);
 }
+
+void slurm_make_separator(char separator[SEPARATOR_SIZE]) {
+    unsigned long long random;
+    evutil_secure_rng_get_bytes(&random, sizeof random);
+    snprintf(separator, SEPARATOR_SIZE, "_%012llx_", random >> 16);
+}

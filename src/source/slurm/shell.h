@@ -25,3 +25,7 @@ bool shell_is_busy(const slurm_shell *s);
 /* `done` runs later, and never from in here. */
 void shell_run(slurm_shell *s, const char *command, double patience_seconds, command_handler *done,
                void *context);
+
+#define SEPARATOR_SIZE 24
+/* For a command's fields. It is random, since names can hold anything. */
+void slurm_make_separator(char separator[SEPARATOR_SIZE]);

@@ -7,11 +7,12 @@ INSERT INTO nodes
 SELECT node, node, NULL, coalesce((SELECT value FROM facts WHERE name = 'written_at'), 0), NULL
 FROM (SELECT node FROM places UNION SELECT node FROM series WHERE kind IN ('gpu', 'node'));
 
+-- Time in an imported place is known from a scheduler's accounts alone: no hub watched the node then.
 CREATE TABLE new_places (
     id INTEGER PRIMARY KEY, node TEXT NOT NULL, model TEXT NOT NULL, instance_type TEXT NOT NULL,
-    UNIQUE (node, model, instance_type)
+    is_imported INTEGER NOT NULL, UNIQUE (node, model, instance_type, is_imported)
 );
-INSERT INTO new_places SELECT id, node, model, '' FROM places;
+INSERT INTO new_places SELECT id, node, model, '', 0 FROM places;
 DROP TABLE places;
 ALTER TABLE new_places RENAME TO places;
 
@@ -76,3 +77,18 @@ CREATE INDEX runs_by_name ON runs (name);
 CREATE TABLE node_states (node TEXT, is_backfill INTEGER, at REAL NOT NULL, state TEXT NOT NULL, PRIMARY KEY (node, is_backfill));
 CREATE TABLE node_events (at REAL NOT NULL, node TEXT NOT NULL, kind TEXT NOT NULL, gpu TEXT, summary TEXT NOT NULL);
 CREATE INDEX node_events_by_time ON node_events (at);
+
+-- A closed month, with the prices that it keeps. The ids are in the order of closing.
+CREATE TABLE closings (
+    id INTEGER PRIMARY KEY, month INTEGER NOT NULL UNIQUE, since REAL NOT NULL, until REAL NOT NULL,
+    closed_at REAL NOT NULL, may_differ INTEGER NOT NULL, currency TEXT NOT NULL, prices TEXT NOT NULL
+);
+CREATE TABLE statements (month INTEGER PRIMARY KEY, document TEXT NOT NULL);
+-- What closed statements have charged for each run's time in a month, adjustments included.
+CREATE TABLE billed (
+    month INTEGER, run INTEGER, group_name TEXT, held REAL NOT NULL, unpriced REAL NOT NULL, cost REAL NOT NULL,
+    PRIMARY KEY (month, run, group_name)
+) WITHOUT ROWID;
+CREATE TRIGGER closed_month_changes BEFORE INSERT ON unsummed BEGIN
+    UPDATE closings SET may_differ = 1 WHERE NOT may_differ AND new.hour * 3600 < until AND new.hour * 3600 + 3600 > since;
+END;

@@ -3,11 +3,13 @@
 # A field that was null in every answer is a number, unless it is one of these.
 TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
 mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
-cluster maintenance config_id serial job_number by node vbios cause comparison finding""".split()
+cluster maintenance config_id serial job_number by node vbios cause comparison finding
+prices_error issuer""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
     "since": "The start, as in 7d",
+    "month": "In place of those: 2026-03, this or last, in the hub's time zone",
 }
 LIST = {
     "limit": "How many items; 1,000 unless given",
@@ -67,7 +69,28 @@ ROUTES = {
     "maintenance": ("Planned work that is not over", LIST),
     "DELETE maintenance/{id}": ("End planned work", {}),
     "sources": ("What the hub reads, and each one's health", LIST),
-    "report": ("The ledger", {"by": "user, group, workload, node or model"} | LIST | PERIOD),
+    "report": (
+        "The ledger",
+        {
+            "by": "user, group, workload, node, model, partition or day",
+            "split": "group, for a row for each key and group",
+        }
+        | LIST
+        | PERIOD
+        | {"format": "json, csv, or html for one page"},
+    ),
+    "statements": ("The months on record, and which are closed", LIST),
+    "statements/{id}": (
+        "A month's statement",
+        {
+            "group": "Only this group's",
+            "by": "Down to each group, user or job",
+            "format": "json, csv, html or focus",
+        },
+    ),
+    "POST statements/{id}/close": ("Freeze a month that has ended", {}),
+    "budgets": ("This month's spending and its forecast", LIST),
+    "POST groups/apply": ("Apply today's groups to the open months; from `from` on, if the body has one", {}),
     "events": (
         "What happened, the newest first; over 7 days unless given",
         {name: f"Only this {name}'s" for name in ("node", "gpu", "workload")} | LIST | PERIOD,

@@ -1,17 +1,22 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { send, withQuery } from "../api";
-import { hours } from "../format";
-import { Link, Panel } from "../parts/Bits";
+import { energy, hours, money, number, percent, unknown } from "../format";
+import { useApi } from "../live";
+import { Link, Panel, Stat } from "../parts/Bits";
+import { DayBars } from "../parts/DayBars";
 import { Choice, isNobody } from "../parts/Filters";
 import { costColumns, keyOfRow, runColumns, timeColumns, Totals } from "../parts/Ledger";
 import { chosenMonth, Month, PeriodHeading, stamp } from "../parts/Period";
 import { saveAs } from "../parts/save";
+import { splitAll, Stack } from "../parts/Stack";
 import { type Column, PagedRows, usePaged } from "../parts/Table";
 import { here, period, week } from "../place";
-import type { Report, ReportRow } from "../types";
+import type { Cluster, Report, ReportRow } from "../types";
+import { Budgets, StatementPanel } from "./Bills";
 
-const groupings = { group: "Group", user: "User", workload: "Job", node: "Node", model: "Model" };
+const groupings =
+  { group: "Group", user: "User", workload: "Job", node: "Node", model: "Model", partition: "Partition", day: "Day" };
 
 async function download(by: string, { from, to }: Report): Promise<void> {
   const response = await send(withQuery("report", { by, from, to, limit: 1e9, format: "csv" }));
@@ -19,15 +24,49 @@ async function download(by: string, { from, to }: Report): Promise<void> {
 }
 
 function columnsBy(by: string): Column<ReportRow>[] {
-  const hasPage = (key: string): boolean => by !== "model" && !(by === "node" && isNobody(key));
+  const hasPage = (key: string): boolean => ["user", "group"].includes(by) || (by === "node" && !isNobody(key));
   const name: Column<ReportRow> = { title: "Name", field: "key", fit: "name", telling: true,
     cell: ({ key }) => (hasPage(key) ? <Link page={`${by}s`} to={key} /> : key) };
   const free: Column<ReportRow>[] =
-    ["node", "model"].includes(by) ? [{ title: "Free", field: "free_gpu_seconds", format: hours }] : [];
+    ["node", "model", "day"].includes(by) ? [{ title: "Free", field: "free_gpu_seconds", format: hours }] : [];
   return [...(by === "workload" ? runColumns : [name]), ...timeColumns, ...free, ...costColumns];
 }
 
-export function CostPage(): JSX.Element {
+const allTime = (row: ReportRow): number =>
+  (row.gpu_seconds ?? 0) + (row.free_gpu_seconds ?? 0) + (row.unavailable_gpu_seconds ?? 0) + (row.unknown_gpu_seconds ?? 0);
+
+/** Against as long a time just before. A period that is not over counts as far as it has come. */
+function Change({ report }: { report: Report }): JSX.Element {
+  const length = Math.min(report.to, Date.now() / 1000) - report.from;
+  // Rounded, so that a period which moves with the clock is not asked for anew each time.
+  const step = length > 86_400 ? 600 : 10;
+  const [from, to] = [report.from - length, report.from].map((at) => Math.max(0, step * Math.round(at / step)));
+  const before = useApi<Report>(withQuery("report", { by: "group", from, to, limit: 0 }), 60).data?.totals;
+  const ratio = report.totals.cost !== null && before?.cost ? report.totals.cost / before.cost - 1 : null;
+  const isPartial = before && allTime(before) < allTime(report.totals) / 2;
+  return (
+    <Stat name="Change in cost"
+      value={ratio === null || isPartial ? unknown : `${ratio < 0 ? "−" : "+"}${percent(Math.abs(ratio))}`}>
+      {isPartial ? "little is on record before" : `from ${money(before?.cost)} in as long a time before`}
+    </Stat>
+  );
+}
+
+function MoreTotals({ report }: { report: Report }): JSX.Element {
+  const { cost, co2_kilograms: kilograms, energy_joules: joules } = report.electricity;
+  return (
+    <>
+      <Change report={report} />
+      {(cost ?? kilograms) !== null && (
+        <Stat name="Electricity" value={cost === null ? energy(joules) : money(cost)}>
+          {kilograms !== null && `${number(Math.round(kilograms * 10) / 10)} kg of CO2; `}the GPUs alone
+        </Stat>
+      )}
+    </>
+  );
+}
+
+export function CostPage({ cluster }: { cluster: Cluster }): JSX.Element {
   const by = here().query.by ?? "group";
   const paged = usePaged<Report>(withQuery("report", { by, ...period(week) }), { seconds: 10 });
   const report = paged.live.data;
@@ -41,13 +80,18 @@ export function CostPage(): JSX.Element {
   );
   return (
     <>
+      {cluster.prices_error && <p class="notice" role="alert">{cluster.prices_error}</p>}
       <PeriodHeading title="In the period" usual="Last 7d"><Month /></PeriodHeading>
-      <Totals live={paged.live} />
+      <Totals live={paged.live}>{report && <MoreTotals report={report} />}</Totals>
+      {report && <Stack name="All GPU time" whole={splitAll(report.totals)} />}
+      <DayBars when={period(week)} />
       <Panel title="GPU-hours and money" tools={tools}>
         {problem && <p class="alarm" role="alert">Nothing was downloaded. {problem}</p>}
         <PagedRows paged={paged} columns={columnsBy(by)} keyOf={keyOfRow}
           empty="No GPU was held in this period. Widen the time range." />
       </Panel>
+      <h2>Bills</h2>
+      <div class="charts"><StatementPanel /><Budgets /></div>
     </>
   );
 }

@@ -1,7 +1,7 @@
 /** Where the link in an alert, a message or a mail leads. */
 import type { JSX } from "preact";
 import { type Parameters, withQuery } from "../api";
-import { bytes, celsius, duration, type Format, hertz, lasted, moment, number, percent, power } from "../format";
+import { bytes, celsius, duration, type Format, hertz, lasted, moment, money, number, percent, power } from "../format";
 import { useApi } from "../live";
 import { Answered, Facts, Link, Panel, When } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
@@ -18,7 +18,7 @@ const aroundSeconds = 1800;
 const victimSeconds = 60;
 
 const units: [RegExp, Format][] = [[/_bytes$/, bytes], [/^seconds/, duration], [/_celsius$/, celsius], [/_hertz$/, hertz],
-  [/_watts$/, power], [/(utilization|activity|share)$/, percent]];
+  [/_watts$/, power], [/^(budget|spent|forecast)$/, money], [/(utilization|activity|share)$/, percent]];
 
 function spellEvidence([name, value]: [string, number]): [string, string] {
   const format = units.find(([pattern]) => pattern.test(name))?.[1] ?? number;

@@ -3,15 +3,15 @@ import type { JSX } from "preact";
 import { ask, type Parameters, withQuery } from "../api";
 import { number, percent } from "../format";
 import { useLive } from "../live";
-import { Answered, Panel } from "../parts/Bits";
+import { Answered, Link, Panel } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { isNobody } from "../parts/Filters";
 import { costColumns, keyOfRow, runColumns, timeColumns, Totals } from "../parts/Ledger";
 import { PeriodHeading } from "../parts/Period";
 import { Processes } from "../parts/Processes";
-import { PagedRows, usePaged } from "../parts/Table";
+import { type Column, PagedRows, Table, usePaged } from "../parts/Table";
 import { period, week } from "../place";
-import type { List, Report } from "../types";
+import type { List, Report, ReportRow } from "../types";
 import { JobTable } from "./JobsPage";
 
 interface Props { by: "user" | "group"; name: string }
@@ -27,6 +27,9 @@ async function isKnown(props: Props): Promise<boolean> {
   return false;
 }
 
+const userColumn: Column<ReportRow> =
+  { title: "Name", field: "key", fit: "name", telling: true, cell: ({ key }) => <Link page="users" to={key} /> };
+
 function Known(props: Props): JSX.Element {
   const { by, name } = props;
   const shared = { of: { [by]: name }, when: period(week) };
@@ -36,6 +39,12 @@ function Known(props: Props): JSX.Element {
     <>
       <PeriodHeading title="In the period" usual="Last 7d" />
       <Totals live={paged.live} />
+      {by === "group" && (
+        <Panel title="Users">
+          <Table name="u" size={20} seconds={15} route={withQuery("report", { by: "user", ...shared.of, ...shared.when })}
+            columns={[userColumn, ...timeColumns, ...costColumns]} keyOf={keyOfRow} empty="None held a GPU in this period." />
+        </Panel>
+      )}
       <Panel title="Jobs">
         <p class="quiet">Each one's part of the totals above: only what fell in the period.</p>
         <PagedRows paged={paged} keyOf={keyOfRow} empty="None held a GPU in this period."

@@ -68,7 +68,7 @@ function options(lines: Lines, props: ChartProps, onCursor: (index: number | nul
         const { left, width } = plot.select;
         if (width < 5 || !plot.cursor.event) return;
         const [from, to] = [Math.floor(plot.posToVal(left, "x")), Math.ceil(plot.posToVal(left + width, "x"))];
-        refine({ from, to, range: null }, true);
+        refine({ from, to, range: null, month: null }, true);
       }],
     },
   };

@@ -1,5 +1,5 @@
 /** A report's totals, and the columns of the rows that made them. */
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { energy, hours, money, percent, unknown } from "../format";
 import type { Live } from "../live";
 import type { Report, ReportRow } from "../types";
@@ -7,7 +7,7 @@ import { Age, Gauge, Link, Stat } from "./Bits";
 import { heldParts, splitHeld, Stack, sumOf } from "./Stack";
 import type { Column } from "./Table";
 
-export function Totals({ live }: { live: Live<Report> }): JSX.Element {
+export function Totals({ live, children }: { live: Live<Report>; children?: ComponentChildren }): JSX.Element {
   const total = live.data?.totals;
   if (!total) return <div class="stats"><Stat name="Held" value={unknown}>{live.problem ? "No answer" : "Loading…"}</Stat></div>;
   return (
@@ -15,14 +15,14 @@ export function Totals({ live }: { live: Live<Report> }): JSX.Element {
       <Age live={live} />
       <div class="stats">
         <Stack name="Held" whole={splitHeld(total)} />
-        {Boolean(total.free_gpu_seconds) && <Stat name="Free" value={hours(total.free_gpu_seconds)}>held by nobody</Stat>}
         <Stat name="Cost" value={money(total.cost)}>
           {total.unpriced_gpu_seconds
-            ? `${hours(total.unpriced_gpu_seconds)} have no price: give the hub --price` : energy(total.energy_joules)}
+            ? `${hours(total.unpriced_gpu_seconds)} have no price: give the hub --prices` : energy(total.energy_joules)}
         </Stat>
         <Stat name="Cost of idle" value={money(total.idle_cost)} alarm={Boolean(total.idle_cost)}>
           idle for {percent(total.idle_share)} of the time that was read
         </Stat>
+        {children}
       </div>
     </>
   );
@@ -45,7 +45,8 @@ export const timeColumns: Column<ReportRow>[] = [
 
 export const costColumns: Column<ReportRow>[] = [
   { title: "Energy", field: "energy_joules", format: energy },
-  { title: "Cost", field: "cost", format: money, telling: true },
+  { title: "Cost", field: "cost", format: money, telling: true, cell: ({ cost, unpriced_gpu_seconds: unpriced }) =>
+    (cost !== null && unpriced ? <>{money(cost)}<p class="quiet">{hours(unpriced)} with no price</p></> : money(cost)) },
   { title: "Cost of idle", field: "idle_cost", format: money },
   { title: "Utilization", field: "utilization", cell: (row) => <Gauge part={row.utilization} /> },
   { title: "SM activity", field: "sm_activity", format: percent },

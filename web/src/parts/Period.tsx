@@ -7,13 +7,14 @@ import { here, refine } from "../place";
 const ranges = ["15m", "1h", "6h", "24h", "7d", "30d", "1y"];
 
 export function Range({ usual }: { usual: string }): JSX.Element {
-  const { range = "", from, to } = here().query;
+  const { range = "", from, to, month } = here().query;
   return (
-    <select aria-label="Time range" value={from ? "zoomed" : range}
-      onChange={(event) => refine({ range: event.currentTarget.value, from: null, to: null }, true)}>
+    <select aria-label="Time range" value={from || month ? "zoomed" : range}
+      onChange={(event) => refine({ range: event.currentTarget.value, from: null, to: null, month: null }, true)}>
       <option value="">{usual}</option>
       {[...new Set([...ranges, range])].filter(Boolean).map((one) => <option key={one} value={one}>{one} to now</option>)}
       {from && <option value="zoomed">{moment(Number(from))} to {to ? moment(Number(to)) : "now"}</option>}
+      {month && !from && <option value="zoomed">{month}</option>}
     </select>
   );
 }
@@ -28,17 +29,8 @@ export function stamp(at: number): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace(":", "");
 }
 
-function boundsOf(month: string): { from: number; to: number } {
-  const [year = 0, number = 1] = month.split("-").map(Number);
-  return { from: new Date(year, number - 1).getTime() / 1000, to: new Date(year, number).getTime() / 1000 };
-}
-
-/** 2026-03 if the chosen period is just that month, else "". */
-export function chosenMonth(): string {
-  const [from, to] = [Number(here().query.from), Number(here().query.to)];
-  const month = from > 0 && from < 1e11 ? stamp(from).slice(0, 7) : "";
-  return month && boundsOf(month).from === from && boundsOf(month).to === to ? month : "";
-}
+/** The hub says where it begins, since its time zone need not be the browser's. */
+export const chosenMonth = (): string => (here().query.from ? "" : here().query.month ?? "");
 
 export function Month(): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
@@ -46,8 +38,8 @@ export function Month(): JSX.Element {
   // Set only when the period changes, or a year that is half typed would be wiped.
   useLayoutEffect(() => void (input.current && (input.current.value = month)), [month]);
   function choose(value: string): void {
-    if (/^[2-9]\d{3}-\d\d$/.test(value)) refine({ ...boundsOf(value), range: null }, true);
-    else if (!value && month) refine({ from: null, to: null }, true);
+    if (/^[2-9]\d{3}-\d\d$/.test(value)) refine({ month: value, from: null, to: null, range: null }, true);
+    else if (!value && month) refine({ month: null }, true);
   }
   return (
     <label class="quiet">

@@ -1,7 +1,7 @@
 /** A whole and its parts, which add up to it. */
 import type { JSX } from "preact";
 import { apportion, type Format, hourDecimals, hoursTo } from "../format";
-import type { Tally } from "../types";
+import type { ReportRow, Tally } from "../types";
 
 export interface Part { name: string; colour: string; value: number; link?: string; hint?: string }
 export interface Whole { parts: Part[]; format: Format }
@@ -44,4 +44,19 @@ export function splitHeld(tally: Tally): Whole {
   const decimals = hourDecimals(held);
   const values = apportion([busy, Math.max(0, held - busy - idle - unread), idle, unread], 3600 / 10 ** decimals);
   return { parts: heldParts.map((part, at) => ({ ...part, value: values[at] ?? 0 })), format: hoursTo(decimals) };
+}
+
+export function splitAll(row: ReportRow): Whole {
+  const [held, idle, unread] = [row.gpu_seconds ?? 0, row.idle_gpu_seconds ?? 0, row.unobserved_gpu_seconds ?? 0];
+  const parts = [
+    { name: "used", colour: "busy", value: Math.max(0, held - idle - unread) },
+    { name: "held idle", colour: "idle", value: idle },
+    { name: "held, not read", colour: "under-used", value: unread },
+    { name: "free", colour: "free", value: row.free_gpu_seconds ?? 0 },
+    { name: "unavailable", colour: "unavailable", value: row.unavailable_gpu_seconds ?? 0 },
+    { name: "unknown", colour: "unknown", value: row.unknown_gpu_seconds ?? 0 },
+  ];
+  const decimals = hourDecimals(parts.reduce((sum, part) => sum + part.value, 0));
+  const values = apportion(parts.map((part) => part.value), 3600 / 10 ** decimals);
+  return { parts: parts.map((part, at) => ({ ...part, value: values[at] ?? 0 })), format: hoursTo(decimals) };
 }

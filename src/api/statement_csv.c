@@ -1,0 +1,169 @@
+#include "api/statement_csv.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "base/spreadsheet.h"
+#include "base/text.h"
+
+#define HOUR_DECIMALS 6
+
+/* One of the finest lines, with those above it. The user and the job may be NULL. */
+typedef struct {
+    const json_t *statement, *group, *user, *job, *line;
+    buffer *out;
+} row;
+
+static void visit_rows(row r, void (*write)(const row *r)) {
+    EACH_JSON(group, json_object_get(r.statement, "items")) {
+        if (!json_object_get(group, "users"))
+            write(&(row){r.statement, group, NULL, NULL, group, r.out});
+        EACH_JSON(user, json_object_get(group, "users")) {
+            if (!json_object_get(user, "jobs"))
+                write(&(row){r.statement, group, user, NULL, user, r.out});
+            EACH_JSON(job, json_object_get(user, "jobs"))
+                write(&(row){r.statement, group, user, job, job, r.out});
+        }
+    }
+}
+
+static void add_text(const row *r, const char *text) {
+    spreadsheet_add_text(span_of(text), r->out);
+    buffer_add_char(r->out, ',');
+}
+
+static void add_number(const row *r, maybe number, int decimals) {
+    if (number.known)
+        buffer_format(r->out, "%.*f", decimals,
+                      fabs(number.value) < pow(10, -decimals) / 2 ? 0 : number.value);
+    buffer_add_char(r->out, ',');
+}
+
+static void add_money(const row *r, maybe amount) {
+    add_number(r, amount, (int)json_get_number(r->statement, "decimals").value);
+}
+
+static void end_row(const row *r) {
+    r->out->data[r->out->size - 1] = '\n';
+}
+
+static void write_plain_row(const row *r) {
+    static const char *const times[] = {"gpu_hours", "idle_gpu_hours", "unpriced_gpu_hours",
+                                        "adjustment_gpu_hours"};
+    add_text(r, json_get_text(r->statement, "month"));
+    add_text(r, json_get_text(r->statement, "local_from"));
+    add_text(r, json_get_text(r->statement, "local_to"));
+    add_text(r, json_get_text(r->group, "group"));
+    if (r->user)
+        add_text(r, json_get_text(r->user, "user"));
+    if (r->job) {
+        add_text(r, json_get_text(r->job, "id"));
+        add_text(r, json_get_text(r->job, "name"));
+    }
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        add_number(r, json_get_number(r->line, times[i]), HOUR_DECIMALS);
+    add_money(r, json_get_number(r->line, "adjustment"));
+    add_money(r, json_get_number(r->line, "amount"));
+    add_text(r, json_get_text(r->statement, "currency"));
+    add_text(r, json_is_true(json_object_get(r->statement, "closed")) ? "true" : "false");
+    end_row(r);
+}
+
+void statement_write_csv(const json_t *statement, charge_level depth, buffer *out) {
+    buffer_format(out,
+                  "month,from,to,group,%s%sgpu_hours,idle_gpu_hours,unpriced_gpu_hours,adjustment_gpu_hours,"
+                  "adjustment,amount,currency,closed\n",
+                  depth >= LEVEL_USER ? "user," : "", depth >= LEVEL_JOB ? "job,name," : "");
+    visit_rows((row){statement, .out = out}, write_plain_row);
+}
+
+static void add_moment(const row *r, double at) {
+    char text[32];
+    struct tm parts = {0};
+    gmtime_r(&(time_t){(time_t)at}, &parts);
+    add_text(r, strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts) ? text : NULL);
+}
+
+typedef struct {
+    bool is_correction;
+    double cost, hours, unpriced_hours;
+    period when;
+} focus_charge;
+
+#define FOCUS_HEADER                                                                                         \
+    "BillingPeriodStart,BillingPeriodEnd,ChargePeriodStart,ChargePeriodEnd,BilledCost,EffectiveCost,"        \
+    "ListCost,ContractedCost,"                                                                               \
+    "PricingQuantity,ConsumedQuantity,x_UnpricedGpuHours,PricingUnit,ConsumedUnit,BillingCurrency,"          \
+    "BillingAccountId,BillingAccountName,"                                                                   \
+    "InvoiceIssuerName,ProviderName,PublisherName,SubAccountId,SubAccountName,ChargeCategory,ChargeClass,"   \
+    "ChargeFrequency,"                                                                                       \
+    "ChargeDescription,ServiceCategory,ServiceName,ResourceId,ResourceName,ResourceType,Tags\n"
+
+static void write_charge(const row *r, focus_charge c) {
+    AUTO_BUFFER buffer tags = {0};
+    const char *issuer = text_or(json_get_text(r->statement, "issuer"), "GPU cluster"),
+               *group = json_get_text(r->group, "group");
+    AUTO_JSON json_t *owners = json_pack("{ss ss*}", "group", group, "user", json_get_text(r->user, "user"));
+    json_write(&tags, owners, JSON_COMPACT);
+    const double moments[] = {json_get_number(r->statement, "from").value,
+                              json_get_number(r->statement, "to").value, c.when.start, c.when.end},
+                 quantities[] = {c.hours, c.hours, c.unpriced_hours};
+    /* FOCUS allows no unknown cost, so the description says where it is short. */
+    const char *description = c.unpriced_hours > 0
+                                  ? "GPU time held; the cost leaves out hours that have no price"
+                              : c.is_correction ? "GPU time in a closed month, learnt of later"
+                                                : "GPU time held";
+    const char *const texts[] = {"GPU-Hours",
+                                 "GPU-Hours",
+                                 json_get_text(r->statement, "currency"),
+                                 issuer,
+                                 issuer,
+                                 issuer,
+                                 issuer,
+                                 issuer,
+                                 group,
+                                 group,
+                                 "Usage",
+                                 c.is_correction ? "Correction" : NULL,
+                                 "Usage-Based",
+                                 description,
+                                 "Compute",
+                                 "GPUs",
+                                 json_get_text(r->job, "id"),
+                                 json_get_text(r->job, "name"),
+                                 r->job ? "Workload" : NULL,
+                                 buffer_text(&tags)};
+    for (size_t i = 0; i < COUNT_OF(moments); i++)
+        add_moment(r, moments[i]);
+    for (int costs = 0; costs < 4; costs++)
+        add_money(r, known(c.cost));
+    for (size_t i = 0; i < COUNT_OF(quantities); i++)
+        add_number(r, known(quantities[i]), HOUR_DECIMALS);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        add_text(r, texts[i]);
+    end_row(r);
+}
+
+static void write_focus_rows(const row *r) {
+    const json_t *line = r->line, *dated = r->job ? r->job : r->statement;
+    focus_charge late = {true,
+                         json_get_number(line, "adjustment").value,
+                         json_get_number(line, "adjustment_gpu_hours").value,
+                         json_get_number(line, "adjustment_unpriced_gpu_hours").value,
+                         {json_get_number(r->statement, "adjustments_from").value,
+                          json_get_number(r->statement, "from").value}},
+                 own = {false,
+                        json_get_number(line, "amount").value - late.cost,
+                        json_get_number(line, "gpu_hours").value,
+                        json_get_number(line, "unpriced_gpu_hours").value,
+                        {json_get_number(dated, "from").value, json_get_number(dated, "to").value}};
+    if (own.hours > 0)
+        write_charge(r, own);
+    if (late.cost != 0 || late.hours != 0)
+        write_charge(r, late);
+}
+
+void statement_write_focus(const json_t *statement, buffer *out) {
+    buffer_add_text(out, FOCUS_HEADER);
+    visit_rows((row){statement, .out = out}, write_focus_rows);
+}

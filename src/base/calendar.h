@@ -1,0 +1,26 @@
+/* Where days and months begin, in the program's time zone. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* A day or a month is a period; a moment starts and ends at once. */
+typedef struct {
+    double start, end;
+} period;
+
+/* Such as Europe/Paris. Call it before any thread starts. */
+bool calendar_use_zone(const char *name, error *err);
+
+/* The first moment of a day, also where the clocks change at midnight. The day may run past its month's end.
+ */
+double calendar_day_start(int year, int month_from_zero, int day);
+double calendar_next_day(double at);
+/* 2026-03-01 */
+const char *calendar_spell_day(arena *a, double at);
+
+/* A month is the year times 12, plus its place from 0. */
+int calendar_month_of(double at);
+period calendar_month(int month);
+/* 2026-03 */
+const char *calendar_spell_month(arena *a, int month);

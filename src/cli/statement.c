@@ -1,0 +1,60 @@
+#include "term/statement.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "hub/options.h"
+
+#define USUAL_JOBS_OF_A_USER 3
+
+static const option options[] = {
+    {"month", OPTION_TEXT, "MONTH", "2026-03, March or this; else last month"},
+    {"group", OPTION_TEXT, "NAME", "Only this group's"},
+    {"by", OPTION_TEXT, "WHAT",
+     "Go down to each group, user or job; --csv has a row for each group unless given"},
+    {"csv", OPTION_SWITCH, NULL, "Print hours and money as CSV"},
+    {"html", OPTION_SWITCH, NULL, "Print one page to mail or print"},
+    {"focus", OPTION_SWITCH, NULL, "Print CSV in FinOps FOCUS 1.2, for cloud cost tools"},
+    {0}};
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_CLIENT client c = {0};
+    AUTO_JSON json_t *answer = NULL;
+    AUTO_BUFFER buffer route = {0};
+    AUTO_BUFFER buffer out = {0};
+    period when = {0};
+    const char *month = client_read_month(
+                   &s->memory, text_or(settings_text(s, "month"), settings_on(s, "demo") ? "this" : "last"),
+                   &when, err),
+               *format = settings_on(s, "csv")     ? "csv"
+                         : settings_on(s, "html")  ? "html"
+                         : settings_on(s, "focus") ? "focus"
+                                                   : NULL;
+    if (!month) {
+        error_write_prefix(err, "--month");
+        return EXIT_USAGE;
+    }
+    buffer_format(&route, "statements/%s", month);
+    const char *const parameters[][2] = {
+        {"format", format}, {"by", settings_text(s, "by")}, {"group", settings_text(s, "group")}};
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        if (parameters[i][1])
+            client_add_parameter(&route, parameters[i][0], parameters[i][1]);
+    when.start = calendar_month(calendar_month_of(when.start) - 1).start; /* which it is compared with */
+    int status = client_open_ledger(&c, s, when, err);
+    if (status || format)
+        return status ? status : client_print_file(&c, buffer_text(&route), err);
+    status = client_ask(&c, buffer_text(&route), &answer, err);
+    if (!status && !client_print_data(s, (column_list){0}, answer)) {
+        screen terminal = screen_of(stdout);
+        statement_write(answer,
+                        settings_text(s, "by") || settings_text(s, "group") ? SIZE_MAX : USUAL_JOBS_OF_A_USER,
+                        &terminal, &out);
+        fputs(buffer_text(&out), stdout);
+    }
+    return status;
+}
+
+const command statement_command = {"statement",
+                                   "A month's bill for each group, down to its users and jobs",
+                                   {options, output_options, client_options, billing_options},
+                                   true,
+                                   run};

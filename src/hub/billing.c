@@ -1,0 +1,117 @@
+#include "hub/billing.h"
+
+#include <math.h>
+
+#include "base/log.h"
+#include "base/textfile.h"
+#include "base/worker.h"
+#include "hub/options.h"
+#include "store/budgets.h"
+
+/* A month of a large ledger is slow to read, so that takes a bounded part of the time. */
+#define PAUSE_IN_COSTS 200
+#define PAUSE_IN_INTERVALS 3
+
+struct billing {
+    hub *hub;
+    uint64_t file_seen, file_loaded; /* fingerprints */
+    error mistake;
+    size_t commits_seen;
+
+    worker *worker;
+    const price_list *prices; /* held for it */
+    spending_list found;
+    bool is_found;
+    double cost_seconds, due_at; /* the second is on the steady clock */
+};
+
+static uint64_t fingerprint(const settings *s) {
+    const char *path = settings_text(s, "prices");
+    return textfile_fingerprint((string_array){&path, path != NULL});
+}
+
+billing *billing_new(hub *h, const settings *s) {
+    billing *b = memory_new(sizeof *b);
+    *b = (billing){h, fingerprint(s)};
+    b->file_loaded = b->file_seen;
+    return b;
+}
+
+static void follow_file(billing *b, const settings *s) {
+    hub *h = b->hub;
+    error err;
+    /* It is read once it has stopped changing, so that half of it is not taken for the whole. */
+    uint64_t seen = fingerprint(s);
+    bool is_settled = seen == b->file_seen;
+    b->file_seen = seen;
+    if (!is_settled || seen == b->file_loaded)
+        return;
+    b->file_loaded = seen;
+    const price_list *prices = options_read_prices(s, &err);
+    if (prices)
+        hub_set_billing(h, prices, h->engine.fleet.groups_by_user);
+    else
+        error_write(&b->mistake, "%s (the last good prices stay in use)", err.message);
+    h->view.prices_error = prices ? NULL : b->mistake.message;
+    log_line("%s", prices ? "the prices were read again" : b->mistake.message);
+    price_list_release(prices);
+}
+
+static void follow_closings(billing *b) {
+    hub *h = b->hub;
+    size_t commits = store_commits(h->view.store);
+    if (commits == b->commits_seen)
+        return;
+    b->commits_seen = commits;
+    db *d = store_begin_reading(h->view.store);
+    double closed = db_run(d, "SELECT count(*) FROM closings", "").value;
+    if (store_end_reading(h->view.store, d, &(error){0}) && closed != (double)h->engine.prices->closed.count)
+        hub_set_billing(h, h->engine.prices, h->engine.fleet.groups_by_user);
+}
+
+static void find_spending(void *context) {
+    billing *b = context;
+    store *kept = b->hub->view.store;
+    moment began = clock_now();
+    db *d = store_begin_reading(kept);
+    b->found = budgets_find(d, b->prices, began.at);
+    b->cost_seconds = clock_now().steady - began.steady;
+    b->is_found = store_end_reading(kept, d, &(error){0});
+}
+
+static void take_spending(void *context) {
+    billing *b = context;
+    spending_list *shown = &b->hub->engine.findings.spending;
+    double now = clock_now().steady;
+    arena_free(b->is_found ? &shown->memory : &b->found.memory);
+    *shown = b->is_found ? b->found : *shown;
+    price_list_release(b->prices);
+    b->worker = NULL;
+    b->due_at =
+        now + fmax(PAUSE_IN_INTERVALS * b->hub->view.interval_seconds, PAUSE_IN_COSTS * b->cost_seconds);
+}
+
+void billing_poke(billing *b, const settings *s) {
+    hub *h = b->hub;
+    findings *all = &h->engine.findings;
+    follow_file(b, s);
+    follow_closings(b);
+    if (h->view.prices_error)
+        trouble_add(&all->troubles,
+                    (hub_trouble){"prices", h->view.prices_error,
+                                  "Correct the file; it is read again when it changes.", SEVERITY_WARNING});
+    if (b->worker || clock_now().steady < b->due_at ||
+        (!h->engine.prices->budgets.count && !all->spending.groups.count))
+        return;
+    b->prices = price_list_hold(h->engine.prices);
+    if (!(b->worker = worker_start(h->loop.events, find_spending, take_spending, b)))
+        price_list_release(b->prices);
+}
+
+void billing_free(billing *b) {
+    if (b && b->worker) {
+        worker_wait(b->worker);
+        take_spending(b);
+    }
+    free(b);
+}

@@ -1,0 +1,115 @@
+#include "model/statement_words.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "model/money.h"
+
+maybe statement_sum(const json_t *statement, const char *field) {
+    maybe sum = UNKNOWN;
+    EACH_JSON(item, json_object_get(statement, "items"))
+        maybe_add(&sum, json_get_number(item, field));
+    return sum;
+}
+
+json_t *statement_sum_from(const json_t *jobs, size_t first) {
+    static const char *const fields[] = {"gpu_hours",          "idle_gpu_hours", "unobserved_gpu_hours",
+                                         "unpriced_gpu_hours", "adjustment",     "amount"};
+    if (json_array_size(jobs) <= first)
+        return NULL;
+    json_t *rest = json_pack("{so}", "id", json_sprintf("and %zu more", json_array_size(jobs) - first));
+    for (size_t field = 0; field < COUNT_OF(fields); field++) {
+        maybe sum = UNKNOWN;
+        for (size_t i = first; i < json_array_size(jobs); i++)
+            maybe_add(&sum, json_get_number(json_array_get(jobs, i), fields[field]));
+        json_object_set_new(rest, fields[field], json_from_maybe(sum));
+    }
+    return rest;
+}
+
+const char *statement_hours(arena *a, maybe hours) {
+    return arena_format(a, "%.*f", fabs(hours.value) >= 1 || hours.value == 0 ? 1 : 3, hours.value);
+}
+
+const char *statement_money(arena *a, const json_t *statement, maybe amount) {
+    return text_or(money_spell(a, amount, json_get_text(statement, "currency")), "no price");
+}
+
+static bool is_set(const json_t *statement, const char *field) {
+    return json_is_true(json_object_get(statement, field));
+}
+
+/* From 2026-03-01T00:00:00+01:00. */
+static const char *spell_moment(arena *a, const char *text) {
+    return span_of(text).size < 20 ? "" : arena_format(a, "%.10s %.5s (UTC%s)", text, text + 11, text + 19);
+}
+
+const char *statement_status(arena *a, const json_t *statement) {
+    return arena_format(a, "%s to %s.%s", spell_moment(a, json_get_text(statement, "local_from")),
+                        spell_moment(a, json_get_text(statement, "local_to")),
+                        !json_get_text(statement, "month") ? ""
+                        : is_set(statement, "closed")      ? " Closed: these figures are final."
+                        : is_set(statement, "ended")
+                            ? " Open: the month has ended, and its figures may change until it is closed."
+                            : " Open: the month has not ended.");
+}
+
+const char *statement_change(arena *a, const json_t *statement) {
+    maybe total = json_get_number(statement, "total"), before = json_get_number(statement, "previous_total");
+    const char *name = json_get_text(statement, "month") ? "the month before" : "the period before",
+               *amount = statement_money(a, statement, before);
+    if (!total.known || !before.known)
+        return NULL;
+    if (before.value <= 0 || (json_get_text(statement, "month") && !is_set(statement, "ended")))
+        return arena_format(a, "All of %s came to %s.", name, amount);
+    double percent = 100 * (total.value / before.value - 1);
+    return fabs(percent) < 0.5 ? arena_format(a, "About the same as %s, at %s.", name, amount)
+                               : arena_format(a, "%.0f%% %s than %s, at %s.", fabs(percent),
+                                              percent < 0 ? "less" : "more", name, amount);
+}
+
+string_array statement_remarks(arena *a, const json_t *statement) {
+    string_array remarks = {0};
+    maybe held = statement_sum(statement, "gpu_hours"), idle_cost = statement_sum(statement, "idle_cost"),
+          unread = statement_sum(statement, "unobserved_gpu_hours"),
+          unpriced = statement_sum(statement, "unpriced_gpu_hours"),
+          late = statement_sum(statement, "adjustment_gpu_hours"),
+          adjustment = statement_sum(statement, "adjustment");
+    if (held.value - unread.value > 1e-6)
+        ARRAY_ADD(a, remarks,
+                  arena_format(a, "Of %s GPU-hours held, %s were idle%s%s.", statement_hours(a, held),
+                               statement_hours(a, statement_sum(statement, "idle_gpu_hours")),
+                               idle_cost.known ? ", which cost " : "",
+                               idle_cost.known ? statement_money(a, statement, idle_cost) : ""));
+    if (unread.value > 0)
+        ARRAY_ADD(a, remarks,
+                  arena_format(
+                      a, "%s GPU-hours were held with no reading, so how well they were used is not known.",
+                      statement_hours(a, unread)));
+    maybe free = json_get_number(statement, "free_gpu_hours"),
+          unavailable = json_get_number(statement, "unavailable_gpu_hours"),
+          unknown = json_get_number(statement, "unknown_gpu_hours");
+    if (free.value + unavailable.value + unknown.value > 0)
+        ARRAY_ADD(
+            a, remarks,
+            arena_format(
+                a, "Held by nobody, and billed to nobody: %s GPU-hours free, %s unavailable, %s unknown.",
+                statement_hours(a, free), statement_hours(a, unavailable), statement_hours(a, unknown)));
+    maybe_add(&unpriced, known(fmax(0, statement_sum(statement, "adjustment_unpriced_gpu_hours").value)));
+    if (unpriced.value > 0)
+        ARRAY_ADD(a, remarks,
+                  arena_format(a, "%s GPU-hours have no price, and are not in the amounts.",
+                               statement_hours(a, unpriced)));
+    if (late.value != 0 || adjustment.value != 0)
+        ARRAY_ADD(a, remarks,
+                  arena_format(a,
+                               "The amounts include %s of adjustments (%s GPU-hours), for what was learnt of "
+                               "earlier months after they were closed.",
+                               statement_money(a, statement, adjustment), statement_hours(a, late)));
+    return remarks;
+}
+
+const char *statement_job_title(arena *a, const json_t *job) {
+    const char *id = text_or(json_get_text(job, "id"), ""), *name = json_get_text(job, "name");
+    return name && !span_ends(span_of(id), name) ? arena_format(a, "%s (%s)", name, id) : id;
+}

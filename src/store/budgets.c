@@ -1,0 +1,68 @@
+#include "store/budgets.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "store/report.h"
+
+/* A whole week, so that a weekend does not sway the forecast. */
+#define RATE_SECONDS (7 * 86400)
+
+static spending *spending_of(spending_list *list, map *by_group, const price_list *prices,
+                             const char *group) {
+    spending *own = map_get(by_group, span_of(group));
+    maybe limit = price_list_budget(prices, group);
+    if (!own && limit.known) {
+        own = ARENA_NEW(&list->memory, spending);
+        *own = (spending){arena_string(&list->memory, group), limit, known(0), known(0), known(0)};
+        map_put(by_group, span_of(own->group), own);
+        ARRAY_ADD(&list->memory, list->groups, own);
+    }
+    return own;
+}
+
+/* The last week, as far as the ledger has it. */
+static period recent_period(db *d, double now) {
+    maybe first =
+              db_run(d, "SELECT min(first_at) FROM ledger WHERE hour = (SELECT min(hour) FROM ledger)", ""),
+          last = db_run(d, "SELECT max(last_at) FROM ledger WHERE hour = (SELECT max(hour) FROM ledger)", "");
+    return (period){fmax(now - RATE_SECONDS, first.value), fmin(now, last.value)};
+}
+
+static int fullest_first(const void *a, const void *b) {
+    const spending *first = *(spending *const *)a, *second = *(spending *const *)b;
+    int order = COMPARE(second->forecast.value / fmax(second->budget.value, 1e-9),
+                        first->forecast.value / fmax(first->budget.value, 1e-9));
+    return order ? order : text_compare(first->group, second->group);
+}
+
+spending_list budgets_find(db *d, const price_list *prices, double now) {
+    AUTO_ARENA arena a = {0};
+    AUTO_MAP map by_group = {0};
+    spending_list list = {0};
+    int month = calendar_month_of(now);
+    list.month = calendar_spell_month(&list.memory, month);
+    if (!prices->budgets.count)
+        return list;
+    period when = price_list_month(prices, month), recent = recent_period(d, now);
+    report spent = report_make(d, &a, prices, (report_query){BY_GROUP, when.start, when.end}),
+           lately = report_make(d, &a, prices, (report_query){BY_GROUP, recent.start, recent.end});
+    EACH(named, prices->budgets)
+        if (!text_equal(named->group, "*"))
+            spending_of(&list, &by_group, prices, named->group);
+    EACH(row, spent.rows) {
+        spending *own = spending_of(&list, &by_group, prices, (*row)->key);
+        if (own)
+            *own = (spending){own->group, own->budget, (*row)->tally.cost, (*row)->tally.cost,
+                              (*row)->tally.unpriced_gpu_seconds};
+    }
+    EACH(row, lately.rows) {
+        spending *own = spending_of(&list, &by_group, prices, (*row)->key);
+        if (own && own->forecast.known)
+            own->forecast.value += (*row)->tally.cost.value *
+                                   fmax(0, when.end - fmax(when.start, recent.end)) /
+                                   (recent.end - recent.start);
+    }
+    ARRAY_SORT(list.groups, fullest_first);
+    return list;
+}

@@ -1,0 +1,35 @@
+/* Lays a scheduler's record of ended jobs over the ledger. Doing it twice changes nothing.
+ *
+ * Where a hub watched the node, a job's time comes out of the node's, as for a job that has just ended. Where
+ * none did, it is added in an imported place, from which a later import can take it back. */
+#pragma once
+
+#include "store/batch.h"
+
+/* What a job held of one node. Any text but the name may be NULL. */
+typedef struct {
+    const char *node_name, *node_id, *model, *instance_type;
+    double share;
+    bool at_least;
+} imported_part;
+
+typedef struct {
+    fleet_workload workload;
+    ARRAY(imported_part) parts;
+} imported_job;
+
+typedef struct {
+    ARRAY(imported_job *) jobs; /* the first to end come first, so that each gives back what the next needs */
+    double watched_since;       /* by this hub, whose ledger will have all that is later */
+    period covered;             /* once these are in; empty to leave that as it is */
+    bool is_last;
+    size_t jobs_done;
+    int64_t run, next_hour, last_hour; /* of a job that is half done; else the run is 0 */
+} import_batch;
+
+/* A write for store_commit, with an `import_batch`. It stops after a moment, so commit until every job is
+ * done. */
+void import_write(db *d, void *context);
+/* How far an import had come when it was stopped. Empty after a whole one, so that the next finds what was
+ * recorded late. */
+period import_covered(db *d);

@@ -1,0 +1,20 @@
+/* Statements, as the API gives them and as a closed month keeps them. The caller frees each. */
+#pragma once
+
+#include "base/json.h"
+#include "store/charges.h"
+
+typedef struct {
+    db *db;
+    const price_list *prices; /* with every closed month */
+    double now;
+    const char *issuer;
+    bool demo;
+} statement_source;
+
+/* A closed month's is as it was then, and always goes down to its jobs. */
+json_t *statement_of_month(const statement_source *source, int month, charge_level depth);
+/* The same for any period, with no adjustments. It is compared with as long a time before it. */
+json_t *statement_of_period(const statement_source *source, report_query query);
+/* For a write. The month must be open. */
+json_t *statement_close(const statement_source *source, int month);

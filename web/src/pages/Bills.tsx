@@ -1,0 +1,102 @@
+/** Budgets and the month's statement, on the Cost page. */
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { send, withQuery } from "../api";
+import { hours, money, moneyIn, share } from "../format";
+import { refreshAll, useApi } from "../live";
+import { Answered, Gauge, Panel } from "../parts/Bits";
+import { saveAs } from "../parts/save";
+import { type Column, Rows } from "../parts/Table";
+import { change, here, linkTo } from "../place";
+import type { Budget, List, Statement, StatementLine } from "../types";
+
+const groupIn = <T extends { group: string }>(month: string): Column<T> => ({ title: "Group", fit: "name", telling: true,
+  cell: ({ group }) => <a href={linkTo("groups", group, { month, range: null, from: null, to: null })}>{group}</a> });
+
+const budgetColumns: Column<Budget>[] = [
+  { title: "Budget", field: "budget", format: money, telling: true },
+  { title: "Spent", field: "spent", format: money },
+  { title: "Share spent", cell: ({ spent, budget }) => <Gauge part={share(spent, budget)} /> },
+  { title: "Forecast", field: "forecast", format: money, telling: true, cell: ({ forecast, budget }) =>
+    ((forecast ?? 0) > budget ? <b class="alarm">{money(forecast)}, over</b> : money(forecast)) },
+];
+
+export function Budgets(): JSX.Element {
+  const live = useApi<List<Budget> & { month: string }>("budgets?limit=100000", 30);
+  return (
+    <Panel title="This month's budgets">
+      <Answered live={live}>
+        {({ items, month }) => (items.length ? (
+          <>
+            <p class="quiet">A forecast is what has been spent, and the last seven days' rate for the rest of the month.</p>
+            <Rows columns={[groupIn(month), ...budgetColumns]} items={items} keyOf={({ group }) => group} />
+          </>
+        ) : <p class="empty">No group has a budget. Give the hub <code>--budgets 'vision=5000,*=1000'</code>.</p>)}
+      </Answered>
+    </Panel>
+  );
+}
+
+function columnsOf({ month, currency, items }: Statement): Column<StatementLine>[] {
+  const format = moneyIn(currency);
+  const time = (title: string, field: "gpu_hours" | "unpriced_gpu_hours"): Column<StatementLine> =>
+    ({ title, format: hours, cell: (line) => hours(3600 * line[field]) });
+  const adjustment: Column<StatementLine> = { title: "Adjustment", field: "adjustment", format };
+  return [
+    groupIn(month), time("GPU time", "gpu_hours"),
+    ...(items.some((line) => line.unpriced_gpu_hours) ? [time("With no price", "unpriced_gpu_hours")] : []),
+    { title: "Month before", field: "previous_amount", format },
+    ...(items.some((line) => line.adjustment) ? [adjustment] : []),
+    { title: "Amount", format, telling: true, cell: ({ amount }) => (amount === null ? "no price" : format(amount)) },
+  ];
+}
+
+const downloads = { html: ["Page", ".html"], csv: ["CSV", ".csv"], focus: ["FOCUS", "-focus.csv"] };
+
+function Actions({ statement: { month, closed, ended } }: { statement: Statement }): JSX.Element {
+  const [problem, setProblem] = useState("");
+  const attempt = (work: Promise<unknown>): void => void work.then(() => "", (error: Error) => error.message).then(setProblem);
+  const save = async (format: string, ending = ""): Promise<void> =>
+    saveAs(`gpusight-${month}${ending}`, await (await send(withQuery(`statements/${month}`, { format }))).blob());
+  function close(): void {
+    if (confirm(`Close ${month}? Its statement can never be changed again.`))
+      attempt(send(`statements/${month}/close`, {}).then(refreshAll));
+  }
+  return (
+    <div class="respond">
+      {Object.entries(downloads).map(([format, [name, ending]]) =>
+        <button key={format} onClick={() => attempt(save(format, ending))}>Save as {name}</button>)}
+      {ended && !closed && <button onClick={close}>Close the month</button>}
+      {problem && <span class="alarm" role="alert">{problem}</span>}
+    </div>
+  );
+}
+
+export function StatementPanel(): JSX.Element {
+  const { statement: chosen, month } = here().query;
+  const live = useApi<Statement>(`statements/${encodeURIComponent(chosen ?? month ?? "this")}?by=group`, 30);
+  const months = useApi<List<{ month: string }>>("statements", 60).data?.items.map((one) => one.month) ?? [];
+  const shown = live.data?.month ?? chosen ?? "";
+  const picker = (
+    <select aria-label="Statement of" value={shown} onChange={(event) => change({ statement: event.currentTarget.value })}>
+      {[...new Set([...months, shown])].map((one) => <option key={one}>{one}</option>)}
+    </select>
+  );
+  return (
+    <Panel title="Statement" tools={picker}>
+      <Answered live={live}>
+        {(statement) => (
+          <>
+            <p class="verdict">
+              <b>{statement.total === null ? "No price" : moneyIn(statement.currency)(statement.total)}</b>{" "}
+              <span class={`badge ${statement.closed ? "up" : "pending"}`}>{statement.closed ? "closed" : "open"}</span>
+            </p>
+            {statement.items.length ? <Rows columns={columnsOf(statement)} items={statement.items} keyOf={({ group }) => group} />
+              : <p class="empty">No GPU was held in this month.</p>}
+            <Actions statement={statement} />
+          </>
+        )}
+      </Answered>
+    </Panel>
+  );
+}

@@ -1,0 +1,82 @@
+/** The cost of each day, stacked by group. */
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { type Parameters, withQuery } from "../api";
+import { type Format, hours, money } from "../format";
+import { useApi } from "../live";
+import { linkTo } from "../place";
+import type { Report, ReportRow } from "../types";
+import { Answered, Panel } from "./Bits";
+import { lineColour } from "./colours";
+
+const namedGroups = 7;
+const others = "the others";
+const dayMilliseconds = 86_400_000;
+
+interface Bars { days: string[]; groups: string[]; sums: Map<string, number>; format: Format }
+
+function everyDay(first: string, last: string): string[] {
+  const count = (Date.parse(last) - Date.parse(first)) / dayMilliseconds + 1;
+  return Array.from({ length: count }, (_, at) => new Date(Date.parse(first) + at * dayMilliseconds).toISOString().slice(0, 10));
+}
+
+/** `sums` has each group, each day, and each day's groups. With no prices at all, it is of GPU time. */
+function stack({ items, totals }: Report): Bars {
+  const figure = (row: ReportRow): number => (totals.cost ? row.cost : row.gpu_seconds) ?? 0;
+  const groupOf = (row: ReportRow): string => row.group ?? "(no group)";
+  const sums = new Map<string, number>();
+  const add = (key: string, more: number): unknown => sums.set(key, (sums.get(key) ?? 0) + more);
+  for (const row of items) add(`/${groupOf(row)}`, figure(row));
+  const all = [...new Set(items.map(groupOf))].sort((a, b) => (sums.get(`/${b}`) ?? 0) - (sums.get(`/${a}`) ?? 0));
+  const named = all.length > namedGroups + 1 ? all.slice(0, namedGroups) : all;
+  for (const row of items) {
+    const isNamed = named.includes(groupOf(row));
+    add(row.key, figure(row));
+    add(`${row.key}/${isNamed ? groupOf(row) : others}`, figure(row));
+    if (!isNamed) add(`/${others}`, figure(row));
+  }
+  return { days: everyDay(items[0]?.key ?? "", items.at(-1)?.key ?? ""), groups: named === all ? all : [...named, others], sums,
+    format: totals.cost ? money : hours };
+}
+
+function Plot({ days, groups, sums, format }: Bars): JSX.Element {
+  const [pointed, setPointed] = useState("");
+  const highest = Math.max(...days.map((day) => sums.get(day) ?? 0));
+  return (
+    <>
+      <p class="quiet">{pointed ? `${pointed}: ${format(sums.get(pointed) ?? 0)}` : `The highest day: ${format(highest)}`}</p>
+      <div class="bars" role="img" aria-label="A bar for each day" onMouseLeave={() => setPointed("")}>
+        {days.map((day) => (
+          <div key={day} onMouseEnter={() => setPointed(day)}>
+            {groups.map((group, at) => (
+              <span key={group}
+                style={{ height: `${(100 * (sums.get(`${day}/${group}`) ?? 0)) / highest}%`, background: lineColour(at) }} />
+            ))}
+          </div>
+        ))}
+      </div>
+      <p class="quiet ends"><span>{days[0]}</span><span>{days.length > 1 && days.at(-1)}</span></p>
+      <ul class="legend">
+        {groups.map((group, at) => (
+          <li key={group}>
+            <i style={{ background: lineColour(at) }} />
+            {group === others ? group : <a href={linkTo("groups", group)}>{group}</a>}{" "}
+            <b>{format(sums.get(`${pointed}/${group}`) ?? 0)}</b>
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+export function DayBars({ when }: { when: Parameters }): JSX.Element {
+  const fields = "key,group,cost,gpu_seconds";
+  const live = useApi<Report>(withQuery("report", { by: "day", split: "group", fields, limit: 1e9, ...when }), 30);
+  return (
+    <Panel title={live.data?.totals.cost === null ? "GPU time by day" : "Cost by day"}>
+      <Answered live={live}>
+        {(report) => (report.total ? <Plot {...stack(report)} /> : <p class="empty">No GPU was held in this period.</p>)}
+      </Answered>
+    </Panel>
+  );
+}
