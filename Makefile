@@ -39,8 +39,9 @@ test: sanitized fuzzers
 
 test-long: sanitized thread
 	@for part in deb dist arm64; do scripts/install $$part; done
-	cmake --build build --target soak
+	cmake --build build --target soak trace
 	build/soak
+	build/trace
 	$(PYTEST) -m long
 	GPUSIGHT_BINARY=build/sanitized/gpusight $(PYTEST) -m "not long"
 	GPUSIGHT_BINARY=build/thread/gpusight TSAN_OPTIONS=halt_on_error=1 $(PYTEST) -m "not long" \

@@ -744,6 +744,8 @@ paths:
                           type: [number, 'null']
                         unpriced_gpu_seconds:
                           type: [number, 'null']
+                        gpu_wait_seconds:
+                          type: [number, 'null']
                         cause:
                           type: [string, 'null']
                         outcome:
@@ -869,6 +871,8 @@ paths:
                   mean_memory_activity:
                     type: [number, 'null']
                   unpriced_gpu_seconds:
+                    type: [number, 'null']
+                  gpu_wait_seconds:
                     type: [number, 'null']
                   cause:
                     type: [string, 'null']
@@ -2758,7 +2762,7 @@ paths:
         default: {$ref: '#/components/responses/error'}
   /queue:
     get:
-      summary: Slurm's nodes, partitions and waiting jobs
+      summary: Waiting jobs and pods, and Slurm's nodes and partitions
       parameters: []
       responses:
         '200':
@@ -2777,4 +2781,359 @@ paths:
                   reasons:
                     type: array
                     items: {type: object}
+                  pods:
+                    type: array
+                    items: {type: object}
+                  pods_total:
+                    type: [number, 'null']
+        default: {$ref: '#/components/responses/error'}
+  /free:
+    get:
+      summary: Where that many GPUs are free, the tightest fit first
+      parameters:
+      - name: gpus
+        in: query
+        description: How many, on one node
+        schema: {type: string}
+      - name: memory_bytes
+        in: query
+        description: Unused on each
+        schema: {type: string}
+      - name: model
+        in: query
+        description: Words of the model's name
+        schema: {type: string}
+      - name: node
+        in: query
+        description: Only on this node
+        schema: {type: string}
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        node:
+                          type: [string, 'null']
+                        model:
+                          type: [string, 'null']
+                        indexes:
+                          type: array
+                          items:
+                            type: [number, 'null']
+                        uuids:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        mig_profile:
+                          type: [string, 'null']
+                        gpus_free:
+                          type: [number, 'null']
+                        memory_unused_bytes:
+                          type: [number, 'null']
+                        scheduler:
+                          type: [string, 'null']
+                        partitions:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        selector:
+                          type: [string, 'null']
+                        ask_for:
+                          type: [string, 'null']
+                        warning:
+                          type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  nearest:
+                    type: array
+                    items: {type: object}
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /capacity:
+    get:
+      summary: Demand against supply, by model; over 30 days unless given
+      parameters:
+      - name: model
+        in: query
+        description: Words of the model's name
+        schema: {type: string}
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        model:
+                          type: [string, 'null']
+                        gpus:
+                          type: [number, 'null']
+                        demand_peak_gpus:
+                          type: [number, 'null']
+                        demand_p95_gpus:
+                          type: [number, 'null']
+                        wait_median_seconds:
+                          type: [number, 'null']
+                        wait_p95_seconds:
+                          type: [number, 'null']
+                        stranded_gpus:
+                          type: [number, 'null']
+                        held_gpus:
+                          type: [number, 'null']
+                        waiting_gpus:
+                          type: [number, 'null']
+                        demand_mean_gpus:
+                          type: [number, 'null']
+                        jobs_started:
+                          type: [number, 'null']
+                        waiting_gpu_seconds:
+                          type: [number, 'null']
+                        waiting_beside_idle_gpu_seconds:
+                          type: [number, 'null']
+                        stranded_gpu_seconds:
+                          type: [number, 'null']
+                        jobs_measured:
+                          type: [number, 'null']
+                        jobs_fitting_less:
+                          type: [number, 'null']
+                        verdicts:
+                          type: array
+                          items:
+                            type: [string, 'null']
+                        points:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              at:
+                                type: [number, 'null']
+                              supply:
+                                type: [number, 'null']
+                              held:
+                                type: [number, 'null']
+                              waiting:
+                                type: [number, 'null']
+                              peak:
+                                type: [number, 'null']
+                        week:
+                          type: array
+                          items:
+                            type: [number, 'null']
+                        waits:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              by:
+                                type: [string, 'null']
+                              key:
+                                type: [string, 'null']
+                              jobs:
+                                type: [number, 'null']
+                              median_seconds:
+                                type: [number, 'null']
+                              p95_seconds:
+                                type: [number, 'null']
+                              longest_seconds:
+                                type: [number, 'null']
+                        stranded_nodes:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              node:
+                                type: [string, 'null']
+                              gpus:
+                                type: [number, 'null']
+                              why:
+                                type: [string, 'null']
+                  total:
+                    type: [number, 'null']
+                  from:
+                    type: [number, 'null']
+                  to:
+                    type: [number, 'null']
+                  step:
+                    type: [number, 'null']
+                  totals:
+                    type: object
+                    properties:
+                      model:
+                        type: [string, 'null']
+                      gpus:
+                        type: [number, 'null']
+                      demand_peak_gpus:
+                        type: [number, 'null']
+                      demand_p95_gpus:
+                        type: [number, 'null']
+                      wait_median_seconds:
+                        type: [number, 'null']
+                      wait_p95_seconds:
+                        type: [number, 'null']
+                      stranded_gpus:
+                        type: [number, 'null']
+                      held_gpus:
+                        type: [number, 'null']
+                      waiting_gpus:
+                        type: [number, 'null']
+                      demand_mean_gpus:
+                        type: [number, 'null']
+                      jobs_started:
+                        type: [number, 'null']
+                      waiting_gpu_seconds:
+                        type: [number, 'null']
+                      waiting_beside_idle_gpu_seconds:
+                        type: [number, 'null']
+                      stranded_gpu_seconds:
+                        type: [number, 'null']
+                      jobs_measured:
+                        type: [number, 'null']
+                      jobs_fitting_less:
+                        type: [number, 'null']
+                      verdicts:
+                        type: array
+                        items:
+                          type: [string, 'null']
+                      points:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            at:
+                              type: [number, 'null']
+                            supply:
+                              type: [number, 'null']
+                            held:
+                              type: [number, 'null']
+                            waiting:
+                              type: [number, 'null']
+                            peak:
+                              type: [number, 'null']
+                      week:
+                        type: array
+                        items:
+                          type: [number, 'null']
+                      waits:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            by:
+                              type: [string, 'null']
+                            key:
+                              type: [string, 'null']
+                            jobs:
+                              type: [number, 'null']
+                            median_seconds:
+                              type: [number, 'null']
+                            p95_seconds:
+                              type: [number, 'null']
+                            longest_seconds:
+                              type: [number, 'null']
+                      stranded_nodes:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            node:
+                              type: [string, 'null']
+                            gpus:
+                              type: [number, 'null']
+                            why:
+                              type: [string, 'null']
+                  demo: {type: boolean}
         default: {$ref: '#/components/responses/error'}

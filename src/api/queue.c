@@ -1,7 +1,9 @@
-/* Slurm's nodes by state, its partitions, and its waiting jobs by reason. */
+/* Waiting jobs by reason, waiting pods, and Slurm's partitions and nodes by state. */
 #include "api/route_table.h"
 #include "base/text.h"
 #include "model/wait_reason.h"
+
+#define MOST_PODS 1000
 
 static void add_to(json_t *rows, const char *name, const char *field, double amount) {
     if (!json_object_get(rows, name))
@@ -39,12 +41,37 @@ static double count_allocated(const fleet_node *node) {
 }
 
 static void add_waiting(json_t *reasons, const fleet_workload *w) {
-    const char *name = text_or(w->reason, "None");
-    add_to(reasons, name, "jobs", 1);
-    add_to(reasons, name, "gpus", w->gpus_requested.value);
-    json_object_update_new(json_object_get(reasons, name),
-                           json_pack("{so so}", "reason", json_from_text(w->reason), "meaning",
-                                     json_from_text(wait_reason_explain(w->reason))));
+    AUTO_ARENA arena a = {0};
+    const char *name = text_or(w->reason, "None"),
+               *key = w->scheduler == SCHEDULER_SLURM
+                          ? name
+                          : arena_format(&a, "%s %s", scheduler_names[w->scheduler], name);
+    add_to(reasons, key, "jobs", 1);
+    add_to(reasons, key, "gpus",
+           w->state == WORKLOAD_PENDING ? w->gpus_requested.value : w->job->wish.gpus.value);
+    json_object_update_new(json_object_get(reasons, key),
+                           json_pack("{so so so ss}", "name", json_from_text(name), "reason",
+                                     json_from_text(w->reason), "meaning",
+                                     json_from_text(wait_reason_explain(w->reason)), "scheduler",
+                                     scheduler_names[w->scheduler]));
+}
+
+/* Gives how many it has. */
+static int add_pods(json_t *pods, const fleet_workload *w) {
+    int count = 0;
+    EACH(p, w->job->placements) {
+        if (!p->name || p->node || p->units <= 0 || !text_equal(p->state, "Pending"))
+            continue;
+        const char *reason = !p->reason || span_starts(span_of(w->reason), "Kueue") ? w->reason : p->reason;
+        count++;
+        if (json_array_size(pods) < MOST_PODS)
+            json_array_append_new(
+                pods, json_pack("{so so so so so so}", "name", json_from_text(p->name), "namespace",
+                                json_from_text(w->namespace), "workload", json_from_text(w->id), "gpus",
+                                json_from_maybe(known(p->units)), "reason", json_from_text(reason), "meaning",
+                                json_from_text(wait_reason_explain(reason))));
+    }
+    return count;
 }
 
 int answer_queue(request *r) {
@@ -62,9 +89,17 @@ int answer_queue(request *r) {
             add_to(partitions, *partition, "gpus_allocated", count_allocated(node));
         }
     }
-    EACH(w, f->workloads)
-        if ((*w)->scheduler == SCHEDULER_SLURM && (*w)->state == WORKLOAD_PENDING)
-            add_waiting(reasons, *w);
-    return request_reply(r, json_pack("{so so so}", "node_states", as_list(states), "partitions",
-                                      as_list(partitions), "reasons", as_list(reasons)));
+    json_t *pods = json_array();
+    int pod_count = 0;
+    EACH(each, f->workloads) {
+        const fleet_workload *w = *each;
+        bool waits_in_part = w->state == WORKLOAD_RUNNING && w->job && w->job->wish.gpus.value > 0;
+        if (w->state != WORKLOAD_PENDING && !waits_in_part)
+            continue;
+        add_waiting(reasons, w);
+        pod_count += w->job ? add_pods(pods, w) : 0;
+    }
+    return request_reply(r, json_pack("{so so so so si}", "node_states", as_list(states), "partitions",
+                                      as_list(partitions), "reasons", as_list(reasons), "pods", pods,
+                                      "pods_total", pod_count));
 }

@@ -55,7 +55,7 @@ struct request {
     ARRAY(const void *) present_items; /* in `memory` */
     period when;
     waited_write *write; /* that the loop has begun */
-    void *written;       /* its context */
+    void *written;       /* its context, or whatever else the loop has made for the worker */
 };
 
 /* Only on the loop. */

@@ -172,6 +172,7 @@ column_list workload_columns(arena *a) {
         ACTIVITY("mean_tensor_activity", stats.tally, ACTIVITY_TENSOR),
         ACTIVITY("mean_memory_activity", stats.tally, ACTIVITY_MEMORY),
         NUMBER("unpriced_gpu_seconds", stats.tally.unpriced_gpu_seconds),
+        NUMBER("gpu_wait_seconds", stats.gpu_wait_seconds),
         {"cause", COLUMN_TEXT, .choices = cause_names, CAUSE_COUNT, .derive = cause_of},
         DERIVED("outcome", COLUMN_OUTCOME, outcome_of)};
     columns_add(a, &columns, later, COUNT_OF(later));

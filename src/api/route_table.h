@@ -49,6 +49,8 @@ typedef enum { ON_LOOP = 1, ON_WORKER, LOOP_THEN_WORKER } route_thread;
     ROUTE("GET",  API_ROOT "reliability",              FOR_TOKEN,  ON_WORKER,        list_reliability) \
     ROUTE("GET",  API_ROOT "nodes/{id}/evidence",      FOR_TOKEN,  LOOP_THEN_WORKER, answer_evidence) \
     ROUTE("GET",  API_ROOT "history",                  FOR_TOKEN,  ON_WORKER,        answer_history) \
+    ROUTE("GET",  API_ROOT "free",                     FOR_TOKEN,  ON_LOOP,          list_free) \
+    ROUTE("GET",  API_ROOT "capacity",                 FOR_TOKEN,  LOOP_THEN_WORKER, list_capacity) \
     ROUTE("GET",  API_ROOT "heatmap",                  FOR_TOKEN,  ON_LOOP,          answer_heat_map) \
     ROUTE("GET",  API_ROOT "queue",                    FOR_TOKEN,  ON_LOOP,          answer_queue)
 /* clang-format on */

@@ -22,7 +22,7 @@ bool settings_parse_switch(const char *text, bool *on) {
     return false;
 }
 
-static bool parse_size(const char *text, double *bytes) {
+bool settings_parse_size(const char *text, double *bytes) {
     static const char units[] = "KMGT";
     char *end = NULL;
     *bytes = strtod(text, &end);
@@ -48,7 +48,7 @@ static bool parse_number(const option *o, const char *text, double *number, erro
         *number = (double)count;
         return true;
     case OPTION_SIZE:
-        return parse_size(text, number) ||
+        return settings_parse_size(text, number) ||
                error_set(err, "'%s' is not a size of 256K or more; write it as 500M or 50G", text);
     case OPTION_DURATION:
         return clock_parse_duration(span_of(text), number, err);

@@ -27,6 +27,7 @@ typedef struct {
     bool takes_pairs;     /* NAME=VALUE, which a config may write as a mapping */
     bool names_source;    /* giving it asks for something to be read */
     const char *variable; /* another program's name for it, weaker than ours */
+    bool takes_record;    /* NAME=VALUE words; a config's mapping is one value, with each on a line */
 } option;
 
 /* A stronger origin replaces all the values of a weaker one. */
@@ -60,5 +61,7 @@ double settings_number(const settings *s, const char *name);
 bool settings_on(const settings *s, const char *name);
 /* Reads true, yes, on, 1 and their opposites. */
 bool settings_parse_switch(const char *text, bool *on);
+/* Reads 500M or 50G, in powers of two. */
+bool settings_parse_size(const char *text, double *bytes);
 /* Whether both give an option the same values. */
 bool settings_agree(const settings *a, const settings *b, const char *name);

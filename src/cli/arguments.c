@@ -143,6 +143,20 @@ static bool read_pairs(const reader *r, document *y, const option *o, const yaml
     return true;
 }
 
+static bool read_record(const reader *r, document *y, const option *o, const yaml_node_t *pairs,
+                        const char *place, error *err) {
+    AUTO_BUFFER buffer text = {0};
+    yaml_node_t *key, *values, *value;
+    for (size_t i = 0; document_pair(y, pairs, i, &key, &values); i++) {
+        if (!document_item(y, values, 0))
+            buffer_format(&text, "%s=\n", text_or(document_text(key), ""));
+        EACH_ITEM(value, y, values)
+            buffer_format(&text, "%s=%s\n", text_or(document_text(key), ""),
+                          text_or(document_text(value), ""));
+    }
+    return settings_add(r->settings, o, buffer_text(&text), FROM_CONFIG, place, err);
+}
+
 static bool read_entry(const reader *r, document *y, const char *path, const yaml_node_t *key,
                        yaml_node_t *values, error *err) {
     const char *name = flag_spelling(r->memory, document_text(key));
@@ -154,7 +168,7 @@ static bool read_entry(const reader *r, document *y, const char *path, const yam
         const char *place = arena_format(r->memory, "%s: line %zu", path, document_line(value)),
                    *text = document_text(value);
         if (o->repeats && document_is_mapping(value)) {
-            if (!read_pairs(r, y, o, value, place, err))
+            if (!(o->takes_record ? read_record : read_pairs)(r, y, o, value, place, err))
                 return false;
             continue;
         }

@@ -1,9 +1,39 @@
+#include <pwd.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/text.h"
 #include "cli/client.h"
 #include "cli/hub.h"
 #include "hub/hub.h"
 #include "hub/service.h"
+#include "notify/notifier.h"
+
+static const option check_options[] = {
+    {"send-test", OPTION_SWITCH, NULL, "Also send each receiver of findings a test message"}, {0}};
+
+/* False unless all took it. */
+static bool send_test(hub *h, settings *s) {
+    AUTO_ARENA arena a = {0};
+    notice_changes unstored = {0};
+    const struct passwd *me = getpwuid(getuid());
+    FILE *out = settings_on(s, "json") || settings_on(s, "csv") ? stderr : stdout;
+    notifier *n = notifier_new(h->loop.events, &(findings){0}, &unstored, h->view.demo);
+    notifier_configure(n, s, &(notice_changes){0}, arena_format(&a, "http://%s", settings_text(s, "listen")));
+    AUTO_JSON json_t *outcomes = notifier_send_test(n, me ? me->pw_name : "postmaster");
+    bool all_took_it = json_array_size(outcomes);
+    if (!all_took_it)
+        fputs("There is nobody to send a test to; give --webhook, --alertmanager, --smtp or --route.\n", out);
+    EACH_JSON(outcome, outcomes) {
+        const char *failure = json_get_text(outcome, "error");
+        fprintf(out, "Test message to %s %s: %s%s\n", json_get_text(outcome, "kind"),
+                json_get_text(outcome, "name"), failure ? "failed: " : "sent", text_or(failure, ""));
+        all_took_it &= !failure;
+    }
+    notifier_free(n);
+    arena_free(&unstored.memory);
+    return all_took_it;
+}
 
 static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {s};
@@ -25,11 +55,12 @@ static int run(const command *self, settings *s, error *err) {
     if (!settings_on(s, "json") && !settings_on(s, "csv"))
         printf("\nSources working: %zu of %zu. Nodes up: %zu. GPUs: %zu.\n", working, f->sources.count,
                f->nodes_up, f->totals.gpus);
-    return working && working == f->sources.count ? EXIT_OK : EXIT_FAILED;
+    bool is_sent = !settings_on(s, "send-test") || send_test(h, s);
+    return is_sent && working && working == f->sources.count ? EXIT_OK : EXIT_FAILED;
 }
 
 const command check_command = {"check",
                                "Try each source once, and say what fails and how to fix it",
-                               {output_options, HUB_OPTIONS},
+                               {check_options, output_options, HUB_OPTIONS},
                                true,
                                run};

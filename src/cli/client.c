@@ -189,14 +189,14 @@ static int choose(client *c, settings *s, error *err) {
         return EXIT_USAGE;
     if (!client_reads_sources(s))
         return EXIT_OK;
-    if (!hub_open(&c->hub, s, HUB_ONCE, err))
+    if (!hub_open(&c->hub, s, c->keeps_reading ? HUB_QUIET : HUB_ONCE, err))
         return EXIT_USAGE;
     if (source_origin == FROM_CONFIG)
         log_line("no hub of %s is running, so its sources are read once; findings that take time, and a "
                  "hub's ids, are not shown",
                  settings_text(s, "config"));
     else if (!settings_on(s, "json") && !settings_on(s, "csv") && !settings_on(s, "exit-code") &&
-             !c->hub.view.demo)
+             !settings_on(s, "env") && !c->keeps_reading && !c->hub.view.demo)
         log_line("the sources are read once, and no hub is asked");
     return EXIT_OK;
 }
@@ -295,4 +295,15 @@ const char *client_read_month(arena *a, const char *typed, period *when, error *
     return span_is_caseless(first, "this")   ? "this"
            : span_is_caseless(first, "last") ? "last"
                                              : calendar_spell_month(a, month);
+}
+
+int client_report_failures(client *c) {
+    const fleet *f = hub_picture(&c->hub);
+    size_t up = 0;
+    EACH(each, f->sources) {
+        up += (*each)->up;
+        if ((*each)->error)
+            log_line("%s %s: %s", (*each)->kind, (*each)->name, (*each)->error);
+    }
+    return up || !f->sources.count ? EXIT_OK : EXIT_FAILED;
 }

@@ -12,6 +12,7 @@ typedef struct {
     const settings *settings;
     const char *posted; /* JSON to send to a hub, or NULL */
     hub hub;            /* its own; zeroed when it asks a running one */
+    bool keeps_reading; /* its own sources, and not just once */
 } client;
 
 /* A month for a route. `this` and `last` are left to the hub, whose time zone may be another. NULL for a
@@ -31,6 +32,9 @@ int client_open(client *c, settings *s, error *err);
 int client_open_ledger(client *c, settings *s, period when, error *err);
 /* `route` follows /api/v1/. The caller frees `*answer`. */
 int client_ask(client *c, const char *route, json_t **answer, error *err);
+/* Of its own sources. The rest is still worth printing, so it gives a failure only if nothing could be read.
+ */
+int client_report_failures(client *c);
 /* Prints the reply as it comes. */
 int client_print_file(client *c, const char *route, error *err);
 http_endpoint client_endpoint(arena *a, const settings *s, const char *route);

@@ -70,17 +70,6 @@ static void write_route(const command *self, const settings *s, buffer *route) {
                                  value->text);
 }
 
-/* The rest is still worth printing, so it is a failure only if nothing could be read. */
-static int report_failures(const fleet *f) {
-    size_t up = 0;
-    EACH(each, f->sources) {
-        up += (*each)->up;
-        if ((*each)->error)
-            log_line("%s %s: %s", (*each)->kind, (*each)->name, (*each)->error);
-    }
-    return up || !f->sources.count ? EXIT_OK : EXIT_FAILED;
-}
-
 /* The past is played from a Prometheus where no hub has it. */
 static int open_for(const command *self, client *c, settings *s, error *err) {
     const char *usual = text_equal(self->subject, "events")        ? "7d"
@@ -105,7 +94,7 @@ static int run(const command *self, settings *s, error *err) {
     int status = open_for(self, &c, s, err);
     status = status ? status : client_ask(&c, buffer_text(&route), &list, err);
     if (!status && c.hub.collector && !text_equal(self->subject, "sources"))
-        status = report_failures(hub_picture(&c.hub));
+        status = client_report_failures(&c);
     if (list)
         client_print_list(s, self->subject, list);
     EACH_JSON(found, settings_on(s, "exit-code") ? json_object_get(list, "items") : NULL)

@@ -30,8 +30,9 @@ typedef struct {
     tally tally;
     maybe peak_memory_bytes, gpu_memory_bytes; /* on any one GPU: used, and there to use */
     maybe most_gpus, most_busy_gpus, mean_utilization;
-    maybe suspended_at; /* when it was last seen to be */
-    uint64_t recorded;  /* a fingerprint of what the store has */
+    maybe suspended_at;     /* when it was last seen to be */
+    maybe gpu_wait_seconds; /* its wait, less the time that it held itself back */
+    uint64_t recorded;      /* a fingerprint of what the store has */
     int times_settled;
     bool end_recorded;
     bool is_imported;          /* with its time from before the hub started */
@@ -117,6 +118,7 @@ typedef struct {
     size_t gpus, gpus_allocated, by_state[GPU_STATE_COUNT];
     maybe memory_total_bytes, memory_allocated_bytes, memory_used_bytes, power_watts, utilization;
     mean utilization_terms;
+    double share_held, share_idle; /* in whole devices */
 } gpu_totals;
 
 /* What one source says of one node. */
@@ -145,6 +147,7 @@ struct fleet_node {
     bool healthy;
     bool is_read; /* none of its GPUs is in a gap */
     bool listing_is_fresh;
+    bool has_mixed_models;
     const char *maintenance; /* the id of the work that is under way on it, or NULL */
     double maintenance_until;
     bool lists_only_held;     /* as dcgm-exporter may under DRA */

@@ -93,6 +93,7 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
         if (gpu_get(&(*device)->gpu->values, GPU_MEMORY_TOTAL).value > node->gpu_memory_bytes.value)
             node->gpu_memory_bytes = gpu_get(&(*device)->gpu->values, GPU_MEMORY_TOTAL);
         node->model = text_or(node->model, (*device)->gpu->model);
+        node->has_mixed_models |= !text_equal(node->model, (*device)->gpu->model);
     }
 }
 

@@ -31,7 +31,14 @@ static void judge_device(fleet_gpu *device) {
     }
 }
 
-static void add_device(gpu_totals *totals, const fleet_gpu *device) {
+static void add_shares(gpu_totals *totals, const fleet_gpu *g) {
+    EACH(held, g->holds) {
+        totals->share_held += held->share;
+        totals->share_idle += g->state == GPU_IDLE ? held->share : 0;
+    }
+}
+
+void fleet_add_to_totals(gpu_totals *totals, const fleet_gpu *device) {
     const gpu_values *values = &device->gpu->values;
     bool held = device->holds.count > 0;
     maybe allocated = held ? gpu_get(values, GPU_MEMORY_TOTAL) : device->fresh ? known(0) : UNKNOWN;
@@ -48,6 +55,10 @@ static void add_device(gpu_totals *totals, const fleet_gpu *device) {
             held = true;
             maybe_add(&allocated, gpu_get(&(*slice)->gpu->values, GPU_MEMORY_TOTAL));
         }
+    if (!device->slices.count)
+        add_shares(totals, device);
+    EACH(slice, device->slices)
+        add_shares(totals, *slice);
     totals->gpus++;
     totals->gpus_allocated += held;
     totals->by_state[device->state]++;
@@ -73,8 +84,8 @@ void fleet_sum_up_node(fleet *f, fleet_node *node) {
     node->mode = node->listing.mode;
     EACH(device, node->devices) {
         judge_device(*device);
-        add_device(&node->totals, *device);
-        add_device(&f->totals, *device);
+        fleet_add_to_totals(&node->totals, *device);
+        fleet_add_to_totals(&f->totals, *device);
         node->healthy &= !(*device)->fault;
         if (mode_of(*device) > node->mode)
             node->mode = mode_of(*device);

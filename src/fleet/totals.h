@@ -7,3 +7,4 @@
 void fleet_sum_up_node(fleet *f, fleet_node *node);
 /* Sums up users and groups, and counts workloads by state. */
 void fleet_sum_up(fleet *f);
+void fleet_add_to_totals(gpu_totals *totals, const fleet_gpu *device);

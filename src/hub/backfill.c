@@ -204,6 +204,10 @@ void backfill_poke(backfill *b) {
     show(b);
 }
 
+bool backfill_is_running(const backfill *b) {
+    return b && !b->is_announced && !b->line.error;
+}
+
 void backfill_free(backfill *b) {
     if (!b)
         return;

@@ -10,5 +10,7 @@ typedef struct backfill backfill;
 backfill *backfill_new(hub *h, const settings *s);
 /* Call it after each tick. It starts once the Prometheus has answered. Accepts NULL. */
 void backfill_poke(backfill *b);
+/* Also before it has started, and not while it fails. Accepts NULL. */
+bool backfill_is_running(const backfill *b);
 /* Stops it; the same command resumes it. Accepts NULL. */
 void backfill_free(backfill *b);

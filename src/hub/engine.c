@@ -18,6 +18,8 @@ void engine_free(engine *e) {
     findings_free(&e->findings);
     fleet_free(&e->fleet);
     arena_free(&e->notices.memory);
+    waits_free(&e->waits);
+    arena_free(&e->demand.memory);
     price_list_release(e->prices);
     *e = (engine){0};
 }
@@ -84,6 +86,8 @@ static void record(engine *e, bool with_history) {
     EACH(f, b->findings)
         if (b->is_backfill)
             (*f)->closed_at = maybe_or((*f)->closed_at, known(b->at));
+    b->demand = e->demand;
+    e->demand = (demand_log){.advanced_at = e->demand.advanced_at};
     b->notices = e->notices;
     e->notices = (notice_changes){0};
     b->era = e->kind == ENGINE_LIVE ? e->era : (clock_era){0};
@@ -100,6 +104,9 @@ void engine_tick(engine *e, source_list sources, moment now) {
     ledger_advance(&e->ledger, &e->fleet);
     profiles_advance(&e->fleet, e->findings.thresholds.after_seconds[FINDING_MEMORY_GROWTH]);
     findings_advance(&e->findings, &e->fleet);
+    waits_advance(&e->waits, &e->fleet);
+    if (e->store)
+        demand_advance(&e->demand, &e->fleet, e->findings.step_seconds);
     if (e->on_judged)
         e->on_judged(e->context);
     if (!e->store) {

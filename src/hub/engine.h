@@ -2,8 +2,10 @@
  * source, so a replay or a test has one of its own beside the hub's. */
 #pragma once
 
+#include "fleet/demand_log.h"
 #include "fleet/findings/findings.h"
 #include "fleet/ledger.h"
+#include "fleet/waits.h"
 #include "store/era.h"
 #include "store/notices.h"
 #include "store/store.h"
@@ -24,6 +26,8 @@ typedef struct {
     fleet fleet;
     ledger ledger;
     findings findings;
+    wait_log waits;
+    demand_log demand;
     size_t ticks;
 
     /* Of a live one. */

@@ -83,7 +83,8 @@ static void add_job(import *im, fleet_workload w) {
 static fleet_workload workload_of(const import *im, const listed_job *j) {
     fleet_workload w = fleet_workload_of_job(j);
     w.start_is_exact = true;
-    w.stats = (workload_stats){j->started_at.value, .most_gpus = j->gpus_requested};
+    w.stats = (workload_stats){j->started_at.value, .most_gpus = j->gpus_requested,
+                               .gpu_wait_seconds = waits_of_job(j, 0)};
     fleet_apply_groups(&im->hub->engine.fleet, &w);
     return w;
 }

@@ -16,6 +16,7 @@
 #include "hub/options.h"
 #include "hub/reload.h"
 #include "hub/self_check.h"
+#include "hub/weekly.h"
 #include "net/server.h"
 #include "notify/notifier.h"
 #include "source/slurm/history.h"
@@ -28,6 +29,7 @@ typedef struct {
     notifier *notifier;
     backfill *backfill;
     billing *billing;
+    weekly weekly;
     struct event *tick, *hang_up;
     settings *settings;
     loaded_config *reloaded;
@@ -80,6 +82,8 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
         billing_poke(v->billing, v->reloaded ? &v->reloaded->settings : v->settings);
         hub_tick(&v->hub);
         backfill_poke(v->backfill);
+        if (!backfill_is_running(v->backfill))
+            weekly_poke(&v->weekly);
         notifier_poke(v->notifier, interval, self_check_is_well(&v->hub));
     }
     double delay = interval - fmod(clock_now().at, interval);
@@ -133,6 +137,7 @@ static void close_service(service *v) {
         store_interrupt(h->view.store);
     backfill_free(v->backfill);
     billing_free(v->billing);
+    weekly_close(&v->weekly);
     server_free(v->server);
     notifier_free(v->notifier);
     remote_writer_stop(h->writer);
@@ -176,6 +181,7 @@ static void start_notifying(service *v) {
     v->notifier = notifier_new(h->loop.events, &h->engine.findings, &h->engine.notices, h->view.demo);
     v->own_url = link_address(v);
     notifier_configure(v->notifier, v->settings, &stored, v->own_url);
+    weekly_open(&v->weekly, h, v->notifier, &stored);
     arena_free(&stored.memory);
     h->engine.context = v;
     h->engine.on_judged = on_judged;

@@ -30,6 +30,9 @@ typedef struct gpu {
 double gpu_share(const gpu *g);
 /* The same for a profile such as 3g.40gb. Either may be NULL. */
 double gpu_profile_share(const char *model, const char *profile);
+/* How many words there are, if the model has them all as whole words, in any case; else -1. Either may be
+ * NULL. */
+int gpu_model_words(const char *words, const char *model);
 /* What is certainly wrong with it, or NULL. */
 const char *gpu_fault(const gpu *g);
 /* Takes the names that `g` lacks from `other`. */

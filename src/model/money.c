@@ -45,8 +45,8 @@ bool money_take_currency(arena *a, span *amount, const char **currency, error *e
 
 static bool is_in_thousands(span whole, const char *marks) {
     size_t first = span_before_first(whole, marks).size;
-    for (size_t i = first; i < whole.size; i++)
-        if (!strchr((i - first) % 4 ? DIGITS : marks, whole.at[i]))
+    for (size_t i = 0; i < whole.size; i++)
+        if (!strchr(i < first || (i - first) % 4 ? DIGITS : marks, whole.at[i]))
             return false;
     return first == whole.size || (first >= 1 && first <= 3 && (whole.size - first) % 4 == 0);
 }

@@ -7,33 +7,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/gpu.h"
 #include "model/money.h"
 #include "model/names.h"
-
-static span next_word(span *rest) {
-    while (rest->size && !isalnum((unsigned char)rest->at[0]))
-        *rest = span_from(*rest, 1);
-    span word = {rest->at, 0};
-    while (word.size < rest->size && isalnum((unsigned char)word.at[word.size]))
-        word.size++;
-    *rest = span_from(*rest, word.size);
-    return word;
-}
-
-static bool has_word(const char *model, span wanted) {
-    for (span rest = span_of(model), word; (word = next_word(&rest)).size;)
-        if (word.size == wanted.size && strncasecmp(word.at, wanted.at, word.size) == 0)
-            return true;
-    return false;
-}
-
-/* -1 unless the model has them all. */
-static int count_words(const char *words, const char *model) {
-    int count = 0;
-    for (span rest = span_of(words), word; count >= 0 && (word = next_word(&rest)).size;)
-        count = has_word(model, word) ? count + 1 : -1;
-    return count;
-}
 
 static int compare_names(const void *name, const void *item) {
     return strcasecmp(name, *(const char *const *)item);
@@ -74,7 +50,7 @@ static maybe best_of(price_array prices, const price_terms *terms, double at) {
     EACH(p, prices) {
         int order = best ? count_columns(p) - count_columns(best) : 1;
         order = order ? order : COMPARE(p->from, best->from);
-        int words = order < 0 || (p->is_dated && p->from > at) ? -1 : count_words(p->model, terms->model);
+        int words = order < 0 || (p->is_dated && p->from > at) ? -1 : gpu_model_words(p->model, terms->model);
         if (words >= (order ? 0 : most_words) && fits_place(p, terms)) {
             best = p;
             most_words = words;
@@ -244,12 +220,12 @@ bool price_list_add(price_list *list, span text, error *err) {
             continue;
         if (!read_entry(list, entry, !list->prices.count, &model, &hourly, err))
             return false;
-        span words = model;
-        if (!hourly.known || (!span_is(model, "*") && !next_word(&words).size))
+        const char *words = arena_text(&list->memory, model);
+        if (!hourly.known || (!span_is(model, "*") && gpu_model_words(words, words) < 1))
             return error_set(
                 err, "'%.*s' is not a price; write MODEL=PRICE with a decimal point, as in 'H100=3.50,*=1'",
                 SPAN_SHOWN(entry));
-        ARRAY_ADD(&list->memory, list->prices, ((price){arena_text(&list->memory, model), hourly.value}));
+        ARRAY_ADD(&list->memory, list->prices, ((price){words, hourly.value}));
     }
     return true;
 }

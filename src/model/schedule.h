@@ -14,11 +14,19 @@ typedef struct {
     ARRAY(int) indexes; /* the scheduler's, where it gives them; one for each unit */
     maybe memory_bytes; /* of GPU memory, where it is allocated by size */
     maybe started_at;
-    bool holds;        /* else it waits, or has ended */
-    bool is_fraction;  /* it pays for its unit_share even while it is alone on the GPU */
-    const char *uuids; /* text that has the UUID of each of its GPUs */
-    const char *model; /* as its scheduler calls them */
+    bool holds;         /* else it waits, or has ended */
+    bool is_fraction;   /* it pays for its unit_share even while it is alone on the GPU */
+    const char *uuids;  /* text that has the UUID of each of its GPUs */
+    const char *model;  /* as its scheduler calls them */
+    const char *reason; /* why a pod waits */
 } placement;
+
+/* What a job still waits for. Any part may be unknown, or 0. */
+typedef struct {
+    maybe gpus; /* in whole devices; else it is all that a pending job asked for */
+    double gpus_a_node, cpus_a_node, memory_bytes_a_node; /* that one node must have free at once */
+    const char *model;
+} job_wish;
 
 typedef struct {
     const char *id; /* the workload's; never NULL */
@@ -35,6 +43,9 @@ typedef struct {
     ARRAY(placement) placements;
     job_ending ending;
     maybe cpu_limit; /* the most CPUs that it can keep busy */
+    job_wish wish;
+    /* Its wait for GPUs is from the first to the second. They are else its submission and its start. */
+    maybe eligible_at, placed_at;
 } listed_job;
 
 typedef enum { MODE_EXCLUSIVE, MODE_SHARED, MODE_MIG, GPU_MODE_COUNT } gpu_mode;
@@ -50,6 +61,9 @@ typedef struct {
     bool may_count_shares; /* nothing says whether `gpus` are devices */
     bool is_set_aside;     /* drained or cordoned by someone, who knows that it may go dark */
     bool powered_off;      /* a cloud node at rest, which is no failure */
+    scheduler scheduler;
+    double cpus_reserved; /* for the system */
+    const char *selector; /* a label that picks nodes like it, as NAME=VALUE */
 } node_listing;
 
 typedef struct {

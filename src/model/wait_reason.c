@@ -42,6 +42,8 @@ static const struct {
     {"Unschedulable*Insufficient*", "no node that it may use has enough free CPU, memory or other resources"},
     {"Unschedulable*PersistentVolumeClaim*", "a volume that it needs is not ready"},
     {"Unschedulable*", "no node fits what it asks for"},
+    {"Kueue Inadmissible*", "its queue is missing or stopped"},
+    {"Kueue*", "its queue has no quota free for it, or has not admitted it yet"},
     {"SchedulingGated*", "a queue or another controller has not admitted it yet"},
     {"Suspended", "it is suspended, perhaps until a queue admits it"},
     {"No pods yet", "its controller has made no pod for it, perhaps because a quota is full"},
@@ -56,4 +58,15 @@ const char *wait_reason_explain(const char *reason) {
         if (fnmatch(reasons[i].pattern, text_or(reason, "None"), 0) == 0)
             return reasons[i].meaning;
     return NULL;
+}
+
+bool wait_reason_holds_back(const char *reason) {
+    static const char *const patterns[] = {"Dependency*",       "BeginTime",        "*[Hh]eld*",
+                                           "JobArrayTaskLimit", "BadConstraints",   "Partition[TNC]*",
+                                           "Invalid*",          "*NotAllowed",      "*Max*PerJob*",
+                                           "Suspended",         "SchedulingGated*", "Kueue Inadmissible*"};
+    for (size_t i = 0; reason && i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], reason, 0) == 0)
+            return true;
+    return false;
 }

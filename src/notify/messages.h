@@ -1,4 +1,5 @@
-/* What each kind of receiver is sent. A notice is a finding as the API has it, with its `url`. */
+/* What each kind of receiver is sent. A notice is a finding as the API has it, with its `url`. A digest or a
+ * test has its `lines` ready, and a `subject` in ASCII. */
 #pragma once
 
 #include "base/dates.h"
@@ -15,4 +16,11 @@ void message_for_alertmanager(json_t *alerts, double now, buffer *out);
 /* `id` is that of the silence to renew, or NULL. */
 void message_for_silence(const finding *f, const char *id, period when, buffer *out);
 void message_for_webhook(json_t *notices, bool demo, buffer *out);
-void message_for_owner(const json_t *notice, const char *from, const char *to, double now, buffer *out);
+json_t *message_test(const char *user);
+json_t *message_test_alert(const char *public_url, double now);
+
+bool message_is_of_finding(const json_t *notice);
+/* Its id, group and link. */
+const char *message_reference(arena *a, const json_t *notice);
+/* What a person reads. They borrow from the notices. */
+string_array message_lines(arena *a, const json_t *notices, size_t most_of_a_kind);

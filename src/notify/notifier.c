@@ -1,5 +1,7 @@
 #include "notify/notifier.h"
 
+#include <event2/event.h>
+
 #include "base/text.h"
 #include "net/url.h"
 #include "notify/heartbeat.h"
@@ -9,6 +11,9 @@
 const option notify_options[] = {
     {"alertmanager", OPTION_TEXT, "URL", "Send findings to this Alertmanager", .repeats = true},
     {"webhook", OPTION_TEXT, "URL", "Post findings here, as Slack takes them", .repeats = true},
+    {"route", OPTION_TEXT, "WORDS",
+     "Send some findings or the weekly digest there: 'kind=health mail=ops@example.org'", .repeats = true,
+     .takes_record = true},
     {"smtp", OPTION_TEXT, "URL",
      "Mail the owner of an idle workload through smtp://host:25 or smtps://user@host"},
     {"smtp-password-file", OPTION_PATH, "FILE", "The SMTP user's password"},
@@ -29,45 +34,19 @@ struct notifier {
 };
 
 typedef struct {
-    receiver_kind kind;
-    const char *url;
-} wanted_receiver;
-
-typedef struct {
-    ARRAY(wanted_receiver) receivers;
+    notice_routes routes;
     const char *public_url, *heartbeat_url;
 } wishes;
 
-/* A webhook's URL is used as it was typed, since its end may matter. */
 static bool read_url(arena *a, const setting *given, bool as_typed, const char **url, error *err) {
-    if (given && !url_tidy(a, given->text, url, err))
-        return error_prefix(err, "%s", given->place);
-    *url = given && as_typed && strstr(given->text, "://") ? given->text : *url;
-    return true;
+    return !given || routing_read_url(a, given->text, as_typed, url, err) ||
+           error_prefix(err, "%s", given->place);
 }
 
 static bool read_wishes(settings *s, wishes *w, error *err) {
     arena *a = &s->memory;
-    const char *server = settings_text(s, "smtp"), *from = settings_text(s, "mail-from");
-    for (receiver_kind kind = TO_ALERTMANAGER; kind <= TO_WEBHOOK; kind++)
-        for (const setting *given = NULL; (given = settings_next(s, receiver_kind_names[kind], given));) {
-            const char *url = NULL;
-            if (!read_url(a, given, kind == TO_WEBHOOK, &url, err))
-                return false;
-            if (kind == TO_ALERTMANAGER && !span_ends(span_of(url), "/api/v2/alerts"))
-                url = arena_format(a, "%s/api/v2/alerts", url);
-            ARRAY_ADD(a, w->receivers, ((wanted_receiver){kind, url}));
-        }
-    if (server && settings_on(s, "demo"))
-        return error_set(err, "--demo's users are made up, so drop --smtp");
-    if (server && (!mail_is_address(settings_text(s, "mail-domain")) || (from && !mail_is_address(from))))
-        return error_set(
-            err, "--smtp needs --mail-domain, such as example.org, and --mail-from must be a bare address");
-    if (server)
-        ARRAY_ADD(a, w->receivers,
-                  ((wanted_receiver){TO_OWNER,
-                                     strstr(server, "://") ? server : arena_format(a, "smtp://%s", server)}));
-    return read_url(a, settings_next(s, "public-url", NULL), false, &w->public_url, err) &&
+    return routing_read(s, &w->routes, err) &&
+           read_url(a, settings_next(s, "public-url", NULL), false, &w->public_url, err) &&
            read_url(a, settings_next(s, "heartbeat", NULL), true, &w->heartbeat_url, err);
 }
 
@@ -100,17 +79,13 @@ static receiver *find_receiver(receiver_list list, const char *key) {
     return NULL;
 }
 
-static receiver *start_receiver(notifier *n, wanted_receiver wanted, const notice_changes *stored) {
-    receiver *r = receiver_new(&n->context, wanted.kind, wanted.url, n->changes);
-    if (queue_restore(&r->queue, stored))
-        return r;
+static void tell_what_is_open(notifier *n, receiver *r) {
     EACH(f, n->context.findings->all) {
         if ((*f)->closed_at.known || (*f)->silenced || !(*f)->told_as)
             continue;
         AUTO_JSON json_t *notice = message_notice(*f, n->context.public_url);
         receiver_tell(r, *f, notice, NULL);
     }
-    return r;
 }
 
 void notifier_configure(notifier *n, settings *s, const notice_changes *stored, const char *own_url) {
@@ -127,13 +102,22 @@ void notifier_configure(notifier *n, settings *s, const notice_changes *stored, 
                            arena_format(&s->memory, "gpusight@%s", text_or(c->mail_domain, "")));
     n->heartbeat.url = w.heartbeat_url;
     n->receivers = (receiver_list){0};
-    EACH(wanted, w.receivers) {
-        const char *key = receiver_key(&s->memory, wanted->kind, wanted->url);
-        if (!find_receiver(n->receivers, key))
-            ARRAY_ADD(&n->memory, n->receivers,
-                      find_receiver(earlier, key) ? find_receiver(earlier, key)
-                                                  : start_receiver(n, *wanted, stored));
+    receiver_list unheard = {0};
+    EACH(route, w.routes) {
+        const char *key = receiver_key(&s->memory, route->to);
+        receiver *r = find_receiver(n->receivers, key);
+        if (!r) {
+            receiver *kept = find_receiver(earlier, key);
+            r = kept ? kept : receiver_new(c, route->to, n->changes);
+            if (!kept && !queue_restore(&r->queue, stored))
+                ARRAY_ADD(&s->memory, unheard, r);
+            r->routes = (notice_routes){0};
+            ARRAY_ADD(&n->memory, n->receivers, r);
+        }
+        ARRAY_ADD(&s->memory, r->routes, *route);
     }
+    EACH(r, unheard)
+        tell_what_is_open(n, *r);
     EACH(row, stored->all)
         if (!row->number && !find_receiver(n->receivers, row->receiver))
             notices_change(n->changes, (notice_change){row->receiver, -1});
@@ -171,6 +155,44 @@ void notifier_queue_news(notifier *n) {
     EACH(f, n->context.findings->all)
         if (!(*f)->closed_at.known && !(*f)->silenced && !(maybe_above((*f)->told, 0) && (*f)->told_as))
             announce(n, *f);
+}
+
+bool notifier_takes_digests(const notifier *n) {
+    EACH(r, n->receivers)
+        EACH(route, (*r)->routes)
+            if (route->takes_digests)
+                return true;
+    return false;
+}
+
+void notifier_queue_digests(notifier *n, const json_t *digests) {
+    EACH_JSON(digest, digests)
+        EACH(r, n->receivers)
+            receiver_tell_digest(*r, digest);
+}
+
+const char *notifier_public_url(const notifier *n) {
+    return n->context.public_url;
+}
+
+json_t *notifier_send_test(notifier *n, const char *user) {
+    json_t *outcomes = json_array();
+    EACH(r, n->receivers) {
+        receiver_tell_test(*r, user);
+        receiver_send(*r, false);
+    }
+    EACH(each, n->receivers) {
+        const receiver *r = *each;
+        while (r->call || r->mailing)
+            event_base_loop(http_client_loop(n->context.http), EVLOOP_ONCE);
+        const char *failure = r->mail.refused         ? "the server refused the address"
+                              : r->failure.message[0] ? r->failure.message
+                                                      : NULL;
+        json_array_append_new(outcomes, json_pack("{ss so so}", "kind", receiver_kind_names[r->kind], "name",
+                                                  json_from_text(text_or(r->mail.to, r->name)), "error",
+                                                  json_from_text(failure)));
+    }
+    return outcomes;
 }
 
 void notifier_poke(notifier *n, double interval_seconds, bool hub_is_well) {

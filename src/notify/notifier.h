@@ -21,6 +21,12 @@ bool notifier_check(settings *s, error *err);
 void notifier_configure(notifier *n, settings *s, const notice_changes *stored, const char *own_url);
 /* Call it between judging the findings and storing them. */
 void notifier_queue_news(notifier *n);
+bool notifier_takes_digests(const notifier *n);
+void notifier_queue_digests(notifier *n, const json_t *digests);
+const char *notifier_public_url(const notifier *n);
+/* Sends each receiver a test, and runs the loop until all have answered. Mail for owners goes to `user`.
+ * Gives the `kind`, `name` and `error` of each. */
+json_t *notifier_send_test(notifier *n, const char *user);
 /* Sends what is due. */
 void notifier_poke(notifier *n, double interval_seconds, bool hub_is_well);
 void notifier_add_troubles(const notifier *n, trouble_list *list);

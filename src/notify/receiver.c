@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "net/url.h"
+#include "notify/letters.h"
 #include "notify/messages.h"
 
 #define REPEAT_SECONDS 60
@@ -13,23 +14,22 @@
 #define MOST_IN_A_MESSAGE 5000
 #define ALERTS_PATH "alerts"
 
-const char *const receiver_kind_names[] = {"alertmanager", "webhook", "smtp"};
-
-const char *receiver_key(arena *a, receiver_kind kind, const char *url) {
-    return arena_format(a, "%s %016llx", receiver_kind_names[kind],
-                        (unsigned long long)map_stable_hash(span_of(url), 0));
+const char *receiver_key(arena *a, destination to) {
+    const char *place = arena_format(a, "%s%s", to.url, text_or(to.mailbox, ""));
+    return arena_format(a, "%s %016llx", receiver_kind_names[to.kind],
+                        (unsigned long long)map_stable_hash(span_of(place), 0));
 }
 
-receiver *receiver_new(const receiver_context *context, receiver_kind kind, const char *url,
-                       notice_changes *changes) {
+receiver *receiver_new(const receiver_context *context, destination to, notice_changes *changes) {
     receiver *r = memory_new(sizeof *r);
     arena *a = &r->memory;
     r->context = context;
-    r->kind = kind;
-    r->url = arena_string(a, url);
-    r->name = url_shown(a, r->url, false);
-    r->queue = (notice_queue){receiver_key(a, kind, url), changes};
-    r->most_in_a_message = kind == TO_OWNER ? 1 : MOST_IN_A_MESSAGE;
+    r->kind = to.kind;
+    r->url = arena_string(a, to.url);
+    r->mailbox = arena_string(a, to.mailbox);
+    r->name = text_or(r->mailbox, url_shown(a, r->url, false));
+    r->queue = (notice_queue){receiver_key(a, to), changes};
+    r->most_in_a_message = to.kind == TO_OWNER ? 1 : MOST_IN_A_MESSAGE;
     span base = span_of(r->url);
     span_drop_suffix(&base, ALERTS_PATH);
     r->silences = (silence_keeper){context->http, context->findings, arena_copy(a, base)};
@@ -60,16 +60,43 @@ static void add_alert(receiver *r, const json_t *notice, const char *labels, boo
     queue_add(&r->queue, alert);
 }
 
+static bool is_routed(const receiver *r, const char *labels) {
+    AUTO_JSON json_t *read = labels ? json_loads(labels, 0, NULL) : NULL;
+    EACH(route, r->routes)
+        if (read && route_takes_finding(route, read))
+            return true;
+    return false;
+}
+
 void receiver_tell(receiver *r, const finding *f, const json_t *notice, const char *replaced) {
+    bool had_it = is_routed(r, replaced), takes_it = is_routed(r, f->told_as);
+    if (!had_it && !takes_it)
+        return;
     if (r->kind == TO_ALERTMANAGER) {
-        if (replaced && !text_equal(replaced, f->told_as))
+        if (had_it && !text_equal(replaced, f->told_as))
             add_alert(r, notice, replaced, true);
-        add_alert(r, notice, f->told_as, f->closed_at.known);
-    } else if (r->kind == TO_WEBHOOK ||
+        if (takes_it)
+            add_alert(r, notice, f->told_as, f->closed_at.known);
+    } else if (r->kind != TO_OWNER ||
                (f->kind == FINDING_IDLE && !f->closed_at.known && f->users.count &&
                 mail_is_address(f->users.items[0]) && !owner_was_told(r->context->findings, f))) {
         queue_add(&r->queue, notice);
     }
+}
+
+void receiver_tell_digest(receiver *r, const json_t *digest) {
+    bool is_taken = false;
+    EACH(route, r->routes)
+        is_taken |= route_takes_digest(route, json_get_text(digest, "group"));
+    if (is_taken)
+        queue_add(&r->queue, digest);
+}
+
+void receiver_tell_test(receiver *r, const char *user) {
+    AUTO_JSON json_t *test = r->kind == TO_ALERTMANAGER
+                                 ? message_test_alert(r->context->public_url, clock_now().at)
+                                 : message_test(user);
+    queue_add(&r->queue, test);
 }
 
 static void end_delivery(receiver *r, const char *failure, double asked_to_wait) {
@@ -100,7 +127,9 @@ static void send_mail(void *context) {
 static void on_mailed(void *context) {
     receiver *r = context;
     r->mailing = NULL;
-    end_delivery(r, r->mail.sent || r->mail.refused ? NULL : r->mail.failure.message, 0);
+    /* One owner with no mailbox must not hold up the others. */
+    bool is_done = r->mail.sent || (r->mail.refused && r->kind == TO_OWNER);
+    end_delivery(r, is_done ? NULL : r->mail.failure.message, 0);
 }
 
 static bool still_needs_a_mail(const receiver *r, const json_t *notice) {
@@ -110,12 +139,15 @@ static bool still_needs_a_mail(const receiver *r, const json_t *notice) {
     return false;
 }
 
-static void mail_owner(receiver *r, const json_t *notice, double now) {
+static void start_mail(receiver *r, json_t *notices, double now) {
     AUTO_BUFFER buffer body = {0};
     const receiver_context *c = r->context;
     arena *a = &r->mail_memory;
-    const char *user = json_string_value(json_array_get(json_object_get(notice, "users"), 0));
-    if (!user || !still_needs_a_mail(r, notice)) {
+    const json_t *first = json_array_get(notices, 0);
+    const char *user =
+        r->mailbox ? r->mailbox : json_string_value(json_array_get(json_object_get(first, "users"), 0));
+    bool is_for_owner = !r->mailbox && message_is_of_finding(first);
+    if (!user || (is_for_owner && !still_needs_a_mail(r, first))) {
         queue_remove_up_to(&r->queue, r->sending_up_to);
         r->failure = r->queue.count ? r->failure : (error){0};
         return;
@@ -124,51 +156,50 @@ static void mail_owner(receiver *r, const json_t *notice, double now) {
     r->mail =
         (mail){r->url, arena_string(a, c->smtp_password_file), arena_string(a, c->mail_from),
                strchr(user, '@') ? arena_string(a, user) : arena_format(a, "%s@%s", user, c->mail_domain)};
-    message_for_owner(notice, r->mail.from, r->mail.to, now, &body);
+    is_for_owner ? letter_for_owner(first, &r->mail, now, &body)
+                 : letter_for_mailbox(notices, c->demo, &r->mail, now, &body);
     r->mail.text = span_of(arena_copy(a, buffer_span(&body)));
     if (!(r->mailing = worker_start(http_client_loop(c->http), send_mail, on_mailed, r)))
         end_delivery(r, "no thread could be started", 0);
 }
 
 /* Alertmanager forgets its alerts when it restarts. */
-static void add_open_alerts(const receiver_context *c, json_t *alerts) {
+static void add_open_alerts(const receiver *r, json_t *alerts) {
+    const receiver_context *c = r->context;
     EACH(f, c->findings->all) {
-        if ((*f)->closed_at.known || !(*f)->told_as)
+        if ((*f)->closed_at.known || !is_routed(r, (*f)->told_as))
             continue;
         AUTO_JSON json_t *notice = message_notice(*f, c->public_url);
         json_array_append_new(alerts, message_alert(notice, json_loads((*f)->told_as, 0, NULL), false));
     }
 }
 
-/* A rack's nodes fall silent one after another, so a webhook waits for a lull. */
+/* A rack's nodes fall silent one after another, so a webhook or a mailbox waits for a lull. */
 static bool is_gathering(receiver *r, double now, double interval_seconds) {
     r->first_waiting_at = r->seen_waiting ? r->first_waiting_at : now;
     r->last_waiting_at = r->queue.count > r->seen_waiting ? now : r->last_waiting_at;
     r->seen_waiting = r->queue.count;
-    return r->kind == TO_WEBHOOK && now - r->last_waiting_at < fmax(2, 2 * interval_seconds) &&
+    return (r->kind == TO_WEBHOOK || r->mailbox) &&
+           now - r->last_waiting_at < fmax(2, 2 * interval_seconds) &&
            now - r->first_waiting_at < LONGEST_GATHERING_SECONDS;
 }
 
-void receiver_poke(receiver *r, double interval_seconds, bool hub_is_well) {
+void receiver_send(receiver *r, bool hub_is_well) {
     AUTO_BUFFER buffer body = {0};
     const receiver_context *c = r->context;
     moment now = clock_now();
-    if (r->kind == TO_ALERTMANAGER)
-        silences_poke(&r->silences);
-    if (is_gathering(r, now.steady, interval_seconds) || r->call || r->mailing || now.steady < r->retry_at)
-        return;
     r->is_repeating =
         r->kind == TO_ALERTMANAGER && now.steady >= r->repeat_at && r->queue.count <= r->most_in_a_message;
     if (!r->queue.count && !r->is_repeating)
         return;
 
     AUTO_JSON json_t *notices = queue_peek(&r->queue, r->most_in_a_message, &r->sending_up_to);
-    if (r->kind == TO_OWNER) {
-        mail_owner(r, json_array_get(notices, 0), now.at);
+    if (r->kind == TO_OWNER || r->mailbox) {
+        start_mail(r, notices, now.at);
         return;
     }
     if (r->is_repeating)
-        add_open_alerts(c, notices);
+        add_open_alerts(r, notices);
     if (r->is_repeating && hub_is_well)
         json_array_append_new(notices, message_watchdog(c->public_url, now.at));
     if (!json_array_size(notices))
@@ -181,4 +212,12 @@ void receiver_poke(receiver *r, double interval_seconds, bool hub_is_well) {
                                      .headers = {"Content-Type: application/json"},
                                      10},
                     &r->call, on_answer, r);
+}
+
+void receiver_poke(receiver *r, double interval_seconds, bool hub_is_well) {
+    double now = clock_now().steady;
+    if (r->kind == TO_ALERTMANAGER)
+        silences_poke(&r->silences);
+    if (!is_gathering(r, now, interval_seconds) && !r->call && !r->mailing && now >= r->retry_at)
+        receiver_send(r, hub_is_well);
 }

@@ -1,14 +1,12 @@
-/* One Alertmanager, webhook or mail server: sends what is in its queue, and tries again. */
+/* One Alertmanager, webhook, mailbox, or mail server for owners: sends what is in its queue, and tries again.
+ */
 #pragma once
 
 #include "base/worker.h"
 #include "notify/mail.h"
 #include "notify/queue.h"
+#include "notify/routing.h"
 #include "notify/silences.h"
-
-typedef enum { TO_ALERTMANAGER, TO_WEBHOOK, TO_OWNER } receiver_kind;
-
-extern const char *const receiver_kind_names[];
 
 /* What all receivers share. Its texts are borrowed from the settings. */
 typedef struct {
@@ -23,6 +21,8 @@ typedef struct {
     const receiver_context *context;
     receiver_kind kind;
     const char *url, *name; /* the second has no secret */
+    const char *mailbox;
+    notice_routes routes; /* that lead to it; borrowed from the settings */
     notice_queue queue;
     error failure; /* of the last try */
     arena memory;
@@ -39,11 +39,16 @@ typedef struct {
 } receiver;
 
 /* What its queue is stored under. */
-const char *receiver_key(arena *a, receiver_kind kind, const char *url);
-receiver *receiver_new(const receiver_context *context, receiver_kind kind, const char *url,
-                       notice_changes *changes);
+const char *receiver_key(arena *a, destination to);
+receiver *receiver_new(const receiver_context *context, destination to, notice_changes *changes);
 void receiver_free(receiver *r);
 /* Queues what it should hear of a finding. `replaced` is what that was told as before, or NULL. */
 void receiver_tell(receiver *r, const finding *f, const json_t *notice, const char *replaced);
+/* Queues a digest, if a route takes it. */
+void receiver_tell_digest(receiver *r, const json_t *digest);
+/* Queues a message that asks for nothing. An owner's goes to `user`. */
+void receiver_tell_test(receiver *r, const char *user);
+/* Sends what waits, at once. No delivery may be under way. */
+void receiver_send(receiver *r, bool hub_is_well);
 /* Sends what is due. */
 void receiver_poke(receiver *r, double interval_seconds, bool hub_is_well);

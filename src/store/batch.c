@@ -22,6 +22,7 @@ static uint64_t fingerprint(const fleet_workload *w) {
         w->stats.most_busy_gpus.value,
         w->stats.peak_memory_bytes.value,
         w->stats.suspended_at.value,
+        w->stats.gpu_wait_seconds.known,
         floor((fleet_profile(&w->stats)->watched_seconds + fleet_profile(&w->stats)->partly_read_seconds) /
               PROFILE_STORED_EVERY_SECONDS),
         fleet_profile(&w->stats)->unused_gpus,
@@ -167,6 +168,7 @@ void batch_free(batch *b) {
         node_record_free(*record);
     arena_free(&b->memory);
     arena_free(&b->page.memory);
+    arena_free(&b->demand.memory);
     arena_free(&b->notices.memory);
     buffer_free(&b->frame);
     buffer_free(&b->accounts);

@@ -1,6 +1,7 @@
 /* What one interval adds to the store, copied so that another thread can write it in one transaction. */
 #pragma once
 
+#include "fleet/demand_log.h"
 #include "fleet/findings/findings.h"
 #include "fleet/ledger.h"
 #include "store/era.h"
@@ -40,6 +41,7 @@ typedef struct batch {
     buffer frame, accounts, totals;
     maybe jobs_known_until; /* from then on, the next hub must ask its schedulers */
     ledger_page page;
+    demand_log demand;
     ARRAY(changed_run *) runs;
     ARRAY(settlement) settlements;
     finding_list findings;

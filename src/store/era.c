@@ -74,6 +74,7 @@ static const char *const repairs[] = {
     "'$.since', back(since), '$.closed_at', back(closed_at), '$.acknowledged_at', back(details ->> "
     "'acknowledged_at')) "
     "WHERE (closed_at IS NULL OR closed_at >= ?1 - ?4) AND json_valid(details)",
+    "DELETE FROM demand WHERE hour >= CAST((?1 - ?4) / 3600 AS INTEGER) AND last_at >= ?1 - ?4",
     "UPDATE nodes SET seen_at = back(seen_at)", "UPDATE node_events SET at = back(at) WHERE at >= ?1 - ?4",
     "UPDATE node_states SET at = back(at)",
     "UPDATE facts SET value = back(value) WHERE name IN ('began_at', 'written_at', 'jobs_known_until')",

@@ -53,8 +53,10 @@ static void take_in_sightings(importer *im, fleet_workload *w, int64_t run) {
     EACH(id, sightings) {
         const fleet_workload *seen = runs_read(d, &im->memory, none, *id);
         if (seen && !w->stats.profile) {
+            workload_stats told = w->stats;
             w->stats = seen->stats;
-            w->stats.run = w->started_at.value;
+            w->stats.run = told.run;
+            w->stats.gpu_wait_seconds = told.gpu_wait_seconds;
             w->outcome = seen->outcome && seen->outcome->cause == CAUSE_HARDWARE ? seen->outcome : w->outcome;
         }
         if (*id != run)

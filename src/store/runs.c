@@ -30,6 +30,7 @@ static const detail numbers[] = {{"submitted_at", AT(submitted_at)},
                                  {"gpu_memory_bytes", AT(stats.gpu_memory_bytes)},
                                  {"identity", AT(identity)},
                                  {"suspended_at", AT(stats.suspended_at)},
+                                 {"gpu_wait_seconds", AT(stats.gpu_wait_seconds)},
                                  {"most_gpus", AT(stats.most_gpus)},
                                  {"most_busy_gpus", AT(stats.most_busy_gpus)}};
 

@@ -1,5 +1,6 @@
 #include "store/write_batch.h"
 
+#include "store/demand_table.h"
 #include "store/journal.h"
 #include "store/ledger_table.h"
 #include "store/nodes.h"
@@ -19,7 +20,7 @@ static bool takes_next(item_range *r) {
 
 static size_t count_items(const batch *b) {
     return 1 + b->nodes.count + b->node_states.count + b->runs.count + b->page.entries.count +
-           b->settlements.count + b->findings.count + b->notices.all.count + 1;
+           b->settlements.count + b->demand.entries.count + b->findings.count + b->notices.all.count + 1;
 }
 
 static void write_checkpoint(db *d, const batch *b) {
@@ -62,6 +63,9 @@ static void write_items(db_writer *w, const batch *b, item_range r) {
     EACH(word, b->settlements)
         if (takes_next(&r))
             settle_run(w, word);
+    EACH(entry, b->demand.entries)
+        if (takes_next(&r))
+            demand_table_add(w->db, entry);
     EACH(f, b->findings)
         if (takes_next(&r))
             findings_write(w->db, *f);

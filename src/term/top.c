@@ -6,10 +6,12 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "term/card.h"
 #include "term/detail.h"
 #include "term/format.h"
+#include "term/free.h"
 #include "term/top_gpus.h"
 #include "term/views.h"
 
@@ -22,11 +24,13 @@ static const struct {
     {"Jobs", "workloads", {"-gpus_allocated", "utilization", "-idle_gpu_seconds", "started_at", "user"}},
     {"Findings", "findings", {"", "-since", "kind", "node"}},
     {"Nodes", "nodes", {"name", "-gpus_free", "-utilization", "healthy"}},
-    {"Processes", "processes", {"-memory_used_bytes", "user", "node"}}};
+    {"Processes", "processes", {"-memory_used_bytes", "user", "node"}},
+    {"Free", "free", {""}}};
 
 static const char help[] =
-    "1-5, Tab   GPUs, jobs, findings, nodes, processes\n/          filter by any name; Enter keeps it, Esc "
-    "clears it\ns          sort by the next field\n"
+    "1-6, Tab   GPUs, jobs, findings, nodes, processes, free GPUs\n/          filter by any name; Enter "
+    "keeps it, Esc clears it\n"
+    "           among free GPUs, say what you need: 2 40G H100\ns          sort by the next field\n"
     "Enter     open the marked line in full; Esc goes back\n"
     "arrows    move; also j, k, PgUp, PgDn, Home and End\n?          this help\nq          quit\n";
 
@@ -86,6 +90,30 @@ static void add_encoded(buffer *route, span text) {
         buffer_format(route, "%%%02X", (unsigned char)text.at[i]);
 }
 
+static bool shows_free(const top *t) {
+    return text_equal(tabs[t->tab].resource, "free");
+}
+
+/* A number is how many, a size is the memory, and the rest is the model. */
+static void add_need(buffer *route, span typed) {
+    AUTO_BUFFER buffer model = {0};
+    AUTO_ARENA arena a = {0};
+    double bytes = 0;
+    long gpus = 1;
+    for (span word; (word = span_word(&typed)).size;) {
+        long count = 0;
+        double size = 0;
+        if (span_integer(word, &count) && count >= 1 && count <= 64)
+            gpus = count;
+        else if (!span_only(word, DIGITS) && settings_parse_size(arena_copy(&a, word), &size))
+            bytes = size;
+        else
+            buffer_format(&model, "%.*s ", SPAN_SHOWN(word));
+    }
+    buffer_format(route, "&gpus=%ld&memory_bytes=%.0f&model=", gpus, bytes);
+    add_encoded(route, buffer_span(&model));
+}
+
 void top_write_route(const top *t, buffer *route) {
     if (shows_a_job(t)) {
         buffer_add_text(route, "workloads/");
@@ -93,9 +121,10 @@ void top_write_route(const top *t, buffer *route) {
         return;
     }
     const char *sort = tabs[t->tab].sorts[t->sort];
-    buffer_format(route, "%s?limit=%ld&offset=%ld%s%s&q=", tabs[t->tab].resource, page_size(), t->first,
+    buffer_format(route, "%s?limit=%ld&offset=%ld%s%s", tabs[t->tab].resource, page_size(), t->first,
                   *sort ? "&sort=" : "", sort);
-    add_encoded(route, buffer_span(&t->filter));
+    buffer_add_text(route, shows_free(t) ? "" : "&q=");
+    (shows_free(t) ? add_need : add_encoded)(route, buffer_span(&t->filter));
 }
 
 /* The text is screen_add's: printable, and with only its own colour codes. */
@@ -148,6 +177,8 @@ static void write_header(const top *t, const screen *s, buffer *out) {
                    arena_format(&a, "Sources failing: %.0f; `gpusight sources` says why.",
                                 json_get_number(c, "sources_failing").value),
                    out);
+    else if (shows_free(t))
+        screen_add(s, FAINT, "Press / and type how many, how much memory and which model: 2 40G H100", out);
     buffer_add_char(out, '\n');
 }
 
@@ -162,6 +193,8 @@ static void draw(const top *t) {
         card_write(t->opened, NULL, NULL, clock_now().at, &s, &text);
     else if (t->opened)
         detail_write(t->opened, &s, &text);
+    else if (t->list && shows_free(t))
+        free_write(t->list, &s, &text);
     else if (t->list && t->tab == 0 && t->total)
         top_write_gpus(json_object_get(t->list, "items"), t->trails, &s, &text);
     else if (t->list)
@@ -185,7 +218,9 @@ static void draw(const top *t) {
                                                    : "",
                                   t->first + (t->total > 0),
                                   (long)fmin((double)t->total, (double)(t->first + page_size())), t->total,
-                                  *tabs[t->tab].sorts[t->sort] ? tabs[t->tab].sorts[t->sort] : "gravest"),
+                                  *tabs[t->tab].sorts[t->sort] ? tabs[t->tab].sorts[t->sort]
+                                  : shows_free(t)              ? "fullest"
+                                                               : "gravest"),
                &text);
     put_line(t, LINES - 1, buffer_span(&text));
     refresh();

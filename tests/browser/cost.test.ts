@@ -78,7 +78,7 @@ test("the days add up to the total, a group leads to its users, and a month is s
   await go(`cost?${onThatDay}`);
   const legend = panel(page, "Cost by day").locator("li");
   await shows(async () => (await legend.locator("b").allTextContents()).map(figure),
-    items.map(({ cost }) => Number(cost.toFixed(2))));
+    items.map(({ cost }) => Number(cost.toFixed(2))).sort((a, b) => b - a));
   assert.equal(await page.locator(".bars > div").count(),  (await api(`report?by=day&${onThatDay}`)).total);
   assert.equal(figure(await stat(page, "All GPU time").textContent()), 72 * 24);
   const before = (await api(`report?from=${day.from - 86_400}&to=${day.from}`)).totals.cost;

@@ -518,3 +518,22 @@ def test_pods_and_jobs_that_end_in_each_way_get_their_cause(kube, start_hub):
     assert "exit code 2, first on n2" in workload(hub, "Training:wide", cause="application")["verdict"]
     kube.delete_pod("deleted")
     workload(hub, "Pod:deleted", cause="cancelled")
+
+
+def test_the_queue_gives_the_schedulers_and_kueues_reasons(kube, start_hub):
+    kube.define("kueue.x-k8s.io/v1beta1", "Workload")
+    kube.node("k1", {GPU: "2", "cpu": "8"}, gpu_product="NVIDIA-H100")
+    refusal = dict(type="PodScheduled", status="False", reason="Unschedulable", message="Insufficient gpu")
+    kube.pod("wide", None, {GPU: "4"}, "Pending", status={"conditions": [refusal]})
+    spec = template({GPU: "3"})
+    spec["spec"]["restartPolicy"] = "Never"
+    job = kube.create("batch/v1", "Job", "queued", {"suspend": True, "template": spec})
+    no_quota = dict(type="QuotaReserved", status="False", reason="Pending", message="insufficient quota")
+    kube.create("kueue.x-k8s.io/v1beta1", "Workload", "job-queued", {}, {"conditions": [no_quota]}, owner=job)
+    hub = start_hub("--kube", "--kubeconfig", kube.config)
+    workload(hub, "Job:queued", state="pending", reason="Kueue Pending: insufficient quota")
+    [pod] = eventually(lambda: hub.get("queue")["pods"])
+    assert holds(pod, name="wide", gpus=4) and "Insufficient gpu" in pod["reason"]
+    assert sorted(reason["gpus"] for reason in hub.get("queue")["reasons"]) == [3, 4]
+    holds(hub.items("capacity")[0], gpus=2, waiting_gpus=7, stranded_gpus=2)
+    holds(hub.items("free")[0], scheduler="kubernetes", selector="nvidia.com/gpu.product=NVIDIA-H100")

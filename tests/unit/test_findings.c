@@ -157,7 +157,7 @@ static void run_for(world *w, long seconds, finding_kind kind, bool fully) {
 
 static bool is_tested_elsewhere(finding_kind kind) {
     return (kind >= FINDING_MONITOR && kind < FIRST_WASTE) ||
-           (kind >= FINDING_UNDERUSED && kind <= FINDING_MEMORY_GROWTH);
+           (kind >= FINDING_UNDERUSED && kind <= FINDING_MEMORY_GROWTH) || kind == FINDING_OVER_BUDGET;
 }
 
 TEST(each_kind_is_raised_by_its_fault_not_by_a_near_one_and_clears) {

@@ -5,6 +5,7 @@ import { hasToken, keepToken, SignedOut } from "./api";
 import "./app.css";
 import { setCurrency } from "./format";
 import { refreshAll, useApi } from "./live";
+import { CapacityPage } from "./pages/CapacityPage";
 import { ClusterPage } from "./pages/ClusterPage";
 import { CostPage } from "./pages/CostPage";
 import { FindingPage } from "./pages/FindingPage";
@@ -38,12 +39,14 @@ const pages: Record<string, Page> = {
   nodes: { title: "Nodes", draw: () => <NodesPage />, drawOne: (name) => <NodePage name={name} /> },
   gpus: { title: "GPUs", draw: () => <GpusPage />, listed: () => false },
   jobs: { title: "Jobs", draw: (cluster) => <JobsPage cluster={cluster} />, drawOne: (id) => <JobPage id={id} /> },
-  queue: { title: "Queue", draw: (cluster) => <QueuePage cluster={cluster} />, listed: (cluster) => cluster.has_slurm },
+  queue: { title: "Queue", draw: (cluster) => <QueuePage cluster={cluster} />, 
+    listed: (cluster) => cluster.schedulers.length > 0 },
   users: { title: "Users", draw: () => <UsersPage />, drawOne: (name) => <OwnerPage by="user" name={name} /> },
   groups: { title: "Groups", draw: () => <UsersPage />, drawOne: (name) => <OwnerPage by="group" name={name} />,
     listed: () => false },
   quotas: { title: "Quotas", draw: (cluster) => <QuotasPage cluster={cluster} />, listed: (cluster) => cluster.quotas > 0 },
   cost: { title: "Cost", draw: (cluster) => <CostPage cluster={cluster} /> },
+  capacity: { title: "Capacity", draw: () => <CapacityPage /> },
   findings: { title: "Findings", draw: () => <FindingsPage />, drawOne: (id) => <FindingPage id={id} />,
     count: (cluster) => cluster.findings_unanswered },
   reliability: { title: "Reliability", draw: () => <ReliabilityPage /> },

@@ -130,3 +130,20 @@ export interface Reliability {
   key: string; faults: number; workloads_hit: number; lost_gpu_seconds: Maybe; mean_seconds_between_faults: Maybe;
   last_fault_at: Maybe; nodes: string[]; kinds: string[];
 }
+
+interface Vacancy { node: string; model: string | null; mig_profile: string | null; gpus_free: number;
+  memory_unused_bytes: Maybe }
+export interface Offer extends Vacancy, Record<"scheduler" | "ask_for" | "warning", string | null> { indexes: Maybe[] }
+export interface NearMiss extends Vacancy {
+  idle_holders: { workload: string; name: string | null; user: string | null; gpus: number }[];
+}
+export interface FreeAnswer extends List<Offer> { nearest: NearMiss[] }
+
+export interface Capacity extends Record<"gpus" | "held_gpus" | "stranded_gpus" | "jobs_started"
+  | "demand_peak_gpus" | "demand_p95_gpus" | "wait_median_seconds" | "wait_p95_seconds", Maybe> {
+  model: string; verdicts: string[]; week: Maybe[];
+  points: { at: number; held: number; waiting: number; supply: Maybe }[];
+  waits: (Record<"jobs" | "median_seconds" | "p95_seconds" | "longest_seconds", Maybe> & { by: string; key: string })[];
+  stranded_nodes: { node: string; gpus: number; why: string }[];
+}
+export interface CapacityAnswer extends List<Capacity> { totals: Capacity; step: number }

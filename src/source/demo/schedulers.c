@@ -36,20 +36,23 @@ void demo_list_node(reading *r, const demo_node *node, node_report *machine) {
     node_listing *l = ARENA_NEW(&r->memory, node_listing);
     double gpus = (double)machine->devices.count, held = (double)machine->claims.count;
     bool is_slurm = node->scheduler == SCHEDULER_SLURM, is_down = machine->is_stale;
-    *l = (node_listing){arena_format(&r->memory, "192.0.2.%td", node - demo_nodes + 11),
-                        is_slurm ? "compute" : "worker",
-                        !is_slurm      ? "Ready"
-                        : is_down      ? "down"
-                        : held == gpus ? "allocated"
-                        : held > 0     ? "mixed"
-                                       : "idle",
-                        is_down ? "Not responding" : NULL,
-                        node->card->name,
-                        .gpus = gpus,
-                        .gpus_offered = gpus,
-                        .cpus = known(DEMO_CPUS_A_GPU * gpus),
-                        .cpus_allocated = known(DEMO_CPUS_A_GPU * held),
-                        .down = is_down};
+    *l = (node_listing){
+        arena_format(&r->memory, "192.0.2.%td", node - demo_nodes + 11),
+        is_slurm ? "compute" : "worker",
+        !is_slurm      ? "Ready"
+        : is_down      ? "down"
+        : held == gpus ? "allocated"
+        : held > 0     ? "mixed"
+                       : "idle",
+        is_down ? "Not responding" : NULL,
+        node->card->name,
+        .gpus = gpus,
+        .gpus_offered = gpus,
+        .cpus = known(DEMO_CPUS_A_GPU * gpus),
+        .cpus_allocated = known(DEMO_CPUS_A_GPU * held),
+        .down = is_down,
+        .scheduler = node->scheduler,
+        .selector = is_slurm ? NULL : arena_format(&r->memory, "kubernetes.io/hostname=%s", node->name)};
     if (node->partition)
         ARRAY_ADD(&r->memory, l->partitions, node->partition);
     /* Its scheduler still speaks of a node that has gone dark. */
@@ -153,6 +156,7 @@ void demo_list_jobs(reading *r, double now) {
         job->reason = waiting[i].reason;
         job->submitted_at = known(submitted_at);
         job->gpus_requested = known(waiting[i].gpus);
+        job->wish.gpus_a_node = fmin(8, waiting[i].gpus);
     }
     for (size_t i = 0; i < COUNT_OF(quotas); i++)
         add_quota(r, quotas[i]);

@@ -15,6 +15,7 @@ typedef struct {
     const kube_object
         *top; /* the highest that we have; it may yet name an owner of a kind that we do not read */
     ARRAY(const kube_object *) pods;
+    const kube_object *admission; /* Kueue's; may be NULL */
 } family;
 
 typedef struct {
@@ -147,6 +148,22 @@ typedef struct {
     double last_end;
 } pod_counts;
 
+/* A node is of use to a job if its smallest waiting pod fits there. */
+static void add_wish(arena *a, const kube_object *pod, listed_job *job, size_t first_placement) {
+    job_wish own = {known(0), .cpus_a_node = sysfile_keyed_number(span_of(pod->demand), "cpu").value,
+                    .memory_bytes_a_node = sysfile_keyed_number(span_of(pod->demand), "memory").value,
+                    arena_string(a, pod->model)};
+    for (size_t i = first_placement; i < job->placements.count; i++) {
+        placement *p = &job->placements.items[i];
+        p->reason = arena_string(a, pod->reason);
+        own.gpus_a_node += p->units * p->unit_share;
+    }
+    own.gpus.value = job->wish.gpus.value + own.gpus_a_node;
+    if (own.gpus_a_node > 0 && (job->wish.gpus_a_node == 0 || own.gpus_a_node < job->wish.gpus_a_node))
+        job->wish = own;
+    job->wish.gpus = own.gpus;
+}
+
 static pod_counts add_pods(roller *r, const family *f, listed_job *job) {
     arena *a = &r->reading->memory;
     pod_counts seen = {0};
@@ -163,7 +180,17 @@ static pod_counts add_pods(roller *r, const family *f, listed_job *job) {
                           pod->deleted_at > 0 ? "Deleted" : arena_string(a, pod->phase),
                           .started_at = moment_of(pod->started_at),
                           .holds = pod->node && state <= WORKLOAD_RUNNING};
+        size_t first_placement = job->placements.count;
         add_demand(r, pod, base, job, !some_live || state <= WORKLOAD_RUNNING);
+        if (!pod->node && state == WORKLOAD_PENDING)
+            add_wish(a, pod, job, first_placement);
+        if (pod->wants_gpus || pod->claims) {
+            job->placed_at =
+                maybe_compare(base.started_at, job->placed_at) < 0 ? base.started_at : job->placed_at;
+            job->eligible_at = maybe_compare(moment_of(pod->created_at), job->eligible_at) < 0
+                                   ? moment_of(pod->created_at)
+                                   : job->eligible_at;
+        }
         seen.by_state[state]++;
         seen.last_end = fmax(seen.last_end, state == WORKLOAD_ENDED ? pod->deleted_at : pod->ended_at);
         job->started_at =
@@ -268,6 +295,15 @@ static void add_job(roller *r, family *f) {
             job.started_at = known(top->started_at);
     }
     job.state = state_of(f, &pods);
+    if (f->admission) {
+        job.eligible_at = moment_of(f->admission->created_at);
+        job.reason = f->admission->reason && job.state == WORKLOAD_PENDING
+                         ? arena_string(a, f->admission->reason)
+                         : job.reason;
+    }
+    /* Pods that are bound wait for something else, and a CronJob for its hour. */
+    if (!job.wish.gpus.known && (pods.by_state[WORKLOAD_PENDING] || text_equal(type, "CronJob")))
+        job.wish.gpus = known(0);
     job.state = job.state == WORKLOAD_ENDED && !job.started_at.known ? WORKLOAD_CANCELLED : job.state;
     job.group = text_or(job.group, job.namespace);
     job.reason = job.reason || job.state != WORKLOAD_PENDING || f->pods.count ? job.reason : "No pods yet";
@@ -299,9 +335,12 @@ void kube_report_jobs(const kube_objects *all, reading *into, const map *shapes)
         else if (o->wants_gpus || o->claims)
             family_of(&r, o, true);
     EACH_VALUE(const kube_object, o, &all->by_uid) {
-        family *f = o->kind->role == KUBE_POD ? family_of(&r, o, false) : NULL;
-        if (f)
+        bool is_admission = o->kind->role == KUBE_ADMISSION && o->deleted_at == 0;
+        family *f = o->kind->role == KUBE_POD || is_admission ? family_of(&r, o, false) : NULL;
+        if (f && !is_admission)
             ARRAY_ADD(&r.scratch, f->pods, o);
+        else if (f && (!f->admission || o->created_at > f->admission->created_at))
+            f->admission = o;
     }
     ARRAY_SORT(r.families, living_first);
     EACH(f, r.families)

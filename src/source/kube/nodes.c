@@ -1,6 +1,7 @@
 /* A node's physical GPUs, from the many ways that they are offered. */
 #include <math.h>
 
+#include "base/sysfile.h"
 #include "base/text.h"
 #include "source/kube/demand.h"
 #include "source/kube/objects.h"
@@ -123,6 +124,31 @@ static void add_slice(arena *a, const json_t *slice, node_listing *l) {
     }
 }
 
+static const char *selector_of(arena *a, const kube_object *o) {
+    static const char *const labels[] = {"nvidia.com/gpu.product", "cloud.google.com/gke-accelerator"};
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        const char *value = json_get_text(json_object_get(o->rest, "labels"), labels[i]);
+        if (value)
+            return arena_format(a, "%s=%s", labels[i], value);
+    }
+    return arena_format(a, "kubernetes.io/hostname=%s", o->name);
+}
+
+static void add_requests(const kube_objects *all, const reading *r) {
+    AUTO_MAP map listings = {0};
+    EACH(node, r->nodes)
+        map_put(&listings, span_of((*node)->name), (*node)->listing);
+    EACH_VALUE(const kube_object, pod, &all->by_uid) {
+        node_listing *l = pod->node && pod->deleted_at == 0 && pod->state <= WORKLOAD_RUNNING
+                              ? map_get(&listings, span_of(pod->node))
+                              : NULL;
+        if (l) {
+            l->cpus_allocated.value += sysfile_keyed_number(span_of(pod->demand), "cpu").value;
+            l->memory_allocated_bytes.value += sysfile_keyed_number(span_of(pod->demand), "memory").value;
+        }
+    }
+}
+
 static void add_node(reading *r, const kube_object *o, const node_listing *dynamic, map *shapes) {
     arena *a = &r->memory;
     node_listing l = {0};
@@ -146,6 +172,12 @@ static void add_node(reading *r, const kube_object *o, const node_listing *dynam
                    ? arena_format(a, "it offers %.0f of its %.0f GPUs", l.gpus_offered, l.gpus)
                    : NULL;
     l.cpus = kube_quantity(json_at(o->rest, "capacity.cpu"));
+    l.cpus_reserved =
+        l.cpus.value - maybe_or(kube_quantity(json_at(o->rest, "allocatable.cpu")), l.cpus).value;
+    l.memory_bytes = kube_quantity(json_at(o->rest, "allocatable.memory"));
+    l.cpus_allocated = l.memory_allocated_bytes = known(0);
+    l.scheduler = SCHEDULER_KUBERNETES;
+    l.selector = selector_of(a, o);
     node_report *report = reading_add_node(r, o->name, NAME_BY_SCHEDULER);
     report->listing = memcpy(ARENA_NEW(a, node_listing), &l, sizeof l);
     map_put(shapes, span_of(report->name), memcpy(ARENA_NEW(a, kube_shape), &shape, sizeof shape));
@@ -165,4 +197,5 @@ void kube_report_nodes(const kube_objects *all, reading *r, map *shapes) {
     EACH_VALUE(const kube_object, o, &all->by_uid)
         if (o->kind->role == KUBE_NODE && o->deleted_at == 0)
             add_node(r, o, map_get(&dynamic, span_of(o->name)), shapes);
+    add_requests(all, r);
 }

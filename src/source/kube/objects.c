@@ -32,6 +32,7 @@ const kube_kind kube_kinds[] = {
     {"ClusterQueue", "kueue.x-k8s.io", "clusterqueues", KUBE_QUOTA},
     {"ResourceClaim", "resource.k8s.io", "resourceclaims", KUBE_CLAIM},
     {"ResourceSlice", "resource.k8s.io", "resourceslices", KUBE_SLICE},
+    {"Workload", "kueue.x-k8s.io", "workloads", KUBE_ADMISSION},
     {0}};
 
 static double time_at(const json_t *object, const char *path) {
@@ -126,6 +127,25 @@ static void read_pod_status(arena *a, const json_t *object, kube_object *o) {
                                                         : o->reason);
             o->ended_at = fmax(o->ended_at, time_at(container, "state.terminated.finishedAt"));
         }
+}
+
+/* Kueue's word on a job or a pod. It has a reason until that is admitted. */
+static void read_admission(arena *a, const json_t *object, kube_object *o) {
+    const json_t *waiting = NULL;
+    bool is_admitted = false;
+    o->owner_uid = json_get_text(json_array_get(json_at(object, "metadata.ownerReferences"), 0), "uid");
+    EACH_JSON(condition, json_at(object, "status.conditions")) {
+        const char *type = json_get_text(condition, "type");
+        bool is_true = text_equal(json_get_text(condition, "status"), "True");
+        is_admitted |= is_true && (text_equal(type, "Admitted") || text_equal(type, "Finished"));
+        if (!is_true && (text_equal(type, "QuotaReserved") || (text_equal(type, "Admitted") && !waiting)))
+            waiting = condition;
+    }
+    const char *message = json_get_text(waiting, "message");
+    if (!is_admitted)
+        o->reason =
+            arena_format(a, "Kueue %.60s%s%.300s", text_or(json_get_text(waiting, "reason"), "Pending"),
+                         message ? ": " : "", text_or(message, ""));
 }
 
 static void read_pod_ending(const json_t *object, kube_object *o) {
@@ -270,6 +290,9 @@ bool kube_objects_put(kube_objects *all, const kube_kind *kind, const json_t *ob
     if (kind->role == KUBE_POD) {
         o.node = json_text_at(object, "spec.nodeName");
         read_pod_status(&a, object, &o);
+        const json_t *selector = json_at(object, "spec.nodeSelector");
+        o.model = text_or(json_get_text(selector, "nvidia.com/gpu.product"),
+                          json_get_text(selector, "cloud.google.com/gke-accelerator"));
         read_pod_ending(object, &o);
         o.cpu_limit = cpu_limit_of(object);
         bool is_going = json_text_at(object, "metadata.deletionTimestamp");
@@ -280,6 +303,8 @@ bool kube_objects_put(kube_objects *all, const kube_kind *kind, const json_t *ob
         read_exporter(object, &o);
     } else if (kind->role == KUBE_OWNER) {
         read_owner(object, &o);
+    } else if (kind->role == KUBE_ADMISSION) {
+        read_admission(&a, object, &o);
     } else {
         o.rest = kind->role == KUBE_NODE ? keep_of_node(object)
                                          : json_pack("{sO* sO*}", "spec", json_object_get(object, "spec"),

@@ -5,7 +5,15 @@
 #include "base/map.h"
 #include "model/reading.h"
 
-typedef enum { KUBE_POD, KUBE_NODE, KUBE_OWNER, KUBE_QUOTA, KUBE_CLAIM, KUBE_SLICE } kube_role;
+typedef enum {
+    KUBE_POD,
+    KUBE_NODE,
+    KUBE_OWNER,
+    KUBE_QUOTA,
+    KUBE_CLAIM,
+    KUBE_SLICE,
+    KUBE_ADMISSION
+} kube_role;
 
 typedef struct {
     const char *name, *group, *plural;
@@ -23,6 +31,7 @@ typedef struct {
     const char *shared_gpus;           /* lines of `INDEX GIB` */
     const char *vgpus;                 /* see vgpu_allocation_of */
     const char *exporter_address;
+    const char *model;  /* that a pod's selector asks for */
     const char *ending; /* a pod's: the most telling word on why it ended */
     const kube_kind *kind;
     json_t *rest; /* of the kinds that are few */

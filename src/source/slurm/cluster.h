@@ -8,13 +8,12 @@
 #define SINFO_FIELDS "NodeList NodeAddr NodeHost Partition StateLong CPUsState Memory AllocMem Gres Reason"
 #define SQUEUE_FIELDS                                                                                        \
     "JobID JobArrayID UserName Account Partition State SubmitTime StartTime EndTime TimeLimit NodeList "     \
-    "tres-alloc Name exit_code QOS Reason NumCPUs NumNodes NumTasks tres-per-job tres-per-node "             \
-    "tres-per-task "                                                                                         \
-    "tres-per-socket"
+    "tres-alloc Name exit_code EligibleTime QOS Reason NumCPUs NumNodes NumTasks tres-per-job "              \
+    "tres-per-node tres-per-task tres-per-socket"
 /* But for the last, the same as the first of squeue's. */
 #define SACCT_FIELDS                                                                                         \
     "JobIDRaw,JobID,User,Account,Partition,State,Submit,Start,End,Timelimit,NodeList,AllocTRES,JobName,"     \
-    "ExitCode,ReqTRES"
+    "ExitCode,Eligible,ReqTRES"
 
 typedef struct {
     const char *name, *address, *host, *state;

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/settings.h"
 #include "base/sysfile.h"
 #include "base/text.h"
 #include "source/slurm/cluster.h"
@@ -20,6 +21,7 @@ enum {
     TRES,
     NAME,
     EXIT,
+    ELIGIBLE,
     REQUESTED, /* sacct's last */
     SACCT_FIELD_COUNT,
     QOS = REQUESTED,
@@ -87,6 +89,38 @@ static job_ending ending_of(const char *state, span text) {
     return (job_ending){state, NULL, (int)(code >> 8 & 0xFF), (int)(code & 0x7F)};
 }
 
+/* Of the whole job, from `cpu=4,mem=8G`. */
+static double memory_wanted(span tres) {
+    AUTO_ARENA arena a = {0};
+    double bytes = 0;
+    for (span item; span_next(&tres, ',', &item);)
+        if (span_drop_prefix(&item, "mem=") && settings_parse_size(arena_copy(&a, item), &bytes))
+            return bytes;
+    return 0;
+}
+
+/* The shards or MPS parts of one GPU. */
+static double shares_of_a_gpu(const slurm_cluster *c, int kind) {
+    EACH(node, c->nodes)
+        if ((*node)->shares[kind] > 0)
+            return (*node)->shares[kind] / fmax(1, (*node)->gpus);
+    return 1;
+}
+
+static job_wish wish_of(slurm_cluster *c, const slurm_job *j, const span f[]) {
+    double nodes = fmax(1, least_count(f[NODES])), gpus = 0;
+    const char *model = NULL;
+    EACH(g, j->wanted) {
+        const char *profile = slurm_mig_profile(g->type);
+        gpus += g->count * (profile               ? gpu_profile_share(g->type, profile)
+                            : g->kind == GRES_GPU ? 1
+                                                  : 1 / shares_of_a_gpu(c, (int)g->kind));
+        model = profile || g->count == 0 ? model : g->type;
+    }
+    return (job_wish){known(gpus), ceil(gpus / nodes), j->cpus / nodes, memory_wanted(f[TRES]) / nodes,
+                      arena_string(&c->reading->memory, model)};
+}
+
 static slurm_job *read_job(slurm_cluster *c, span f[], bool from_queue) {
     arena *a = &c->reading->memory;
     slurm_job *j = ARENA_NEW(&c->scratch, slurm_job);
@@ -132,6 +166,9 @@ static slurm_job *read_job(slurm_cluster *c, span f[], bool from_queue) {
         job->ended_at = slurm_time(f[END]);
         job->ending = ending_of(job->detail, f[EXIT]);
     }
+    job->eligible_at = slurm_time(f[ELIGIBLE]);
+    if (from_queue && job->state == WORKLOAD_PENDING)
+        job->wish = wish_of(c, j, f);
     job->cpu_limit = (maybe){j->cpus, j->cpus > 0};
     double gpus = slurm_gres_count(j->wanted, GRES_GPU);
     job->gpus_requested = known(gpus > 0 ? gpus : j->wanted.count > 0);

@@ -55,6 +55,7 @@ static slurm_node *add_node(slurm_cluster *c, span f[FIELD_COUNT]) {
                                 "compute",
                                 n->state,
                                 slurm_text(a, f[REASON]),
+                                .scheduler = SCHEDULER_SLURM,
                                 .cpus = known(n->cpus[3]),
                                 .cpus_allocated = known(n->cpus[0]),
                                 .memory_bytes = known(n->memory_mb * MIB),

@@ -92,3 +92,9 @@ CREATE TABLE billed (
 CREATE TRIGGER closed_month_changes BEFORE INSERT ON unsummed BEGIN
     UPDATE closings SET may_differ = 1 WHERE NOT may_differ AND new.hour * 3600 < until AND new.hour * 3600 + 3600 > since;
 END;
+
+-- How long a model was at each level of demand in an hour. The figures after `peak` are in GPU-seconds.
+CREATE TABLE demand (
+    hour INTEGER, model TEXT, level REAL, first_at REAL, last_at REAL, seconds REAL, peak REAL,
+    gpus REAL, in_service REAL, held REAL, waiting REAL, stranded REAL, curable REAL, PRIMARY KEY (hour, model, level)
+) WITHOUT ROWID;

@@ -20,7 +20,7 @@ def start_everything(tmp_path, driver, start_agent, start_hub, *flags):
     separated = 's=$(echo "$*" | grep -oE \'_[0-9a-f]{12}_\' | head -1); printf "%s$s" '
     write_script(tmp_path / "sinfo", separated + "n1 n1 n1 main mixed 2/6/0/8 1 1 gpu:1 none")
     write_script(
-        tmp_path / "squeue", separated + "1 1 ana lab main RUNNING 1 1 1 1 n1 gres/gpu=1 train" + " 1" * 10
+        tmp_path / "squeue", separated + "1 1 ana lab main RUNNING 1 1 1 1 n1 gres/gpu=1 train" + " 1" * 11
     )
     write_script(tmp_path / "sacctmgr", "echo 'Name|GrpTRES\nnormal|gres/gpu=16'")
     write_script(tmp_path / "sdiag", "echo 'Server thread count: 1'")

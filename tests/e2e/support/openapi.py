@@ -4,7 +4,7 @@
 TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
 mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
 cluster maintenance config_id serial job_number by node vbios cause comparison finding
-prices_error issuer""".split()
+prices_error issuer scheduler selector ask_for warning""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
@@ -102,7 +102,9 @@ ROUTES = {
     "nodes/{id}/evidence": ("What a vendor's ticket needs, as Markdown", {}),
     "history": ("A metric over time, as [time, value] points", HISTORY | PERIOD),
     "heatmap": ("One value for every GPU", {"by": "utilization, memory, temperature or owner"}),
-    "queue": ("Slurm's nodes, partitions and waiting jobs", {}),
+    "queue": ("Waiting jobs and pods, and Slurm's nodes and partitions", {}),
+    "free": ("Where that many GPUs are free, the tightest fit first", {"gpus": "How many, on one node", "memory_bytes": "Unused on each", "model": "Words of the model's name", "node": "Only on this node"} | LIST),
+    "capacity": ("Demand against supply, by model; over 30 days unless given", {"model": "Words of the model's name"} | LIST | PERIOD),
 }
 OPEN_OBJECTS = {"labels", "evidence", "positions"}
 ROWS = {"node_states", "partitions", "reasons"}
@@ -119,7 +121,7 @@ def schema_of(values, name=""):
         usual = {
             "type": {
                 "reasons": "object",
-                "answers": "object",
+                "answers": "object", "pods": "object", "nearest": "object", "stranded_nodes": "object", "waits": "object", "points": "object",
                 "critical": "number",
                 "critical_nodes": "number",
             }.get(name, "string")

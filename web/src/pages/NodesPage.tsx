@@ -6,6 +6,7 @@ import { Chip, Choice, Field, OfferingField, typed } from "../parts/Filters";
 import { type Column, Table } from "../parts/Table";
 import { here } from "../place";
 import type { FleetNode } from "../types";
+import { FreeGpusPanel } from "./FreeGpus";
 import { MaintenancePanel } from "./Maintenance";
 
 export const statusOf = (node: FleetNode): string =>
@@ -57,6 +58,7 @@ export function NodesPage(): JSX.Element {
   );
   return (
     <>
+      <FreeGpusPanel />
       <Panel title="Nodes" tools={tools}>
         <Table route={route} columns={columns} keyOf={({ id }) => id}
           empty="No node matches. Loosen the filters, or see Sources." />

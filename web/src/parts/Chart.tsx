@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { bytes, type Format, gib, moment, percent, spellTime } from "../format";
-import { useLive, useMedia } from "../live";
+import { type Live, useLive, useMedia } from "../live";
 import { refine } from "../place";
 import { Age } from "./Bits";
 import { lineColour, themeColour } from "./colours";
@@ -14,7 +14,7 @@ const wholeSteps = [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((digit
 /** A moment to draw a line at. */
 export interface Mark { at: number; isAlarm: boolean }
 
-interface ChartProps extends Plotted {
+interface ChartProps extends Pick<Plotted, "counts"> {
   title: string;
   format: Format;
   marks?: Mark[];
@@ -74,8 +74,13 @@ function options(lines: Lines, props: ChartProps, onCursor: (index: number | nul
   };
 }
 
-export function Chart(props: ChartProps): JSX.Element | null {
+export function Chart(props: ChartProps & Plotted): JSX.Element | null {
   const live = useLive(JSON.stringify([props.metrics, props.of, props.when]), () => loadLines(props), props.when.to ? 60 : 10);
+  return <Plot {...props} live={live} />;
+}
+
+export function Plot(props: ChartProps & { live: Live<Lines> }): JSX.Element | null {
+  const { live } = props;
   const lines = live.data;
   const [cursor, setCursor] = useState<number | null>(null);
   const isDark = useMedia("(prefers-color-scheme: dark)");

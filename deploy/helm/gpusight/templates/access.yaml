@@ -21,7 +21,7 @@ rules:
   - {apiGroups: [ray.io], resources: [rayjobs, rayclusters], verbs: [list, watch]}
   - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas], verbs: [list, watch]}
   - {apiGroups: [scheduling.sigs.k8s.io], resources: [elasticquotas, elasticquotatrees], verbs: [list, watch]}
-  - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues, workloads], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceslices], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

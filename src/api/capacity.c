@@ -1,0 +1,228 @@
+/* Demand against supply, by GPU model. */
+#include "api/capacity.h"
+
+#include <math.h>
+
+#include "api/listing.h"
+#include "api/route_table.h"
+#include "base/text.h"
+#include "store/capacity.h"
+
+#define USUAL_SECONDS (30 * 86400)
+#define MOST_STRANDED_NAMED 100
+
+typedef struct {
+    const char *model;
+    maybe gpus, peak, p95, wait_median, wait_p95, stranded, held, waiting, mean_demand, jobs_started;
+    maybe waiting_gpu_seconds, curable_gpu_seconds, stranded_gpu_seconds, jobs_measured, jobs_fitting_less;
+    string_array verdicts;
+    const char *points, *week, *waits, *stranded_nodes; /* JSON */
+} capacity_row;
+
+#define ITEM capacity_row
+column_list capacity_columns(arena *a) {
+    static const column table[] = {TEXT("model", model),
+                                   NUMBER("gpus", gpus),
+                                   NUMBER("demand_peak_gpus", peak),
+                                   NUMBER("demand_p95_gpus", p95),
+                                   NUMBER("wait_median_seconds", wait_median),
+                                   NUMBER("wait_p95_seconds", wait_p95),
+                                   NUMBER("stranded_gpus", stranded),
+                                   NUMBER("held_gpus", held),
+                                   NUMBER("waiting_gpus", waiting),
+                                   NUMBER("demand_mean_gpus", mean_demand),
+                                   NUMBER("jobs_started", jobs_started),
+                                   NUMBER("waiting_gpu_seconds", waiting_gpu_seconds),
+                                   NUMBER("waiting_beside_idle_gpu_seconds", curable_gpu_seconds),
+                                   NUMBER("stranded_gpu_seconds", stranded_gpu_seconds),
+                                   NUMBER("jobs_measured", jobs_measured),
+                                   NUMBER("jobs_fitting_less", jobs_fitting_less)};
+    return COLUMNS(a, table);
+}
+
+static column_list all_columns(arena *a) {
+    static const column table[] = {TEXTS("verdicts", verdicts),
+                                   {"points", COLUMN_JSON_LIST, offsetof(ITEM, points)},
+                                   {"week", COLUMN_JSON_LIST, offsetof(ITEM, week)},
+                                   {"waits", COLUMN_JSON_LIST, offsetof(ITEM, waits)},
+                                   {"stranded_nodes", COLUMN_JSON_LIST, offsetof(ITEM, stranded_nodes)}};
+    column_list columns = capacity_columns(a);
+    columns_add(a, &columns, table, COUNT_OF(table));
+    return columns;
+}
+
+/* Takes the value. */
+static const char *as_text(arena *a, json_t *value) {
+    AUTO_BUFFER buffer text = {0};
+    json_write(&text, value, JSON_COMPACT);
+    json_decref(value);
+    return arena_copy(a, buffer_span(&text));
+}
+
+static maybe rounded(double sum, double weight) {
+    return (maybe){weight > 0 ? round(1000 * sum / weight) / 1000 + 0.0 : 0, weight > 0};
+}
+
+static json_t *list_points(const capacity_report *report, const model_capacity *model) {
+    json_t *points = json_array();
+    for (size_t i = 0; i < report->steps; i++) {
+        const demand_sum *s = &model->steps[i];
+        double at = (floor(report->when.start / report->step_seconds) + (double)i) * report->step_seconds;
+        if (s->seconds > 0)
+            json_array_append_new(
+                points, json_pack("{so so so so so}", "at", json_from_maybe(known(at)), "supply",
+                                  json_from_maybe(rounded(s->gpu_seconds.in_service, s->supplied_seconds)),
+                                  "held", json_from_maybe(rounded(s->gpu_seconds.held, s->seconds)),
+                                  "waiting", json_from_maybe(rounded(s->gpu_seconds.waiting, s->seconds)),
+                                  "peak", json_from_maybe(known(s->peak))));
+    }
+    return points;
+}
+
+static json_t *list_waits(const model_capacity *model) {
+    json_t *waits = json_array();
+    EACH(each, model->waits_by) {
+        const wait_summary *w = *each;
+        json_array_append_new(waits, json_pack("{ss so so so so so}", "by", w->by, "key",
+                                               json_from_text(w->key), "jobs", json_from_maybe(w->jobs),
+                                               "median_seconds", json_from_maybe(w->median_seconds),
+                                               "p95_seconds", json_from_maybe(w->p95_seconds),
+                                               "longest_seconds", json_from_maybe(w->longest_seconds)));
+    }
+    return waits;
+}
+
+static void add_verdicts(arena *a, capacity_row *row, const demand_sum *whole) {
+    double waited = whole->gpu_seconds.waiting;
+    if (row->p95.known && row->gpus.value > 0)
+        ARRAY_ADD(a, row->verdicts,
+                  arena_format(a,
+                               "For 95%% of the %s on record, demand was at most %.4g GPUs, %s the %.0f that "
+                               "there are. Its peak was %.4g.",
+                               clock_spell_duration(a, whole->seconds), row->p95.value,
+                               row->p95.value > row->gpus.value ? "more than" : "within", row->gpus.value,
+                               row->peak.value));
+    if (waited >= 1 && row->curable_gpu_seconds.known)
+        ARRAY_ADD(a, row->verdicts,
+                  arena_format(a,
+                               "Jobs waited for %.*f GPU-hours. %.0f%% of that was while as many GPUs were "
+                               "seen held idle, so up to that much could be cured without buying.",
+                               waited < 3600 ? 3 : 1, waited / 3600,
+                               100 * row->curable_gpu_seconds.value / waited));
+    else if (row->p95.known && waited < 1)
+        ARRAY_ADD(a, row->verdicts, "No job was seen to wait for these GPUs.");
+    if (row->stranded.value > 0)
+        ARRAY_ADD(a, row->verdicts,
+                  arena_format(a,
+                               "%.0f free GPU%s stranded now: too scattered for any waiting job, or short of "
+                               "CPUs or memory.",
+                               row->stranded.value, row->stranded.value > 1 ? "s are" : " is"));
+    if (row->jobs_measured.value > 0)
+        ARRAY_ADD(a, row->verdicts,
+                  arena_format(a,
+                               "%.0f of %.0f measured jobs would have fitted a smaller GPU or a MIG slice, "
+                               "by their peak memory and their utilization.",
+                               row->jobs_fitting_less.value, row->jobs_measured.value));
+}
+
+static void add_past(arena *a, capacity_row *row, const capacity_report *report,
+                     const model_capacity *model) {
+    const demand_sum *whole = &model->whole;
+    json_t *week = json_array();
+    for (const mean *hour = model->week; hour < model->week + (size_t)HOURS_IN_A_WEEK; hour++)
+        json_array_append_new(week, json_from_maybe(rounded(hour->sum, hour->weight)));
+    row->peak = (maybe){whole->peak, whole->seconds > 0};
+    row->p95 = model->p95;
+    row->mean_demand = rounded(whole->gpu_seconds.held + whole->gpu_seconds.waiting, whole->seconds);
+    row->wait_median = model->waits.median_seconds;
+    row->wait_p95 = model->waits.p95_seconds;
+    row->jobs_started = model->waits.jobs;
+    row->waiting_gpu_seconds = rounded(whole->gpu_seconds.waiting, whole->seconds > 0);
+    row->curable_gpu_seconds = rounded(whole->gpu_seconds.curable, whole->supplied_seconds > 0);
+    row->stranded_gpu_seconds = rounded(whole->gpu_seconds.stranded, whole->supplied_seconds > 0);
+    row->jobs_measured = known(model->jobs_measured);
+    row->jobs_fitting_less = (maybe){model->jobs_fitting_less, model->jobs_measured > 0};
+    row->points = as_text(a, list_points(report, model));
+    row->week = as_text(a, week);
+    row->waits = as_text(a, list_waits(model));
+    add_verdicts(a, row, whole);
+}
+
+static capacity_row *add_row(request *r, const char *model) {
+    capacity_row *row = ARENA_NEW(&r->memory, capacity_row);
+    *row = (capacity_row){*model ? arena_string(&r->memory, model) : "(no model)", known(0)};
+    ARRAY_ADD(&r->memory, r->present_items, row);
+    return row;
+}
+
+static int largest_first(const void *a, const void *b) {
+    const capacity_row *first = *(capacity_row *const *)a, *second = *(capacity_row *const *)b;
+    int order = COMPARE(second->gpus.value, first->gpus.value);
+    return order ? order : text_compare(first->model, second->model);
+}
+
+static int answer_with_past(request *r) {
+    const char *words = query_take(&r->parameters, "model");
+    capacity_report report = capacity_make(r->db, &r->memory, r->when, r->now, r->written);
+    ARRAY(const capacity_row *) shown = {0};
+    EACH(model, report.models) {
+        capacity_row *row = NULL;
+        EACH(each, r->present_items)
+            if (text_equal(((const capacity_row *)*each)->model,
+                           *(*model)->model ? (*model)->model : "(no model)"))
+                row = (capacity_row *)*each;
+        add_past(&r->memory, row ? row : add_row(r, (*model)->model), &report, *model);
+    }
+    for (size_t i = 1; i < r->present_items.count; i++)
+        if (gpu_model_words(words, ((const capacity_row *)r->present_items.items[i])->model) >= 0)
+            ARRAY_ADD(&r->memory, shown, r->present_items.items[i]);
+    ARRAY_SORT(shown, largest_first);
+    column_list columns = all_columns(&r->memory);
+    AUTO_JSON json_t *more = json_pack("{so so so so}", "from", json_from_maybe(known(report.when.start)),
+                                       "to", json_from_maybe(known(report.when.end)), "step",
+                                       json_from_maybe(known(report.step_seconds)), "totals",
+                                       columns_to_json(columns, r->present_items.items[0]));
+    return listing_answer(r,
+                          span_is_caseless(span_of(query_get(r->parameters, "format")), "csv")
+                              ? capacity_columns(&r->memory)
+                              : columns,
+                          ITEMS(shown), more);
+}
+
+static void add_present(request *r, const model_demand *model, bool is_told) {
+    capacity_row *row = add_row(r, model->model);
+    json_t *nodes = json_array();
+    EACH(node, model->stranded)
+        if (json_array_size(nodes) < MOST_STRANDED_NAMED)
+            json_array_append_new(nodes, json_pack("{so so ss}", "node", json_from_text(node->node), "gpus",
+                                                   json_from_maybe(known(node->gpus)), "why", node->why));
+    row->gpus = known(model->now.gpus);
+    row->held = rounded(model->now.held, model->is_seen);
+    row->waiting = rounded(model->now.waiting, is_told);
+    row->stranded = rounded(model->now.stranded, is_told);
+    row->stranded_nodes = as_text(&r->memory, nodes);
+}
+
+int list_capacity(request *r) {
+    error err;
+    if (!request_period(r, USUAL_SECONDS, &r->when, &err))
+        return request_refuse(r, &err);
+    const fleet *f = request_picture(r);
+    bool is_told = true;
+    ARRAY(double) sizes = {0};
+    EACH(source, f->sources)
+        is_told &= !((*source)->offers & OFFERS_JOBS) || source_is_fresh(*source, f->now);
+    demand_list models = demand_find(&r->memory, f);
+    EACH(model, models)
+        add_present(r, *model, is_told);
+    EACH(node, f->nodes) {
+        bool is_new = (*node)->gpu_memory_bytes.value > 0;
+        EACH(size, sizes)
+            is_new &= *size != (*node)->gpu_memory_bytes.value;
+        if (is_new)
+            ARRAY_ADD(&r->memory, sizes, (*node)->gpu_memory_bytes.value);
+    }
+    ARRAY_ADD(&r->memory, sizes, 0);
+    r->written = sizes.items;
+    return request_hand_over(r, answer_with_past);
+}

@@ -1,0 +1,39 @@
+#include "api/capacity.h"
+#include "cli/client.h"
+#include "term/capacity.h"
+#include <math.h>
+
+static const option options[] = {{"since", OPTION_TEXT, "WHEN", "From this long ago, or this date", "30d"},
+                                 {"model", OPTION_TEXT, "WORDS", "Only this model, such as H100"},
+                                 {0}};
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_CLIENT client c = {0};
+    AUTO_JSON json_t *answer = NULL;
+    AUTO_BUFFER buffer route = {0};
+    AUTO_BUFFER buffer out = {0};
+    period since;
+    if (!dates_parse(settings_text(s, "since"), clock_now().at, &since, err)) {
+        error_write_prefix(err, "--since");
+        return EXIT_USAGE;
+    }
+    buffer_format(&route, "capacity?from=%.3f", fmax(0, since.start));
+    if (settings_text(s, "model"))
+        client_add_parameter(&route, "model", settings_text(s, "model"));
+    int status = client_open_ledger(&c, s, (period){since.start, INFINITY}, err);
+    if (!status && c.hub.view.store && !hub_try_each_source(&c.hub, err)) /* for what there is now */
+        return EXIT_FAILED;
+    status = status ? status : client_ask(&c, buffer_text(&route), &answer, err);
+    if (!status && !client_print_data(s, capacity_columns(&s->memory), answer)) {
+        screen terminal = screen_of(stdout);
+        capacity_write(answer, &terminal, &out);
+        fputs(buffer_text(&out), stdout);
+    }
+    return status;
+}
+
+const command capacity_command = {"capacity",
+                                  "Whether more GPUs are needed: demand, waits and stranded GPUs, by model",
+                                  {options, output_options, client_options},
+                                  true,
+                                  run};

@@ -1,0 +1,122 @@
+#include <unistd.h>
+
+#include "api/free.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "term/free.h"
+#include "term/views.h"
+
+#define PAUSE_SECONDS 2
+
+static const option options[] = {
+    {"gpus", OPTION_COUNT, "N", "This many, on one node", "1"},
+    {"memory", OPTION_SIZE, "SIZE", "With this much unused on each, such as 40G"},
+    {"model", OPTION_TEXT, "WORDS", "Of this model, such as H100"},
+    {"env", OPTION_SWITCH, NULL, "Print CUDA_VISIBLE_DEVICES for this machine, for eval"},
+    {"wait", OPTION_SWITCH, NULL, "Return only when something fits"},
+    {0}};
+
+static const char *route_of(settings *s, bool reads_sources) {
+    AUTO_BUFFER buffer route = {0};
+    char host[256] = "localhost";
+    gethostname(host, sizeof host - 1);
+    buffer_format(&route, "free?limit=1000000000&gpus=%.0f&memory_bytes=%.0f", settings_number(s, "gpus"),
+                  settings_number(s, "memory"));
+    if (settings_text(s, "model"))
+        client_add_parameter(&route, "model", settings_text(s, "model"));
+    if (settings_on(s, "env"))
+        client_add_parameter(&route, "node", host);
+    if (settings_on(s, "env") && reads_sources)
+        client_add_parameter(&route, "node", "localhost");
+    return arena_copy(&s->memory, buffer_span(&route));
+}
+
+/* False if it was interrupted. */
+static bool let_time_pass(client *c) {
+    if (!c->hub.collector)
+        return sleep(PAUSE_SECONDS) == 0;
+    event_base_loopexit(c->hub.loop.events, &(struct timeval){PAUSE_SECONDS});
+    event_base_dispatch(c->hub.loop.events);
+    hub_tick(&c->hub);
+    return !c->hub.loop.interrupted;
+}
+
+static int ask_until_it_fits(client *c, settings *s, json_t **answer, error *err) {
+    const char *route = route_of(s, c->hub.collector);
+    int status = client_ask(c, route, answer, err);
+    if (status || !settings_on(s, "wait") || json_get_number(*answer, "total").value > 0)
+        return status;
+    log_line("nothing fits yet; waiting");
+    /* A hub that is restarted meanwhile is waited for too. */
+    while (json_get_number(*answer, "total").value == 0) {
+        json_decref(*answer);
+        *answer = NULL;
+        if (!let_time_pass(c) ||
+            (client_ask(c, route, answer, err) && text_equal(err->message, "interrupted"))) {
+            error_write(err, "interrupted");
+            return EXIT_FAILED;
+        }
+    }
+    return EXIT_OK;
+}
+
+/* What it prints is run by a shell, and comes from a node. */
+static bool print_variable(const json_t *offer, double gpus, error *err) {
+    AUTO_BUFFER buffer list = {0};
+    const json_t *uuids = json_object_get(offer, "uuids");
+    bool is_safe = (double)json_array_size(uuids) == gpus;
+    if (json_get_text(offer, "scheduler"))
+        return error_set(err, "this machine's GPUs are given out by %s; ask it with %s",
+                         json_get_text(offer, "scheduler"),
+                         text_or(json_get_text(offer, "ask_for"), "a job"));
+    EACH_JSON(uuid, uuids) {
+        is_safe &= span_only(span_of(json_string_value(uuid)), LETTERS DIGITS "-_/.");
+        buffer_format(&list, "%s%s", uuid_at ? "," : "", text_or(json_string_value(uuid), ""));
+    }
+    if (is_safe)
+        printf("export CUDA_VISIBLE_DEVICES=%s\n", buffer_text(&list));
+    return is_safe ||
+           error_set(
+               err,
+               "the free GPUs have no UUIDs that CUDA would take; read this machine itself with --local");
+}
+
+static int open_client(client *c, settings *s, error *err) {
+    bool names_a_hub = settings_next(s, "hub", NULL)->origin > FROM_DEFAULT || settings_text(s, "config");
+    if (settings_on(s, "env") && (settings_on(s, "json") || settings_on(s, "csv"))) {
+        error_write(err, "--env prints a variable; leave out --json and --csv");
+        return EXIT_USAGE;
+    }
+    static const option local = {"local", OPTION_SWITCH, .names_source = true};
+    if (settings_on(s, "env") && !names_a_hub && hub_source_origin(s) < 0 && !client_finds_hub(s))
+        settings_add(s, &local, "true", FROM_FLAG, "--env", err);
+    c->keeps_reading = settings_on(s, "wait");
+    return client_open(c, s, err);
+}
+
+static int run(const command *self, settings *s, error *err) {
+    AUTO_CLIENT client c = {0};
+    AUTO_JSON json_t *answer = NULL;
+    AUTO_BUFFER buffer out = {0};
+    int status = open_client(&c, s, err);
+    if (status || (status = ask_until_it_fits(&c, s, &answer, err)))
+        return status;
+    const json_t *first = json_array_get(json_object_get(answer, "items"), 0);
+    FILE *stream = settings_on(s, "env") ? stderr : stdout;
+    screen terminal = screen_of(stream);
+    if (c.hub.collector)
+        client_report_failures(&c);
+    if (first && settings_on(s, "env"))
+        return print_variable(first, settings_number(s, "gpus"), err) ? EXIT_OK : EXIT_FAILED;
+    if (!client_print_data(s, free_columns(&s->memory), answer)) {
+        view_write_demo_notice(answer, &terminal, &out);
+        buffer_add_text(&out, settings_on(s, "env") ? "On this machine: " : "");
+        free_write(answer, &terminal, &out);
+        fputs(buffer_text(&out), stream);
+    }
+    return first ? EXIT_OK : EXIT_FAILED;
+}
+
+const command free_command = {
+    "free", "Find free GPUs: where you can run now", {options, output_options, client_options}, true, run};

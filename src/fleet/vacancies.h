@@ -1,0 +1,26 @@
+/* Where a job could run now. No I/O. */
+#pragma once
+
+#include "fleet/findings/state.h"
+
+typedef struct {
+    double gpus, memory_bytes; /* the second is unused, on each */
+    const char *model;         /* words of it; may be NULL */
+    string_array nodes;        /* if there are any, only these, by any of their names */
+} gpu_need;
+
+/* One node's healthy GPUs of one model, or its slices of one profile. */
+typedef struct {
+    const fleet_node *node;
+    const char *model, *mig_profile;
+    ARRAY(const fleet_gpu *) fitting; /* free, with that much memory unused */
+    ARRAY(const fleet_gpu *) idle;    /* they would fit, but are held idle */
+    maybe most_unused_bytes;          /* on a free one */
+    size_t free, left_on_node;
+} vacancy;
+
+typedef ARRAY(vacancy *) vacancy_list;
+
+/* Those with enough come first, and of them the one that leaves its node fullest. Then the nearest. */
+vacancy_list vacancies_find(arena *a, const fleet *f, const findings *all, const gpu_need *need);
+maybe vacancies_unused_bytes(const fleet_gpu *g);

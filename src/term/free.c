@@ -1,0 +1,81 @@
+#include "term/free.h"
+
+#include "base/text.h"
+#include "term/format.h"
+
+static const char *model_of(arena *a, const json_t *item) {
+    const char *model = json_get_text(item, "model"), *profile = json_get_text(item, "mig_profile");
+    return profile ? arena_format(a, "%s slice of %s", profile, text_or(model, "a GPU")) : model;
+}
+
+static const char *way_in(arena *a, const json_t *offer) {
+    const char *owner = json_get_text(offer, "scheduler"), *warning = json_get_text(offer, "warning");
+    return !owner ? "log in"
+                  : arena_format(a, "%s: %s%s%s", owner, text_or(json_get_text(offer, "ask_for"), ""),
+                                 warning ? "; but " : "", text_or(warning, ""));
+}
+
+static void write_offers(const json_t *offers, const screen *s, buffer *out) {
+    static const char *const titles[] = {"NODE", "MODEL", "GPUS", "UNUSED", "FREE", "TO GET THEM"};
+    AUTO(table_free) table t = {COUNT_OF(titles)};
+    arena *a = &t.memory;
+    for (size_t i = 0; i < t.width; i++)
+        table_add(&t, (table_cell){titles[i], BOLD, i == 3 || i == 4});
+    EACH_JSON(offer, offers) {
+        const char *indexes = NULL;
+        EACH_JSON(index, json_object_get(offer, "indexes"))
+            indexes = json_is_number(index) ? arena_format(a, "%s%s%.0f", text_or(indexes, ""),
+                                                           indexes ? "," : "", json_number_value(index))
+                                            : indexes;
+        const table_cell cells[] = {
+            {json_get_text(offer, "node"), GREEN},
+            {model_of(a, offer)},
+            {indexes},
+            {format_bytes(a, json_get_number(offer, "memory_unused_bytes")), PLAIN, true},
+            {format_whole(a, json_get_number(offer, "gpus_free"), ""), PLAIN, true},
+            {way_in(a, offer), json_get_text(offer, "warning") ? YELLOW : PLAIN}};
+        for (size_t i = 0; i < t.width; i++)
+            table_add(&t, cells[i]);
+    }
+    table_write(&t, s, out);
+}
+
+static void write_nearest(const json_t *near, const screen *s, buffer *out) {
+    AUTO_ARENA arena a = {0};
+    double free = json_get_number(near, "gpus_free").value,
+           fitting = json_get_number(near, "gpus_fitting").value;
+    screen_add_line(
+        s, PLAIN,
+        arena_format(
+            &a, "  %s: %.0f free (%s)%s", json_get_text(near, "node"), free,
+            text_or(model_of(&a, near), "model unknown"),
+            fitting == free
+                ? ""
+                : arena_format(
+                      &a, ", of which %.0f with enough memory; the most unused is %s", fitting,
+                      text_or(format_bytes(&a, json_get_number(near, "memory_unused_bytes")), "not known"))),
+        out);
+    EACH_JSON(holder, json_object_get(near, "idle_holders")) {
+        const char *who = text_or(json_get_text(holder, "user"), json_get_text(holder, "group"));
+        screen_add_line(s, YELLOW,
+                        arena_format(&a, "    %.0f held idle by %s%s%s (%s)",
+                                     json_get_number(holder, "gpus").value, text_or(who, ""), who ? "/" : "",
+                                     text_or(json_get_text(holder, "name"), ""),
+                                     json_get_text(holder, "workload")),
+                        out);
+    }
+}
+
+void free_write(const json_t *answer, const screen *s, buffer *out) {
+    const json_t *offers = json_object_get(answer, "items"), *nearest = json_object_get(answer, "nearest");
+    if (json_array_size(offers))
+        write_offers(offers, s, out);
+    else
+        buffer_add_text(
+            out,
+            json_array_size(nearest)
+                ? "Nothing fits. The nearest:\n"
+                : "Nothing fits, and no such GPU is free or held idle; `gpusight gpus` lists them all.\n");
+    EACH_JSON(near, nearest)
+        write_nearest(near, s, out);
+}

@@ -1,0 +1,32 @@
+/** Where to run now, and whether to buy more. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { column, figure, open, panel, phone, seriousFaults, shows, stat } from "./session";
+
+test("the link keeps what was asked for, and a miss names the idle holders", async (t) => {
+  const { page, go, api, complaints } = await open(t, ["--demo"]);
+  const question = "Where can I run now?";
+  await go("nodes");
+  await page.getByLabel("How many").fill("2");
+  const nodes = (await api("free?gpus=2")).items.map(({ node }: { node: string }) => node);
+  assert.ok(nodes.length);
+  await shows(column(page, question, "Node"), nodes);
+  await page.reload();
+  await shows(column(page, question, "Node"), nodes);
+  await page.getByLabel("How many").fill("64");
+  await panel(page, question).getByText("Nothing fits now. These are nearest.").waitFor();
+  assert.deepEqual([await seriousFaults(page), complaints], [[], []]);
+});
+
+test("capacity shows the API's figures, for all models and for one, on a phone", async (t) => {
+  const { page, go, api, complaints } = await open(t, ["--demo"], phone);
+  const { items, totals } = await api("capacity");
+  const gpus = async () => figure(await stat(page, "GPUs").textContent());
+  await go("capacity");
+  await shows(gpus, totals.gpus);
+  await panel(page, "In plain words").getByText(/cured without buying/).waitFor();
+  await panel(page, "By model").getByRole("link").last().click();
+  await shows(gpus, items.at(-1).gpus);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), phone.viewport.width);
+  assert.deepEqual([await seriousFaults(page), complaints], [[], []]);
+});

@@ -1,0 +1,67 @@
+import type { JSX } from "preact";
+import { withQuery } from "../api";
+import { bytes, gib, model, number, unknown } from "../format";
+import { useApi } from "../live";
+import { Answered, Link, Panel } from "../parts/Bits";
+import { Field, OfferingField } from "../parts/Filters";
+import { type Column, Rows } from "../parts/Table";
+import { here } from "../place";
+import type { FreeAnswer, NearMiss, Offer } from "../types";
+
+const mostShown = 10;
+
+const where: Column<Offer | NearMiss>[] = [
+  { title: "Node", fit: "name", telling: true, cell: (row) => <Link page="nodes" to={row.node} /> },
+  { title: "Model", fit: "name", cell: (row) => `${model(row.model)} ${row.mig_profile ?? ""}` },
+  { title: "Free", field: "gpus_free", format: number, telling: true },
+  { title: "Unused on each", field: "memory_unused_bytes", format: bytes },
+];
+
+const offerColumns: Column<Offer>[] = [...where,
+  { title: "How to get them", fit: "prose", telling: true, cell: ({ scheduler, ask_for, indexes, warning }) => (
+    <>{scheduler ? <>Ask {scheduler}: <code>{ask_for}</code></> : `GPU ${indexes.map((one) => one ?? unknown).join(", ")}`}
+      {warning && <span class="alarm"> But {warning}.</span>}</>) }];
+
+const nearColumns: Column<NearMiss>[] = [...where,
+  { title: "Idle holders in the way", fit: "prose", telling: true, cell: ({ idle_holders: holders }) => (holders.length
+    ? holders.map(({ workload, name, user, gpus }) => (
+      <p key={workload}><Link page="jobs" to={workload}>{name}</Link> of {user ?? unknown}, on {gpus}</p>)) : "None") }];
+
+const keyOf = (row: Offer | NearMiss): string => [row.node, row.model, row.mig_profile].join();
+
+function Answer({ route }: { route: string }): JSX.Element {
+  return (
+    <Answered live={useApi<FreeAnswer>(route)}>
+      {({ items, total, nearest }) => (total ? (
+        <>
+          <Rows columns={offerColumns} items={items} keyOf={keyOf} />
+          {total > items.length && <p class="quiet">The {items.length} tightest fits of {number(total)}.</p>}
+        </>
+      ) : (
+        <>
+          <p class="empty">Nothing fits now.{nearest.length > 0 && " These are nearest."}</p>
+          {nearest.length > 0 && <Rows columns={nearColumns} items={nearest} keyOf={keyOf} />}
+        </>
+      ))}
+    </Answered>
+  );
+}
+
+export function FreeGpusPanel(): JSX.Element {
+  const { need_gpus: gpus, need_gib: memory, need_model: words } = here().query;
+  // Less a rounding's worth, so that a size which is copied from the table finds its node.
+  const memory_bytes = memory && Math.round(Math.max(0, Number(memory) - 0.05) * gib);
+  const tools = (
+    <>
+      <Field name="need_gpus" label="How many" type="number" />
+      <Field name="need_gib" label="GiB unused on each" type="number" />
+      <OfferingField route="nodes" name="need_model" field="model" label="Of which kind" />
+    </>
+  );
+  return (
+    <Panel title="Where can I run now?" tools={tools}>
+      {gpus || memory || words ? <Answer route={withQuery("free", { gpus, memory_bytes, model: words, limit: mostShown })} />
+        : <p class="quiet">Say what you need, to see where it is free and healthy.</p>}
+    </Panel>
+  );
+}
