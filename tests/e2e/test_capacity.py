@@ -68,9 +68,13 @@ def test_a_uuid_that_a_shell_would_run_is_not_printed(exporter):
 
 
 def test_it_asks_over_ssh_with_no_hub(site):
-    site.add("box")
+    site.add("box", gpus=3).edit_recording(
+        ("12400 MiB, 28136 MiB, 87 %", "0 MiB, 40536 MiB, 0 %"), ("0x0000000000000044", "0x0")
+    )
     flags = ["-H", "box", *site.flags, "--json"]
-    free = [gpu["uuid"] for gpu in json.loads(gpusight("gpus", *flags).stdout)["items"] if gpu["state"] == "free"]
+    free = [
+        gpu["uuid"] for gpu in json.loads(gpusight("gpus", *flags).stdout)["items"] if gpu["state"] == "free"
+    ]
     [offer] = json.loads(gpusight("free", "--gpus", len(free), *flags).stdout)["items"]
     assert offer["uuids"] == free and gpusight("free", "--gpus", len(free) + 1, *flags).returncode == 1
 
@@ -88,7 +92,7 @@ def test_a_real_slurms_scattered_gpus_are_stranded(cleanup, start_hub):
 
     hub.wait("workloads?state=pending", 2)
     shows(gpus=8, held_gpus=6, waiting_gpus=0, stranded_gpus=0)
-    holds(hub.items("free")[0], scheduler="slurm", ask_for="--partition=gpu --gres=gpu:h100:1")
+    holds(hub.items("free")[0], scheduler="slurm", ask_for="--partition=debug --gres=gpu:h100:1")
     pair = slurm.submit("-N1", "--gres=gpu:2")
     shows(waiting_gpus=2, stranded_gpus=2, demand_peak_gpus=8)
     assert "2 free GPUs are stranded" in gpusight("capacity", "--hub", hub.url).stdout

@@ -28,10 +28,14 @@ def mailbox(cleanup):
 
 
 def told(webhook, path, key="findings"):
-    return [one for sent in webhook.requests if sent.path == path for one in json.loads(sent.body).get(key, [])]
+    return [
+        one for sent in webhook.requests if sent.path == path for one in json.loads(sent.body).get(key, [])
+    ]
 
 
-def test_hardware_goes_to_the_operators_and_waste_to_its_team(exporter, receiver, mailbox, start_hub, tmp_path):
+def test_hardware_goes_to_the_operators_and_waste_to_its_team(
+    exporter, receiver, mailbox, start_hub, tmp_path
+):
     node = exporter(
         series(0, "rack1", ROW_REMAP_FAILURE=1)
         + series(0, "rack2", {"pod": "a", "namespace": "vision"}, GPU_UTIL=0, FB_USED=900)
@@ -48,7 +52,9 @@ route:
   - {{node: "rack[2-3]", webhook: "{hook.url}/racks"}}
 """
     )
-    start_hub("--config", tmp_path / "hub.yaml", "--scrape", node.address, "--idle-after", "1s", *mailbox.flags)
+    start_hub(
+        "--config", tmp_path / "hub.yaml", "--scrape", node.address, "--idle-after", "1s", *mailbox.flags
+    )
     expected = {"/all": "123", "/vision": "2", "/pager": "1", "/racks": "23"}
 
     def racks():
@@ -65,7 +71,12 @@ def test_each_group_gets_last_weeks_digest_once(books, receiver, mailbox):
     hook, monday = receiver(), at("2026-11-30T00:00Z")
     jobs = [job(1, monday - 3600, monday + 7200, 2), job(2, monday, monday + 3600, account="speech")]
     flags = ["--timezone", "UTC", "--price", "2", *mailbox.flags]
-    flags += ["--route", f"kind=digest webhook={hook.url}/", "--route", "kind=digest group=speech mail=s@example.org"]
+    flags += [
+        "--route",
+        f"kind=digest webhook={hook.url}/",
+        "--route",
+        "kind=digest group=speech mail=s@example.org",
+    ]
     books.open(jobs, *flags)
     eventually(lambda: len(told(hook, "/", "digests")) == 2 and mailbox)
     [vision] = [one for one in told(hook, "/", "digests") if one["group"] == "vision"]
@@ -84,7 +95,9 @@ def test_a_digest_names_the_largest_offender(receiver, start_hub):
     digest = max(digests, key=lambda one: one["idle_gpu_seconds"] or 0)
     week = f"from={digest['from']}&to={digest['to']}&group={digest['group']}"
     worst = hub.items(f"report?by=workload&{week}&sort=-idle_gpu_seconds")[0]
-    holds(digest["largest_offender"], workload=worst["key"], idle_gpu_seconds=float(worst["idle_gpu_seconds"]))
+    holds(
+        digest["largest_offender"], workload=worst["key"], idle_gpu_seconds=float(worst["idle_gpu_seconds"])
+    )
 
 
 def test_check_sends_a_test_message_and_names_the_receiver_that_refuses(exporter, receiver, mailbox):

@@ -11,7 +11,9 @@
 #include "hub/engine.h"
 #include "store/format.h"
 
+#ifndef EPOCH
 #define EPOCH 1.8e9
+#endif
 
 typedef struct {
     char folder[32];

@@ -1,4 +1,5 @@
 /* Demand, waits and free GPUs, on a cluster of two-GPU nodes. */
+#define EPOCH 1.7e9 /* in the past, since no answer about capacity goes beyond the present */
 #include "simulated.h"
 
 #include "base/calendar.h"
@@ -23,7 +24,7 @@ static void add_waiting(simulation *s, int number, double gpus, const char *reas
 }
 
 static maybe total_of(simulation *s, const char *field) {
-    AUTO_JSON json_t *answer = recorder_ask(&s->hub, "capacity?since=1d");
+    AUTO_JSON json_t *answer = recorder_ask(&s->hub, "capacity?from=0");
     return json_get_number(json_object_get(answer, "totals"), field);
 }
 

@@ -1,4 +1,5 @@
 /* Alibaba's production trace, played through the fleet. Built without sanitizers, since it is long. */
+#define EPOCH 1.7e9 /* in the past, since no answer about capacity goes beyond the present */
 #include "recorded.h"
 
 #include "base/textfile.h"

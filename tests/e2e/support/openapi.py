@@ -103,8 +103,20 @@ ROUTES = {
     "history": ("A metric over time, as [time, value] points", HISTORY | PERIOD),
     "heatmap": ("One value for every GPU", {"by": "utilization, memory, temperature or owner"}),
     "queue": ("Waiting jobs and pods, and Slurm's nodes and partitions", {}),
-    "free": ("Where that many GPUs are free, the tightest fit first", {"gpus": "How many, on one node", "memory_bytes": "Unused on each", "model": "Words of the model's name", "node": "Only on this node"} | LIST),
-    "capacity": ("Demand against supply, by model; over 30 days unless given", {"model": "Words of the model's name"} | LIST | PERIOD),
+    "free": (
+        "Where that many GPUs are free, the tightest fit first",
+        {
+            "gpus": "How many, on one node",
+            "memory_bytes": "Unused on each",
+            "model": "Words of the model's name",
+            "node": "Only on this node",
+        }
+        | LIST,
+    ),
+    "capacity": (
+        "Demand against supply, by model; over 30 days unless given",
+        {"model": "Words of the model's name"} | LIST | PERIOD,
+    ),
 }
 OPEN_OBJECTS = {"labels", "evidence", "positions"}
 ROWS = {"node_states", "partitions", "reasons"}
@@ -121,7 +133,12 @@ def schema_of(values, name=""):
         usual = {
             "type": {
                 "reasons": "object",
-                "answers": "object", "pods": "object", "nearest": "object", "stranded_nodes": "object", "waits": "object", "points": "object",
+                "answers": "object",
+                "pods": "object",
+                "nearest": "object",
+                "stranded_nodes": "object",
+                "waits": "object",
+                "points": "object",
                 "critical": "number",
                 "critical_nodes": "number",
             }.get(name, "string")
