@@ -7,9 +7,11 @@ export interface Board { title: string; filters: Record<string, string>; panels:
 const gpus = (state: string): string => `sum(gpusight_gpus{state=~"${state}"})`;
 const onGpu = '{instance=~"$instance", gpu=~"$gpu"}';
 const gpuName = "{{instance}} GPU {{gpu}} {{GPU_I_PROFILE}}";
+/** An agent and a hub may both tell of a GPU. */
+const once = (query: string): string => `max by (instance, gpu, UUID, GPU_I_PROFILE, GPU_I_ID) (${query})`;
 const perGpu = (title: string, unit: string, name: string): Panel =>
-  ["chart", title, unit, { [gpuName]: `DCGM_FI_${name}${onGpu}` }];
-const memoryShare = (of = ""): string => `DCGM_FI_DEV_FB_USED${of} / (DCGM_FI_DEV_FB_USED${of} + DCGM_FI_DEV_FB_FREE${of})`;
+  ["chart", title, unit, { [gpuName]: once(`gpusight_gpu_${name}${onGpu}`) }];
+const memoryShare = (of = ""): string => `gpusight_gpu_memory_used_bytes${of} / gpusight_gpu_memory_total_bytes${of}`;
 const ofChosenJobs = (query: string): string => `${query} and on (workload) gpusight_workload_info${ofJob}`;
 const onItsGpus = (query: string): string =>
   `max by (UUID, Hostname, gpu) (${query}) and on (UUID) (${ofChosenJobs("gpusight_gpu_held_ratio")})`;
@@ -46,12 +48,12 @@ export const boards: Record<string, Board> = {
   ] },
   nodes: { title: "Nodes", filters: { instance: "gpusight_node_info", gpu: "gpusight_gpu_state" }, panels: [
     nodeTable,
-    perGpu("Utilization", "percent", "DEV_GPU_UTIL"), perGpu("Memory used", "mbytes", "DEV_FB_USED"),
-    ["chart", "Memory share", "percentunit", { [gpuName]: memoryShare(onGpu) }],
+    perGpu("Utilization", "percentunit", "utilization"), perGpu("Memory used", "bytes", "memory_used_bytes"),
+    ["chart", "Memory share", "percentunit", { [gpuName]: once(memoryShare(onGpu)) }],
     ["chart", "GPUs allocated", "none", { "{{node}}": `gpusight_node_gpus_allocated${onNode}` }],
-    perGpu("Temperature", "celsius", "DEV_GPU_TEMP"), perGpu("Power", "watt", "DEV_POWER_USAGE"),
-    perGpu("SM clock, MHz", "none", "DEV_SM_CLOCK"), perGpu("Tensor activity", "percentunit", "PROF_PIPE_TENSOR_ACTIVE"),
-    perGpu("PCIe received", "Bps", "PROF_PCIE_RX_BYTES"), perGpu("NVLink", "KBs", "DEV_NVLINK_BANDWIDTH_TOTAL"),
+    perGpu("Temperature", "celsius", "temperature_celsius"), perGpu("Power", "watt", "power_watts"),
+    perGpu("SM clock", "hertz", "sm_clock_hertz"), perGpu("Tensor activity", "percentunit", "tensor_activity"),
+    perGpu("PCIe received", "Bps", "pcie_rx_bytes_per_second"), perGpu("NVLink", "Bps", "nvlink_bytes_per_second_total"),
   ] },
   jobs: { title: "Training jobs",
     filters: filtersOf("gpusight_workload_info", "namespace", "group", "type", "name", "user", "state"),
@@ -63,7 +65,7 @@ export const boards: Record<string, Board> = {
       perInstance("Memory of each instance", "bytes", "gpusight_instance_memory_used_bytes"),
       perInstance("Memory share of each instance", "percentunit",
         "gpusight_instance_memory_used_bytes / gpusight_instance_memory_total_bytes"),
-      ["chart", "Utilization of each GPU", "percent", { "{{Hostname}} GPU {{gpu}}": onItsGpus("DCGM_FI_DEV_GPU_UTIL") }],
+      ["chart", "Utilization of each GPU", "percentunit", { "{{Hostname}} GPU {{gpu}}": onItsGpus("gpusight_gpu_utilization") }],
       ["chart", "Memory share of each GPU", "percentunit", { "{{Hostname}} GPU {{gpu}}": onItsGpus(memoryShare()) }],
     ] },
   quota: { title: "Quota", filters: filtersOf("gpusight_quota_used", "name", "group", "resource"),

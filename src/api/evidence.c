@@ -59,7 +59,7 @@ static bool is_for_vendors(gpu_field field) {
     return (field >= GPU_XID && field <= GPU_PCIE_REPLAYS) ||
            (field >= GPU_NVLINK_FLIT_ERRORS && field <= GPU_NVLINK_RECOVERY_EVENTS) ||
            field == GPU_NVLINKS_ACTIVE || field == GPU_TEMPERATURE || field == GPU_MEMORY_TEMPERATURE ||
-           field == GPU_POWER_LIMIT || field == GPU_THROTTLE_REASONS || field == GPU_ECC_ENABLED;
+           field == GPU_POWER_LIMIT || field == GPU_THROTTLE_REASONS || field >= GPU_ECC_ENABLED;
 }
 
 static void add_counters(arena *a, const fleet_node *node, buffer *out) {

@@ -18,6 +18,7 @@ typedef struct {
     string_array uuids, partitions;
     size_t free;
     maybe unused_bytes;
+    const char *vendor;
 } offer;
 
 #define ITEM offer
@@ -33,6 +34,7 @@ column_list free_columns(arena *a) {
                                    TEXTS("partitions", partitions),
                                    TEXT("selector", selector),
                                    TEXT("ask_for", ask_for),
+                                   TEXT("vendor", vendor),
                                    TEXT("warning", warning)};
     return COLUMNS(a, table);
 }
@@ -63,7 +65,8 @@ static offer *offer_of(arena *a, const vacancy *v, double gpus) {
                     demand_lack_of(v->node),
                     .partitions = l->partitions,
                     v->free,
-                    vacancies_unused_bytes(v->fitting.items[0])};
+                    vacancies_unused_bytes(v->fitting.items[0]),
+                    v->fitting.items[0]->gpu->vendor};
     for (size_t i = 0; i < (size_t)gpus; i++) {
         const gpu *g = v->fitting.items[i]->gpu;
         maybe unused = vacancies_unused_bytes(v->fitting.items[i]);

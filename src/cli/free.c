@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client.h"
+#include "model/gpu.h"
 #include "term/free.h"
 #include "term/views.h"
 
@@ -70,12 +71,19 @@ static bool print_variable(const json_t *offer, double gpus, error *err) {
         return error_set(err, "this machine's GPUs are given out by %s; ask it with %s",
                          json_get_text(offer, "scheduler"),
                          text_or(json_get_text(offer, "ask_for"), "a job"));
-    EACH_JSON(uuid, uuids) {
+    /* ROCm takes no UUID of this form, and numbers partitions in its own way. */
+    bool is_amd = text_equal(json_get_text(offer, "vendor"), VENDOR_AMD);
+    if (is_amd && json_get_text(offer, "mig_profile"))
+        return error_set(err, "the free GPUs are partitions, which --env cannot name; see `gpusight gpus`");
+    EACH_JSON(index, is_amd ? json_object_get(offer, "indexes") : NULL)
+        buffer_format(&list, "%s%.0f", index_at ? "," : "", json_number_value(index));
+    EACH_JSON(uuid, is_amd ? NULL : uuids) {
         is_safe &= span_only(span_of(json_string_value(uuid)), LETTERS DIGITS "-_/.");
         buffer_format(&list, "%s%s", uuid_at ? "," : "", text_or(json_string_value(uuid), ""));
     }
     if (is_safe)
-        printf("export CUDA_VISIBLE_DEVICES=%s\n", buffer_text(&list));
+        printf("export %s=%s\n", is_amd ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES",
+               buffer_text(&list));
     return is_safe ||
            error_set(
                err,

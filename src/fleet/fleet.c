@@ -78,6 +78,9 @@ fleet_gpu *fleet_find_gpu(const fleet_node *node, const gpu *reported) {
     EACH(device, node->devices)
         if (text_equal((*device)->gpu->uuid, reported->uuid))
             return reported->instance_id.known ? fleet_find_slice(*device, reported) : *device;
+    EACH(device, node->devices)
+        if (gpu_is_same_device((*device)->gpu, reported))
+            return reported->instance_id.known ? fleet_find_slice(*device, reported) : *device;
     return NULL;
 }
 

@@ -67,7 +67,8 @@ static bool is_another_machine(const fleet_node *node, const node_source *t) {
     EACH(own, node->devices)
         EACH(reported, t->report->devices)
             if (maybe_equal((*own)->gpu->index, (*reported)->index) &&
-                !text_equal((*own)->gpu->uuid, (*reported)->uuid))
+                gpu_is_amd((*own)->gpu) == gpu_is_amd(*reported) &&
+                !gpu_is_same_device((*own)->gpu, *reported))
                 return true;
     return false;
 }
@@ -152,6 +153,13 @@ static void merge_gpu(fleet *f, fleet_gpu *g, const gpu *reported, const node_so
     g->processes_listed |= fresh && t->report->lists_processes;
 }
 
+static bool lists_uuid(const node_report *report, const char *uuid) {
+    EACH(device, report->devices)
+        if (text_equal((*device)->uuid, uuid))
+            return true;
+    return false;
+}
+
 static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const node_source *t,
                          bool is_clone) {
     fleet *f = j->fleet;
@@ -160,6 +168,11 @@ static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const
         first->is_cloned = true;
         device = fleet_find_gpu(node, reported);
     }
+    if (!first && node->sources.count > 1)
+        EACH(own, node->devices)
+            device = gpu_is_same_device((*own)->gpu, reported) && !lists_uuid(t->report, (*own)->gpu->uuid)
+                         ? *own
+                         : device;
     if (!device) {
         device = new_gpu(f, node);
         device->is_cloned = first;

@@ -18,7 +18,9 @@ static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *liste
             continue;
         fleet_gpu *g = ARENA_NEW(&f->memory, fleet_gpu);
         gpu *unseen = ARENA_NEW(&f->memory, gpu);
-        *unseen = (gpu){.model = model, .index = known(index)};
+        *unseen = (gpu){.vendor = some_seen ? node->devices.items[0]->gpu->vendor : listing->vendor,
+                        .model = model,
+                        .index = known(index)};
         *g = (fleet_gpu){unseen,
                          unseen,
                          node,
@@ -35,7 +37,15 @@ static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *liste
  * once. */
 static void count_in_devices(fleet_node *node) {
     node_listing *listing = &node->listing;
-    double seen = (double)node->devices.count;
+    double seen = (double)node->devices.count, partitions = 0;
+    EACH(device, node->devices)
+        partitions += gpu_is_amd((*device)->gpu) ? (double)(*device)->slices.count : 0;
+    /* To a scheduler, each of AMD's partitions is a GPU. */
+    if (partitions > 0 && listing->gpus > seen) {
+        listing->gpus_offered = floor(listing->gpus_offered * seen / listing->gpus);
+        listing->gpus = seen;
+        listing->mode = MODE_MIG;
+    }
     if (!listing->may_count_shares || node->lists_only_held || seen == 0 || listing->gpus < 2 * seen)
         return;
     node->units_of_a_device = listing->gpus / seen;

@@ -39,6 +39,8 @@ static telling telling_of(const finding *f) {
                                       [XID_FATAL] = TELLS_OF_FATAL};
     if (f->kind == FINDING_XID)
         return of_xids[xid_find((int)f->baseline.value)->cause];
+    if (f->kind == FINDING_RESET)
+        return TELLS_OF_DOUBT;
     if (f->kind == FINDING_MEMORY_GROWTH)
         return TELLS_OF_GROWTH;
     /* It may be only its exporter that is silent. */
@@ -105,6 +107,8 @@ static const char *say_hardware(const inquiry *q) {
         return arena_format(q->memory, "Near its end, %s.", fact_of(q, seen));
     return q->picture && fleet_profile(&q->workload->stats)->xids_watched > 0
                ? "No fault of the hardware was seen."
+           : fleet_profile(&q->workload->stats)->is_on_amd > 0
+               ? "No fault of the hardware was seen, but resets of its GPUs were not watched."
                : "No fault of the hardware was seen, but its GPUs' Xids were not watched.";
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     double worked_gpus;               /* a bit for each, by its place in the workload */
     double unused_gpus, peak_total_bytes;
     double memory_part, memory_rose_at; /* of its fullest GPU, lately */
+    double is_on_amd;                   /* 1 or 0 */
     double xids_watched;                /* 1 once a source could have told of an Xid */
 
     double memory_full_at;                         /* when it last reached memory_part */

@@ -14,7 +14,7 @@ typedef struct {
     mean activity, power_part;
     double read_at, period_seconds, memory_part;
     uint64_t worked;
-    bool is_whole, is_throttled, xids_watched;
+    bool is_whole, is_throttled, xids_watched, is_on_amd;
 } glance;
 
 static glance look_at(const fleet_workload *w) {
@@ -32,7 +32,9 @@ static glance look_at(const fleet_workload *w) {
         mean_add(&seen.activity, activity, 1);
         seen.read_at = seen.period_seconds > 0 ? fmax(seen.read_at, g->read_at) : g->read_at;
         seen.period_seconds = fmax(seen.period_seconds, g->period_seconds);
-        seen.xids_watched |= gpu_get(v, GPU_XID).known || gpu_get(v, GPU_XID_COUNT).known;
+        seen.xids_watched |=
+            gpu_get(v, GPU_XID).known || gpu_get(v, GPU_XID_COUNT).known || gpu_get(v, GPU_RESETS).known;
+        seen.is_on_amd |= gpu_is_amd(g->gpu);
         if (is_alone && total_bytes > 0)
             seen.memory_part = fmax(seen.memory_part, gpu_get(v, GPU_MEMORY_USED).value / total_bytes);
         if (activity.value < BUSY_UTILIZATION)
@@ -125,6 +127,7 @@ static void advance(fleet *f, fleet_workload *w, double memory_seconds) {
     p->power_seconds += seen.power_part.weight > 0 ? seconds : 0;
     p->peak_total_bytes = fmax(p->peak_total_bytes, w->memory_used_bytes.value);
     p->xids_watched = p->xids_watched > 0 || seen.xids_watched;
+    p->is_on_amd = p->is_on_amd > 0 || seen.is_on_amd;
     if (!seen.is_whole)
         return;
     p->unused_gpus = 0;

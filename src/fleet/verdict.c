@@ -128,7 +128,10 @@ static void add_use(judgement *j, bool was_cut_short) {
         buffer_add_text(&j->out, " Ask for the same next time.");
     else if (j->out.size == bare && j->idle >= 0.3 && !is_starved(j))
         buffer_add_text(&j->out, " Move the steps that need no GPU into a job of their own.");
-    if (!j->sm.known)
+    if (!j->sm.known && fleet_profile(j->stats)->is_on_amd > 0)
+        buffer_add_text(&j->out,
+                        " Utilization only says that a kernel ran, not how much of the GPU it filled.");
+    else if (!j->sm.known)
         buffer_add_text(&j->out, " Utilization only says that a kernel ran, and its own SM activity was not "
                                  "measured: for that, add DCGM_FI_PROF_SM_ACTIVE to dcgm-exporter's "
                                  "counters, or run gpusight's agent on Hopper or later.");

@@ -15,6 +15,9 @@
     KIND(FINDING_POWER_BRAKE, "power_brake") \
     KIND(FINDING_PCIE, "pcie") \
     KIND(FINDING_NVLINK, "nvlink") \
+    KIND(FINDING_XGMI, "xgmi") \
+    KIND(FINDING_RESET, "reset") \
+    KIND(FINDING_UNHEALTHY, "unhealthy") \
     KIND(FINDING_FABRIC, "fabric") \
     KIND(FINDING_GPU_MISSING, "gpu_missing") \
     KIND(FINDING_NODE_DOWN, "node_down") \

@@ -1,10 +1,40 @@
 #include "model/gpu.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "base/text.h"
+#include "model/partition.h"
+
+#define MADE_UUID_PREFIX "place-"
+/* No device has as much. */
+#define TOO_MUCH_MEMORY_BYTES (512 * 1024 * MIB)
+
+bool gpu_is_amd(const gpu *g) {
+    return text_equal(g->vendor, VENDOR_AMD);
+}
+
+const char *gpu_make_uuid(arena *a, const char *node, const gpu *g) {
+    return arena_format(a, MADE_UUID_PREFIX "%016" PRIx64 "-%s-%.0f", map_stable_hash(span_of(node), 0),
+                        g->vendor, g->index.value);
+}
+
+bool gpu_has_made_uuid(const gpu *g) {
+    return span_starts(span_of(g->uuid), MADE_UUID_PREFIX);
+}
+
+bool gpu_is_same_device(const gpu *a, const gpu *b) {
+    if (text_equal(a->uuid, b->uuid))
+        return true;
+    if (!text_equal(a->vendor, b->vendor) || !a->index.known || !maybe_equal(a->index, b->index))
+        return false;
+    return gpu_is_amd(a) && a->serial && b->serial
+               ? text_equal(a->serial, b->serial)
+               : gpu_is_amd(a) || gpu_has_made_uuid(a) || gpu_has_made_uuid(b);
+}
 
 /* A scheduler writes `NVIDIA A30` as NVIDIA-A30 or nvidia_a30. A space in `word` is any mark. */
 static bool model_has_word(const char *model, const char *word) {
@@ -21,6 +51,8 @@ static bool model_has_word(const char *model, const char *word) {
 }
 
 double gpu_profile_share(const char *model, const char *profile) {
+    if (partition_count(model, profile))
+        return 1.0 / partition_count(model, profile);
     span name = span_of(profile);
     bool only_an_a30_has_it =
         span_starts(name, "1g.6gb") || span_starts(name, "2g.12gb") || span_starts(name, "4g.24gb");
@@ -42,6 +74,8 @@ const char *gpu_fault(const gpu *g) {
         return "row remap failed";
     if (maybe_above(gpu_get(&g->values, GPU_ECC_UNCORRECTED), 0))
         return "uncorrected memory errors";
+    if (maybe_equal(gpu_get(&g->values, GPU_REPORTED_HEALTHY), known(0)))
+        return "its exporter calls it unhealthy";
     return NULL;
 }
 
@@ -83,11 +117,45 @@ static void sum_over_slices(gpu *device, gpu_field field, bool by_share) {
         gpu_set_maybe(&device->values, field, by_share && maybe_above(sum, 1) ? known(1) : sum);
 }
 
+/* Partition 0 speaks for the device, and the zeros of the others mean nothing. */
+static void settle_partitions(gpu *device) {
+    const field_mask memory =
+        GPU_FIELD_BIT(GPU_MEMORY_USED) | GPU_FIELD_BIT(GPU_MEMORY_FREE) | GPU_FIELD_BIT(GPU_MEMORY_TOTAL);
+    gpu *first = NULL;
+    double sum = 0, others = 0;
+    EACH(slice, device->slices) {
+        gpu_values *values = &(*slice)->values;
+        sum += gpu_get(values, GPU_MEMORY_TOTAL).value;
+        if ((*slice)->instance_id.value == 0) {
+            first = *slice;
+            continue;
+        }
+        values->known &= gpu_get(values, GPU_MEMORY_TOTAL).known ? memory : 0;
+        others = fmax(others, gpu_get(values, GPU_MEMORY_TOTAL).value);
+    }
+    if (!first)
+        return;
+    gpu_fill(&device->values, &first->values, ~memory);
+    double total = gpu_get(&first->values, GPU_MEMORY_TOTAL).value;
+    bool all_repeat_it = sum > TOO_MUCH_MEMORY_BYTES;
+    if (!all_repeat_it && (total <= 1.5 * others || device->slices.count == 1))
+        return;
+    /* Its memory is the whole device's too. */
+    gpu_fill(&device->values, &first->values, memory);
+    EACH(slice, device->slices)
+        if (*slice == first || all_repeat_it || others == 0) {
+            (*slice)->values.known &= ~memory;
+            gpu_set(&(*slice)->values, GPU_MEMORY_TOTAL, total / (double)device->slices.count);
+        }
+}
+
 void gpu_settle(gpu *device) {
     settle_memory(&device->values);
     if (!device->slices.count)
         return;
     device->mig_enabled = true;
+    if (gpu_is_amd(device))
+        settle_partitions(device);
     field_mask card_fields = gpu_card_fields();
     EACH(slice, device->slices)
         gpu_fill(&device->values, &(*slice)->values, card_fields);

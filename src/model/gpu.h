@@ -26,6 +26,15 @@ typedef struct gpu {
     ARRAY(struct gpu *) slices;
 } gpu;
 
+#define VENDOR_AMD "amd"
+#define VENDOR_NVIDIA "nvidia"
+
+bool gpu_is_amd(const gpu *g);
+/* For a GPU whose source gives none that can be used. It is the same in every run and release. */
+const char *gpu_make_uuid(arena *a, const char *node, const gpu *g);
+bool gpu_has_made_uuid(const gpu *g);
+/* Of two reports from one machine. AMD's tools disagree about UUIDs, and often give none. */
+bool gpu_is_same_device(const gpu *a, const gpu *b);
 /* 1 for a device; for a slice, its part of the device's compute slices. */
 double gpu_share(const gpu *g);
 /* The same for a profile such as 3g.40gb. Either may be NULL. */

@@ -202,6 +202,13 @@ const field_info gpu_fields[GPU_FIELD_COUNT] = {
         .dcgm = {DEV "VGPU_LICENSE_STATUS", 1}},
     [GPU_ECC_ENABLED] = {"ecc_enabled", "1 if ECC is on", FLAG,
         .dcgm = {DEV "ECC_CURRENT", 1}, .smi = {"ecc.mode.current", 1}},
+
+    [GPU_THERMAL_THROTTLE] = {"thermal_throttle", "Part of the time in which it is slowed by heat", RATIO},
+    [GPU_RETIRED_PAGES] = {"retired_pages", "Pages retired for any error", EVENTS},
+    [GPU_PCIE_ERRORS] = {"pcie_errors", "Uncorrected errors of the PCIe interface", EVENTS},
+    [GPU_XGMI_ERRORS] = {"xgmi_errors", "Uncorrected errors of the XGMI links", EVENTS},
+    [GPU_RESETS] = {"resets", "Times that the driver has had to reset it", EVENTS},
+    [GPU_REPORTED_HEALTHY] = {"reported_healthy", "1 if its exporter calls it healthy", FLAG},
 };
 /* clang-format on */
 

@@ -54,6 +54,15 @@ gpu *reading_slice(reading *r, node_report *node, gpu *device, double instance_i
     return slice;
 }
 
+void reading_remake_uuids(reading *r, node_report *node, const char *name) {
+    EACH(device, node->devices)
+        if (gpu_has_made_uuid(*device)) {
+            (*device)->uuid = gpu_make_uuid(&r->memory, name, *device);
+            EACH(slice, (*device)->slices)
+                (*slice)->uuid = (*device)->uuid;
+        }
+}
+
 void reading_settle(reading *r) {
     EACH(node, r->nodes)
         EACH(device, (*node)->devices)

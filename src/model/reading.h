@@ -72,8 +72,9 @@ typedef struct {
     bool is_withdrawn;           /* it is stale only because it is no longer asked */
     const node_listing *listing; /* from a scheduler; else NULL */
     bool has_dynamic_claims, lacks_kernel_log;
-    bool is_recalled; /* no source said it: it is from the registry of nodes */
-    bool only_joins;  /* it may be a machine with no GPU, so it makes no node of its own */
+    bool has_unplaced_uuids; /* made up before its name was known */
+    bool is_recalled;        /* no source said it: it is from the registry of nodes */
+    bool only_joins;         /* it may be a machine with no GPU, so it makes no node of its own */
 } node_report;
 
 /* A line of its own among the sources, about one part of a source. */
@@ -95,11 +96,14 @@ typedef struct {
     ARRAY(quota) quotas;
     ARRAY(source_note) notes;
     ARRAY(quiet_target) quiet_targets;
-    maybe jobs_known_until; /* a job that ended before then has been told of */
-    const char *metrics;    /* text to add to the hub's /metrics, or NULL */
-    const char *warning;    /* a fault that leaves the rest true, or NULL */
-    bool is_partial;        /* so a node that it lacks need not be down */
-    double skew_seconds;    /* by which its source's clock is ahead */
+    maybe jobs_known_until;         /* a job that ended before then has been told of */
+    const char *metrics;            /* text to add to the hub's /metrics, or NULL */
+    const char *warning;            /* a fault that leaves the rest true, or NULL */
+    const char *why_empty;          /* where the exporter says why it lists no GPU; else NULL */
+    const char *unknown_gpu_metric; /* one that no dialect has, or NULL */
+    bool may_stand_still;           /* its figures need not change while nothing runs */
+    bool is_partial;                /* so a node that it lacks need not be down */
+    double skew_seconds;            /* by which its source's clock is ahead */
 } reading;
 
 reading *reading_new(void);
@@ -111,6 +115,8 @@ bool reading_has_room(reading *r);
 /* These find the device or slice, or add it. NULL past MAX_GPUS_ON_A_NODE. */
 gpu *reading_device(reading *r, node_report *node, span uuid);
 gpu *reading_slice(reading *r, node_report *node, gpu *device, double instance_id);
+/* Makes anew, from `name`, the UUIDs that were made up. */
+void reading_remake_uuids(reading *r, node_report *node, const char *name);
 /* Call once, when everything has been added. */
 void reading_settle(reading *r);
 

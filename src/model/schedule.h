@@ -64,6 +64,7 @@ typedef struct {
     scheduler scheduler;
     double cpus_reserved; /* for the system */
     const char *selector; /* a label that picks nodes like it, as NAME=VALUE */
+    const char *vendor;   /* NULL unless the scheduler says */
 } node_listing;
 
 typedef struct {

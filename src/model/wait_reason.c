@@ -39,6 +39,7 @@ static const struct {
     {"QOS*", "a limit of its QOS holds it back"},
     {"Unschedulable*Insufficient *gpu*", "no node that it may use has enough free GPUs"},
     {"Unschedulable*Insufficient nvidia.com/*", "no node that it may use has enough free GPUs"},
+    {"Unschedulable*Insufficient amd.com/*", "no node that it may use has enough free GPUs"},
     {"Unschedulable*Insufficient*", "no node that it may use has enough free CPU, memory or other resources"},
     {"Unschedulable*PersistentVolumeClaim*", "a volume that it needs is not ready"},
     {"Unschedulable*", "no node fits what it asks for"},

@@ -208,7 +208,7 @@ driver *driver_start(struct event_base *loop, double interval_seconds, const cha
                   interval_seconds,
                   changed,
                   context,
-                  .kernel_log = kernel_log_open(rootfs),
+                  .kernel_log = kernel_log_open(rootfs, "Xids 79, 119 and 120"),
                   .retry_seconds = RETRY_SECONDS,
                   .patience_seconds = FIRST_PATIENCE_SECONDS};
     d->watchdog = memory_checked(evtimer_new(loop, on_watchdog, d));

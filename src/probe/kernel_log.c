@@ -12,14 +12,14 @@
 /* A read gives one whole record, and fails if that does not fit. */
 #define LONGEST_RECORD_BYTES 8192
 
-kernel_log kernel_log_open(const char *rootfs) {
+kernel_log kernel_log_open(const char *rootfs, const char *else_missed) {
     AUTO_ARENA arena a = {0};
     const char *path = arena_format(&a, "%s/dev/kmsg", rootfs);
     kernel_log log = {open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     if (log.fd < 0)
-        log_line("warning: cannot read %s (%s), so Xids 79, 119 and 120 are not seen; give the agent "
+        log_line("warning: cannot read %s (%s), so %s are not seen; give the agent "
                  "CAP_SYSLOG and that device",
-                 path, strerror(errno));
+                 path, strerror(errno), else_missed);
     return log;
 }
 
@@ -47,21 +47,35 @@ static bool read_record(span line, logged_xid *xid, double *seconds) {
     return true;
 }
 
-void kernel_log_read(kernel_log *log, void (*visit)(void *context, logged_xid xid), void *context) {
+void kernel_log_read_lines(kernel_log *log, void (*visit)(void *context, span record), void *context) {
     char bytes[LONGEST_RECORD_BYTES];
     /* EPIPE says that records were overwritten before they were read. */
     for (ssize_t size;
          log->fd >= 0 && ((size = read(log->fd, bytes, sizeof bytes)) > 0 || (size < 0 && errno == EPIPE));)
         for (span rest = {bytes, size > 0 ? (size_t)size : 0}, line;
-             buffer_next_line(&log->partial, &rest, &line); buffer_truncate(&log->partial, 0)) {
-            logged_xid xid = {0};
-            double seconds = 0;
-            struct timespec now;
-            if (!read_record(line, &xid, &seconds))
-                continue;
-            clock_gettime(CLOCK_MONOTONIC, &now);
-            xid.age_seconds = (maybe){(double)now.tv_sec - seconds, !log->is_past_backlog};
-            visit(context, xid);
-        }
+             buffer_next_line(&log->partial, &rest, &line); buffer_truncate(&log->partial, 0))
+            visit(context, line);
     log->is_past_backlog = true;
+}
+
+typedef struct {
+    const kernel_log *log;
+    void (*visit)(void *context, logged_xid xid);
+    void *context;
+} xid_visitor;
+
+static void visit_xid(void *context, span record) {
+    const xid_visitor *v = context;
+    logged_xid xid = {0};
+    double seconds = 0;
+    struct timespec now;
+    if (!read_record(record, &xid, &seconds))
+        return;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    xid.age_seconds = (maybe){(double)now.tv_sec - seconds, !v->log->is_past_backlog};
+    v->visit(v->context, xid);
+}
+
+void kernel_log_read(kernel_log *log, void (*visit)(void *context, logged_xid xid), void *context) {
+    kernel_log_read_lines(log, visit_xid, &(xid_visitor){log, visit, context});
 }

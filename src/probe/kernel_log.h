@@ -1,4 +1,4 @@
-/* Xids from /dev/kmsg, since NVML's events do not carry them all. */
+/* /dev/kmsg, for the Xids that NVML's events do not carry, and for AMD's resets. */
 #pragma once
 
 #include "base/buffer.h"
@@ -17,7 +17,8 @@ typedef struct {
 } kernel_log;
 
 /* Says in our own log if it may not be read. `rootfs` is empty for /. */
-kernel_log kernel_log_open(const char *rootfs);
+kernel_log kernel_log_open(const char *rootfs, const char *else_missed);
 void kernel_log_close(kernel_log *log);
-/* Never blocks. */
+/* These never block. */
+void kernel_log_read_lines(kernel_log *log, void (*visit)(void *context, span record), void *context);
 void kernel_log_read(kernel_log *log, void (*visit)(void *context, logged_xid xid), void *context);

@@ -23,8 +23,8 @@ static const gpu *slice_named(const gpu *device, span id, span instance) {
     return NULL;
 }
 
-/* GPU-UUID, MIG-UUID, MIG-GPU-UUID/INSTANCE/N on drivers before 470, an index, or GKE's nvidia0 and
- * nvidia0/gi3. */
+/* GPU-UUID, MIG-UUID, MIG-GPU-UUID/INSTANCE/N on drivers before 470, an index, GKE's nvidia0 and nvidia0/gi3,
+ * or AMD's PCI address and amdgpu_xcp_1. */
 static const gpu *gpu_named(const node_report *node, span id) {
     span rest = id, name, instance = {0};
     long index = 0;
@@ -34,7 +34,9 @@ static const gpu *gpu_named(const node_report *node, span id) {
     span_drop_prefix(&instance, "gi");
     EACH(each, node->devices) {
         const gpu *device = *each;
-        bool named = span_is(name, device->uuid) || span_is(name, text_or(device->device_file, "-")) ||
+        bool named = span_is(name, device->uuid) ||
+                     (!device->slices.count && gpu_same_bus(name, span_of(device->pci_bus_id))) ||
+                     span_is(name, text_or(device->device_file, "-")) ||
                      (span_integer(name, &index) && maybe_equal(device->index, known((double)index)));
         const gpu *found =
             named && !instance.size ? device : slice_named(device, id, named ? instance : span_of(""));
@@ -65,8 +67,9 @@ void kubelet_listing_report(const Kubelet__Listing *listing, reading *r, node_re
         for (size_t c = 0; c < pod->n_containers; c++)
             for (size_t d = 0; d < pod->containers[c]->n_devices; d++) {
                 const Kubelet__Devices *devices = pod->containers[c]->devices[d];
-                for (size_t i = 0;
-                     i < devices->n_ids && span_starts(span_of(devices->resource), "nvidia.com/"); i++)
+                span resource = span_of(devices->resource);
+                bool is_gpu = span_starts(resource, "nvidia.com/") || span_starts(resource, "amd.com/");
+                for (size_t i = 0; is_gpu && i < devices->n_ids; i++)
                     add_claim(r, node, devices->ids[i],
                               (owner){SCHEDULER_KUBERNETES, pod->name, .group = pod->space,
                                       .container = pod->containers[c]->name});

@@ -132,6 +132,12 @@ static void name_environment(const process_directory *directory, const char *id,
     o->user = text_or(o->user, user);
 }
 
+void owner_identify_by_pid(arena *a, process *p) {
+    if (!holds_nothing(p->name))
+        p->owner =
+            (owner){SCHEDULER_PROCESS, arena_format(a, "%ld", p->pid), base_name(p->name), .unsure = true};
+}
+
 void owner_identify(arena *a, const process_directory *directory, process *p) {
     bool on_windows = p->name && strchr(p->name, '\\'); /* under WSL, its pid is not one of ours */
     const process_facts *facts = on_windows ? NULL : directory->process(directory->context, p->pid);
@@ -142,12 +148,10 @@ void owner_identify(arena *a, const process_directory *directory, process *p) {
         p->genv_id = genv_id_of(directory, facts);
     }
     owner *o = &p->owner;
-    if (holds_nothing(p->name))
+    if (!facts)
+        owner_identify_by_pid(a, p);
+    if (!facts || holds_nothing(p->name))
         return;
-    if (!facts) {
-        *o = (owner){SCHEDULER_PROCESS, arena_format(a, "%ld", p->pid), base_name(p->name), .unsure = true};
-        return;
-    }
 
     const process_facts *root = tree_root(directory, facts);
     const cgroup_facts *cgroup = &facts->cgroup, *own = &directory->own_cgroup;

@@ -31,3 +31,5 @@ typedef struct {
 
 /* Fills in the user and the owner of a process whose pid and name are set. */
 void owner_identify(arena *a, const process_directory *directory, process *p);
+/* Where nothing is known of it but its pid and name. */
+void owner_identify_by_pid(arena *a, process *p);

@@ -47,7 +47,8 @@ static void renew_cache(process_scanner *c) {
     c->cached_at = clock_now().steady;
     c->boot_at = procfs_boot_time(c->paths.procfs, &c->text).value;
     c->own_cgroup = procfs_cgroup(&c->cache, c->paths.procfs, "self", &c->text);
-    c->has_real_driver = access(arena_format(&a, "%s/driver/nvidia", c->paths.procfs), F_OK) == 0;
+    c->has_real_driver = access(arena_format(&a, "%s/driver/nvidia", c->paths.procfs), F_OK) == 0 ||
+                         access(arena_format(&a, "%s/module/amdgpu/initstate", c->paths.sysfs), F_OK) == 0;
     c->sees_every_pid = procfs_sees_every_pid(c->paths.procfs, &c->text);
 }
 

@@ -98,7 +98,7 @@ gpu_access procfs_gpu_access(const char *procfs, long pid) {
     for (const struct dirent *entry; access != GPU_OPEN && (entry = readdir(files));) {
         char target[256] = "";
         if (readlinkat(dirfd(files), entry->d_name, target, sizeof target - 1) > 0)
-            access = strstr(target, "/dev/nvidia") ? GPU_OPEN : GPU_NOT_OPEN;
+            access = strstr(target, "/dev/nvidia") || strstr(target, "/dev/kfd") ? GPU_OPEN : GPU_NOT_OPEN;
     }
     closedir(files);
     return access;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/worker.h"
+#include "probe/amd/reader.h"
 #include "probe/driver.h"
 #include "probe/kubelet.h"
 
@@ -16,6 +17,7 @@ struct sampler {
     struct event_base *loop;
     sampler_config config;
     driver *driver;
+    amd_reader *amd;
     kubelet *kubelet;
     process_scanner *scanner;
     worker *naming;
@@ -29,6 +31,7 @@ static reading *new_draft(const sampler *s) {
     reading *r = reading_new();
     node_report *node = reading_add_node(r, s->config.node_name, NAME_OF_HOST);
     driver_report(s->driver, r, node);
+    amd_reader_report(s->amd, r, node);
     if (s->kubelet)
         kubelet_report(s->kubelet, r, node);
     reading_settle(r);
@@ -85,7 +88,7 @@ static void on_driver(void *context) {
     sampler *s = context;
     s->heard_driver = true;
     s->superseded = s->naming != NULL;
-    if (s->kubelet && !s->heard_kubelet)
+    if ((s->kubelet && !s->heard_kubelet) || !amd_reader_is_ready(s->amd))
         return;
     if (!s->naming) {
         s->scan_stuck = false;
@@ -110,6 +113,11 @@ static void on_driver(void *context) {
         publish_without_owners(s);
 }
 
+static void on_amd(void *context) {
+    if (((sampler *)context)->heard_driver)
+        on_driver(context);
+}
+
 static void on_kubelet(void *context) {
     sampler *s = context;
     bool first = !s->heard_kubelet;
@@ -123,6 +131,7 @@ sampler *sampler_start(struct event_base *loop, sampler_config config) {
     *s = (sampler){loop, config,
                    driver_start(loop, config.interval_seconds, config.paths.rootfs, on_driver, s),
                    .scanner = process_scan_new(config.paths)};
+    s->amd = amd_reader_start(loop, config.interval_seconds, config.paths, on_amd, s);
     s->overdue = memory_checked(evtimer_new(loop, on_overdue, s));
     if (config.kubelet_socket)
         s->kubelet = kubelet_start(loop, config.kubelet_socket, config.interval_seconds, on_kubelet, s);
@@ -133,6 +142,7 @@ void sampler_stop(sampler *s) {
     if (!s)
         return;
     driver_stop(s->driver);
+    amd_reader_stop(s->amd);
     kubelet_stop(s->kubelet);
     event_free(s->overdue);
     reading_free(s->latest);

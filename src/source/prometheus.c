@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "net/url.h"
+#include "source/scrape/dialect_table.h"
 #include "source/source.h"
 
 #define FIRST_WINDOW_SECONDS 300
@@ -66,8 +67,8 @@ static void on_fetched(void *context, fetch_outcome outcome) {
             clock_spell_duration(&r->memory, fabs(r->skew_seconds)),
             r->skew_seconds > 0 ? "ahead of" : "behind");
     else if (!r->nodes.count)
-        r->warning = "it has no recent DCGM_FI_* series; check that it scrapes dcgm-exporter or the agent, "
-                     "and the tenant";
+        r->warning = "it has no recent DCGM_FI_* or other GPU series; check the tenant, and that it scrapes "
+                     "one of " KNOWN_EXPORTERS;
     source_deliver(a->handle, r, 3 * took);
 }
 

@@ -41,7 +41,7 @@ static const detail profile_figures[] = {
     OF_PROFILE(starved_seconds), OF_PROFILE(throttled_seconds),   OF_PROFILE(startup_seconds),
     OF_PROFILE(power_part),      OF_PROFILE(power_seconds),       OF_PROFILE(worked_gpus),
     OF_PROFILE(unused_gpus),     OF_PROFILE(peak_total_bytes),    OF_PROFILE(memory_part),
-    OF_PROFILE(memory_rose_at),  OF_PROFILE(xids_watched)};
+    OF_PROFILE(memory_rose_at),  OF_PROFILE(xids_watched),        OF_PROFILE(is_on_amd)};
 
 static json_t *outcome_to_json(const workload_outcome *o) {
     json_t *kept = json_pack("{ss so so}", "cause", cause_names[o->cause], "summary",

@@ -127,6 +127,7 @@ static table_cell model(const place *p) {
     span name = span_of(json_get_text(p->item, "model"));
     const char *profile = json_get_text(p->item, "mig_profile");
     span_drop_prefix(&name, "NVIDIA ");
+    span_drop_prefix(&name, "AMD Instinct ");
     span_drop_prefix(&name, "GeForce ");
     const char *shown = arena_text(p->memory, name);
     return (table_cell){profile && shown ? arena_format(p->memory, "%s %s", shown, profile)

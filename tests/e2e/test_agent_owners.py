@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
+from support.amd import mi300x, write_sysfs
 from support.base import MIB, eventually, holds
 from support.machine import Machine
 from support.nvml import h100, mig_slice
@@ -104,6 +105,25 @@ def pod(name, resource, *ids):
     return field(1, field(1, name), field(2, "ml"), field(3, field(1, "main"), devices))
 
 
+def serve_pods(pods, tmp_path, cleanup):
+    kubelet = grpc.server(ThreadPoolExecutor(1))
+    lister = {"List": grpc.unary_unary_rpc_method_handler(lambda *call: b"".join(pods))}
+    kubelet.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("v1.PodResourcesLister", lister)])
+    kubelet.add_insecure_port(f"unix:{tmp_path}/k.sock")
+    kubelet.start()
+    cleanup(kubelet.stop, 0)
+
+
+def test_the_kubelet_names_pods_on_amds_gpus_and_partitions(driver, start_agent, tmp_path, cleanup):
+    machine = Machine(tmp_path)
+    write_sysfs(machine, [mi300x(0), mi300x(1, mode="DPX")])
+    ids = {"whole": "0000:10:00.0", "first": "0000:11:00.0", "second": "amdgpu_xcp_10"}
+    serve_pods([pod(name, "amd.com/gpu", own) for name, own in ids.items()], tmp_path, cleanup)
+    agent = start_agent(driver([]), *machine.flags, "-k", "--kubelet-socket", tmp_path / "k.sock")
+    for name, place in {"whole": dict(gpu="0"), "first": dict(GPU_I_ID="0"), "second": dict(GPU_I_ID="1")}.items():
+        eventually(lambda: agent.metric("gpusight_gpu_claim_info", workload_key=name, **place) == [1])
+
+
 def test_the_kubelet_names_pods_on_whole_sliced_and_shared_gpus(
     driver, start_agent, start_hub, tmp_path, cleanup
 ):
@@ -118,12 +138,7 @@ def test_the_kubelet_names_pods_on_whole_sliced_and_shared_gpus(
     )
     agent = start_agent(gpus, "-k", "--kubelet-socket", tmp_path / "k.sock")
     assert agent.metric("gpusight_agent_fault", cause="kubelet") == [1]
-    kubelet = grpc.server(ThreadPoolExecutor(1))
-    lister = {"List": grpc.unary_unary_rpc_method_handler(lambda *call: b"".join(pods))}
-    kubelet.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("v1.PodResourcesLister", lister)])
-    kubelet.add_insecure_port(f"unix:{tmp_path}/k.sock")
-    kubelet.start()
-    cleanup(kubelet.stop, 0)
+    serve_pods(pods, tmp_path, cleanup)
     eventually(
         lambda: agent.metric("DCGM_FI_DEV_GPU_UTIL", pod="whole", namespace="ml", container="main") == [0]
     )

@@ -92,7 +92,7 @@ def test_a_real_slurms_scattered_gpus_are_stranded(cleanup, start_hub):
 
     hub.wait("workloads?state=pending", 2)
     shows(gpus=8, held_gpus=6, waiting_gpus=0, stranded_gpus=0)
-    holds(hub.items("free")[0], scheduler="slurm", ask_for="--partition=debug --gres=gpu:h100:1")
+    holds(hub.items("free")[0], scheduler="slurm", ask_for="--partition=gpu --gres=gpu:h100:1")
     pair = slurm.submit("-N1", "--gres=gpu:2")
     shows(waiting_gpus=2, stranded_gpus=2, demand_peak_gpus=8)
     assert "2 free GPUs are stranded" in gpusight("capacity", "--hub", hub.url).stdout

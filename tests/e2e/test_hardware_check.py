@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+from support.amd import mi300x, write_sysfs
 from support.base import LABS, ROOT
+from support.machine import Machine
 from support.nvml import h100
 from support.sshd import RECORDING, write_script
 
@@ -30,3 +32,21 @@ def test_the_bundle_runs_elsewhere_and_prints_each_difference(tmp_path, driver):
         done.stdout + done.stderr
     )
     assert "ssh gives" not in done.stdout and "missing" not in done.stdout and done.returncode == 1
+
+
+@pytest.mark.long
+def test_amd_gpus_are_compared_with_amd_smi(tmp_path):
+    subprocess.run([ROOT / "tests/hardware/bundle", tmp_path / "bundle"], check=True)
+    machine = Machine(tmp_path)
+    write_sysfs(machine, [mi300x(0, busy=50)])
+    write_script(
+        tmp_path / "amd-smi",
+        """case $1 in
+        list) printf 'gpu,gpu_bdf,gpu_uuid\\n0,0000:10:00.0,11ff74a1-0000-1000-8022-334455667700\\n' ;;
+        metric) printf 'gpu,gfx_activity,socket_power,edge,hotspot,total_vram\\n0,50,400,N/A,45,196608\\n' ;;
+        esac""",
+    )
+    env = os.environ | {"PATH": f"{tmp_path}:/usr/bin:/bin", "GPUSIGHT_SYSFS": f"{machine.root}/sys"}
+    done = subprocess.run([tmp_path / "bundle/check"], capture_output=True, text=True, env=env)
+    assert "socket_power: amd-smi gives 400, agent gives 140" in done.stdout, done.stdout + done.stderr
+    assert "10 values compared, 2 differ." in done.stdout and done.returncode == 1

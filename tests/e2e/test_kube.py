@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.amd import exported, mi300x
 from support.base import MIB, eventually, gpusight, holds
 from support.exporter import series
 from support.kube import CHART, Kube, container, template
@@ -537,3 +538,22 @@ def test_the_queue_gives_the_schedulers_and_kueues_reasons(kube, start_hub):
     assert sorted(reason["gpus"] for reason in hub.get("queue")["reasons"]) == [3, 4]
     holds(hub.items("capacity")[0], gpus=2, waiting_gpus=7, stranded_gpus=2)
     holds(hub.items("free")[0], scheduler="kubernetes", selector="nvidia.com/gpu.product=NVIDIA-H100")
+
+
+def test_amd_nodes_pods_quotas_and_exporters_are_found(kube, start_hub, exporter):
+    named = {"amd.com/gpu.product-name": "AMD_Instinct_MI300X_OAM", "amd.com/gpu.vram": "192G"}
+    kube.node("whole", {"amd.com/gpu": "2"}, more=named)
+    kube.node("split", {"amd.com/gpu": "16"}, more=named | {"amd.com/compute-memory-partition": "cpx_nps4"})
+    kube.node("mixed", {"amd.com/cpx_nps4": "8", "amd.com/spx_nps1": "1"}, more=named)
+    for node, resource in [("whole", "gpu"), ("split", "gpu"), ("mixed", "cpx_nps4")]:
+        kube.pod(node, node, {f"amd.com/{resource}": 1})
+    kube.create("v1", "ResourceQuota", "q", {"hard": {"requests.amd.com/gpu": "4"}}, {"hard": {"requests.amd.com/gpu": "4"}, "used": {"requests.amd.com/gpu": "2"}})
+    own = exporter(exported([mi300x(0), mi300x(1, busy=50, used=2**33, holder={"pod": "whole", "namespace": "default"})], "whole"))
+    port = {"containerPort": int(own.address.split(":")[1])}
+    kube.pod("e", "whole", {}, spec={"containers": [container({}, ports=[port])]}, status={"podIP": "127.0.0.1"}, labels={"app": "amdgpu-metrics-exporter"})
+    hub = start_hub("--kubeconfig", kube.config)
+    assert [gpu["workloads"] for gpu in hub.wait("gpus", 2)] == [[], ["k8s:default:Pod:whole"]]
+    assert [(node["gpus"], node["gpu_mode"]) for node in hub.items("nodes")] == [(2, "mig"), (2, "mig"), (2, "exclusive")]
+    for name, share in (("whole", 1), ("split", 0.125), ("mixed", 0.125)):
+        workload(hub, f"Pod:{name}", gpu_share=share)
+    holds(hub.items("quotas")[0], resource="amd.com/gpu", max=4, used=2)

@@ -1,4 +1,4 @@
-# Reads the fields, nvidia-smi's answers from before and after, and a CSV of GPUs from each source.
+# Reads the fields, the tool's answers from before and after, and a CSV of GPUs from each source.
 FNR == 1 { file++; source = FILENAME; sub(/.*\//, "", source) }
 { sub(/\r$/, "") }
 file == 1 { ours[$1] = $2; scale[$1] = $3; slack[$1] = $4; order[++fields] = $1; next }
@@ -15,7 +15,7 @@ FNR == 1 { split($0, heading, ","); for (i in heading) column[heading[i]] = i; s
     split($0, cell, ",")
     seen[source, cell[1]]
     for (i = 1; i <= fields; i++)
-        if ((cell[1], order[i]) in before && !(cell[column["mig_profile"]] != "" && order[i] ~ /^(memory|utilization)\./))
+        if ((cell[1], order[i]) in before && !(cell[column["mig_profile"]] != "" && order[i] ~ /^(memory|utilization)\.|_activity|_vram/))
             compare(cell[1], order[i], cell[column[ours[order[i]]]])
 }
 
@@ -30,7 +30,7 @@ function compare(uuid, field, got,    a, b, agrees) {
     compared++
     if (!agrees) {
         differences++
-        printf "%s %s: nvidia-smi gives %s, %s gives %s\n", uuid, field, a, source, got == "" ? "nothing" : got
+        printf "%s %s: %s gives %s, %s gives %s\n", uuid, field, tool, a, source, got == "" ? "nothing" : got
     }
 }
 

@@ -54,7 +54,7 @@ export const moneyIn = (code: string): Format => known((amount) => /^[A-Z]{3}$/.
 export const money: Format = (amount) => moneyIn(currency)(amount);
 
 export const share = (part: Maybe, whole: Maybe): Maybe => (part === null || !whole ? null : part / whole);
-export const model = (name: string | null): string => name?.replace(/^(NVIDIA )?(GeForce )?/, "") ?? unknown;
+export const model = (name: string | null): string => name?.replace(/^(NVIDIA |AMD Instinct )?(GeForce )?/, "") ?? unknown;
 /** `3`, or `3:2` for GPU instance 2 of GPU 3. */
 export const position = (index: unknown, instance: unknown): string =>
   `${String(index ?? "?")}${(instance ?? null) === null ? "" : `:${String(instance)}`}`;

@@ -6,7 +6,7 @@ groups:
           sum by (group) (rate(gpusight_ledger_idle_gpu_seconds_total[1h]))
           / sum by (group) (rate(gpusight_ledger_gpu_seconds_total[1h]) - rate(gpusight_ledger_unobserved_gpu_seconds_total[1h]))
       - record: instance:gpusight_gpu_utilization:avg
-        expr: avg by (instance) (DCGM_FI_DEV_GPU_UTIL) / 100
+        expr: avg by (instance) (gpusight_gpu_utilization)
   - name: gpusight-alerts
     rules:
       - alert: GpuFinding

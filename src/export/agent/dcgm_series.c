@@ -102,7 +102,7 @@ static void add_rows_for_jobs(page *p, const gpu *g, const claim *pod) {
 
 static void add_rows(page *p, const gpu *g) {
     size_t pods = 0;
-    if (g->lost || g->unread)
+    if (g->lost || g->unread || gpu_is_amd(g))
         return;
     EACH(c, p->node->claims)
         if (p->style->names_pods && c->gpu == g && c->owner.scheduler == SCHEDULER_KUBERNETES &&

@@ -17,6 +17,7 @@ static void label_gpu(const page *p, const gpu *g) {
     metric_label(p->w, "GPU_I_PROFILE", g->mig_profile);
     metric_number_label(p->w, "GPU_I_ID", g->instance_id);
     page_label_host(p->w, p->style, p->node);
+    metric_label(p->w, "vendor", g->vendor);
 }
 
 static void label_owner(page *p, const owner *o) {
@@ -94,11 +95,20 @@ static void write_gpus(const page *p) {
         }
 }
 
-/* A field goes under our name where DCGM's series lack it and a hub needs it. */
+/* Every GPU has its chief figures under our names, and the others where DCGM's series lack them. */
 static bool needs_own_series(const page *p, const gpu *g, gpu_field field) {
     bool served = p->style->counters.served & GPU_FIELD_BIT(field);
     if (g->lost || g->unread)
         return field == GPU_MEMORY_TOTAL || field == GPU_XID_COUNT;
+    if (gpu_is_amd(g))
+        return g->instance_id.known
+                   ? gpu_fields[field].per_slice
+                   : !g->slices.count || !gpu_fields[field].per_slice || field == GPU_MEMORY_TOTAL;
+    if (field == GPU_POWER || field == GPU_TEMPERATURE)
+        return !g->instance_id.known;
+    if (!g->slices.count &&
+        (field == GPU_UTILIZATION || field == GPU_MEMORY_USED || field == GPU_MEMORY_TOTAL))
+        return true;
     if (g->slices.count && served)
         return field == GPU_MEMORY_TOTAL || (!page_slice_has(field) && !gpu_fields[field].per_slice);
     if (!gpu_fields[field].dcgm.name)

@@ -404,11 +404,16 @@ void findings_mark(findings *all, fleet *f) {
         snprintf(key, sizeof key, "n:%s", (*node)->id);
         const subject *about = (*node)->status == NODE_DOWN ? NULL : map_get(&all->subjects, span_of(key));
         (*node)->unchecked.count = 0;
-        for (const rule *each = health_rules; about && each->look; each++)
-            if (each->needs && about->unchecked >> each->kind & 1)
-                ARRAY_ADD(&f->memory, (*node)->unchecked, each->needs);
+        bool has_amd = false, has_other = !(*node)->devices.count;
+        EACH(device, (*node)->devices)
+            *(gpu_is_amd((*device)->gpu) ? &has_amd : &has_other) = true;
+        for (const rule *each = health_rules; about && each->look; each++) {
+            const char *needs = text_or(has_other ? each->needs : NULL, has_amd ? each->amd_needs : NULL);
+            if (needs && about->unchecked >> each->kind & 1)
+                ARRAY_ADD(&f->memory, (*node)->unchecked, needs);
+        }
         EACH(said, (*node)->sources)
-            if (said->fresh && said->report->lacks_kernel_log)
+            if (has_other && said->fresh && said->report->lacks_kernel_log)
                 ARRAY_ADD(&f->memory, (*node)->unchecked,
                           "xid: 79, 119 and 120 are only in the kernel log; let the agent read /dev/kmsg");
     }

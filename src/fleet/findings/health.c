@@ -10,6 +10,7 @@
 enum { HARDWARE_SLOWDOWN = 0x8, SOFTWARE_HEAT = 0x20, HARDWARE_HEAT = 0x40, POWER_BRAKE = 0x80 };
 
 #define RESET "Drain the node and reset the GPU."
+#define RESET_LASTS_SECONDS 3600
 
 static sign quiet(bool has_data) {
     return (sign){has_data ? SIGN_CLEAR : SIGN_NO_DATA};
@@ -41,7 +42,8 @@ static sign rule_xid(const rule_input *s) {
 
 static sign rule_ecc(const rule_input *s) {
     maybe uncorrected = FIELD(GPU_ECC_UNCORRECTED), corrected = FIELD(GPU_ECC_CORRECTED);
-    double retired = FIELD(GPU_RETIRED_SINGLE_BIT).value + FIELD(GPU_RETIRED_DOUBLE_BIT).value;
+    double retired = FIELD(GPU_RETIRED_SINGLE_BIT).value + FIELD(GPU_RETIRED_DOUBLE_BIT).value +
+                     FIELD(GPU_RETIRED_PAGES).value;
     if (uncorrected.value > 0)
         return (sign){SIGN_PRESENT,
                       SEVERITY_CRITICAL,
@@ -103,7 +105,8 @@ static sign rule_thermal(const rule_input *s) {
     unsigned reasons = (unsigned)FIELD(GPU_THROTTLE_REASONS).value;
     double celsius = FIELD(GPU_TEMPERATURE).value, limit = s->thresholds->limits[LIMIT_TEMPERATURE];
     bool by_hardware = reasons & HARDWARE_HEAT || (has_unnamed_slowdown(s) && is_hot(s));
-    bool by_software = (reasons & SOFTWARE_HEAT || maybe_above(s->gpu_trend->heat_seconds.per_minute, 30)) &&
+    bool by_software = (reasons & SOFTWARE_HEAT || FIELD(GPU_THERMAL_THROTTLE).value > 0.5 ||
+                        maybe_above(s->gpu_trend->heat_seconds.per_minute, 30)) &&
                        s->gpu->state == GPU_BUSY;
     if (by_hardware || by_software || (limit > 0 && celsius >= limit))
         return (sign){
@@ -116,7 +119,7 @@ static sign rule_thermal(const rule_input *s) {
     return limit > 0 && celsius > limit - 5
                ? (sign){SIGN_NEAR}
                : quiet(FIELD(GPU_THROTTLE_REASONS).known || FIELD(GPU_THERMAL_THROTTLE_TIME).known ||
-                       (limit > 0 && celsius > 0));
+                       FIELD(GPU_THERMAL_THROTTLE).known || (limit > 0 && celsius > 0));
 }
 
 static sign rule_power_brake(const rule_input *s) {
@@ -156,6 +159,14 @@ static sign rule_pcie(const rule_input *s) {
            allowed = 0.06 * ldexp(1, (int)fmax(3, maybe_or(FIELD(GPU_PCIE_MAX_GENERATION), known(5)).value)) *
                      maybe_or(width, known(16)).value;
     const char *action = "Drain the node and reseat the GPU or its riser.";
+    if (FIELD(GPU_PCIE_ERRORS).value > 0)
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_CRITICAL,
+                      SAY("has %.0f uncorrected PCIe errors", FIELD(GPU_PCIE_ERRORS).value),
+                      action,
+                      {{{"errors", FIELD(GPU_PCIE_ERRORS).value}}},
+                      true,
+                      .fault = 2};
     if (replays.value > allowed)
         return (sign){SIGN_PRESENT,
                       SEVERITY_WARNING,
@@ -175,6 +186,58 @@ static sign rule_pcie(const rule_input *s) {
                : quiet(width.known || replays.known);
 }
 
+static sign rule_xgmi(const rule_input *s) {
+    maybe errors = FIELD(GPU_XGMI_ERRORS);
+    if (errors.value > 0)
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_CRITICAL,
+                      SAY("has %.0f uncorrected XGMI errors", errors.value),
+                      "Drain the node, see `amd-smi xgmi` and the kernel log, and reboot it.",
+                      {{{"errors", errors.value}}},
+                      true};
+    return quiet(errors.known);
+}
+
+static sign rule_reset(const rule_input *s) {
+    double at = s->gpu_trend->reset_at, resets = FIELD(GPU_RESETS).value;
+    if (at > 0 && s->now - at < RESET_LASTS_SECONDS)
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_WARNING,
+                      "was reset by its driver, which ends the work on it",
+                      "See amdgpu's lines in the kernel log. A program that hangs can cause this; if it "
+                      "repeats with other jobs, contact the vendor.",
+                      {{{"resets", resets}}},
+                      true};
+    return quiet(FIELD(GPU_RESETS).known);
+}
+
+static sign rule_unhealthy(const rule_input *s) {
+    maybe healthy = FIELD(GPU_REPORTED_HEALTHY);
+    /* The flag follows these errors, which have findings of their own. */
+    bool is_explained =
+        FIELD(GPU_ECC_UNCORRECTED).value + FIELD(GPU_XGMI_ERRORS).value + FIELD(GPU_PCIE_ERRORS).value > 0;
+    if (healthy.known && healthy.value == 0 && !is_explained)
+        return (sign){SIGN_PRESENT,
+                      SEVERITY_CRITICAL,
+                      "is called unhealthy by its exporter",
+                      "Drain the node, and see the exporter's log and `amd-smi metric --ecc`.",
+                      {{{"reported_healthy", 0}}},
+                      true};
+    return quiet(healthy.known);
+}
+
+static bool has_amd(const fleet_node *node) {
+    EACH(device, node->devices)
+        if (gpu_is_amd((*device)->gpu))
+            return true;
+    return false;
+}
+
+static const char *look_for_loss(const rule_input *s) {
+    return SAY("Drain the node and look in the kernel log for %s",
+               has_amd(s->node) ? "the GPU driver's errors" : "Xid 79");
+}
+
 static sign rule_gpu_lost(const rule_input *s) {
     if (s->gpu->gpu->lost)
         return (sign){SIGN_PRESENT,         SEVERITY_CRITICAL,
@@ -184,15 +247,14 @@ static sign rule_gpu_lost(const rule_input *s) {
         return (sign){SIGN_PRESENT,
                       SEVERITY_CRITICAL,
                       "is no longer reported, though its pod goes on",
-                      "Drain the node and look in the kernel log for Xid 79.",
+                      SAY("%s.", look_for_loss(s)),
                       {{{"gpus_lost", 1}}}};
     return quiet(true);
 }
 
 static sign rule_gpus_missing(const rule_input *s) {
     const node_listing *listing = &s->node->listing;
-    const char *action = "Drain the node and look in the kernel log for Xid 79; acknowledge this if the GPU "
-                         "was taken out on purpose.";
+
     double seen = 0, named_lost = 0, lost = 0,
            expected = fmax(s->node_trend->most_gpus, listing->mode == MODE_MIG ? 0 : listing->gpus);
     EACH(device, s->node->devices) {
@@ -217,7 +279,7 @@ static sign rule_gpus_missing(const rule_input *s) {
         return (sign){SIGN_PRESENT,
                       SEVERITY_CRITICAL,
                       SAY("shows only %.0f of its %.0f GPUs", seen, expected),
-                      action,
+                      SAY("%s; acknowledge this if the GPU was taken out on purpose.", look_for_loss(s)),
                       {{{"gpus", seen}, {"expected", expected}}},
                       lost > 0,
                       .baseline = known(expected),
@@ -287,27 +349,36 @@ static sign rule_drift(const rule_input *s) {
 
 #define ADD_TO_COUNTERS(fields) "run gpusight's agent, or add " fields " to dcgm-exporter's counters"
 
+#define FOR_AMD(field) "run gpusight's agent, or add " field " to the exporter's fields"
+#define FOR_FABRIC "fabric: where there is InfiniBand or EFA, run gpusight's agent or scrape node_exporter"
+
 const rule health_rules[] = {
     {FINDING_XID, OF_XID, rule_xid, 0, 0,
      .needs = "xid: run gpusight's agent, or let the SSH user read the kernel log"},
     {FINDING_ECC, OF_GPU, rule_ecc, 0, 0,
-     .needs = "ecc: turn ECC on; " ADD_TO_COUNTERS("DCGM_FI_DEV_ECC_DBE_VOL_TOTAL")},
+     .needs = "ecc: turn ECC on; " ADD_TO_COUNTERS("DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"),
+     "ecc: " FOR_AMD("GPU_ECC_UNCORRECT_TOTAL")},
     {FINDING_ROW_REMAP, OF_GPU, rule_row_remap, 0, 0,
      .needs = "row_remap: " ADD_TO_COUNTERS("DCGM_FI_DEV_ROW_REMAP_FAILURE")},
     {FINDING_THERMAL, OF_GPU, rule_thermal, 360, 300, true,
-     "thermal: " ADD_TO_COUNTERS("DCGM_FI_DEV_CLOCKS_EVENT_REASONS")},
+     "thermal: " ADD_TO_COUNTERS("DCGM_FI_DEV_CLOCKS_EVENT_REASONS"),
+     "thermal: " FOR_AMD("GPU_VIOLATION_SOCKET_THERMAL_RESIDENCY_PERCENTAGE")},
     {FINDING_POWER_BRAKE, OF_GPU, rule_power_brake, 360, 300, true,
      "power_brake: " ADD_TO_COUNTERS("DCGM_FI_DEV_CLOCKS_EVENT_REASONS")},
-    {FINDING_PCIE, OF_GPU, rule_pcie, 120, 300, true,
-     "pcie: " ADD_TO_COUNTERS("DCGM_FI_DEV_PCIE_LINK_WIDTH")},
+    {FINDING_PCIE, OF_GPU, rule_pcie, 120, 300, true, "pcie: " ADD_TO_COUNTERS("DCGM_FI_DEV_PCIE_LINK_WIDTH"),
+     "pcie: " FOR_AMD("PCIE_REPLAY_COUNT")},
     {FINDING_NVLINK, OF_GPU, nvlink_rule, 120, 60, true,
      "nvlink: where there is NVLink, " ADD_TO_COUNTERS(
          "DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL (on Blackwell, "
          "DCGM_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS)")},
+    {FINDING_XGMI, OF_GPU, rule_xgmi, 0, 0,
+     .amd_needs = "xgmi: where there is XGMI, " FOR_AMD("GPU_ECC_UNCORRECT_XGMI_WAFL")},
+    {FINDING_RESET, OF_GPU, rule_reset, 0, 0,
+     .amd_needs = "reset: run gpusight's agent, or let the SSH user read the kernel log"},
+    {FINDING_UNHEALTHY, OF_GPU, rule_unhealthy, 0, 60},
     {FINDING_GPU_MISSING, OF_GPU, rule_gpu_lost, 20, 0},
     {FINDING_GPU_MISSING, OF_NODE, rule_gpus_missing, 20, 0},
-    {FINDING_FABRIC, OF_NODE, rule_fabric, 240, 60,
-     .needs = "fabric: where there is InfiniBand or EFA, run gpusight's agent or scrape node_exporter"},
+    {FINDING_FABRIC, OF_NODE, rule_fabric, 240, 60, .needs = FOR_FABRIC, FOR_FABRIC},
     {FINDING_NODE_DOWN, OF_NODE, rule_node_down, 60, 0},
     {FINDING_MONITOR, OF_HUB, rule_monitor, 60, 0},
     {FINDING_REPEAT_OFFENDER, OF_NODE, rule_repeat_offender, 0, 0},

@@ -69,8 +69,8 @@ typedef struct {
     rule_scope scope;
     sign (*look)(const rule_input *s);
     double after_seconds, clear_seconds;
-    bool forgives;     /* a break takes back some of the wait, not all of it */
-    const char *needs; /* what to supply where it has no data */
+    bool forgives;                 /* a break takes back some of the wait, not all of it */
+    const char *needs, *amd_needs; /* what to supply where it has no data */
 } rule;
 
 #define SAY(...) arena_format(s->memory, __VA_ARGS__)

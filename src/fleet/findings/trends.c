@@ -62,6 +62,8 @@ void trend_follow_gpu(gpu_trend *t, const fleet_gpu *g, moment when) {
         t->nvlink_error_at = now;
     if (counter_gain(&t->nvlink_failures, gpu_get(v, GPU_NVLINK_RECOVERIES_FAILED)) > 0)
         t->nvlink_failure_at = now;
+    if (counter_gain(&t->resets, gpu_get(v, GPU_RESETS)) > 0)
+        t->reset_at = now;
     /* MIG turns NVLink off. */
     t->most_nvlinks = g->gpu->mig_enabled ? 0 : fmax(t->most_nvlinks, gpu_get(v, GPU_NVLINKS_ACTIVE).value);
     t->widest_pcie = fmax(t->widest_pcie, gpu_get(v, GPU_PCIE_WIDTH).value);

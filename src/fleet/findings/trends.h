@@ -19,7 +19,8 @@ typedef struct {
     size_t claimants_gpus;
     double busy_at; /* or when its holder came, or a gap ended */
     double nvlink_error_at, nvlink_failure_at, most_nvlinks, widest_pcie, peak_watts;
-    fault_counter nvlink_errors, nvlink_failures;
+    double reset_at;
+    fault_counter nvlink_errors, nvlink_failures, resets;
     pace replays, crc_errors, heat_seconds;
 } gpu_trend;
 

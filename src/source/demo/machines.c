@@ -81,12 +81,21 @@ static double run_slices(scene *s, gpu *device) {
     return load;
 }
 
+static void keep_to_amd(gpu *g) {
+    static const gpu_field lacking[] = {GPU_XID,           GPU_REMAP_FAILED,    GPU_SM_ACTIVITY,
+                                        GPU_DRAM_ACTIVITY, GPU_ENGINE_ACTIVITY, GPU_TENSOR_ACTIVITY};
+    for (size_t i = 0; i < COUNT_OF(lacking); i++)
+        gpu_set_maybe(&g->values, lacking[i], UNKNOWN);
+    gpu_set(&g->values, GPU_RESETS, 0);
+    g->driver_version = "6.12.12";
+}
+
 static void add_gpu(scene *s, unsigned index, char letter) {
     arena *a = &s->reading->memory;
     const demo_card *c = s->plan->card;
     gpu *g = reading_device(s->reading, s->node,
                             span_of(arena_format(a, "GPU-de300000-0000-4000-8000-%012x", s->seed)));
-    g->vendor = "nvidia";
+    g->vendor = span_starts(span_of(c->name), "AMD") ? VENDOR_AMD : VENDOR_NVIDIA;
     g->model = c->name;
     g->index = known(index);
     g->pci_bus_id = arena_format(a, "00000000:%02X:00.0", 0x18 + 0x10 * index);
@@ -112,6 +121,8 @@ static void add_gpu(scene *s, unsigned index, char letter) {
     gpu_set(&g->values, GPU_TEMPERATURE, round(32 + 38 * load + 3 * wobble(s, 200)));
     gpu_set(&g->values, GPU_SM_CLOCK, letter == '.' ? 345e6 : c->clock_mhz * 1e6);
     gpu_set(&g->values, GPU_REMAP_FAILED, letter == '?');
+    if (gpu_is_amd(g))
+        keep_to_amd(g);
 }
 
 node_report *demo_add_machine(reading *r, const demo_node *node, double now) {

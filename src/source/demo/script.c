@@ -10,7 +10,8 @@
 static const demo_card h100 = {"NVIDIA H100 80GB HBM3", 81559, 70, 700, 1980},
                        a100 = {"NVIDIA A100-SXM4-80GB", 81920, 62, 400, 1410},
                        l40s = {"NVIDIA L40S", 46068, 33, 350, 2520},
-                       rtx = {"NVIDIA GeForce RTX 4090", 24564, 18, 450, 2610};
+                       rtx = {"NVIDIA GeForce RTX 4090", 24564, 18, 450, 2610},
+                       mi210 = {"AMD Instinct MI210", 65520, 41, 300, 1700};
 
 const demo_node demo_nodes[] = {
     {"demo-h100-01", &h100, "aaaaaaaa", SCHEDULER_SLURM, "h100"},
@@ -23,7 +24,7 @@ const demo_node demo_nodes[] = {
     {"demo-a100-03", &a100, "ppgl....", SCHEDULER_KUBERNETES},
     {"demo-l40s-01", &l40s, "ffi.", SCHEDULER_KUBERNETES},
     {"demo-lab-01", &rtx, "jk"},
-    {"demo-lab-02", &rtx, "q."},
+    {"demo-lab-02", &mi210, "q."},
     {0}};
 
 const demo_slice demo_slices[] = {{"3g.40gb", 40192, 3.0 / 7, 'h'},

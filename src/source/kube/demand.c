@@ -38,8 +38,10 @@ maybe kube_quantity(const json_t *value) {
 bool kube_is_gpu_resource(span name) {
     return (span_starts(name, "nvidia.com/gpu") && !span_starts(name, "nvidia.com/gpumem") &&
             !span_starts(name, "nvidia.com/gpucores")) ||
-           span_starts(name, "nvidia.com/mig-") || span_is(name, "volcano.sh/vgpu-number") ||
-           span_is(name, "aliyun.com/gpu") || span_is(name, "aliyun.com/gpu-mem");
+           span_starts(name, "nvidia.com/mig-") || span_is(name, "amd.com/gpu") ||
+           (span_starts(name, "amd.com/") && span_has(name, "px_nps")) ||
+           span_is(name, "volcano.sh/vgpu-number") || span_is(name, "aliyun.com/gpu") ||
+           span_is(name, "aliyun.com/gpu-mem");
 }
 
 static void combine(json_t *into, const json_t *other, double times, bool greatest) {

@@ -4,6 +4,7 @@
 
 #include "base/sysfile.h"
 #include "base/text.h"
+#include "model/partition.h"
 #include "source/kube/demand.h"
 #include "source/kube/objects.h"
 #include "source/kube/vgpu.h"
@@ -66,13 +67,17 @@ static maybe shape_part(arena *a, placement *p, span resource, double amount, co
     }
     span_drop_suffix(&resource, ".shared");
     p->mig_profile = span_drop_prefix(&resource, "nvidia.com/mig-") ? arena_text(a, resource)
-                     : shape                                        ? shape->mig_profile
-                                                                    : NULL;
+                     : span_drop_prefix(&resource, "amd.com/") && !span_is(resource, "gpu")
+                         ? partition_mode(resource)
+                     : shape ? shape->mig_profile
+                             : NULL;
     if (!p->mig_profile)
         return shape && shape->replicas == 1 && shape->memory_bytes.known
                    ? known(amount * shape->memory_bytes.value)
                    : UNKNOWN;
     p->unit_share *= gpu_profile_share(shape ? shape->model : NULL, p->mig_profile);
+    if (partition_mode(span_of(p->mig_profile)))
+        return UNKNOWN;
     return known(amount * strtod(span_after_last(span_of(p->mig_profile), ".").at, NULL) * GIB);
 }
 

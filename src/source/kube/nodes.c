@@ -3,9 +3,12 @@
 
 #include "base/sysfile.h"
 #include "base/text.h"
+#include "model/partition.h"
 #include "source/kube/demand.h"
 #include "source/kube/objects.h"
 #include "source/kube/vgpu.h"
+
+#define AMD_PRODUCT "amd.com/gpu.product-name"
 
 static const char *roles_of(arena *a, json_t *labels) {
     AUTO_BUFFER buffer roles = {0};
@@ -32,7 +35,11 @@ static double devices_in(json_t *resources, const kube_shape *shape) {
     json_object_foreach(resources, name, value) {
         span rest = span_of(name);
         const char *profile = span_drop_prefix(&rest, "nvidia.com/mig-") ? rest.at : shape->mig_profile;
-        if (text_equal(name, "aliyun.com/gpu-mem") && shape->shared_gib > 0)
+        if (kube_is_gpu_resource(rest) && span_drop_prefix(&rest, "amd.com/"))
+            devices +=
+                kube_quantity(value).value /
+                fmax(1, partition_count(shape->model, span_is(rest, "gpu") ? profile : partition_mode(rest)));
+        else if (text_equal(name, "aliyun.com/gpu-mem") && shape->shared_gib > 0)
             devices = fmax(devices, kube_quantity(value).value / shape->shared_gib);
         else if (text_equal(name, "aliyun.com/gpu"))
             devices = fmax(devices, kube_quantity(value).value);
@@ -52,6 +59,32 @@ static maybe stated_replicas(const json_t *labels, const json_t *capacity) {
            offers = amount_of(capacity, "nvidia.com/gpu.shared") + amount_of(capacity, "nvidia.com/gpu");
     /* Another device plugin than NVIDIA's leaves its label of replicas at 1. */
     return stated.value <= 1 && count > 0 && offers >= 2 * count ? known(offers / count) : stated;
+}
+
+/* What AMD's node labeller says. False if the node offers no GPU of theirs. */
+static bool read_amd(arena *a, const json_t *labels, json_t *capacity, node_listing *l, kube_shape *shape) {
+    const char *name, *mode = NULL;
+    json_t *value;
+    json_object_foreach(capacity, name, value) {
+        span rest = span_of(name);
+        if (kube_is_gpu_resource(rest) && span_drop_prefix(&rest, "amd.com/") &&
+            kube_quantity(value).value > 0) {
+            l->vendor = VENDOR_AMD;
+            mode = text_or(mode, partition_mode(rest));
+        }
+    }
+    if (!l->vendor)
+        return false;
+    char *product = arena_copy(
+        a, span_of(text_or(json_get_text(labels, AMD_PRODUCT), json_get_text(labels, "beta." AMD_PRODUCT))));
+    for (char *mark; (mark = strchr(product, '_'));)
+        *mark = ' ';
+    l->model = shape->model = text_or(l->model, *product ? product : NULL);
+    shape->mig_profile =
+        text_or(shape->mig_profile,
+                partition_mode(span_of(json_get_text(labels, "amd.com/compute-memory-partition"))));
+    l->mode = mode ? MODE_MIG : l->mode;
+    return true;
 }
 
 static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape *shape) {
@@ -79,7 +112,10 @@ static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape 
         a, product.size ? product
                         : span_of(text_or(json_get_text(labels, "aliyun.accelerator/nvidia_name"),
                                           json_get_text(labels, "cloud.google.com/gke-accelerator"))));
-    bool sliced = shape->mig_profile;
+    /* It writes 192G for 192 GiB. */
+    if (read_amd(a, labels, capacity, l, shape) && !shape->mig_profile)
+        mib = amount_of(labels, "amd.com/gpu.vram") / 1e9 * 1024;
+    bool sliced = shape->mig_profile || l->mode == MODE_MIG;
     json_object_foreach(capacity, name, value)
         sliced |= span_starts(span_of(name), "nvidia.com/mig-") && kube_quantity(value).value > 0;
     double has = devices_in(capacity, shape),
@@ -91,7 +127,7 @@ static void read_gpus(arena *a, const json_t *node, node_listing *l, kube_shape 
     l->mode = sliced                                                        ? MODE_MIG
               : shape->replicas > 1 || renamed > 0 || shape->shared_gib > 0 ? MODE_SHARED
                                                                             : MODE_EXCLUSIVE;
-    l->may_count_shares = l->mode == MODE_EXCLUSIVE && count == 0;
+    l->may_count_shares = l->mode == MODE_EXCLUSIVE && count == 0 && !l->vendor;
     l->gpu_memory_bytes = shape->memory_bytes = mib > 0 ? known(mib * MIB)
                                                 : shape->shared_gib > 0
                                                     ? known(shape->shared_gib * 1024 * MIB)
@@ -125,7 +161,8 @@ static void add_slice(arena *a, const json_t *slice, node_listing *l) {
 }
 
 static const char *selector_of(arena *a, const kube_object *o) {
-    static const char *const labels[] = {"nvidia.com/gpu.product", "cloud.google.com/gke-accelerator"};
+    static const char *const labels[] = {"nvidia.com/gpu.product", AMD_PRODUCT,
+                                         "cloud.google.com/gke-accelerator"};
     for (size_t i = 0; i < COUNT_OF(labels); i++) {
         const char *value = json_get_text(json_object_get(o->rest, "labels"), labels[i]);
         if (value)

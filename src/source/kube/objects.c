@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "source/kube/demand.h"
 #include "source/kube/vgpu.h"
+#include "source/scrape/dialect_table.h"
 
 const kube_kind kube_kinds[] = {
     {"Pod", "", "pods", KUBE_POD},
@@ -202,20 +203,32 @@ static void read_pod_devices(arena *a, const json_t *object, kube_object *o) {
     o->shared_gpus = arena_text(a, buffer_span(&shared));
 }
 
+/* From its own chart, or from AMD's GPU operator. */
+static bool is_amds_exporter(const json_t *object) {
+    span app = span_of(label_of(object, "app")), name = span_of(label_of(object, "app.kubernetes.io/name"));
+    return span_ends(app, "amdgpu-metrics-exporter") || span_ends(app, "device-metrics-exporter") ||
+           span_ends(name, "device-metrics-exporter") ||
+           (span_is(name, "metrics-exporter") && label_of(object, "daemonset-name"));
+}
+
 static void read_exporter(const json_t *object, kube_object *o) {
     bool exports = text_equal(label_of(object, "app.kubernetes.io/name"), "gpusight") &&
                    text_equal(label_of(object, "app.kubernetes.io/component"), "agent");
     for (int i = 0; i < 2; i++) {
         span name = span_of(label_of(object, i ? "app" : "app.kubernetes.io/name"));
-        exports |= span_ends(name, "dcgm-exporter") || span_is(name, "gpusight-agent");
+        exports |= span_ends(name, "dcgm-exporter") || span_is(name, "gpusight-agent") ||
+                   span_ends(name, "nvidia-gpu-exporter");
     }
-    if (!exports || o->state != WORKLOAD_RUNNING)
+    bool is_amds = is_amds_exporter(object);
+    if ((!exports && !is_amds) || o->state != WORKLOAD_RUNNING)
         return;
     o->exporter_address = json_text_at(object, "status.podIP");
     EACH_JSON(container, json_at(object, "spec.containers"))
         EACH_JSON(port, json_object_get(container, "ports"))
             if (!o->exporter_port || text_equal(json_get_text(port, "name"), "metrics"))
                 o->exporter_port = (int)fmin(65535, json_get_number(port, "containerPort").value);
+    if (is_amds && !o->exporter_port)
+        o->exporter_port = AMD_EXPORTER_PORT;
 }
 
 static json_t *keep_of_node(const json_t *object) {
@@ -223,7 +236,7 @@ static json_t *keep_of_node(const json_t *object) {
     const char *name;
     json_object_foreach(json_at(object, "metadata.labels"), name, value)
         if (strstr(name, "role") || strstr(name, "accelerator") || strstr(name, "nvidia_name") ||
-            strstr(name, "gke-gpu-") || strstr(name, "-per-gpu") ||
+            strstr(name, "gke-gpu-") || strstr(name, "amd.com/") || strstr(name, "-per-gpu") ||
             (span_starts(span_of(name), "nvidia.com/") && !strstr(name, "deploy")))
             json_object_set(labels, name, value);
     json_object_set_new(kept, "labels", labels);
@@ -292,7 +305,8 @@ bool kube_objects_put(kube_objects *all, const kube_kind *kind, const json_t *ob
         read_pod_status(&a, object, &o);
         const json_t *selector = json_at(object, "spec.nodeSelector");
         o.model = text_or(json_get_text(selector, "nvidia.com/gpu.product"),
-                          json_get_text(selector, "cloud.google.com/gke-accelerator"));
+                          text_or(json_get_text(selector, "amd.com/gpu.product-name"),
+                                  json_get_text(selector, "cloud.google.com/gke-accelerator")));
         read_pod_ending(object, &o);
         o.cpu_limit = cpu_limit_of(object);
         bool is_going = json_text_at(object, "metadata.deletionTimestamp");

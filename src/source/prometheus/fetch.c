@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "net/url.h"
 #include "source/prometheus/matrix.h"
+#include "source/scrape/dialect_table.h"
 
 #define QUERY_PATH "/api/v1/query"
 #define RENEW_NAMES_SECONDS 300
@@ -13,7 +14,13 @@
 #define LEAST_SKEW_SECONDS 1
 
 #define OWN_NAMES "gpusight_(gpu|process|agent)_.+|gpusight_workload_(start|cpu|host|genv).+"
-#define ALL_NAMES "DCGM_FI_.+|dcgm_.+|" OWN_NAMES
+
+static const char *all_names(arena *a) {
+    AUTO_BUFFER buffer names = {0};
+    buffer_add_text(&names, "DCGM_FI_.+|dcgm_.+|" OWN_NAMES);
+    dialect_write_names(&names);
+    return arena_copy(a, buffer_span(&names));
+}
 
 bool fetch_open(sample_fetch *f, http_client *http, const settings *s, error *err) {
     return remote_open(&f->server, http, s, "prometheus", QUERY_PATH, (const char *const[]){FORM_TYPE, NULL},
@@ -68,7 +75,8 @@ static void on_names(void *context, const http_answer *answer) {
     AUTO_JSON json_t *all = json_loadb(answer->body.at, answer->body.size, 0, NULL);
     regex_t wanted;
     if (!json_is_array(json_object_get(all, "data")) ||
-        regcomp(&wanted, "^(" ALL_NAMES ")$", REG_EXTENDED | REG_NOSUB) != 0) {
+        regcomp(&wanted, arena_format(&f->name_memory, "^(%s)$", all_names(&f->name_memory)),
+                REG_EXTENDED | REG_NOSUB) != 0) {
         error_write(&f->failure, "it takes only exact metric names, and does not list them; check that it "
                                  "serves /api/v1/label/__name__/values");
         f->done(f->context, FETCH_REFUSED);
@@ -117,7 +125,7 @@ static void ask_for_series(sample_fetch *f) {
     } else if (f->next_name < (f->needs_names ? f->names.count : 1)) {
         const char *selector = f->needs_names ? f->names.items[f->next_name]
 
-                                              : "{__name__=~\"" ALL_NAMES "\"}";
+                                              : arena_format(&a, "{__name__=~\"%s\"}", all_names(&a));
         f->next_name++;
         ask(f, arena_format(&a, "%s[%.0fs]", selector, ceil(f->seconds)), on_series);
     } else {

@@ -57,6 +57,12 @@ static double spacing_of(const track_of_series *s) {
     return count ? steps[(count - 1) / 2] : 0;
 }
 
+static bool names_the_gpu(const char *metric) {
+    return strcasestr(metric, "_FB_") || strcasestr(metric, "GPU_UTIL") || strstr(metric, "memory_total") ||
+           strstr(metric, "total_vram") || strstr(metric, "gfx_activity") || strstr(metric, "duty_cycle") ||
+           strstr(metric, "gpu_info");
+}
+
 static void add_series(void *context, json_t *labels, const point points[], size_t count) {
     sample_window *t = context;
     AUTO_ARENA arena a = {0};
@@ -81,12 +87,8 @@ static void add_series(void *context, json_t *labels, const point points[], size
     for (size_t i = 0; i < count; i++)
         own[i] = (point){points[i].at - t->skew_seconds, points[i].value};
     target_found->first_at = fmin(target_found->first_at, own[0].at);
-    track_of_series s = {line_of(t, labels),
-                         arena_string(&t->memory, replica),
-                         own,
-                         count,
-                         0,
-                         strcasestr(name, "_FB_") || strcasestr(name, "GPU_UTIL")};
+    track_of_series s = {line_of(t, labels), arena_string(&t->memory, replica), own, count, 0,
+                         names_the_gpu(name)};
     if (count > 2 || (count == 2 && target_found->spacing == 0))
         target_found->spacing = target_found->series.count && target_found->spacing > 0
                                     ? fmin(target_found->spacing, spacing_of(&s))
@@ -163,6 +165,8 @@ static bool add_target(reading *r, scrape_target *from, const known_target *scra
     EACH(each, own->nodes) {
         node_report *node = *each;
         node->name = text_or(node->name, "unnamed");
+        if (node->has_unplaced_uuids)
+            reading_remake_uuids(r, node, from->key);
         node->age_seconds = fmax(0, at - from->read_at);
         node->period_seconds = fmax(spacing, least_period_seconds);
         node->is_stale = node->age_seconds - lag_seconds > 3 * spacing;

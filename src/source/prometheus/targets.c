@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "source/scrape/dialect_table.h"
 
 const char *targets_query(arena *a, double seconds) {
     /* A target that is taken off the list goes stale at once, but one that stopped sending lingers for five
@@ -57,14 +58,18 @@ static const char *host_of(arena *a, const known_target *target, const json_t *l
     span instance = span_of(label_of(a, labels, "instance"));
     bool is_a_pods = own && (names_look_generated(own) || text_equal(own, json_get_text(labels, "pod")) ||
                              has_label(a, target, "pod", own));
-    span_drop_suffix(&instance, ":9400");
+    span port = span_after_last(instance, ":");
+    long number = 0;
+    if (port.size < instance.size && span_integer(port, &number) && dialect_is_usual_port(number))
+        instance.size -= port.size + 1;
     return arena_copy(a, own && !(node && is_a_pods) ? span_of(own) : node ? span_of(node) : instance);
 }
 
 /* With no `up` series, as where only some series are forwarded, there is little but the name to go by. */
 static bool seems_the_exporters(arena *a, const json_t *labels) {
     const char *pod = json_get_text(labels, "pod");
-    return pod && (strstr(pod, "dcgm-exporter") || strstr(pod, "gpusight") ||
+    return pod && (strstr(pod, "dcgm-exporter") || strstr(pod, "metrics-exporter") ||
+                   strstr(pod, "gpu-device-plugin") || strstr(pod, "gpusight") ||
                    text_equal(pod, label_of(a, labels, "Hostname")));
 }
 

@@ -17,7 +17,7 @@ typedef struct dcgm_family {
     gpu_field field;
     double scale;
     unsigned unit_sign;
-    bool ambiguous;
+    bool ambiguous, is_neutral;
 } dcgm_family;
 
 /* A GPU or a slice. */
@@ -27,6 +27,7 @@ typedef struct dcgm_unit {
     field_mask seen, from_own_row; /* a row with no pod speaks for the whole GPU */
     maybe ambiguous_utilization;
     ARRAY(struct dcgm_part *) parts;
+    bool has_neutral_utilization;
 } dcgm_unit;
 
 /* What the rows with one pod's or job's labels say of a unit. */
@@ -57,7 +58,7 @@ static void index_families(void) {
         own[1] = (dcgm_family){span_of(info->dcgm.other_name), field, info->dcgm.scale};
         own[2] = (dcgm_family){span_of(info->dcgm_renamed.name), field, 1, rescaled ? SAW_BASE_UNITS : 0,
                                field == GPU_UTILIZATION};
-        own[3] = (dcgm_family){span_of(gpu_field_own_metric(&names, field)), field, 1};
+        own[3] = (dcgm_family){span_of(gpu_field_own_metric(&names, field)), field, 1, .is_neutral = true};
         for (size_t i = 0; i < 4; i++)
             if (own[i].name.size)
                 map_put(&families_by_name, own[i].name, &own[i]);
@@ -104,7 +105,9 @@ static gpu *describe_device(dcgm_parser *p, node_report *node, span uuid, const 
     long index = 0;
     if (!device)
         return NULL;
-    device->vendor = "nvidia";
+    device->vendor = span_is(exposition_find(labels, "vendor"), VENDOR_AMD)
+                         ? VENDOR_AMD
+                         : text_or(device->vendor, VENDOR_NVIDIA);
     if (span_integer(exposition_find(labels, "gpu"), &index))
         device->index = known((double)index);
     const gpu *first = node->devices.items[0];
@@ -122,15 +125,14 @@ static gpu *describe_device(dcgm_parser *p, node_report *node, span uuid, const 
 static bool find_unit(dcgm_parser *p, const label_set *labels, span uuid, dcgm_unit **found, error *err) {
     node_report *node = dcgm_node(p, label_value(labels, "Hostname", "hostname"));
     if (!node)
-        return error_set(err, "the reply has more hosts than the limit of %d nodes", MAX_NODES);
+        return error_set(err, HOST_LIMIT_MESSAGE, MAX_NODES);
     long instance = 0;
     gpu *g = describe_device(p, node, uuid, labels);
     if (g && span_integer(exposition_find(labels, "GPU_I_ID"), &instance) &&
         (g = reading_slice(p->reading, node, g, (double)instance)))
         learn(p, &g->mig_profile, label_value(labels, "GPU_I_PROFILE", NULL));
     if (!g)
-        return error_set(err, "the reply has more GPUs and slices than the limit of %d on one node",
-                         MAX_GPUS_ON_A_NODE);
+        return error_set(err, GPU_LIMIT_MESSAGE, MAX_GPUS_ON_A_NODE);
     *found = map_get(&p->units_by_key, (span){(const char *)&g, sizeof(gpu *)});
     if (!*found) {
         *found = ARENA_NEW(&p->scratch, dcgm_unit);
@@ -235,6 +237,14 @@ static void store_part(dcgm_part *part, const dcgm_family *family, double value)
 static void store(dcgm_parser *p, const dcgm_family *family, const dcgm_row *row, double value) {
     dcgm_unit *unit = row->unit;
     field_mask bit = GPU_FIELD_BIT(family->field);
+    /* These repeat DCGM's, and so must not make a pod's row look like its own part. */
+    if (family->is_neutral) {
+        if (!(unit->seen & bit))
+            gpu_set(&unit->gpu->values, family->field, value);
+        unit->has_neutral_utilization |= family->field == GPU_UTILIZATION && !(unit->seen & bit);
+        unit->seen |= bit;
+        return;
+    }
     p->unit_signs |= family->unit_sign;
     if (family->ambiguous && value <= 100)
         p->unit_signs |= (value != trunc(value) ? SAW_FRACTION : 0) | (value > 1 ? SAW_OVER_ONE : 0);
@@ -275,7 +285,7 @@ size_t dcgm_read_expected(dcgm_parser *p, span *rest) {
         span name = p->last_family->name;
         size_t brace = name.size + 1 + row->labels.size;
         const char *line = rest->at, *end = line + rest->size;
-        if (rest->size < brace + 3 || line[0] != 'D' || line[name.size] != '{' || line[brace] != '}' ||
+        if (rest->size < brace + 3 || line[0] != name.at[0] || line[name.size] != '{' || line[brace] != '}' ||
             line[brace + 1] != ' ' || memcmp(line, name.at, name.size) != 0 ||
             memcmp(line + name.size + 1, row->labels.at, row->labels.size) != 0)
             break;
@@ -317,7 +327,8 @@ void dcgm_finish(dcgm_parser *p) {
         if (percent && unit->ambiguous_utilization.known)
             gpu_set(values, GPU_UTILIZATION, unit->ambiguous_utilization.value / 100);
         /* MIG has no utilization, whatever is sent, and some counter sets leave it out. */
-        bool in_mig = unit->gpu->instance_id.known || unit->gpu->slices.count;
+        bool in_mig =
+            (unit->gpu->instance_id.known || unit->gpu->slices.count) && !unit->has_neutral_utilization;
         if (in_mig || !(unit->seen & GPU_FIELD_BIT(GPU_UTILIZATION)))
             gpu_set_maybe(values, GPU_UTILIZATION, gpu_get(values, GPU_ENGINE_ACTIVITY));
         finish_parts(p, unit, percent ? 0.01 : 1);

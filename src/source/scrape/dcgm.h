@@ -8,6 +8,9 @@
 #define LABEL_LIMIT_MESSAGE                                                                                  \
     "a label or name in the reply is over the limit of 4 KiB; shorten it at the exporter"
 
+#define HOST_LIMIT_MESSAGE "the reply has more hosts than the limit of %d nodes"
+#define GPU_LIMIT_MESSAGE "the reply has more GPUs and slices than the limit of %d on one node"
+
 /* Zeroed but for `reading`, it is ready. */
 typedef struct {
     reading *reading;

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "source/scrape/agent.h"
 #include "source/scrape/dcgm.h"
+#include "source/scrape/dialect.h"
 
 #define LONGEST_LINE_BYTES (1 << 20)
 #define ROOM_FOR_NAMES_BYTES 128
@@ -21,6 +22,7 @@ struct reply {
     size_t bytes, samples, garbled;
     dcgm_parser dcgm;
     agent_parser agent;
+    dialect_parser others;
     host_parser host;
     reply_state *state;
     error refusal;
@@ -29,7 +31,7 @@ struct reply {
 reply *reply_new(reply_state *state) {
     reply *r = memory_new(sizeof *r);
     r->dcgm.reading = reading_new();
-    r->agent.gpus = &r->dcgm;
+    r->agent.gpus = r->others.gpus = &r->dcgm;
     r->host = (host_parser){r->dcgm.reading, state ? &state->counters : NULL};
     r->state = state;
     arena_expect(&r->dcgm.reading->memory, state ? state->reading_bytes : 0);
@@ -43,6 +45,7 @@ void reply_free(reply *r) {
     reading_free(r->dcgm.reading);
     dcgm_free(&r->dcgm);
     agent_parser_free(&r->agent);
+    dialect_parser_free(&r->others);
     host_parser_free(&r->host);
     free(r);
 }
@@ -56,12 +59,19 @@ static bool read_line(reply *r, span line, error *err) {
     }
     if (sample.name.size > MAX_LABEL_BYTES)
         return error_set(err, LABEL_LIMIT_MESSAGE);
-    r->samples += sample.name.size > 0;
-    if (sample.name.size && sample.name.at[0] == 'n')
-        host_read(&r->host, &sample);
-    if (sample.name.size && sample.name.at[0] == 'g' && !agent_read(&r->agent, &sample, err))
+    if (!sample.name.size)
+        return true;
+    r->samples++;
+    if (!dcgm_read(&r->dcgm, &sample, err))
         return false;
-    return !sample.name.size || dcgm_read(&r->dcgm, &sample, err);
+    if (r->dcgm.last_family || sample.name.at[0] == 'D')
+        return true;
+    if (span_starts(sample.name, "gpusight_"))
+        return agent_read(&r->agent, &sample, err);
+    if (!span_starts(sample.name, "node_"))
+        return dialect_read(&r->others, &sample, err);
+    host_read(&r->host, &sample);
+    return true;
 }
 
 bool reply_feed(reply *r, span piece) {
@@ -123,6 +133,7 @@ reading *reply_finish(reply *r, bool framed, error *err) {
     if (r->refusal.message[0] || !check_end(r, framed, err) || (r->state && !check_against_last(r, err)))
         return NULL;
     reading *finished = r->dcgm.reading;
+    dialect_finish(&r->others);
     dcgm_finish(&r->dcgm);
     agent_finish(&r->agent);
     host_finish(&r->host, clock_now().steady);

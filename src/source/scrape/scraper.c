@@ -6,7 +6,9 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "net/http_poller.h"
+#include "source/scrape/dialect_table.h"
 #include "source/scrape/freeze.h"
 #include "source/scrape/reply.h"
 
@@ -36,7 +38,7 @@ static void name_node(reading *r, node_report *node, const target *t) {
     bool host_only = !node->devices.count && !node->faults.count;
     node->only_joins = host_only && t->may_lack_gpus;
     const char *dialled =
-        host_only || (t->port == EXPORTER_PORT && text_equal(t->node, t->address)) ? t->address : NULL;
+        host_only || (dialect_is_usual_port(t->port) && text_equal(t->node, t->address)) ? t->address : NULL;
     if (dialled && (address_is_numeric(dialled) || address_is_loopback(dialled) || r->nodes.count > 1))
         dialled = NULL;
     dialled = arena_string(&r->memory, dialled);
@@ -86,9 +88,21 @@ static bool check_result(const http_result *result, error *err) {
            error_set(err, "%s (%s)", advice[result->outcome], result->detail);
 }
 
+static const char *explain_no_gpus(reading *r) {
+    if (r->why_empty)
+        return r->why_empty;
+    if (r->unknown_gpu_metric)
+        return arena_format(
+            &r->memory,
+            "the reply has GPU metrics that gpusight does not know, such as %.80s; it reads " KNOWN_EXPORTERS,
+            r->unknown_gpu_metric);
+    return "the reply has no GPU metrics; check that this is the port of dcgm-exporter or another GPU "
+           "exporter, and that it sees the GPUs";
+}
+
 static bool check_reading(scraper *s, const reading *r, error *err) {
 
-    double frozen_seconds = freeze_seconds(&s->freeze, r, clock_now().steady);
+    double frozen_seconds = r->may_stand_still ? 0 : freeze_seconds(&s->freeze, r, clock_now().steady);
     return frozen_seconds == 0 || error_set(err,
                                             "the exporter is frozen: its values are stale, unchanged for "
                                             "%.0f s; restart it and its DCGM host engine",
@@ -112,14 +126,17 @@ static void on_done(void *context, const http_result *result) {
     bool is_read = check_result(result, &err) && (r = reply_finish(s->reply, result->framed, &err)) &&
                    check_reading(s, r, &err);
     if (is_read && !r->nodes.count && !s->target->may_lack_gpus && !s->had_dynamic_claims) {
+        source_fail_empty(s->handle, explain_no_gpus(r));
         reading_free(r);
-        source_fail_empty(s->handle, "the reply has no GPU metrics; check that this is dcgm-exporter's port, "
-                                     "and that it sees the GPUs");
     } else if (is_read) {
         if (r->nodes.count)
             s->had_dynamic_claims = r->nodes.items[0]->has_dynamic_claims;
-        EACH(node, r->nodes)
+        EACH(node, r->nodes) {
             name_node(r, *node, s->target);
+            bool is_named = (*node)->name_rank > NAME_OF_CONTAINER && !names_are_local((*node)->name);
+            if ((*node)->has_unplaced_uuids)
+                reading_remake_uuids(r, *node, is_named ? (*node)->name : s->target->endpoint);
+        }
         source_deliver(s->handle, r, clock_now().steady - s->sent_at);
     } else {
         reading_free(r);

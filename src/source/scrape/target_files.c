@@ -7,6 +7,7 @@
 #include "base/textfile.h"
 #include "source/ec2.h"
 #include "source/hostlist.h"
+#include "source/scrape/dialect_table.h"
 #include "source/scrape/dns_sd.h"
 #include "source/scrape/http_sd.h"
 #include "source/scrape/target_files.h"

@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "source/scrape/dialect_table.h"
 
 static const char *percent_decoded(arena *a, span text) {
     AUTO_FREE char *decoded = memory_checked(evhttp_uridecode(arena_copy(a, text), 0, NULL));
@@ -85,7 +86,7 @@ bool scrape_add_target(void *context, span entry, error *err) {
     t.may_lack_gpus = defaults->mixed && t.port != EXPORTER_PORT;
     /* On another port or path, the host may be a proxy for many nodes. */
     if (!t.may_lack_gpus)
-        t.node = usual_path && t.port == EXPORTER_PORT ? where.host : t.endpoint;
+        t.node = usual_path && dialect_is_usual_port(t.port) ? where.host : t.endpoint;
     return target_list_add(defaults->list, &t, err);
 }
 

@@ -76,10 +76,17 @@ void slurm_read_nodes(slurm_cluster *c, span sinfo, const char *separator) {
     for (span f[FIELD_COUNT]; slurm_record(&sinfo, separator, f, FIELD_COUNT) && f[NAME].size;) {
         slurm_node *n = map_get(&c->nodes_by_name, f[NAME]);
         n = n ? n : add_node(c, f);
-        span_drop_suffix(&f[PARTITION], "*");
-        if (f[PARTITION].size)
-            ARRAY_ADD(&c->reading->memory, n->listing.partitions,
-                      arena_text(&c->reading->memory, f[PARTITION]));
+        bool is_default = span_drop_suffix(&f[PARTITION], "*");
+        string_array *own = &n->listing.partitions;
+        if (!f[PARTITION].size)
+            continue;
+        ARRAY_ADD(&c->reading->memory, *own, arena_text(&c->reading->memory, f[PARTITION]));
+        /* The first is the one that people are told to ask for. */
+        if (is_default) {
+            const char *first = own->items[0];
+            own->items[0] = own->items[own->count - 1];
+            own->items[own->count - 1] = first;
+        }
     }
 }
 

@@ -5,9 +5,8 @@
 #include "base/span.h"
 
 #define SMI_MISSING                                                                                          \
-    "nvidia-smi was not found on the host; install the NVIDIA driver's utilities there, or put nvidia-smi "  \
-    "on "                                                                                                    \
-    "the PATH that a non-interactive login gets"
+    "nvidia-smi was not found on the host, nor any AMD GPU; install the NVIDIA driver's utilities there, "   \
+    "or put nvidia-smi on the PATH that a non-interactive login gets"
 #define SMI_STUCK                                                                                            \
     "nvidia-smi hangs inside the driver and cannot be killed; look for Xid errors in the host's kernel "     \
     "log, "                                                                                                  \

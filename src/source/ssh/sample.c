@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "probe/amd/report.h"
 #include "probe/owner.h"
 #include "source/ssh/diagnosis.h"
 
@@ -14,7 +15,8 @@ static const field_mask seldom_read =
     GPU_FIELD_BIT(GPU_PCIE_REPLAYS) | GPU_FIELD_BIT(GPU_NVLINKS_ACTIVE) |
     GPU_FIELD_BIT(GPU_NVLINKS_INACTIVE) | GPU_FIELD_BIT(GPU_REMAPPED_CORRECTABLE) |
     GPU_FIELD_BIT(GPU_REMAPPED_UNCORRECTABLE) | GPU_FIELD_BIT(GPU_REMAP_PENDING) |
-    GPU_FIELD_BIT(GPU_REMAP_FAILED) | GPU_FIELD_BIT(GPU_XID) | GPU_FIELD_BIT(GPU_XID_COUNT);
+    GPU_FIELD_BIT(GPU_REMAP_FAILED) | GPU_FIELD_BIT(GPU_XID) | GPU_FIELD_BIT(GPU_XID_COUNT) |
+    GPU_FIELD_BIT(GPU_RESETS);
 
 typedef struct {
     host_memory *memory;
@@ -25,7 +27,9 @@ typedef struct {
     cgroup_facts own_cgroup;
     buffer genv_envs, genv_devices;
     maybe uptime_seconds;
-    bool missing, stuck;
+    amd_files amd;
+    ARRAY(logged_reset) resets;
+    bool missing, stuck, has_kernel_log;
 } parser;
 
 static void forget_names(host_memory *memory) {
@@ -141,6 +145,33 @@ static void add_lost_devices(parser *p) {
     p->smi.node->gpus_lost = p->smi.lost_buses.count;
 }
 
+static void start_kernel_log(parser *p) {
+    p->has_kernel_log = true;
+    smi_start_xids(&p->smi);
+}
+
+static void read_amd_line(parser *p, span tag, span line) {
+    logged_reset reset;
+    if (span_is(tag, "amd")) {
+        span path = span_word(&line);
+        amd_files_add_line(&p->amd, path, line);
+    } else if (amd_read_reset(line, &reset)) {
+        ARRAY_ADD(&p->scratch, p->resets, reset);
+    }
+}
+
+static void add_amd(parser *p) {
+    node_report *node = p->smi.node;
+    bool nvidia_fails = !node->devices.count && !p->missing && p->smi.complaint.size;
+    error err;
+    if (amd_report(&p->amd, p->smi.reading, node) && nvidia_fails) {
+        diagnose_smi(p->smi.complaint, &err);
+        p->smi.reading->warning = arena_string(p->kept, err.message);
+    }
+    if (p->has_kernel_log)
+        amd_count_resets(node, p->resets.items, p->resets.count);
+}
+
 static void read_line(parser *p, span tag, span line) {
     if (span_is(tag, "report"))
         smi_read_report(&p->smi, line);
@@ -151,7 +182,9 @@ static void read_line(parser *p, span tag, span line) {
     else if (span_is(tag, "nvlink"))
         smi_read_nvlink(&p->smi, line);
     else if (span_is(tag, "kernel-log"))
-        smi_start_xids(&p->smi);
+        start_kernel_log(p);
+    else if (span_is(tag, "amd") || span_is(tag, "reset"))
+        read_amd_line(p, tag, line);
     else if (span_is(tag, "xid"))
         smi_read_xid(&p->smi, line);
     else if (span_is(tag, "process"))
@@ -259,9 +292,10 @@ static sample_outcome conclude(parser *p, error *err) {
         diagnose_lost_gpus(smi->lost_buses.items, smi->lost_buses.count, err);
         smi->reading->warning = arena_string(p->kept, err->message);
     }
+    if (!smi->node->devices.count && smi_query_drop_rejected(&p->memory->query, smi->complaint))
+        return SAMPLE_ASK_AGAIN;
+    add_amd(p);
     if (!smi->node->devices.count) {
-        if (smi_query_drop_rejected(&p->memory->query, smi->complaint))
-            return SAMPLE_ASK_AGAIN;
         if (p->missing || p->stuck)
             error_write(err, "%s", p->missing ? SMI_MISSING : SMI_STUCK);
         else if (!smi->lost_buses.count)
@@ -297,6 +331,7 @@ sample_outcome sample_read(host_memory *memory, const sample *s, reading **out, 
     sample_outcome outcome = conclude(&p, err);
     map_free(&p.processes);
     map_free(&p.alive);
+    amd_files_free(&p.amd);
     buffer_free(&p.genv_envs);
     buffer_free(&p.genv_devices);
     arena_free(&p.scratch);

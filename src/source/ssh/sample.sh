@@ -104,7 +104,7 @@ start() {
     ended=
     hash -r
     {
-        if have nvidia-smi; then "$@"; else say missing; fi
+        "$@"
         tell end
     } </dev/null 2>/dev/null &
 }
@@ -112,6 +112,7 @@ start() {
 # --- GPUs ---
 
 read_fields() {
+    have nvidia-smi || return
     smi --help-query-gpu
     [ $status = 0 ] || return
     IFS=$nl
@@ -209,17 +210,17 @@ report() {
     filter_report
 }
 
-read_xids() {
+read_kernel_log() {
     tell "waiting the kernel log"
     if log=$(dmesg) && [ -n "$log" ]; then
         :
     elif [ "$1" = detail ] && have journalctl && [ -n "$(briefly journalctl -k -q -n 1)" ]; then
-        log=$(briefly journalctl -k -q -o cat | grep -e "NVRM: Xid" -e "NVRM: loading")
+        log=$(briefly journalctl -k -q -o cat | grep -e "NVRM: Xid" -e "NVRM: loading" -e "GPU reset(")
     else
         return
     fi
     say kernel-log
-    case $log in *"NVRM: Xid"*) ;; *) return ;; esac
+    case $log in *"NVRM: Xid"* | *"GPU reset("*) ;; *) return ;; esac
     IFS=$nl
     for line in $log; do
         case $line in
@@ -227,10 +228,51 @@ read_xids() {
             line=${line#*NVRM: Xid (}
             say "xid ${line%%,*}"
             ;;
+        *"amdgpu "*"GPU reset("*) say "reset $line" ;;
         *"NVRM: loading"*) say kernel-log ;; # what came before was of another load of the driver
         esac
     done
     IFS=" $nl"
+}
+
+# send_files FOLDER PATTERN...: under $sys, line by line.
+send_files() {
+    folder=$1
+    shift
+    for pattern; do
+        set +f
+        for file in "$sys/$folder"/$pattern; do
+            set -f
+            slurp "$file" || continue
+            relay "amd ${file#"$sys"/}" "$text"
+        done
+    done
+}
+
+# Sends what probe/amd/files.c reads, sets $amd if there is such a GPU, and adds to $pids.
+read_amd() {
+    sys=${GPUSIGHT_SYSFS:-/sys}
+    set +f
+    for card in "$sys"/class/drm/card*; do
+        set -f
+        case ${card##*/} in *-*) continue ;; esac
+        if ! slurp "$card/device/vendor" || [ "$text" != "0x1002$nl" ]; then continue; fi
+        amd=1
+        tell "waiting the amdgpu driver"
+        send_files "class/drm/${card##*/}/device" uevent device unique_id product_name serial_number vbios_version \
+            current_compute_partition '*_busy_percent' 'mem_info_vram_*' pcie_replay_count '*_link_width' \
+            'ras/*_err_count' ras/gpu_vram_bad_pages 'hwmon/*/*_input' 'hwmon/*/*_label' 'hwmon/*/temp?_crit' \
+            'hwmon/*/power1_average' 'hwmon/*/power1_cap'
+    done
+    [ -n "$amd" ] || return
+    send_files module amdgpu/version
+    send_files class/kfd/kfd 'topology/nodes/*/gpu_id' 'topology/nodes/*/properties' 'proc/*/vram_*'
+    set +f
+    for pid in "$sys"/class/kfd/kfd/proc/[0-9]*; do
+        case ${pid##*/} in *[!0-9]*) ;; *) pids="$pids ${pid##*/}" ;; esac
+    done
+    set -f
+    tell "waiting /proc"
 }
 
 # --- Owners ---
@@ -379,11 +421,15 @@ read_host() {
     done </proc/meminfo
 }
 
-# read_sample FIELDS DEPTH KNOWN. DEPTH is light, full, or detail for what seldom changes.
-read_sample() {
-    known=$3 pids='' mig=''
+# read_nvidia FIELDS DEPTH: false if there is no such GPU.
+read_nvidia() {
+    if ! have nvidia-smi; then
+        say missing
+        return 1
+    fi
+    mig=
     query_gpus "$1"
-    case $rows in *GPU-*) ;; *) return ;; esac
+    case $rows in *GPU-*) ;; *) return 1 ;; esac
     case $rows in *Enabled*) mig=1 ;; esac
     report_depth=${mig:+full}
     report_depth=${report_depth:-$2}
@@ -396,14 +442,22 @@ read_sample() {
         smi -L
         relay listing "$out"
     fi
-    read_host
-    read_owners
-    read_genv
     if [ "$2" = detail ]; then
         smi nvlink -s
         relay nvlink "$out"
     fi
-    read_xids "$2"
+}
+
+# read_sample FIELDS DEPTH KNOWN. DEPTH is light, full, or detail for what seldom changes.
+read_sample() {
+    known=$3 pids='' nvidia='' amd=''
+    if read_nvidia "$1" "$2"; then nvidia=1; fi
+    read_amd
+    [ -n "$nvidia$amd" ] || return
+    read_host
+    read_owners
+    read_genv
+    read_kernel_log "$2"
 }
 
 # --- Commands ---

@@ -54,7 +54,7 @@ export function FreeGpusPanel(): JSX.Element {
   const tools = (
     <>
       <Field name="need_gpus" label="How many" type="number" />
-      <Field name="need_gib" label="GiB unused on each" type="number" />
+      <Field name="need_gib" label="GiB unused" type="number" />
       <OfferingField route="nodes" name="need_model" field="model" label="Of which kind" />
     </>
   );
