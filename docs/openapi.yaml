@@ -505,6 +505,18 @@ paths:
                           type: [number, 'null']
                         ecc_enabled:
                           type: [number, 'null']
+                        thermal_throttle:
+                          type: [number, 'null']
+                        retired_pages:
+                          type: [number, 'null']
+                        pcie_errors:
+                          type: [number, 'null']
+                        xgmi_errors:
+                          type: [number, 'null']
+                        resets:
+                          type: [number, 'null']
+                        reported_healthy:
+                          type: [number, 'null']
                         vbios:
                           type: [string, 'null']
                   total:
@@ -2879,6 +2891,8 @@ paths:
                         selector:
                           type: [string, 'null']
                         ask_for:
+                          type: [string, 'null']
+                        vendor:
                           type: [string, 'null']
                         warning:
                           type: [string, 'null']

@@ -217,10 +217,6 @@ const char *gpu_field_own_metric(arena *a, gpu_field field) {
                         gpu_fields[field].counter ? "_total" : "");
 }
 
-const char *gpu_field_metric(arena *a, gpu_field field) {
-    return gpu_fields[field].dcgm.name ? gpu_fields[field].dcgm.name : gpu_field_own_metric(a, field);
-}
-
 void gpu_set(gpu_values *values, gpu_field field, double value) {
     bool possible = value >= gpu_fields[field].min && value <= gpu_fields[field].max; /* false for NaN too */
     values->value[field] = possible ? value : 0;

@@ -106,8 +106,7 @@ typedef struct {
 
 extern const field_info gpu_fields[GPU_FIELD_COUNT];
 
-/* Its name on /metrics: dcgm-exporter's where it has one, else ours. */
-const char *gpu_field_metric(arena *a, gpu_field field);
+/* Its name on /metrics, for any vendor. */
 const char *gpu_field_own_metric(arena *a, gpu_field field);
 
 /* A bit for each field. */

@@ -120,7 +120,11 @@ def test_the_kubelet_names_pods_on_amds_gpus_and_partitions(driver, start_agent,
     ids = {"whole": "0000:10:00.0", "first": "0000:11:00.0", "second": "amdgpu_xcp_10"}
     serve_pods([pod(name, "amd.com/gpu", own) for name, own in ids.items()], tmp_path, cleanup)
     agent = start_agent(driver([]), *machine.flags, "-k", "--kubelet-socket", tmp_path / "k.sock")
-    for name, place in {"whole": dict(gpu="0"), "first": dict(GPU_I_ID="0"), "second": dict(GPU_I_ID="1")}.items():
+    for name, place in {
+        "whole": dict(gpu="0"),
+        "first": dict(GPU_I_ID="0"),
+        "second": dict(GPU_I_ID="1"),
+    }.items():
         eventually(lambda: agent.metric("gpusight_gpu_claim_info", workload_key=name, **place) == [1])
 
 

@@ -38,10 +38,10 @@ def road(machine, site, exporter, driver, start_agent, start_hub, spawn, tmp_pat
         if way in ("agent", "hub"):
             agent = start_agent(driver([h100(0)]), *machine.flags, "--node-name", "amd-1")
             if way == "agent":
-                return start_hub("--scrape", agent.address, *flags)
-            first = start_hub("--scrape", agent.address, "--data", tmp_path / "first")
+                return start_hub("--scrape", agent.url, *flags)
+            first = start_hub("--scrape", agent.url, "--data", tmp_path / "first")
             eventually(lambda: len(first.items("gpus")) > 1)
-            return start_hub("--scrape", first.address, *flags)
+            return start_hub("--scrape", first.url, *flags)
         own = exporter(exported(gpus, prefix="amd_")).address
         other = exporter(series(0, "amd-1", GPU_UTIL=0, FB_USED=0, FB_FREE=80000)).address
         if way == "scrape":
@@ -64,20 +64,39 @@ def amd_gpus(hub, count):
 def test_a_mixed_machine_gives_one_ledger(road, machine, spawn, way):
     pid = spawn("sleep", "100", env={"SLURM_JOB_ID": "77"}).pid
     machine.process(pid, environment="SLURM_JOB_ID=77")
-    held = dict(busy=80, used=64 * GIB, watts=600, processes={pid: (0, 64 * GIB)}, holder={"job_id": 77, "job_user": "root"})
+    held = dict(
+        busy=80,
+        used=64 * GIB,
+        watts=600,
+        processes={pid: (0, 64 * GIB)},
+        holder={"job_id": 77, "job_user": "root"},
+    )
     hub = road(way, [mi300x(0), mi300x(1, **held)], "--price", "MI300X=3.6")
     free, busy = amd_gpus(hub, 2)
-    holds(free, index=0, state="free", model="AMD Instinct MI300X", memory_total_bytes=192 * GIB, node="amd-1")
-    holds(busy, state="busy", utilization=0.8, power_watts=600, temperature_celsius=45, workloads=["slurm:77"])
+    holds(
+        free, index=0, state="free", model="AMD Instinct MI300X", memory_total_bytes=192 * GIB, node="amd-1"
+    )
+    holds(
+        busy, state="busy", utilization=0.8, power_watts=600, temperature_celsius=45, workloads=["slurm:77"]
+    )
     holds(hub.get("cluster")["gpus"], total=3)
     assert [node["name"] for node in hub.items("nodes")] == ["amd-1"]
 
     def booked():
-        return [row for row in hub.items("report?by=workload") if row["key"] == "slurm:77" and row["gpu_seconds"] > 3]
+        return [
+            row
+            for row in hub.items("report?by=workload")
+            if row["key"] == "slurm:77" and row["gpu_seconds"] > 3
+        ]
 
     [row] = eventually(booked)
     seconds = row["gpu_seconds"]
-    holds(row, busy_gpu_seconds=0.8 * (seconds - row["unobserved_gpu_seconds"]), idle_gpu_seconds=0, cost=seconds / 1000)
+    holds(
+        row,
+        busy_gpu_seconds=0.8 * (seconds - row["unobserved_gpu_seconds"]),
+        idle_gpu_seconds=0,
+        cost=seconds / 1000,
+    )
     holds(hub.get("workloads/slurm:77"), user="root", gpus_allocated=1)
     of_amd = [line for line in hub.text("/metrics").splitlines() if busy["uuid"] in line]
     assert not [line for line in of_amd if line.startswith("DCGM")]
@@ -107,25 +126,36 @@ def test_faults_are_found_and_their_advice_is_amds(road, way):
     hot = dict(busy=90, used=GIB * 9, celsius=101, more={"violation_hbm_thermal_residency_percentage": 90})
     gpus = [mi300x(0), mi300x(1, ue=2, health=0), mi300x(2, xgmi=1), mi300x(3, bif=1), mi300x(4, **hot)]
     gpus.append(mi300x(5, health=0, pages="0x00000001 : 0x00001000 : P"))
-    hub = road(way, gpus, "--threshold", "thermal.after=1s,pcie.after=1s")
+    hub = road(way, gpus, "--threshold", "thermal.after=1s", "--threshold", "pcie.after=1s")
     index_of = {gpu["uuid"]: gpu["index"] for gpu in amd_gpus(hub, 6)}
 
     def found():
         return {(index_of[f["gpu"]], f["kind"]): f for f in hub.items("findings") if f["gpu"] in index_of}
 
-    expected = {(1, "ecc"), (2, "xgmi"), (3, "pcie"), (4, "thermal"), (5, "unhealthy" if way == "scrape" else "ecc")}
+    expected = {
+        (1, "ecc"),
+        (2, "xgmi"),
+        (3, "pcie"),
+        (4, "thermal"),
+        (5, "unhealthy" if way == "scrape" else "ecc"),
+    }
     eventually(lambda: set(found()) == expected)
     assert not re.search("xid|nvidia", " ".join(f["summary"] + f["action"] for f in found().values()), re.I)
 
 
-def test_a_machine_with_only_amd_needs_no_other_driver_and_sees_a_reset(machine, site, start_agent, start_hub):
+def test_a_machine_with_only_amd_needs_no_other_driver_and_sees_a_reset(
+    machine, site, start_agent, start_hub
+):
     gpu = mi300x(0)
     write_sysfs(machine, [gpu])
     host = site.add("box", login=f"export GPUSIGHT_SYSFS={machine.root}/sys")
     os.unlink(host.bin / "nvidia-smi")
     host.command("dmesg", f"echo start; cat {machine.root}/dev/kmsg")
     agent = start_agent(type("NoDriver", (), {"env": {}}), *machine.flags)
-    hubs = [start_hub("--scrape", agent.address), start_hub("-H", "box", *site.flags, "--data", machine.root / "data")]
+    hubs = [
+        start_hub("--scrape", agent.url),
+        start_hub("-H", "box", *site.flags, "--data", machine.root / "data"),
+    ]
     for hub in hubs:
         eventually(lambda: holds(hub.items("gpus")[0], uuid="11ff74a1-0000-1000-8022-334455667700", resets=0))
         holds(hub.items("sources")[0], up=True, error=None)
@@ -139,19 +169,30 @@ def test_a_machine_with_only_amd_needs_no_other_driver_and_sees_a_reset(machine,
 
 def test_gpus_with_a_uuid_of_zeros_stay_apart_and_keep_their_names(exporter, start_hub):
     gpus = [mi300x(0, serial="", busy=10), mi300x(1, serial="", busy=20)]
-    targets = ",".join(exporter(exported(gpus, host, gpu_uuid=ZEROS, card_model="")).address for host in ("a", "b"))
+    targets = ",".join(
+        exporter(exported(gpus, host, gpu_uuid=ZEROS, card_model="")).address for host in ("a", "b")
+    )
     seen = start_hub("--scrape", targets).wait("gpus", 4)
-    assert [pick(gpu, "node", "utilization") for gpu in seen] == [("a", 0.1), ("a", 0.2), ("b", 0.1), ("b", 0.2)]
-    assert {gpu["model"] for gpu in seen} == {"AMD Instinct MI300X"} and len({gpu["uuid"] for gpu in seen}) == 4
+    assert [pick(gpu, "node", "utilization") for gpu in seen] == [
+        ("a", 0.1),
+        ("a", 0.2),
+        ("b", 0.1),
+        ("b", 0.2),
+    ]
+    assert {gpu["model"] for gpu in seen} == {"AMD Instinct MI300X"} and len(
+        {gpu["uuid"] for gpu in seen}
+    ) == 4
     again = json.loads(gpusight("gpus", "--json", "--scrape", targets).stdout)["items"]
-    assert [gpu["uuid"] for gpu in again] == [gpu["uuid"] for gpu in seen] and seen[0]["energy_joules"] == 7.5e6
+    assert [gpu["uuid"] for gpu in again] == [gpu["uuid"] for gpu in seen] and seen[0][
+        "energy_joules"
+    ] == 7.5e6
 
 
 def test_the_agent_and_the_exporter_see_one_gpu(machine, driver, start_agent, exporter, start_hub):
     gpus = [mi300x(0, holder={"pod": "train", "namespace": "vision"}), mi300x(1)]
     write_sysfs(machine, gpus)
     agent = start_agent(driver([]), *machine.flags)
-    hub = start_hub("--scrape", f"{agent.address},{exporter(exported(gpus, 'n1')).address}")
+    hub = start_hub("--scrape", f"{agent.url},{exporter(exported(gpus, 'n1')).address}")
     hub.wait("sources?up=true", 2)
     eventually(lambda: [len(gpu["workloads"]) for gpu in hub.items("gpus")] == [1, 0])
     holds(hub.items("gpus")[0], pci_bus_id=bus_of(gpus[0]), reported_healthy=1)

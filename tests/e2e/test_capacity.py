@@ -69,7 +69,9 @@ def test_a_uuid_that_a_shell_would_run_is_not_printed(exporter):
 
 def test_it_asks_over_ssh_with_no_hub(site):
     site.add("box", gpus=3).edit_recording(
-        ("12400 MiB, 28136 MiB, 87 %", "0 MiB, 40536 MiB, 0 %"), ("0x0000000000000044", "0x0")
+        ("12400 MiB, 28136 MiB, 87 %", "0 MiB, 40536 MiB, 0 %"),
+        ("0x0000000000000044", "0x0"),
+        (": Yes", ": No"),
     )
     flags = ["-H", "box", *site.flags, "--json"]
     free = [

@@ -547,13 +547,35 @@ def test_amd_nodes_pods_quotas_and_exporters_are_found(kube, start_hub, exporter
     kube.node("mixed", {"amd.com/cpx_nps4": "8", "amd.com/spx_nps1": "1"}, more=named)
     for node, resource in [("whole", "gpu"), ("split", "gpu"), ("mixed", "cpx_nps4")]:
         kube.pod(node, node, {f"amd.com/{resource}": 1})
-    kube.create("v1", "ResourceQuota", "q", {"hard": {"requests.amd.com/gpu": "4"}}, {"hard": {"requests.amd.com/gpu": "4"}, "used": {"requests.amd.com/gpu": "2"}})
-    own = exporter(exported([mi300x(0), mi300x(1, busy=50, used=2**33, holder={"pod": "whole", "namespace": "default"})], "whole"))
+    kube.create(
+        "v1",
+        "ResourceQuota",
+        "q",
+        {"hard": {"requests.amd.com/gpu": "4"}},
+        {"hard": {"requests.amd.com/gpu": "4"}, "used": {"requests.amd.com/gpu": "2"}},
+    )
+    own = exporter(
+        exported(
+            [mi300x(0), mi300x(1, busy=50, used=2**33, holder={"pod": "whole", "namespace": "default"})],
+            "whole",
+        )
+    )
     port = {"containerPort": int(own.address.split(":")[1])}
-    kube.pod("e", "whole", {}, spec={"containers": [container({}, ports=[port])]}, status={"podIP": "127.0.0.1"}, labels={"app": "amdgpu-metrics-exporter"})
+    kube.pod(
+        "e",
+        "whole",
+        {},
+        spec={"containers": [container({}, ports=[port])]},
+        status={"podIP": "127.0.0.1"},
+        labels={"app": "amdgpu-metrics-exporter"},
+    )
     hub = start_hub("--kubeconfig", kube.config)
     assert [gpu["workloads"] for gpu in hub.wait("gpus", 2)] == [[], ["k8s:default:Pod:whole"]]
-    assert [(node["gpus"], node["gpu_mode"]) for node in hub.items("nodes")] == [(2, "mig"), (2, "mig"), (2, "exclusive")]
+    assert [(node["gpus"], node["gpu_mode"]) for node in hub.items("nodes")] == [
+        (2, "mig"),
+        (2, "mig"),
+        (2, "exclusive"),
+    ]
     for name, share in (("whole", 1), ("split", 0.125), ("mixed", 0.125)):
         workload(hub, f"Pod:{name}", gpu_share=share)
     holds(hub.items("quotas")[0], resource="amd.com/gpu", max=4, used=2)

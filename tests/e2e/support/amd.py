@@ -38,15 +38,21 @@ def write_sysfs(machine, gpus):
         }
         # Cards are not numbered in the order of their addresses.
         for name, text in files.items():
-            machine.write(f"sys/class/drm/card{20 - gpu['index']}/device/{name}", f"{text}\n" if text != "" else "")
+            machine.write(
+                f"sys/class/drm/card{20 - gpu['index']}/device/{name}", f"{text}\n" if text != "" else ""
+            )
         for part in range(PARTS[gpu["mode"]]):
             number = 8 * gpu["index"] + part + 1
             node = f"sys/class/kfd/kfd/topology/nodes/{number}"
             machine.write(f"{node}/gpu_id", f"{1000 + number}\n")
             location = (0x10 + gpu["index"]) << 8 | part
-            machine.write(f"{node}/properties", f"location_id {location}\ndomain 0\ndrm_render_minor {127 + number}\n")
+            machine.write(
+                f"{node}/properties", f"location_id {location}\ndomain 0\ndrm_render_minor {127 + number}\n"
+            )
             if part:
-                machine.write(f"sys/devices/platform/amdgpu_xcp_{number}/drm/renderD{127 + number}/dev", "226:1\n")
+                machine.write(
+                    f"sys/devices/platform/amdgpu_xcp_{number}/drm/renderD{127 + number}/dev", "226:1\n"
+                )
             for other in gpus:
                 for pid, (own, size) in other["processes"].items():
                     used = size if other is gpu and own == part else 0
@@ -64,15 +70,25 @@ def exported(gpus, host="amd-1", prefix="", **labels):
     for gpu in gpus:
         parts = PARTS[gpu["mode"]]
         for part in range(parts):
-            names = dict(gpu_id=number, hostname=host, card_model="102-G30211-0C", card_series="AMD Instinct MI300X")
+            names = dict(
+                gpu_id=number, hostname=host, card_model="102-G30211-0C", card_series="AMD Instinct MI300X"
+            )
             names |= dict(serial_number=gpu["serial"], gpu_partition_id=part, pod="", job_id="")
             names |= dict(gpu_compute_partition_type=gpu["mode"].lower()) | labels | gpu["holder"]
             values = dict(gfx_activity=gpu["busy"], package_power=gpu["watts"], energy_consumed=7.5e12)
-            values |= dict(junction_temperature=gpu["celsius"], edge_temperature=65535, ecc_correct_total=gpu["ce"])
-            values |= dict(ecc_uncorrect_total=gpu["ue"] + gpu["xgmi"] + gpu["bif"], ecc_uncorrect_bif=gpu["bif"])
+            values |= dict(
+                junction_temperature=gpu["celsius"], edge_temperature=65535, ecc_correct_total=gpu["ce"]
+            )
+            values |= dict(
+                ecc_uncorrect_total=gpu["ue"] + gpu["xgmi"] + gpu["bif"], ecc_uncorrect_bif=gpu["bif"]
+            )
             values |= dict(ecc_uncorrect_xgmi_wafl=gpu["xgmi"], **gpu.get("more", {}))
             values = {name: 0 if part else value for name, value in values.items()}
-            values |= dict(total_vram=192 * 1024 // parts, used_vram=gpu["used"] // 2**20 // parts, health=gpu["health"])
+            values |= dict(
+                total_vram=192 * 1024 // parts,
+                used_vram=gpu["used"] // 2**20 // parts,
+                health=gpu["health"],
+            )
             text = ",".join(f'{key}="{value}"' for key, value in names.items())
             lines += [f"{prefix}gpu_{name}{{{text}}} {value}\n" for name, value in values.items()]
             number += 1
