@@ -30,7 +30,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent libmicrohttpd gnutls libcurl>=7.87 libcrypto jansson
-                  yaml-0.1 zlib libxxhash libprotobuf-c sqlite3>=3.38 libzstd expat ncursesw libpcre2-8)
+                  yaml-0.1 zlib libxxhash libprotobuf-c sqlite3>=3.38 libzstd expat ncursesw libpcre2-8 cjose)
 find_package(Threads REQUIRED)
 find_library(HTTP_PARSER http_parser REQUIRED)
 find_library(CSV csv REQUIRED)

@@ -96,7 +96,7 @@ struct fleet_gpu {
     const char *node_name;
     ARRAY(fleet_gpu *) slices;
     ARRAY(hold) holds;
-    string_array workload_ids, holders;
+    string_array workload_ids, holders; /* in one order: the largest first */
     const char *fault;
     double read_at, period_seconds; /* on the steady clock, while it is fresh */
     maybe daemon_memory_bytes;      /* in use by processes that hold nothing */

@@ -259,12 +259,15 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
             maybe_add(&w->memory_used_bytes, held->memory_used_bytes);
             mean_add(&utilization, held->utilization, gpu_share((*g)->gpu));
             const char *who = text_or(w->user, w->group);
-            ARRAY_ADD(&f->memory, (*g)->workload_ids, w->id);
+
             if (!(*g)->holders.count) {
                 ARRAY_RESERVE(&f->memory, (*g)->holders, (*g)->holds.count);
-                (*g)->holders.count = (*g)->holds.count;
+                ARRAY_RESERVE(&f->memory, (*g)->workload_ids, (*g)->holds.count);
+                (*g)->holders.count = (*g)->workload_ids.count = (*g)->holds.count;
             }
-            (*g)->holders.items[rank_of(*g, held)] =
+            size_t rank = rank_of(*g, held);
+            (*g)->workload_ids.items[rank] = w->id;
+            (*g)->holders.items[rank] =
                 w->scheduler == SCHEDULER_SLURM && text_equal(w->name, workload_job_number(w->id))
                     ? arena_format(&f->memory, "%s%sjob %s", text_or(who, ""), who ? "/" : "", w->name)
                 : who ? arena_format(&f->memory, "%s/%s", who, w->name)

@@ -17,7 +17,7 @@ test("the GPUs' parts add up to their whole, and each count opens exactly its ro
   for (const [count, name] of counts) {
     await go("");
     await page.getByRole("link", { name: `${count} ${name}`, exact: true }).click();
-    await shows(() => page.locator("main section").first().locator("tbody tr").count(), count, name);
+    await shows(() => page.getByRole("region", { name: /^(GPUs|Nodes|Jobs)$/ }).locator("tbody tr").count(), count, name);
   }
 });
 

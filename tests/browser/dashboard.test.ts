@@ -102,7 +102,8 @@ test("an old answer stays only under its own heading, with its age", async (t) =
   await panel(page, "GPU-hours and money").getByRole("link", { name: "language" }).waitFor();
   await go("cost?range=soon");
   await page.getByText("from (in Unix seconds, or as a date)").first().waitFor();
-  assert.deepEqual([await rows(), await stat(page, "Held").textContent()], [0, "–"]);
+  const billed = await panel(page, "GPU-hours and money").locator("tbody tr").count();
+  assert.deepEqual([billed, await stat(page, "Held").textContent()], [0, "–"]);
   await go("nodes");
   await shows(rows, 11 + 1);
   hub.kill();

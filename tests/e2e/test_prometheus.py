@@ -82,7 +82,7 @@ def test_requests_follow_the_spec_and_are_signed(receiver, driver, start_agent, 
 
 def test_a_full_queue_drops_the_oldest_and_counts_it(start_hub, lab_fleet):
     hub = start_hub(
-        "--scrape-file", lab_fleet(16), "--remote-write", "127.0.0.1:1/w", "--remote-write-queue", "512K"
+        "--scrape-file", lab_fleet(8), "--remote-write", "127.0.0.1:1/w", "--remote-write-queue", "512K"
     )
     eventually(lambda: hub.metric("gpusight_remote_write_dropped_samples_total")[0] > 0)
     assert hub.metric("gpusight_remote_write_queue_bytes")[0] <= 512 * 1024

@@ -42,6 +42,8 @@ static void stage(scene *s) {
                    {GPU_PCIE_REPLAYS, 9},
                    {GPU_NVLINKS_ACTIVE, 18},
                    {GPU_NVLINK_REPLAYS, 1},
+                   {GPU_XGMI_ERRORS, 0},
+                   {GPU_REPORTED_HEALTHY, 1},
                    {GPU_MEMORY_TOTAL, 80 * GIB},
                    {GPU_MEMORY_USED, 5 * GIB}};
     s->reading = reading_new();
@@ -85,6 +87,8 @@ static void cause(scene *s, finding_kind kind, bool fully) {
                                     [FINDING_POWER_BRAKE] = {GPU_THROTTLE_REASONS, 0, 0x4, 0x88},
                                     [FINDING_PCIE] = {GPU_PCIE_WIDTH, 0, 16, 8},
                                     [FINDING_NVLINK] = {GPU_NVLINKS_ACTIVE, 0, 18, 17},
+                                    [FINDING_XGMI] = {GPU_XGMI_ERRORS, 0, 0, 1},
+                                    [FINDING_UNHEALTHY] = {GPU_REPORTED_HEALTHY, 0, 1, 0},
                                     [FINDING_IDLE] = {GPU_UTILIZATION, 3, 0.05, 0.04},
                                     [FINDING_UNUSED_GPUS] = {GPU_UTILIZATION, 1, 0.05, 0},
                                     [FINDING_STRAGGLER] = {GPU_SM_CLOCK, 0, 1.65e9, 1.6e9},
@@ -157,7 +161,8 @@ static void run_for(world *w, long seconds, finding_kind kind, bool fully) {
 
 static bool is_tested_elsewhere(finding_kind kind) {
     return (kind >= FINDING_MONITOR && kind < FIRST_WASTE) ||
-           (kind >= FINDING_UNDERUSED && kind <= FINDING_MEMORY_GROWTH) || kind == FINDING_OVER_BUDGET;
+           (kind >= FINDING_UNDERUSED && kind <= FINDING_MEMORY_GROWTH) || kind == FINDING_OVER_BUDGET ||
+           kind == FINDING_RESET;
 }
 
 TEST(each_kind_is_raised_by_its_fault_not_by_a_near_one_and_clears) {

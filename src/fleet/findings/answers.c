@@ -17,6 +17,8 @@ static void close_as_repaired(findings *all, finding *f, double now) {
         xids_event(&about->gpu->xids, w->variant)->is_live = false;
     if (about->is_gpu && f->kind == FINDING_NVLINK)
         about->gpu->nvlink_error_at = about->gpu->nvlink_failure_at = 0;
+    if (about->is_gpu && f->kind == FINDING_RESET)
+        about->gpu->reset_at = 0;
     if (w)
         tracker_close(all, about, w, now);
 }

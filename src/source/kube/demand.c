@@ -85,6 +85,10 @@ static void add_pod(json_t *sum, const json_t *spec, double times) {
     combine(running, starting, 1, true);
     combine(running, json_object_get(spec, "overhead"), 1, false);
     combine(sum, running, times, false);
+    double gpus =
+        json_get_number(running, "nvidia.com/gpu").value + json_get_number(running, "amd.com/gpu").value;
+    if (gpus > 0 && times > 0 && gpus <= maybe_or(json_get_number(sum, SMALLEST_POD), known(gpus)).value)
+        json_object_set_new(sum, SMALLEST_POD, json_real(gpus));
 }
 
 /* Every kind nests its templates under a count, whatever it calls the levels between. */

@@ -10,3 +10,5 @@ bool kube_is_gpu_resource(span name);
 /* Adds to `sum`, a map of resources to numbers, what every pod template within `spec` asks for, times its
  * replicas. */
 void kube_add_demand(json_t *sum, const json_t *spec);
+/* Beside the resources, a sum has under this name the whole GPUs of its smallest pod that asks for any. */
+#define SMALLEST_POD "smallest-pod"
