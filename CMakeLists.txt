@@ -30,13 +30,15 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent libmicrohttpd gnutls libcurl>=7.87 libcrypto jansson
-                  yaml-0.1 zlib libxxhash libprotobuf-c sqlite3>=3.38 libzstd expat ncursesw libpcre2-8 cjose)
+                  yaml-0.1 zlib libxxhash libprotobuf-c sqlite3>=3.38 libzstd expat ncursesw libpcre2-8)
 find_package(Threads REQUIRED)
 find_library(HTTP_PARSER http_parser REQUIRED)
+find_library(CJOSE cjose REQUIRED)
 find_library(CSV csv REQUIRED)
 find_library(INIH inih REQUIRED)
 find_library(YAJL yajl REQUIRED)
 find_path(ICU_HEADERS unicode/ucsdet.h REQUIRED) # the library is loaded only when it is needed
+find_path(MUNGE_HEADERS munge.h REQUIRED) # the same
 find_program(PROTOC_C protoc-c REQUIRED)
 
 function(embed name)
@@ -83,7 +85,7 @@ add_library(core STATIC ${library_sources} ${message_sources} web_files.c sample
             stack_files.c)
 target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 target_include_directories(core PUBLIC src)
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${HTTP_PARSER} ${CSV}
+target_link_libraries(core PUBLIC ${CJOSE} PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${HTTP_PARSER} ${CSV}
                       ${INIH} ${YAJL} resolv snappy m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)

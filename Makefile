@@ -83,4 +83,4 @@ hardware-check:
 	build/hardware/check
 
 clean:
-	rm -rf build node_modules tests/grafana/node_modules
+	rm -rf build node_modules tests/*/node_modules

@@ -6,9 +6,11 @@ servers:
 security:
 - {}
 - token: []
+- munge: []
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    munge: {type: http, scheme: munge}
   responses:
     error:
       description: The cause and the fix
@@ -1280,6 +1282,7 @@ paths:
                         answers:
                           type: array
                           items: {type: object}
+                        is_waste: {type: boolean}
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1364,6 +1367,7 @@ paths:
                           type: [string, 'null']
                         until:
                           type: [number, 'null']
+                  is_waste: {type: boolean}
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1375,6 +1379,8 @@ paths:
                 note: {type: string}
                 by: {type: string}
                 seconds: {type: number}
+                until:
+                  type: [number, string]
   /findings/{id}/unack:
     post:
       summary: Take an acknowledgement back
@@ -1455,6 +1461,7 @@ paths:
                           type: [string, 'null']
                         until:
                           type: [number, 'null']
+                  is_waste: {type: boolean}
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1466,6 +1473,8 @@ paths:
                 note: {type: string}
                 by: {type: string}
                 seconds: {type: number}
+                until:
+                  type: [number, string]
   /findings/{id}/repaired:
     post:
       summary: Close a finding whose cause has been put right
@@ -1546,6 +1555,7 @@ paths:
                           type: [string, 'null']
                         until:
                           type: [number, 'null']
+                  is_waste: {type: boolean}
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1557,6 +1567,8 @@ paths:
                 note: {type: string}
                 by: {type: string}
                 seconds: {type: number}
+                until:
+                  type: [number, string]
   /findings/{id}/silence:
     post:
       summary: Silence a finding for so many seconds
@@ -1637,6 +1649,7 @@ paths:
                           type: [string, 'null']
                         until:
                           type: [number, 'null']
+                  is_waste: {type: boolean}
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1648,6 +1661,8 @@ paths:
                 note: {type: string}
                 by: {type: string}
                 seconds: {type: number}
+                until:
+                  type: [number, string]
   /maintenance:
     post:
       summary: Plan work on some nodes
@@ -3149,5 +3164,312 @@ paths:
                               type: [number, 'null']
                             why:
                               type: [string, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /me:
+    get:
+      summary: Who is asking
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name:
+                    type: [string, 'null']
+                  role:
+                    type: [string, 'null']
+                  groups:
+                    type: array
+                    items: {type: string}
+                  leads:
+                    type: array
+                    items: {type: string}
+                  visibility:
+                    type: [string, 'null']
+                  way:
+                    type: [string, 'null']
+                  has_session: {type: boolean}
+                  sign_out_url:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+  /session:
+    post:
+      summary: Trade the bearer token for a browser's session cookie
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name:
+                    type: [string, 'null']
+                  role:
+                    type: [string, 'null']
+                  groups:
+                    type: array
+                    items: {type: string}
+                  leads:
+                    type: array
+                    items: {type: string}
+                  visibility:
+                    type: [string, 'null']
+                  way:
+                    type: [string, 'null']
+                  has_session: {type: boolean}
+                  sign_out_url:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Nothing
+        content:
+          application/json:
+            schema: {type: object}
+    delete:
+      summary: Sign out
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name:
+                    type: [string, 'null']
+                  role:
+                    type: [string, 'null']
+                  groups:
+                    type: array
+                    items: {type: string}
+                  leads:
+                    type: array
+                    items: {type: string}
+                  visibility:
+                    type: [string, 'null']
+                  way:
+                    type: [string, 'null']
+                  has_session: {type: boolean}
+                  sign_out_url:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+  /tokens:
+    post:
+      summary: Make a personal token, which is shown only this once
+      parameters: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  user:
+                    type: [string, 'null']
+                  note:
+                    type: [string, 'null']
+                  created_at:
+                    type: [number, 'null']
+                  last_used_at:
+                    type: [number, 'null']
+                  expires_at:
+                    type: [number, 'null']
+                  token:
+                    type: [string, 'null']
+        default: {$ref: '#/components/responses/error'}
+      requestBody:
+        description: Whose, what for, and how long it lasts
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                user: {type: string}
+                note: {type: string}
+                seconds: {type: number}
+    get:
+      summary: The caller's personal tokens; for an admin, everyone's
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id:
+                          type: [string, 'null']
+                        user:
+                          type: [string, 'null']
+                        note:
+                          type: [string, 'null']
+                        created_at:
+                          type: [number, 'null']
+                        last_used_at:
+                          type: [number, 'null']
+                        expires_at:
+                          type: [number, 'null']
+                  total:
+                    type: [number, 'null']
+                  demo: {type: boolean}
+        default: {$ref: '#/components/responses/error'}
+  /tokens/{id}:
+    delete:
+      summary: Revoke a personal token
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: [string, 'null']
+                  user:
+                    type: [string, 'null']
+                  note:
+                    type: [string, 'null']
+                  created_at:
+                    type: [number, 'null']
+                  last_used_at:
+                    type: [number, 'null']
+                  expires_at:
+                    type: [number, 'null']
+        default: {$ref: '#/components/responses/error'}
+  /audit:
+    get:
+      summary: Who changed what, the newest first
+      parameters:
+      - name: limit
+        in: query
+        description: How many items; 1,000 unless given
+        schema: {type: string}
+      - name: offset
+        in: query
+        description: How many to skip
+        schema: {type: string}
+      - name: sort
+        in: query
+        description: A field, with - before it for descending
+        schema: {type: string}
+      - name: fields
+        in: query
+        description: Only these fields, parted by commas
+        schema: {type: string}
+      - name: format
+        in: query
+        description: json, or csv for a spreadsheet
+        schema: {type: string}
+      - name: q
+        in: query
+        description: Only items that mention this text. Any field is a filter too, also with .min, .like or .has
+        schema: {type: string}
+      - name: search
+        in: query
+        description: Only items with this in their name or number, the nearest first
+        schema: {type: string}
+      - name: values
+        in: query
+        description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: from
+        in: query
+        description: The start, in Unix seconds or as a date
+        schema: {type: string}
+      - name: to
+        in: query
+        description: The end; now unless given
+        schema: {type: string}
+      - name: since
+        in: query
+        description: The start, as in 7d
+        schema: {type: string}
+      - name: month
+        in: query
+        description: 'In place of those: 2026-03, this or last, in the hub''s time zone'
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        at:
+                          type: [number, 'null']
+                        user:
+                          type: [string, 'null']
+                        action:
+                          type: [string, 'null']
+                        subject:
+                          type: [string, 'null']
+                        note:
+                          type: [string, 'null']
+                        way:
+                          type: [string, 'null']
+                        address:
+                          type: [string, 'null']
+                  total:
+                    type: [number, 'null']
                   demo: {type: boolean}
         default: {$ref: '#/components/responses/error'}

@@ -79,10 +79,12 @@ static json_t *list_points(const capacity_report *report, const model_capacity *
     return points;
 }
 
-static json_t *list_waits(const model_capacity *model) {
+static json_t *list_waits(const model_capacity *model, const person *viewer) {
     json_t *waits = json_array();
     EACH(each, model->waits_by) {
         const wait_summary *w = *each;
+        if (text_equal(w->by, "group") && !person_sees(viewer, NULL, w->key))
+            continue;
         json_array_append_new(waits, json_pack("{ss so so so so so}", "by", w->by, "key",
                                                json_from_text(w->key), "jobs", json_from_maybe(w->jobs),
                                                "median_seconds", json_from_maybe(w->median_seconds),
@@ -125,8 +127,9 @@ static void add_verdicts(arena *a, capacity_row *row, const demand_sum *whole) {
                                row->jobs_fitting_less.value, row->jobs_measured.value));
 }
 
-static void add_past(arena *a, capacity_row *row, const capacity_report *report,
+static void add_past(request *r, capacity_row *row, const capacity_report *report,
                      const model_capacity *model) {
+    arena *a = &r->memory;
     const demand_sum *whole = &model->whole;
     json_t *week = json_array();
     for (const mean *hour = model->week; hour < model->week + (size_t)HOURS_IN_A_WEEK; hour++)
@@ -144,7 +147,7 @@ static void add_past(arena *a, capacity_row *row, const capacity_report *report,
     row->jobs_fitting_less = (maybe){model->jobs_fitting_less, model->jobs_measured > 0};
     row->points = as_text(a, list_points(report, model));
     row->week = as_text(a, week);
-    row->waits = as_text(a, list_waits(model));
+    row->waits = as_text(a, list_waits(model, r->viewer));
     add_verdicts(a, row, whole);
 }
 
@@ -171,7 +174,7 @@ static int answer_with_past(request *r) {
             if (text_equal(((const capacity_row *)*each)->model,
                            *(*model)->model ? (*model)->model : "(no model)"))
                 row = (capacity_row *)*each;
-        add_past(&r->memory, row ? row : add_row(r, (*model)->model), &report, *model);
+        add_past(r, row ? row : add_row(r, (*model)->model), &report, *model);
     }
     for (size_t i = 1; i < r->present_items.count; i++)
         if (gpu_model_words(words, ((const capacity_row *)r->present_items.items[i])->model) >= 0)
@@ -207,7 +210,7 @@ int list_capacity(request *r) {
     error err;
     if (!request_period(r, USUAL_SECONDS, &r->when, &err))
         return request_refuse(r, &err);
-    const fleet *f = request_picture(r);
+    const fleet *f = request_whole_picture(r);
     bool is_told = true;
     ARRAY(double) sizes = {0};
     EACH(source, f->sources)

@@ -21,6 +21,9 @@ static json_t *describe(request *r, const fleet_workload *w) {
 }
 
 static int refuse(const request *r) {
+    if (r->viewer)
+        return exchange_fail(r->exchange, 404,
+                             "no workload that you may see has that id; `gpusight jobs` lists yours");
     return exchange_fail(r->exchange, 404,
                          "no workload has the id '%s'; `gpusight jobs` and " API_ROOT "workloads list them",
                          r->id);
@@ -62,7 +65,7 @@ static int answer_from_store(request *r) {
                                          "mean_memory_activity",
                                          "unpriced_gpu_seconds"};
     db *d = r->db;
-    int64_t run = runs_find(d, r->id);
+    int64_t run = runs_find(d, r->id, r->viewer);
     fleet_workload *w = runs_read(d, &r->memory, r->prices, run);
     const fleet_workload *live = r->present_items.count ? r->present_items.items[0] : NULL;
     if (w && live &&

@@ -1,5 +1,6 @@
 /* The hub and its fleet as a whole. */
 #include "api/route_table.h"
+#include "api/screens.h"
 #include "base/metric_writer.h"
 #include <math.h>
 
@@ -17,7 +18,7 @@ static void set_count(json_t *object, const char *name, size_t count) {
     json_object_set_new(object, name, json_integer((json_int_t)count));
 }
 
-static json_t *describe_schedulers(const fleet *f) {
+static json_t *describe_schedulers(const fleet *f, const person *viewer) {
     json_t *list = json_array();
     EACH(each, f->sources) {
         const source_state *source = *each;
@@ -28,7 +29,7 @@ static json_t *describe_schedulers(const fleet *f) {
                                 (source->offers & OFFERS_PARTITIONS) != 0, "stale",
                                 !source_is_fresh(source, f->now), "last_seen_at",
                                 json_from_maybe((maybe){floor(source->read_at.at), source->reading}), "error",
-                                json_from_text(source->error)));
+                                json_from_text(viewer && source->error ? ASK_AN_ADMIN : source->error)));
     }
     return list;
 }
@@ -52,8 +53,9 @@ int answer_cluster(request *r) {
     int open_findings = 0, unanswered = 0, failing = 0;
     bool has_slurm = false;
     EACH(found, hub->findings->all) {
-        open_findings += !(*found)->closed_at.known;
-        unanswered += !(*found)->closed_at.known && !finding_is_answered(*found);
+        bool counts = !(*found)->closed_at.known && screen_finding(r, &r->memory, *found);
+        open_findings += counts;
+        unanswered += counts && !finding_is_answered(*found);
     }
     EACH(source, f->sources) {
         failing += (*source)->tried && !(*source)->up;
@@ -61,16 +63,17 @@ int answer_cluster(request *r) {
     }
     return request_reply(
         r,
-        json_pack("{so si si si si sb so so so so so so so so sb so so si so so}", "config_id",
-                  json_from_text(hub->config_id), "gpus_read", (int)f->gpus.count, "findings", open_findings,
-                  "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm, "nodes",
-                  nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
-                  "memory_allocated_bytes", json_from_maybe(totals->memory_allocated_bytes),
-                  "memory_used_bytes", json_from_maybe(totals->memory_used_bytes), "utilization",
-                  json_from_maybe(totals->utilization), "power_watts", json_from_maybe(totals->power_watts),
-                  "workloads", workloads, "demo", f->demo, "currency", json_from_text(r->prices->currency),
-                  "store_error",
-                  json_from_text(hub->store && store_trouble(hub->store, &trouble) ? trouble.message : NULL),
-                  "findings_unanswered", unanswered, "schedulers", describe_schedulers(f), "prices_error",
-                  json_from_text(hub->prices_error)));
+        json_pack(
+            "{so si si si si sb so so so so so so so so sb so so si so so}", "config_id",
+            json_from_text(hub->config_id), "gpus_read", (int)f->gpus.count, "findings", open_findings,
+            "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm, "nodes",
+            nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
+            "memory_allocated_bytes", json_from_maybe(totals->memory_allocated_bytes), "memory_used_bytes",
+            json_from_maybe(totals->memory_used_bytes), "utilization", json_from_maybe(totals->utilization),
+            "power_watts", json_from_maybe(totals->power_watts), "workloads", workloads, "demo", f->demo,
+            "currency", json_from_text(r->prices->currency), "store_error",
+            json_from_text(!r->viewer && hub->store && store_trouble(hub->store, &trouble) ? trouble.message
+                                                                                           : NULL),
+            "findings_unanswered", unanswered, "schedulers", describe_schedulers(f, r->viewer),
+            "prices_error", json_from_text(r->viewer ? NULL : hub->prices_error)));
 }

@@ -4,6 +4,7 @@
 #include "api/events.h"
 #include "api/listing.h"
 #include "api/route_table.h"
+#include "api/screens.h"
 #include "base/text.h"
 #include "base/text_list.h"
 #include "fleet/outcomes.h"
@@ -28,6 +29,7 @@ column_list event_columns(arena *a) {
 }
 
 typedef struct {
+    request *request;
     arena *memory;
     period when;
     const char *node, *gpu;
@@ -51,7 +53,7 @@ static void add_run(void *context, fleet_workload *w, int64_t row) {
     const char *node = text_or(t->node, w->nodes.count ? w->nodes.items[0] : NULL),
                *name = arena_format(&a, "%s%s%s%s", text_or(w->name, w->id), w->user ? " (" : "",
                                     text_or(w->user, ""), w->user ? ")" : "");
-    if (t->node && !text_is_among(w->nodes, t->node))
+    if ((t->node && !text_is_among(w->nodes, t->node)) || !screen_workload(t->request, &a, w))
         return;
     add(t, (timeline_event){w->started_at, "job_started", node, t->gpu, w->id,
                             arena_format(&a, "%s started", name)});
@@ -64,6 +66,8 @@ static void add_run(void *context, fleet_workload *w, int64_t row) {
 static void add_finding(void *context, const finding *f, int64_t row) {
     AUTO_ARENA arena a = {0};
     timeline *t = context;
+    if (!(f = screen_finding(t->request, &a, f)))
+        return;
     if (t->job && !text_is_among(f->workloads, t->job->run_of) &&
         !(f->kind < FIRST_WASTE && !f->gpu && text_is_among(t->job->nodes, f->node)))
         return;
@@ -81,6 +85,7 @@ static void add_node_events(timeline *t, db *d) {
         bool is_of_gpu =
             !t->gpu || text_equal(e.gpu, t->gpu) || (e.gpu && span_ends(span_of(e.summary), t->gpu));
         e.gpu = text_or(t->gpu, e.gpu);
+        e.summary = t->request->viewer && text_equal(e.kind, "drained") ? "It was drained" : e.summary;
         if (is_of_gpu && (!t->job || text_is_among(t->job->nodes, e.node)))
             add(t, e);
     }
@@ -95,12 +100,13 @@ static int newest_first(const void *a, const void *b) {
 
 int list_events(request *r) {
     const char *id = query_take(&r->parameters, "workload");
-    timeline t = {&r->memory, .node = query_take(&r->parameters, "node"),
+    timeline t = {r, &r->memory, .node = query_take(&r->parameters, "node"),
                   .gpu = query_take(&r->parameters, "gpu")};
     error err;
     if (!request_period(r, id ? INFINITY : WEEK_SECONDS, &t.when, &err))
         return request_refuse(r, &err);
-    fleet_workload *job = id ? runs_read(r->db, &r->memory, r->prices, runs_find(r->db, id)) : NULL;
+    fleet_workload *job =
+        id ? runs_read(r->db, &r->memory, r->prices, runs_find(r->db, id, r->viewer)) : NULL;
     t.job = job;
     if (job) {
         add_run(&t, job, 0);

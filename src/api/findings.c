@@ -3,6 +3,7 @@
 
 #include "api/listing.h"
 #include "api/route_table.h"
+#include "api/screens.h"
 #include "base/text.h"
 #include "fleet/findings/answers.h"
 #include <math.h>
@@ -85,25 +86,58 @@ int list_findings(request *r) {
     return request_hand_over(r, list_with_past);
 }
 
+/* NULL unless it is open, and the viewer may see it. */
+static const finding *find_open(request *r) {
+    EACH(f, r->hub->findings->all)
+        if (!(*f)->closed_at.known && text_equal((*f)->id, r->id))
+            return screen_finding(r, &r->memory, *f);
+    return NULL;
+}
+
+static bool may_answer(const person *p, const finding *f, answer_kind kind) {
+    return p->role == ROLE_ADMIN ||
+           (f->kind >= FIRST_WASTE && kind != ANSWER_REPAIRED &&
+            person_answers_for(p, f->users.count == 1 ? f->users.items[0] : NULL, f->group));
+}
+
+static bool read_seconds(const request *r, const json_t *body, double *seconds, error *err) {
+    maybe until = json_get_number(body, "until");
+    if (json_get_text(body, "until") &&
+        !(until.known = dates_parse_coming(json_get_text(body, "until"), r->now, &until.value, err)))
+        return error_prefix(err, "until");
+    if (until.known && until.value <= r->now)
+        return error_set(err, "`until` has passed; give a time to come, such as Friday");
+    *seconds =
+        until.known ? until.value - r->now : maybe_or(json_get_number(body, "seconds"), known(86400)).value;
+    return (*seconds >= 0 && *seconds < 1e10) ||
+           error_set(err, "`seconds` is a number from 0 up, such as 3600");
+}
+
 static int take_answer(request *r, answer_kind kind) {
     exchange *e = r->exchange;
+    person *who = &r->caller.person;
     error err;
+    double seconds = 0;
     AUTO_JSON json_t *body = request_body(r, &err);
     const char *note = json_get_text(body, "note"),
-               *by = arena_text(&r->memory, span_trim(span_of(json_get_text(body, "by"))));
-    maybe seconds = maybe_or(json_get_number(body, "seconds"), known(86400));
-    if (!body)
+               *by =
+                   text_or(who->name, arena_text(&r->memory, span_trim(span_of(json_get_text(body, "by")))));
+    if (!body || !read_seconds(r, body, &seconds, &err))
         return request_refuse(r, &err);
-    if (!(seconds.value >= 0 && seconds.value < 1e10))
-        return exchange_fail(e, 400, "`seconds` is a number from 0 up, such as 3600");
     if (span_of(by).size > MAX_LABEL_BYTES)
         return exchange_fail(e, 400, "`by` is over the limit of 4 KiB; give a person's name");
-    const finding *f =
-        findings_answer(r->hub->findings, r->id, (finding_answer){kind, note, r->now, seconds.value, by});
+    const finding *f = find_open(r);
     if (!f)
         return exchange_fail(e, 404, "no open finding has the id '%.120s'; `gpusight findings` lists them",
                              r->id);
-    return request_reply(r, columns_to_json(columns_of_findings(&r->memory), f));
+    if (!may_answer(who, f, kind))
+        return exchange_fail(e, 403,
+                             "you may acknowledge or silence the waste of your own jobs, or of a group that "
+                             "you lead; ask an admin");
+    f = findings_answer(r->hub->findings, r->id, (finding_answer){kind, note, r->now, seconds, by});
+    who->name = by; /* for the audit record */
+    return request_reply(r,
+                         columns_to_json(columns_of_findings(&r->memory), screen_finding(r, &r->memory, f)));
 }
 
 int acknowledge_finding(request *r) {

@@ -1,6 +1,7 @@
 /* Forgetting a person who has left. */
 #include "fleet/forget.h"
 #include "api/route_table.h"
+#include "api/sign_in/gate.h"
 #include "store/forget.h"
 
 static int answer_when_stored(request *r) {
@@ -27,6 +28,8 @@ int forget_user(request *r) {
     job->user = forget_new(&r->memory, r->id);
     forget_in_memory(hub->fleet, hub->ledger, hub->findings, job->user);
     hub->changed(hub->context);
+    keyring_end(hub->gate->keyring, NULL, r->id);
+    r->deed.subject = job->user.alias;
     r->write = store_begin_commit(hub->store, forget_write, job, true);
     return request_hand_over(r, answer_when_stored);
 }

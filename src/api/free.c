@@ -80,12 +80,14 @@ static offer *offer_of(arena *a, const vacancy *v, double gpus) {
     return made;
 }
 
-static json_t *list_idle_holders(const vacancy *v) {
+static json_t *list_idle_holders(const vacancy *v, const person *viewer) {
     AUTO_JSON json_t *by_id = json_object();
     json_t *holders = json_array();
     EACH(g, v->idle)
         EACH(held, (*g)->holds) {
             const fleet_workload *w = held->workload;
+            if (!person_sees(viewer, w->user, w->group))
+                continue;
             if (!json_object_get(by_id, w->id)) {
                 json_object_set_new(by_id, w->id,
                                     json_pack("{so so so so}", "workload", json_from_text(w->id), "name",
@@ -99,11 +101,11 @@ static json_t *list_idle_holders(const vacancy *v) {
     return holders;
 }
 
-static json_t *describe_nearest(const vacancy *v) {
+static json_t *describe_nearest(const vacancy *v, const person *viewer) {
     return json_pack("{so so so sI sI so so}", "node", json_from_text(v->node->name), "model",
                      json_from_text(v->model), "mig_profile", json_from_text(v->mig_profile), "gpus_free",
                      (json_int_t)v->free, "gpus_fitting", (json_int_t)v->fitting.count, "memory_unused_bytes",
-                     json_from_maybe(v->most_unused_bytes), "idle_holders", list_idle_holders(v));
+                     json_from_maybe(v->most_unused_bytes), "idle_holders", list_idle_holders(v, viewer));
 }
 
 static bool read_need(request *r, gpu_need *need, error *err) {
@@ -132,13 +134,13 @@ int list_free(request *r) {
     error err;
     if (!read_need(r, &need, &err))
         return request_refuse(r, &err);
-    vacancy_list found = vacancies_find(&r->memory, request_picture(r), r->hub->findings, &need);
+    vacancy_list found = vacancies_find(&r->memory, request_whole_picture(r), r->hub->findings, &need);
     AUTO_JSON json_t *more = json_pack("{s[]}", "nearest");
     json_t *nearest = json_object_get(more, "nearest");
     EACH(v, found)
         if ((double)(*v)->fitting.count >= need.gpus)
             ARRAY_ADD(&r->memory, offers, offer_of(&r->memory, *v, need.gpus));
         else if (!offers.count && json_array_size(nearest) < MOST_NEAREST && ((*v)->free || (*v)->idle.count))
-            json_array_append_new(nearest, describe_nearest(*v));
+            json_array_append_new(nearest, describe_nearest(*v, r->viewer));
     return listing_answer(r, free_columns(&r->memory), ITEMS(offers), more);
 }

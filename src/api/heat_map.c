@@ -1,5 +1,6 @@
 /* Every GPU in a few bytes, for the dashboard. */
 #include "api/route_table.h"
+#include "api/screens.h"
 #include "base/text.h"
 #include <math.h>
 
@@ -13,6 +14,7 @@ static maybe heat_of(const fleet_gpu *g, const char *by) {
 }
 
 typedef struct {
+    const person *viewer;
     const char *by;
     arena memory;
     map places; /* of the holders' names */
@@ -28,9 +30,17 @@ static void add_text(buffer *list, const char *text) {
     json_write(list, string, 0);
 }
 
+static const char *holder_of(const fleet_gpu *g, const person *viewer) {
+    EACH(held, g->holds) {
+        const fleet_workload *w = held->workload;
+        if (person_sees(viewer, w->user, w->group))
+            return text_or(w->user, text_or(w->group, w->name));
+    }
+    return g->holds.count ? SOMEONE_ELSE : "";
+}
+
 static void add_cell(heat_map *h, const fleet_gpu *g) {
-    const fleet_workload *w = g->holds.count ? g->holds.items[0].workload : NULL;
-    const char *holder = w && text_equal(h->by, "owner") ? text_or(w->user, text_or(w->group, w->name)) : "";
+    const char *holder = text_equal(h->by, "owner") ? holder_of(g, h->viewer) : "";
     size_t *place = map_get(&h->places, span_of(holder));
     maybe value = heat_of(g, h->by);
     if (!place) {
@@ -69,8 +79,8 @@ static void add_node(heat_map *h, const fleet_node *node, size_t place) {
 }
 
 int answer_heat_map(request *r) {
-    const fleet *f = request_picture(r);
-    heat_map h = {text_or(query_get(r->parameters, "by"), "utilization"), .critical = json_array(),
+    const fleet *f = request_whole_picture(r);
+    heat_map h = {r->viewer, text_or(query_get(r->parameters, "by"), "utilization"), .critical = json_array(),
                   .critical_nodes = json_array(), .positions = json_object()};
     AUTO_JSON json_t *marks = json_pack("{so so so}", "critical", h.critical, "critical_nodes",
                                         h.critical_nodes, "positions", h.positions);

@@ -19,7 +19,8 @@ static bool read_history_query(request *r, history_query *h, error *err) {
                          query_take(p, "quota"),
                          query_take(p, "resource"),
                          .summed = by,
-                         .finest_seconds = r->hub->interval_seconds};
+                         .finest_seconds = r->hub->interval_seconds,
+                         .viewer = r->viewer};
     if (h->metric < 0)
         return false;
     if (!text_equal(stat, stats[h->stat]) || (by && !text_equal(by, "node")))
@@ -51,7 +52,7 @@ int answer_history(request *r) {
             "resource, from, to, step, stat and by",
             r->parameters.items[0].name);
     const fleet_workload *run =
-        workload ? runs_read(d, &r->memory, r->prices, h.run = runs_find(d, workload)) : NULL;
+        workload ? runs_read(d, &r->memory, r->prices, h.run = runs_find(d, workload, r->viewer)) : NULL;
     h.run = workload && !run ? -1 : h.run;
     h.from =
         run && !has_start ? fmax(run->started_at.value - 1, db_fact(d, "began_at").value - 1) : when.start;

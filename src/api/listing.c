@@ -34,6 +34,7 @@ struct listing {
     ARRAY(value_count *) counts;
     long limit, offset;
     bool as_csv;
+    item_screen *screen;
 };
 
 static bool find_column(const listing *l, span name, const column **found, error *err) {
@@ -108,7 +109,7 @@ static int compare_rows(const void *a, const void *b, void *context) {
 
 listing *listing_open(request *r, column_list columns, error *err) {
     listing *l = ARENA_NEW(&r->memory, listing);
-    *l = (listing){r, &r->memory, .columns = columns, .limit = DEFAULT_LIMIT};
+    *l = (listing){r, &r->memory, .columns = columns, .limit = DEFAULT_LIMIT, .screen = r->screen};
     EACH(p, r->parameters)
         if (!read_parameter(l, p, err))
             return NULL;
@@ -144,7 +145,15 @@ static void count_value(listing *l, const char *value) {
     counted->count++;
 }
 
+static const void *screened(const listing *l, arena *a, const void *item) {
+    return item && l->screen ? l->screen(l->request, a, item) : item;
+}
+
 void listing_offer(listing *l, const void *item, int64_t key) {
+    AUTO_ARENA arena a = {0};
+    /* First, so that no filter, search, order or count goes by what is hidden. */
+    if (!(item = screened(l, &a, item)))
+        return;
     EACH(f, l->filters)
         if (!filter_passes(f, item))
             return;
@@ -175,7 +184,7 @@ static int write_page(listing *l, item_fetcher *fetch, void *context, const json
     l->as_csv ? spreadsheet_add_header(names, r->out) : buffer_add_text(r->out, "{\"items\":[");
     for (size_t i = (size_t)l->offset; i < l->rows.count && written < (size_t)l->limit; i++) {
         AUTO_ARENA arena a = {0};
-        const void *item = fetch(context, &a, l->rows.items[i].key);
+        const void *item = screened(l, &a, fetch(context, &a, l->rows.items[i].key));
         if (!item)
             break; /* the store has failed, and the request says so */
         AUTO_JSON json_t *object = columns_to_json(shown, item);
@@ -204,6 +213,7 @@ static int write_counts(listing *l) {
     l->shown = COLUMNS(l->memory, table);
     l->sort = l->shown.items;
     l->descending = false;
+    l->screen = NULL;
     for (size_t i = 0; i < items.count; i++)
         ARRAY_ADD(l->memory, l->rows, ((row){(int64_t)i, l->counts.items[i]->value, .position = i}));
     return write_page(l, item_at, &items, NULL);

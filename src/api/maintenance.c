@@ -138,6 +138,11 @@ int plan_maintenance(request *r) {
     if (!body || !read_names(json_object_get(body, "nodes"), names, &err) ||
         !read_period(r, body, &when, &err))
         return request_refuse(r, &err);
+    AUTO_BUFFER buffer listed = {0};
+    json_write(&listed, json_object_get(body, "nodes"), JSON_COMPACT | JSON_ENCODE_ANY);
+    r->deed = (deed){when.end == when.start ? "end_maintenance" : r->deed.action,
+                     text_or(arena_string(&r->memory, json_get_text(body, "nodes")),
+                             arena_copy(&r->memory, buffer_span(&listed)))};
     if (when.end == when.start)
         return end_for_nodes(r, names);
     evutil_secure_rng_get_bytes(&random, sizeof random);

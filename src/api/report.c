@@ -44,7 +44,8 @@ static int answer_as_page(request *r, report_query query, const report_row *tota
     AUTO_JSON json_t *statement = statement_of_period(
         &(statement_source){r->db, r->prices, r->now, r->hub->cluster, r->hub->demo}, query);
     json_object_set_new(statement, "electricity", describe_electricity(r->prices, total));
-    json_object_set_new(statement, "only", json_from_text(text_or(query.user, query.group)));
+    json_object_set_new(statement, "only",
+                        json_from_text(r->viewer ? r->viewer->name : text_or(query.user, query.group)));
     statement_write_html(statement, r->out);
     r->exchange->type = HTML_TYPE;
     return 200;
@@ -70,7 +71,7 @@ int answer_report(request *r) {
                              "a report can be split only by group, and not when it is by node or model");
     report_query query = {
         chosen, when.start, when.end, query_take(&r->parameters, "user"), query_take(&r->parameters, "group"),
-        split};
+        split,  r->viewer};
     report made = report_make(r->db, &r->memory, prices, query);
     if (span_is_caseless(span_of(query_get(r->parameters, "format")), "html"))
         return answer_as_page(r, query, &made.total);

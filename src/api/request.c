@@ -1,10 +1,19 @@
 #include "api/request.h"
 
 #include "base/text.h"
+#include "fleet/view.h"
 #include <math.h>
 
-const fleet *request_picture(const request *r) {
+const char *const way_names[WAY_COUNT] = {"none", "open", "token-file", "token", "oidc", "proxy", "munge"};
+
+const fleet *request_whole_picture(const request *r) {
     return r->hub->picture(r->hub->context);
+}
+
+const fleet *request_picture(request *r) {
+    if (r->viewer && !r->view)
+        r->view = fleet_view(&r->memory, request_whole_picture(r), r->viewer);
+    return r->viewer ? r->view : request_whole_picture(r);
 }
 
 int request_hand_over(request *r, route_handler *on_worker) {

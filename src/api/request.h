@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "fleet/findings/findings.h"
 #include "fleet/ledger.h"
+#include "model/person.h"
 #include "net/exchange.h"
 #include "net/query.h"
 #include "store/store.h"
@@ -32,11 +33,38 @@ typedef struct {
 
     const char *cluster;      /* may be NULL */
     const char *prices_error; /* why --prices was not read again, or NULL */
+    struct gate *gate;        /* may be NULL; see api/sign_in/gate.h */
 } hub_view;
 
 typedef struct request request;
 /* Gives the status. */
 typedef int route_handler(request *r);
+/* Gives the item, a copy in `a` that lacks what the request's viewer may not see, or NULL to leave it out. */
+typedef const void *item_screen(request *r, arena *a, const void *item);
+
+typedef enum {
+    WAY_NONE,
+    WAY_OPEN,
+    WAY_TOKEN_FILE,
+    WAY_TOKEN,
+    WAY_OIDC,
+    WAY_PROXY,
+    WAY_MUNGE,
+    WAY_COUNT
+} sign_in_way;
+extern const char *const way_names[WAY_COUNT];
+
+typedef struct {
+    person person;
+    sign_in_way way;                   /* WAY_NONE for a stranger */
+    const char *token_id, *session_id; /* of what they came with; either may be NULL */
+    maybe token_expires_at;
+} caller;
+
+/* What the audit record says of a change. The subject is the path's {id}, unless it is set. */
+typedef struct {
+    const char *action, *subject;
+} deed;
 
 struct request {
     const hub_view *hub;
@@ -48,6 +76,12 @@ struct request {
     double now;
     const price_list *prices; /* held until the answer is made */
 
+    caller caller;
+    const person *viewer; /* NULL if they see everything */
+    item_screen *screen;  /* for the items of a list; may be NULL */
+    const fleet *view;
+    deed deed;
+
     /* A worker sees the store, and of the present only what the loop copied for it. */
     route_handler *on_worker;
     db *db;
@@ -58,8 +92,10 @@ struct request {
     void *written;       /* its context, or whatever else the loop has made for the worker */
 };
 
-/* Only on the loop. */
-const fleet *request_picture(const request *r);
+/* Only on the loop. As far as the viewer may see it; see fleet/view.h. */
+const fleet *request_picture(request *r);
+/* For figures that name nobody. */
+const fleet *request_whole_picture(const request *r);
 /* Has a worker make the answer. Return what this gives. */
 int request_hand_over(request *r, route_handler *on_worker);
 

@@ -1,9 +1,12 @@
 #include "api/resources.h"
+#include "api/audit.h"
 #include "api/budgets.h"
 #include "api/events.h"
+#include "api/listed_source.h"
 #include "api/listing.h"
 #include "api/reliability.h"
 #include "api/route_table.h"
+#include "api/tokens.h"
 #include "base/text.h"
 
 /* Scripts may read a CSV's columns by their places, so a new one comes last. */
@@ -180,12 +183,6 @@ column_list workload_columns(arena *a) {
 }
 #undef ITEM
 
-typedef struct {
-    source_state state; /* first, so that its members' offsets hold */
-    size_t nodes;
-    const char *node; /* where there is just one */
-} listed_source;
-
 #define ITEM source_state
 static column_list source_columns(arena *a) {
     static const char *const kinds[] = {"local",   "ssh",    "scrape",     "slurm",    "kube", "ec2",
@@ -302,7 +299,8 @@ column_list resource_columns(arena *a, const char *name) {
                  {"quotas", quota_columns},         {"sources", source_columns},
                  {"findings", columns_of_findings}, {"maintenance", maintenance_columns},
                  {"events", event_columns},         {"reliability", reliability_columns},
-                 {"budgets", budget_columns}};
+                 {"budgets", budget_columns},       {"tokens", token_columns},
+                 {"audit", audit_columns}};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (text_equal(name, lists[i].name))
             return lists[i].columns(a);

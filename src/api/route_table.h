@@ -1,62 +1,89 @@
 /* Every route. To add one, add a row here and write its handler in its resource's file.
  *
- * A row is the method, the path, who may ask, the thread and the handler. {id} is one part of the path, or at
- * the end all the rest of it. A row that leaves out who may ask does not compile. */
+ * A row is the method, the path, its rule, the thread and the handler. {id} is one part of the path, or at
+ * the end all the rest of it. A row that leaves out its rule does not compile. Whatever is not a GET goes
+ * into the audit record, under its handler's name. */
 #pragma once
 
 #include "api/request.h"
 
-typedef enum { FOR_ANYONE = 1, FOR_TOKEN } route_access;
+/* Who may ask, and what a member is shown. A screen is from api/screens.h; a list's items pass it before any
+ * filter. */
+/* clang-format off */
+#define RULES(RULE) \
+    RULE(FOR_ANYONE,      NULL) /* probes have no token, and the dashboard's files hold no data */ \
+    RULE(FOR_ADMINS,      NULL) \
+    RULE(FOR_OWNERS,      NULL) /* it is about the caller, or what they answer for */ \
+    RULE(SHOWS_NOBODY,    NULL) /* it has no user, group or workload */ \
+    RULE(SHOWS_THEIRS,    NULL) /* it reads request_picture, or gives the viewer to what it reads */ \
+    RULE(SHOWS_NODES,     screen_node) \
+    RULE(SHOWS_GPUS,      screen_gpu) \
+    RULE(SHOWS_WORKLOADS, screen_workload) \
+    RULE(SHOWS_FINDINGS,  screen_finding) \
+    RULE(SHOWS_PLANS,     screen_maintenance) \
+    RULE(SHOWS_SOURCES,   screen_source) \
+    RULE(SHOWS_BUDGETS,   screen_budget)
+
+#define ROUTES(ROUTE) \
+    ROUTE("GET",    "/health",                          FOR_ANYONE,      ON_LOOP,          answer_health) \
+    ROUTE("GET",    "/",                                FOR_ANYONE,      ON_LOOP,          answer_file) \
+    ROUTE("GET",    "/index.html",                      FOR_ANYONE,      ON_LOOP,          answer_file) \
+    ROUTE("GET",    "/app.js",                          FOR_ANYONE,      ON_LOOP,          answer_file) \
+    ROUTE("GET",    "/app.css",                         FOR_ANYONE,      ON_LOOP,          answer_file) \
+    ROUTE("GET",    "/icon.svg",                        FOR_ANYONE,      ON_LOOP,          answer_file) \
+    ROUTE("GET",    "/auth/login",                      FOR_ANYONE,      LOOP_THEN_WORKER, begin_oidc) \
+    ROUTE("GET",    "/auth/callback",                   FOR_ANYONE,      LOOP_THEN_WORKER, finish_oidc) \
+    ROUTE("GET",    "/metrics",                         FOR_ADMINS,      ON_LOOP,          answer_metrics) \
+    ROUTE("GET",    API_ROOT "cluster",                 SHOWS_THEIRS,    ON_LOOP,          answer_cluster) \
+    ROUTE("GET",    API_ROOT "nodes",                   SHOWS_NODES,     ON_LOOP,          list_nodes) \
+    ROUTE("GET",    API_ROOT "gpus",                    SHOWS_GPUS,      ON_LOOP,          list_gpus) \
+    ROUTE("GET",    API_ROOT "processes",               SHOWS_THEIRS,    ON_LOOP,          list_processes) \
+    ROUTE("GET",    API_ROOT "workloads",               SHOWS_WORKLOADS, LOOP_THEN_WORKER, list_workloads) \
+    ROUTE("GET",    API_ROOT "workloads/{id}",          SHOWS_THEIRS,    LOOP_THEN_WORKER, answer_card) \
+    ROUTE("GET",    API_ROOT "users",                   SHOWS_THEIRS,    ON_LOOP,          list_users) \
+    ROUTE("GET",    API_ROOT "groups",                  SHOWS_THEIRS,    ON_LOOP,          list_groups) \
+    ROUTE("GET",    API_ROOT "quotas",                  SHOWS_THEIRS,    ON_LOOP,          list_quotas) \
+    ROUTE("GET",    API_ROOT "findings",                SHOWS_FINDINGS,  LOOP_THEN_WORKER, list_findings) \
+    ROUTE("POST",   API_ROOT "findings/{id}/ack",       FOR_OWNERS,      ON_LOOP,          acknowledge_finding) \
+    ROUTE("POST",   API_ROOT "findings/{id}/unack",     FOR_OWNERS,      ON_LOOP,          unacknowledge_finding) \
+    ROUTE("POST",   API_ROOT "findings/{id}/repaired",  FOR_ADMINS,      ON_LOOP,          close_finding) \
+    ROUTE("POST",   API_ROOT "findings/{id}/silence",   FOR_OWNERS,      ON_LOOP,          silence_finding) \
+    ROUTE("GET",    API_ROOT "maintenance",             SHOWS_PLANS,     ON_LOOP,          list_maintenance) \
+    ROUTE("POST",   API_ROOT "maintenance",             FOR_ADMINS,      LOOP_THEN_WORKER, plan_maintenance) \
+    ROUTE("DELETE", API_ROOT "maintenance/{id}",        FOR_ADMINS,      LOOP_THEN_WORKER, end_maintenance) \
+    ROUTE("POST",   API_ROOT "users/{id}/forget",       FOR_ADMINS,      LOOP_THEN_WORKER, forget_user) \
+    ROUTE("GET",    API_ROOT "sources",                 SHOWS_SOURCES,   ON_LOOP,          list_sources) \
+    ROUTE("GET",    API_ROOT "report",                  SHOWS_THEIRS,    ON_WORKER,        answer_report) \
+    ROUTE("GET",    API_ROOT "statements",              SHOWS_NOBODY,    ON_WORKER,        list_statements) \
+    ROUTE("GET",    API_ROOT "statements/{id}",         SHOWS_THEIRS,    ON_WORKER,        answer_statement) \
+    ROUTE("POST",   API_ROOT "statements/{id}/close",   FOR_ADMINS,      ON_WORKER,        close_month) \
+    ROUTE("GET",    API_ROOT "budgets",                 SHOWS_BUDGETS,   ON_WORKER,        list_budgets) \
+    ROUTE("POST",   API_ROOT "groups/apply",            FOR_ADMINS,      LOOP_THEN_WORKER, apply_groups) \
+    ROUTE("GET",    API_ROOT "events",                  SHOWS_THEIRS,    ON_WORKER,        list_events) \
+    ROUTE("GET",    API_ROOT "reliability",             SHOWS_NOBODY,    ON_WORKER,        list_reliability) \
+    ROUTE("GET",    API_ROOT "nodes/{id}/evidence",     FOR_ADMINS,      LOOP_THEN_WORKER, answer_evidence) \
+    ROUTE("GET",    API_ROOT "history",                 SHOWS_THEIRS,    ON_WORKER,        answer_history) \
+    ROUTE("GET",    API_ROOT "free",                    SHOWS_THEIRS,    ON_LOOP,          list_free) \
+    ROUTE("GET",    API_ROOT "capacity",                SHOWS_THEIRS,    LOOP_THEN_WORKER, list_capacity) \
+    ROUTE("GET",    API_ROOT "heatmap",                 SHOWS_THEIRS,    ON_LOOP,          answer_heat_map) \
+    ROUTE("GET",    API_ROOT "queue",                   SHOWS_THEIRS,    ON_LOOP,          answer_queue) \
+    ROUTE("GET",    API_ROOT "me",                      FOR_OWNERS,      ON_LOOP,          answer_me) \
+    ROUTE("POST",   API_ROOT "session",                 FOR_OWNERS,      LOOP_THEN_WORKER, sign_in) \
+    ROUTE("DELETE", API_ROOT "session",                 FOR_OWNERS,      LOOP_THEN_WORKER, sign_out) \
+    ROUTE("GET",    API_ROOT "tokens",                  FOR_OWNERS,      ON_LOOP,          list_tokens) \
+    ROUTE("POST",   API_ROOT "tokens",                  FOR_OWNERS,      ON_WORKER,        create_token) \
+    ROUTE("DELETE", API_ROOT "tokens/{id}",             FOR_OWNERS,      LOOP_THEN_WORKER, revoke_token) \
+    ROUTE("GET",    API_ROOT "audit",                   FOR_ADMINS,      ON_WORKER,        list_audit)
+/* clang-format on */
+
+#define RULE_CONSTANT(name, screen) name,
+typedef enum { RULES(RULE_CONSTANT) RULE_COUNT } route_rule;
 /* The loop sees the present and must not wait. A worker sees the store. The third may hand over. */
 typedef enum { ON_LOOP = 1, ON_WORKER, LOOP_THEN_WORKER } route_thread;
 
-/* Probes have no token, and the dashboard's files hold no data. */
-/* clang-format off */
-#define ROUTES(ROUTE) \
-    ROUTE("GET",  "/health",                           FOR_ANYONE, ON_LOOP,          answer_health) \
-    ROUTE("GET",  "/",                                 FOR_ANYONE, ON_LOOP,          answer_file) \
-    ROUTE("GET",  "/index.html",                       FOR_ANYONE, ON_LOOP,          answer_file) \
-    ROUTE("GET",  "/app.js",                           FOR_ANYONE, ON_LOOP,          answer_file) \
-    ROUTE("GET",  "/app.css",                          FOR_ANYONE, ON_LOOP,          answer_file) \
-    ROUTE("GET",  "/icon.svg",                         FOR_ANYONE, ON_LOOP,          answer_file) \
-    ROUTE("GET",  "/metrics",                          FOR_TOKEN,  ON_LOOP,          answer_metrics) \
-    ROUTE("GET",  API_ROOT "cluster",                  FOR_TOKEN,  ON_LOOP,          answer_cluster) \
-    ROUTE("GET",  API_ROOT "nodes",                    FOR_TOKEN,  ON_LOOP,          list_nodes) \
-    ROUTE("GET",  API_ROOT "gpus",                     FOR_TOKEN,  ON_LOOP,          list_gpus) \
-    ROUTE("GET",  API_ROOT "processes",                FOR_TOKEN,  ON_LOOP,          list_processes) \
-    ROUTE("GET",  API_ROOT "workloads",                FOR_TOKEN,  LOOP_THEN_WORKER, list_workloads) \
-    ROUTE("GET",  API_ROOT "workloads/{id}",           FOR_TOKEN,  LOOP_THEN_WORKER, answer_card) \
-    ROUTE("GET",  API_ROOT "users",                    FOR_TOKEN,  ON_LOOP,          list_users) \
-    ROUTE("GET",  API_ROOT "groups",                   FOR_TOKEN,  ON_LOOP,          list_groups) \
-    ROUTE("GET",  API_ROOT "quotas",                   FOR_TOKEN,  ON_LOOP,          list_quotas) \
-    ROUTE("GET",  API_ROOT "findings",                 FOR_TOKEN,  LOOP_THEN_WORKER, list_findings) \
-    ROUTE("POST", API_ROOT "findings/{id}/ack",        FOR_TOKEN,  ON_LOOP,          acknowledge_finding) \
-    ROUTE("POST", API_ROOT "findings/{id}/unack",    FOR_TOKEN,  ON_LOOP,          unacknowledge_finding) \
-    ROUTE("POST", API_ROOT "findings/{id}/repaired", FOR_TOKEN,  ON_LOOP,          close_finding) \
-    ROUTE("POST", API_ROOT "findings/{id}/silence",    FOR_TOKEN,  ON_LOOP,          silence_finding) \
-    ROUTE("GET",  API_ROOT "maintenance",            FOR_TOKEN,  ON_LOOP,          list_maintenance) \
-    ROUTE("POST", API_ROOT "maintenance",            FOR_TOKEN,  LOOP_THEN_WORKER, plan_maintenance) \
-    ROUTE("DELETE", API_ROOT "maintenance/{id}",       FOR_TOKEN,  LOOP_THEN_WORKER, end_maintenance) \
-    ROUTE("POST", API_ROOT "users/{id}/forget",      FOR_TOKEN,  LOOP_THEN_WORKER, forget_user) \
-    ROUTE("GET",  API_ROOT "sources",                  FOR_TOKEN,  ON_LOOP,          list_sources) \
-    ROUTE("GET",  API_ROOT "report",                   FOR_TOKEN,  ON_WORKER,        answer_report) \
-    ROUTE("GET",  API_ROOT "statements",               FOR_TOKEN,  ON_WORKER,        list_statements) \
-    ROUTE("GET",  API_ROOT "statements/{id}",          FOR_TOKEN,  ON_WORKER,        answer_statement) \
-    ROUTE("POST", API_ROOT "statements/{id}/close",    FOR_TOKEN,  ON_WORKER,        close_month) \
-    ROUTE("GET",  API_ROOT "budgets",                  FOR_TOKEN,  ON_WORKER,        list_budgets) \
-    ROUTE("POST", API_ROOT "groups/apply",             FOR_TOKEN,  LOOP_THEN_WORKER, apply_groups) \
-    ROUTE("GET",  API_ROOT "events",                   FOR_TOKEN,  ON_WORKER,        list_events) \
-    ROUTE("GET",  API_ROOT "reliability",              FOR_TOKEN,  ON_WORKER,        list_reliability) \
-    ROUTE("GET",  API_ROOT "nodes/{id}/evidence",      FOR_TOKEN,  LOOP_THEN_WORKER, answer_evidence) \
-    ROUTE("GET",  API_ROOT "history",                  FOR_TOKEN,  ON_WORKER,        answer_history) \
-    ROUTE("GET",  API_ROOT "free",                     FOR_TOKEN,  ON_LOOP,          list_free) \
-    ROUTE("GET",  API_ROOT "capacity",                 FOR_TOKEN,  LOOP_THEN_WORKER, list_capacity) \
-    ROUTE("GET",  API_ROOT "heatmap",                  FOR_TOKEN,  ON_LOOP,          answer_heat_map) \
-    ROUTE("GET",  API_ROOT "queue",                    FOR_TOKEN,  ON_LOOP,          answer_queue)
-/* clang-format on */
-
-#define DECLARE_HANDLER(method, path, access, thread, handler)                                               \
-    _Static_assert(access##_IS_A_RULE, "say who may ask");                                                   \
+#define RULE_PROOF(name, screen) name##_IS_A_RULE = 1,
+enum { RULES(RULE_PROOF) };
+#define DECLARE_HANDLER(method, path, rule, thread, handler)                                                 \
+    _Static_assert(rule##_IS_A_RULE, "say who may ask");                                                     \
     route_handler handler;
-enum { FOR_ANYONE_IS_A_RULE = 1, FOR_TOKEN_IS_A_RULE };
 ROUTES(DECLARE_HANDLER) /* NOLINT(readability-redundant-declaration): some handlers have several routes */

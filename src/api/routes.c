@@ -1,19 +1,25 @@
 #include "api/routes.h"
 
+#include "api/audit.h"
 #include "api/route_table.h"
+#include "api/screens.h"
+#include "api/sign_in/gate.h"
 #include "base/text.h"
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     const char *method, *path;
-    route_access access;
+    route_rule rule;
     route_thread thread;
     route_handler *handler;
+    const char *name;
 } route;
 
-#define ROW(method, path, access, thread, handler) {method, path, access, thread, handler},
+#define ROW(method, path, rule, thread, handler) {method, path, rule, thread, handler, #handler},
 static const route routes[] = {ROUTES(ROW)};
+#define SCREEN(name, screen) screen,
+static item_screen *const screens[RULE_COUNT] = {RULES(SCREEN)};
 
 static bool path_fits(const char *pattern, span path, span *id) {
     const char *mark = strstr(pattern, "{id}");
@@ -25,11 +31,6 @@ static bool path_fits(const char *pattern, span path, span *id) {
     const char *after = mark + strlen("{id}");
     *id = span_from(path, before);
     return !*after || (span_drop_suffix(id, after) && !span_has(*id, "/"));
-}
-
-static int refuse_stranger(exchange *e) {
-    return exchange_fail(
-        e, 401, "this hub needs its token; send it as `Authorization: Bearer TOKEN`, or give --token-file");
 }
 
 static int refuse_path(exchange *e, span path) {
@@ -61,30 +62,68 @@ static int run_on_worker(void *context) {
     error err;
     if (r->exchange->is_cancelled)
         return finish(r, 503);
-    r->db = store_begin_reading(r->hub->store);
-    int status = r->on_worker(r);
-    if (!store_end_reading(r->hub->store, r->db, &err))
-        status = exchange_fail(r->exchange, 500, "%s; if it is damaged, restore a backup", err.message);
+    int status = 200;
+    if (r->on_worker) {
+        r->db = store_begin_reading(r->hub->store);
+        status = r->on_worker(r);
+        if (!store_end_reading(r->hub->store, r->db, &err))
+            status = exchange_fail(r->exchange, 500, "%s; if it is damaged, restore a backup", err.message);
+    }
+    if (r->deed.action && status < 400)
+        audit_record(r);
     return finish(r, status);
 }
 
-static int run(const route *found, const hub_view *hub, span id, exchange *e) {
-    request *r = memory_new(sizeof *r);
-    *r = (request){hub, e, &e->body, .now = clock_now().at, .prices = price_list_hold(hub->prices)};
-    r->parameters = query_parse(&r->memory, e->query);
-    r->id = query_decode(&r->memory, id, false);
+static int run(const route *found, request *r) {
+    exchange *e = r->exchange;
+    r->deed.action = text_equal(e->method, "GET") ? NULL : found->name;
     int status = found->thread == ON_WORKER ? request_hand_over(r, found->handler) : found->handler(r);
-    if (!r->on_worker)
-        return finish(r, status);
-    if (found->thread == ON_LOOP)
+    if (r->on_worker && found->thread == ON_LOOP)
         return finish(
             r, exchange_fail(e, 500, "%s is ON_LOOP in the table of routes, but hands over", found->path));
+    if (!r->on_worker && !(r->deed.action && status == 200))
+        return finish(r, status);
     e->later = run_on_worker;
     e->later_context = r;
     return status;
 }
 
+/* Two callers share a reply only if they would be shown the same. */
+static bool repeat_for(const caller *who, exchange *e) {
+    const person *p = &who->person;
+    AUTO_BUFFER buffer key = {0};
+    AUTO_JSON json_t *parts =
+        json_pack("[b o i i o o]", who->way != WAY_NONE, json_from_text(p->name), p->role, p->visibility,
+                  json_from_texts(p->groups), json_from_texts(p->led_groups));
+    json_write(&key, parts, JSON_COMPACT);
+    return exchange_repeat(e, buffer_text(&key));
+}
+
+/* Gives 0, or the status of the refusal. */
+static int apply_rule(const route *found, request *r, span path) {
+    exchange *e = r->exchange;
+    const person *p = &r->caller.person;
+    int refusal = found && found->rule == FOR_ANYONE ? 0 : gate_identify(r);
+    if (refusal)
+        return refusal;
+    if (!found)
+        return refuse_path(e, path);
+    if (!text_equal(found->method, e->method))
+        return refuse_method(e, found);
+    if (found->rule == FOR_ADMINS && p->role != ROLE_ADMIN)
+        return exchange_fail(
+            e, 403, "only an admin may do this, and you are signed in as a %s; ask one of the hub's --admins",
+            role_names[p->role]);
+    /* Another site's form cannot send JSON. */
+    if (text_equal(e->method, "POST") && !span_starts(span_of(e->posted_type), "application/json"))
+        return exchange_fail(e, 415, "send JSON, with `Content-Type: application/json`");
+    r->viewer = p->role == ROLE_ADMIN || p->visibility == SEES_ALL ? NULL : p;
+    r->screen = r->viewer ? screens[found->rule] : NULL;
+    return 0;
+}
+
 int routes_answer(void *context, exchange *e) {
+    const hub_view *hub = context;
     const route *found = NULL;
     span path = e->path, id = span_of("");
     if (path.size > strlen(API_ROOT))
@@ -96,18 +135,16 @@ int routes_answer(void *context, exchange *e) {
             id = own_id;
         }
     }
-    if (!e->has_token && (!found || found->access != FOR_ANYONE))
-        return refuse_stranger(e);
-    if (!found)
-        return refuse_path(e, path);
-    if (!text_equal(found->method, e->method))
-        return refuse_method(e, found);
-    /* Another site's form cannot send JSON. */
-    if (text_equal(e->method, "POST") && !span_starts(span_of(e->posted_type), "application/json"))
-        return exchange_fail(e, 415, "send JSON, with `Content-Type: application/json`");
-    if (text_equal(e->method, "GET") && exchange_repeat(e, e->has_token ? "token" : "anyone"))
-        return 200;
-    return run(found, context, id, e);
+    request *r = memory_new(sizeof *r);
+    *r = (request){hub, e, &e->body, .now = clock_now().at, .prices = price_list_hold(hub->prices)};
+    int refusal = apply_rule(found, r, path);
+    if (refusal || !found)
+        return finish(r, refusal);
+    if (text_equal(e->method, "GET") && repeat_for(&r->caller, e))
+        return finish(r, 200);
+    r->parameters = query_parse(&r->memory, e->query);
+    r->id = query_decode(&r->memory, id, false);
+    return run(found, r);
 }
 
 int routes_get(const hub_view *hub, const char *route_asked, buffer *out) {

@@ -28,8 +28,9 @@ static void keep_group(json_t *statement, const char *name) {
             json_array_append(kept, item);
     const json_t *own = json_array_get(kept, 0);
     json_object_update_new(
-        statement, json_pack("{so so so so}", "items", kept, "only", json_from_text(name), "total",
-                             json_from_maybe(own ? json_get_number(own, "amount") : known(0)),
+        statement, json_pack("{so so so so}", "items", kept, "only",
+                             json_from_text(text_or(own ? NULL : json_get_text(statement, "only"), name)),
+                             "total", json_from_maybe(own ? json_get_number(own, "amount") : known(0)),
                              "previous_total", json_from_maybe(json_get_number(own, "previous_amount"))));
 }
 
@@ -63,8 +64,11 @@ int answer_statement(request *r) {
     if (!dates_parse_month(r->id, r->now, &month, &err))
         return request_refuse(r, &err);
     const price_list *prices = closings_apply(r->db, r->prices);
-    AUTO_JSON json_t *statement = statement_of_month(
-        &(statement_source){r->db, prices, r->now, r->hub->cluster, r->hub->demo}, month, depth);
+    statement_source source = {r->db, prices, r->now, r->hub->cluster, r->hub->demo};
+    AUTO_JSON json_t *statement =
+        statement_of_month(&source, month, r->viewer && depth == LEVEL_GROUP ? LEVEL_USER : depth);
+    if (r->viewer)
+        statement_keep_visible(&source, statement, r->viewer);
     price_list_release(prices);
     if (group)
         keep_group(statement, group);

@@ -157,11 +157,23 @@ const char *dates_format(arena *a, double at) {
     return arena_copy(a, (span){text, strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts)});
 }
 
+/* How many days ahead `tomorrow` or a day of the week is, from 1 to 7. Else 0. */
+static int days_until(span word, int weekday) {
+    static const char *const names[] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
+                                        "Thursday", "Friday", "Saturday"};
+    for (int day = 0; day < 7; day++)
+        if (word.size >= 3 && word.size <= strlen(names[day]) &&
+            strncasecmp(word.at, names[day], word.size) == 0)
+            return (day - weekday + 6) % 7 + 1;
+    return span_is_caseless(word, "tomorrow");
+}
+
 bool dates_parse_coming(const char *text, double now, double *at, error *err) {
     span rest = span_trim(span_of(text)), day = rest;
-    bool is_tomorrow = span_is_caseless(span_word(&day), "tomorrow");
-    const char *time_of_day = is_tomorrow ? span_trim(day).at : rest.at, *end = NULL;
     struct tm parts;
+    localtime_r(&(time_t){(time_t)now}, &parts);
+    int days = days_until(span_word(&day), parts.tm_wday);
+    const char *time_of_day = days ? span_trim(day).at : rest.at, *end = NULL;
     period past = {0};
     double seconds = 0;
     if (span_only(rest, DIGITS ".") && span_number(rest, at) && *at > 1e9)
@@ -172,13 +184,12 @@ bool dates_parse_coming(const char *text, double now, double *at, error *err) {
         *at = now + seconds;
         return true;
     }
-    localtime_r(&(time_t){(time_t)now}, &parts);
     parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
-    if ((is_tomorrow && !span_trim(day).size) ||
+    if ((days && !span_trim(day).size) ||
         ((end = strptime(time_of_day, "%H:%M", &parts)) && !span_trim(span_of(end)).size)) {
         struct tm today = parts;
         today.tm_isdst = parts.tm_isdst = -1;
-        parts.tm_mday += is_tomorrow || (double)mktime(&today) < now - 60;
+        parts.tm_mday += days ? days : (double)mktime(&today) < now - 60;
         *at = (double)mktime(&parts);
         return true;
     }

@@ -11,5 +11,5 @@ bool dates_parse_month(const char *text, double now, int *month, error *err);
 bool dates_parse_day(const char *text, double *start, error *err);
 /* 2026-03-01 14:30 */
 const char *dates_format(arena *a, double at);
-/* The same for a time to come: also 22:00, tomorrow 9:00, and 2h or `in 2h` from now. */
+/* The same for a time to come: also 22:00, tomorrow 9:00, Friday, and 2h or `in 2h` from now. */
 bool dates_parse_coming(const char *text, double now, double *at, error *err);

@@ -6,6 +6,8 @@
 
 /* The name of a command's one plain argument. */
 #define OPERAND "operand"
+/* And of its second, where the first is a verb. */
+#define OBJECT "object"
 
 typedef enum {
     OPTION_SWITCH,

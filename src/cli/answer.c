@@ -7,11 +7,14 @@
 #include "base/text.h"
 #include "cli/client.h"
 
-static const option noted[] = {{"note", OPTION_TEXT, "TEXT", "Say why, or what is being done"},
-                               {"by", OPTION_TEXT, "NAME", "Who says so; else your login name"},
-                               {0}};
-static const option lasting[] = {{"for", OPTION_DURATION, "TIME", "For this long; 0s ends a silence", "1d"},
-                                 {0}};
+static const option noted[] = {
+    {"note", OPTION_TEXT, "TEXT", "Say why, or what is being done"},
+    {"by", OPTION_TEXT, "NAME", "Who says so, where the hub does not know; else your login name"},
+    {0}};
+static const option lasting[] = {
+    {"for", OPTION_DURATION, "TIME", "For this long; 0s ends a silence", "1d"},
+    {"until", OPTION_TEXT, "WHEN", "Or until then: Friday, 'tomorrow 9:00' or 2026-03-01"},
+    {0}};
 
 static int run(const command *self, settings *s, error *err) {
     AUTO_BUFFER buffer body = {0};
@@ -25,6 +28,13 @@ static int run(const command *self, settings *s, error *err) {
         error_write(err, "'%s' is not a finding's id; `gpusight findings` lists them", id);
         return EXIT_USAGE;
     }
+    double until = 0;
+    if (settings_text(s, "until") &&
+        !dates_parse_coming(settings_text(s, "until"), clock_now().at, &until, err)) {
+        error_write_prefix(err, "--until");
+        return EXIT_USAGE;
+    }
+    json_set_known(asked, "until", json_from_maybe((maybe){until, until > 0}));
     json_write(&body, asked, JSON_COMPACT);
     int status = client_ask(&(client){s, buffer_text(&body)},
                             arena_format(&s->memory, "findings/%s/%s", id, self->name), &answer, err);

@@ -56,9 +56,13 @@ static const option *find_flag(const reader *r, const char *word, const char **a
 static bool read_flags(const reader *r, char *const words[], error *err) {
     while (*words) {
         const char *word = *words++, *value = NULL;
-        static const option operand = {OPERAND, OPTION_TEXT, "a value"};
-        if (word[0] != '-' && r->command->operand && !settings_text(r->settings, OPERAND)) {
-            if (!settings_add(r->settings, &operand, word, FROM_FLAG, r->command->operand, err))
+        static const option operand = {OPERAND, OPTION_TEXT, "a value"},
+                            object = {OBJECT, OPTION_TEXT, "a value"};
+        const option *plain = r->command->operand && !settings_text(r->settings, OPERAND)       ? &operand
+                              : r->command->takes_object && !settings_text(r->settings, OBJECT) ? &object
+                                                                                                : NULL;
+        if (word[0] != '-' && plain) {
+            if (!settings_add(r->settings, plain, word, FROM_FLAG, r->command->operand, err))
                 return false;
             continue;
         }

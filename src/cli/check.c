@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/hub.h"
+#include "hub/doorman.h"
 #include "hub/hub.h"
 #include "hub/service.h"
 #include "notify/notifier.h"
@@ -55,12 +56,13 @@ static int run(const command *self, settings *s, error *err) {
     if (!settings_on(s, "json") && !settings_on(s, "csv"))
         printf("\nSources working: %zu of %zu. Nodes up: %zu. GPUs: %zu.\n", working, f->sources.count,
                f->nodes_up, f->totals.gpus);
+    bool signs_in = doorman_check(s, settings_on(s, "json") || settings_on(s, "csv") ? stderr : stdout);
     bool is_sent = !settings_on(s, "send-test") || send_test(h, s);
-    return is_sent && working && working == f->sources.count ? EXIT_OK : EXIT_FAILED;
+    return signs_in && is_sent && working && working == f->sources.count ? EXIT_OK : EXIT_FAILED;
 }
 
 const command check_command = {"check",
-                               "Try each source once, and say what fails and how to fix it",
+                               "Try each source and way to sign in, and say what fails and how to fix it",
                                {check_options, output_options, HUB_OPTIONS},
                                true,
                                run};

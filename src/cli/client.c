@@ -9,11 +9,13 @@
 #include "base/spreadsheet.h"
 #include "base/sysfile.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "hub/demo_history.h"
 #include "hub/options.h"
 #include "hub/replay.h"
 #include "hub/service.h"
 #include "net/http_client.h"
+#include "net/munge.h"
 #include "net/url.h"
 #include "term/views.h"
 
@@ -23,7 +25,7 @@
 
 const option client_options[] = {
     {"hub", OPTION_TEXT, "URL", "Ask this hub", "http://127.0.0.1:9480"},
-    {"token-file", OPTION_PATH, "FILE", "The hub's token"},
+    {"token-file", OPTION_PATH, "FILE", "Your token, or the hub's own"},
     {"ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for the hub"},
     /* From a config that the hub has too. */
     {"listen", OPTION_TEXT, "ADDRESS"},
@@ -54,7 +56,7 @@ static int read_answer(long status, span body, json_t **answer, error *err) {
 
 typedef struct {
     loop loop;
-    const char *posted;
+    const char *posted, *method;
     buffer body;
     http_result result;
     error failure;
@@ -82,6 +84,8 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
         http_request_header(sending, "Content-Type: application/json");
         http_request_body(sending, span_of(c->posted));
     }
+    if (c->method)
+        http_request_method(sending, c->method);
     bool sent = http_request_send(sending, err);
     if (sent)
         event_base_dispatch(c->loop.events);
@@ -131,15 +135,33 @@ http_endpoint client_endpoint(arena *a, const settings *s, const char *route) {
         .ca_file = settings_text(s, is_own ? "tls-cert" : "ca-file"), .trusts_any_name = is_own};
 }
 
+bool client_is_asked_for_munge(const settings *s, long status, span body) {
+    AUTO_ARENA arena a = {0};
+    AUTO_JSON json_t *refusal = status == 401 ? json_loadb(body.at, body.size, 0, NULL) : NULL;
+    return !settings_text(s, "token-file") && text_is_among(json_get_texts(&a, refusal, "sign_in"), "munge");
+}
+
+bool client_add_munge(arena *a, http_endpoint *endpoint, error *err) {
+    endpoint->token_type = "Munge";
+    return (endpoint->token = munge_make(a, endpoint->url, err)) ||
+           error_prefix(err, "this hub needs you to sign in, by MUNGE or with --token-file");
+}
+
 static int ask(client *c, const char *route, buffer *body, json_t **answer, error *err) {
     AUTO_ARENA arena a = {0};
-    call made = {.posted = c->posted};
+    call made = {.posted = c->posted, c->method};
     bool is_answered = true;
     if (c->hub.collector) {
         made.result.status = routes_get(&c->hub.view, route, &made.body);
     } else {
         http_endpoint endpoint = client_endpoint(&a, c->settings, route);
         is_answered = fetch(&made, &endpoint, err);
+        if (is_answered &&
+            client_is_asked_for_munge(c->settings, made.result.status, buffer_span(&made.body))) {
+            buffer_free(&made.body);
+            made = (call){.posted = c->posted, c->method};
+            is_answered = client_add_munge(&a, &endpoint, err) && fetch(&made, &endpoint, err);
+        }
     }
     *body = made.body;
     return is_answered ? read_answer(made.result.status, buffer_span(body), answer, err) : EXIT_FAILED;

@@ -13,6 +13,7 @@ typedef struct {
     const char *posted; /* JSON to send to a hub, or NULL */
     hub hub;            /* its own; zeroed when it asks a running one */
     bool keeps_reading; /* its own sources, and not just once */
+    const char *method; /* unless it is GET or POST */
 } client;
 
 /* A month for a route. `this` and `last` are left to the hub, whose time zone may be another. NULL for a
@@ -38,6 +39,9 @@ int client_report_failures(client *c);
 /* Prints the reply as it comes. */
 int client_print_file(client *c, const char *route, error *err);
 http_endpoint client_endpoint(arena *a, const settings *s, const char *route);
+/* Whether that reply is a refusal that a MUNGE credential may overcome. */
+bool client_is_asked_for_munge(const settings *s, long status, span body);
+bool client_add_munge(arena *a, http_endpoint *endpoint, error *err);
 /* Adds `name=value` to a route. */
 void client_add_parameter(buffer *route, const char *name, const char *value);
 

@@ -6,13 +6,14 @@
 
 typedef struct command {
     const char *name, *summary;
-    const option *options[8]; /* tables; the unused are NULL */
-    bool reads_sources;       /* then it takes every source's options too */
+    const option *options[12]; /* tables; the unused are NULL */
+    bool reads_sources;        /* then it takes every source's options too */
     /* Gives the exit status; `err` is printed if it was set. */
     int (*run)(const struct command *self, settings *s, error *err);
     const char *subject; /* tells apart commands that share a `run` */
     const char *operand; /* what its one plain argument is, or NULL; the settings have it as OPERAND */
     bool may_lack_operand;
+    bool takes_object; /* a second plain argument */
 } command;
 
 typedef ARRAY(const option *) option_list;

@@ -10,10 +10,11 @@ const option hub_options[] = {
      "Also build this much history and ledger from --prometheus, and import Slurm's ended jobs"},
     {"shard", OPTION_TEXT, "I/N", "Read only this part of the nodes, as in 2/4"},
     {"cluster", OPTION_TEXT, "NAME", "Say that the nodes belong to this cluster"},
-    {"token-file", OPTION_PATH, "FILE", "Ask every reader for the bearer token in this file"},
+    {"token-file", OPTION_PATH, "FILE", "Have everyone sign in; the token in this file is an admin's"},
     {"no-auth", OPTION_SWITCH, NULL, "Serve off loopback with no token"},
     {"allow-host", OPTION_TEXT, "NAME",
-     "On loopback with no token, also answer to this name, as a proxy sends it", .repeats = true},
+     "Another name of this hub: as a proxy sends it on loopback, or as MUNGE's users dial it",
+     .repeats = true},
     {"tls-cert", OPTION_PATH, "FILE", "Serve HTTPS with this certificate chain"},
     {"tls-key", OPTION_PATH, "FILE", "The certificate's key"},
     {0}};

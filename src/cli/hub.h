@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/sign_in/options.h"
 #include "cli/command.h"
 #include "export/remote_write/writer.h"
 #include "hub/options.h"
@@ -7,4 +8,5 @@
 
 extern const option hub_options[];
 #define HUB_OPTIONS                                                                                          \
-    hub_options, store_options, billing_options, finding_options, notify_options, remote_write_options
+    hub_options, sign_in_options, role_options, store_options, billing_options, finding_options,             \
+        notify_options, remote_write_options

@@ -50,6 +50,10 @@ static const option reliability_filters[] = {
     {"by", OPTION_TEXT, "WHAT", "node, gpu or model; else by node"},
     {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 30d"},
     {0}};
+static const option audit_filters[] = {BY_USER,
+                                       FILTER("action", "Show only this, such as create_token"),
+                                       {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date"},
+                                       {0}};
 static const option checking[] = {
     {"exit-code", OPTION_SWITCH, NULL, "Exit with 1 if a warning or worse is open and not silenced"}, {0}};
 static const option source_filters[] = {FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
@@ -91,7 +95,10 @@ static int run(const command *self, settings *s, error *err) {
     AUTO_BUFFER buffer route = {0};
     AUTO_JSON json_t *list = NULL;
     write_route(self, s, &route);
-    int status = open_for(self, &c, s, err);
+    c.settings = s;
+    int status = self->reads_sources           ? open_for(self, &c, s, err)
+                 : client_check_output(s, err) ? EXIT_OK
+                                               : EXIT_USAGE;
     status = status ? status : client_ask(&c, buffer_text(&route), &list, err);
     if (!status && c.hub.collector && !text_equal(self->subject, "sources"))
         status = client_report_failures(&c);
@@ -130,3 +137,9 @@ const command findings_command = {
     true,
     run,
     "findings"};
+const command audit_command = {"audit",
+                               "List who changed what, the newest first",
+                               {audit_filters, paging, output_options, client_options},
+                               false,
+                               run,
+                               "audit"};

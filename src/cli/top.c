@@ -17,6 +17,7 @@ typedef struct {
     top *screen;
     http_client *http; /* NULL when it reads the sources itself */
     http_call *call;
+    bool uses_munge;
     json_t *cluster;
     struct event *refresher, *keys;
 } session;
@@ -24,9 +25,10 @@ typedef struct {
 static void ask_hub(session *s, const char *route, void (*done)(void *, const http_answer *)) {
     AUTO_ARENA arena a = {0};
     http_call_cancel(&s->call);
-    http_call_start(s->http,
-                    &(http_question){client_endpoint(&a, s->client.settings, route), .timeout_seconds = 10},
-                    &s->call, done, s);
+    http_endpoint endpoint = client_endpoint(&a, s->client.settings, route);
+    if (s->uses_munge)
+        client_add_munge(&a, &endpoint, &(error){0});
+    http_call_start(s->http, &(http_question){endpoint, .timeout_seconds = 10}, &s->call, done, s);
 }
 
 static void on_list(void *context, const http_answer *answer) {
@@ -35,7 +37,7 @@ static void on_list(void *context, const http_answer *answer) {
     top_show(s->screen, s->cluster, list,
              list ? NULL
              : answer->result.status == 401
-                 ? "the hub needs its token; give --token-file"
+                 ? "the hub needs its token, or one of yours; give --token-file"
                  : "the hub does not answer; start `gpusight hub`, or give --hub, -H or --local");
     clock_arm(s->refresher, REFRESH_SECONDS);
 }
@@ -43,6 +45,11 @@ static void on_list(void *context, const http_answer *answer) {
 static void on_cluster(void *context, const http_answer *answer) {
     session *s = context;
     AUTO_BUFFER buffer route = {0};
+    if (!s->uses_munge && (s->uses_munge = client_is_asked_for_munge(s->client.settings,
+                                                                     answer->result.status, answer->body))) {
+        clock_arm(s->refresher, 0);
+        return;
+    }
     json_decref(s->cluster);
     s->cluster = json_loadb(answer->body.at, answer->body.size, 0, NULL);
     top_write_route(s->screen, &route);

@@ -158,13 +158,14 @@ static double last_read_at(const fleet *f) {
     return latest > 0 ? latest : f->now.at;
 }
 
-void fleet_sum_up(fleet *f) {
-    double read_at = last_read_at(f);
+/* With `read_at`, it also works out how each workload is shown. */
+static void sum_up(fleet *f, maybe read_at) {
     AUTO_MAP map users = {0};
     AUTO_MAP map groups = {0};
     EACH_WORKLOAD(each, f) {
         fleet_workload *w = *each;
-        fleet_show_workload(w, read_at);
+        if (read_at.known)
+            fleet_show_workload(w, read_at.value);
         f->workloads_by_state[w->shown_state]++;
         if (w->user && w->state <= WORKLOAD_RUNNING)
             add_workload(totals_of(f, &f->users, &users, w->user), w);
@@ -175,4 +176,14 @@ void fleet_sum_up(fleet *f) {
         count_process(*p, &users, &groups);
     doubt_zeros(f->users);
     doubt_zeros(f->groups);
+}
+
+void fleet_sum_up(fleet *f) {
+    sum_up(f, known(last_read_at(f)));
+}
+
+void fleet_sum_up_again(fleet *f) {
+    f->users = f->groups = (owner_totals_list){0};
+    memset(f->workloads_by_state, 0, sizeof f->workloads_by_state);
+    sum_up(f, UNKNOWN);
 }

@@ -8,3 +8,5 @@ void fleet_sum_up_node(fleet *f, fleet_node *node);
 /* Sums up users and groups, and counts workloads by state. */
 void fleet_sum_up(fleet *f);
 void fleet_add_to_totals(gpu_totals *totals, const fleet_gpu *device);
+/* The same for a copy that has lost some workloads. It changes nothing that the two share. */
+void fleet_sum_up_again(fleet *f);

@@ -6,12 +6,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/sign_in/options.h"
+#include "api/sign_in/roles.h"
 #include "base/document.h"
 #include "base/embedded.h"
 #include "base/exit_status.h"
 #include "base/folder.h"
 #include "base/log.h"
 #include "base/map.h"
+#include "base/secret.h"
 #include "base/sysfile.h"
 #include "base/text.h"
 #include "hub/stack.h"
@@ -87,9 +90,21 @@ static bool put_yaml(provision *p, const char *name, const json_t *config, error
     return put(p, name, buffer_span(&text), err);
 }
 
+/* Prometheus cannot sign in as people do, so it gets the hub's own token. */
+static bool add_token_file(settings *s, const char *folder, error *err) {
+    static const option token_file = {"token-file", OPTION_PATH};
+    const char *path = arena_format(&s->memory, "%s/token", folder);
+    if (!sign_in_is_on(s) || settings_text(s, "token-file"))
+        return true;
+    return (access(path, F_OK) == 0 ||
+            write_file(path, span_of(arena_format(&s->memory, "%s\n", secret_new(&s->memory, 32))), 0600,
+                       err)) &&
+           settings_add(s, &token_file, path, FROM_FLAG, "--token-file", err);
+}
+
 int provision_write(settings *s, const char *typed_folder, error *err) {
     AUTO_JSON json_t *prometheus = stack_prometheus_config(s, err);
-    if (!prometheus)
+    if (!prometheus || !sign_in_read(s, &(sign_in_config){0}, err) || !roles_read(s, &(roles){0}, err))
         return EXIT_USAGE;
     AUTO_FREE char *folder = folder_make(typed_folder, 0755) ? realpath(typed_folder, NULL) : NULL;
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
@@ -99,6 +114,9 @@ int provision_write(settings *s, const char *typed_folder, error *err) {
             typed_folder, folder ? "units and configs would misread it" : strerror(errno));
         return EXIT_FAILED;
     }
+    if (!add_token_file(s, folder, err))
+        return EXIT_FAILED;
+    stack_add_hub_token(prometheus, s);
     const char *existing = NULL;
     if (settings_text(s, "prometheus"))
         url_tidy(&s->memory, settings_text(s, "prometheus"), &existing, err);

@@ -1,5 +1,6 @@
 #include "hub/reload.h"
 
+#include "api/sign_in/gate.h"
 #include "base/log.h"
 #include "hub/options.h"
 #include "notify/notifier.h"
@@ -8,7 +9,7 @@ static void name_fixed_keys(const settings *first, const settings *now) {
     static const char *const fixed[] = {"listen",   "interval",   "backfill", "shard",
                                         "cluster",  "token-file", "no-auth",  "allow-host",
                                         "tls-cert", "tls-key",    "timezone"};
-    const option *const tables[] = {store_options, remote_write_options};
+    const option *const tables[] = {store_options, remote_write_options, sign_in_options};
     AUTO_ARENA arena a = {0};
     string_array names = {0};
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
@@ -25,6 +26,7 @@ bool reload_config(hub *h, const settings *first, loaded_config **latest, error 
     loaded_config *next = memory_new(sizeof *next);
     settings *s = &next->settings;
     AUTO(findings_free) findings policy = {0};
+    roles people;
     bool is_read = first->read_again(first->context, s, err);
     const price_list *prices = is_read ? options_read_prices(s, err) : NULL;
     bool is_good = prices &&
@@ -32,13 +34,15 @@ bool reload_config(hub *h, const settings *first, loaded_config **latest, error 
                     error_set(err, "`demo` has changed, and needs a restart")) &&
                    hub_add_default_source(s, err) && options_read_groups(s, &next->groups_by_user, err) &&
                    options_read_findings(s, &policy, h->view.interval_seconds, err) &&
-                   notifier_check(s, err) && collector_reload(h->collector, s, err);
+                   roles_read(s, &people, err) && notifier_check(s, err) &&
+                   collector_reload(h->collector, s, err);
     if (is_good) {
         findings *all = &h->engine.findings;
         all->thresholds = policy.thresholds;
         all->exemptions = policy.exemptions;
         arena_absorb(&all->memory, &policy.memory);
         hub_set_billing(h, prices, &next->groups_by_user);
+        h->view.gate->roles = people;
         name_fixed_keys(first, s);
         next->earlier = *latest;
         *latest = next;

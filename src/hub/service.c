@@ -12,6 +12,7 @@
 #include "hub/backfill.h"
 #include "hub/billing.h"
 #include "hub/demo_history.h"
+#include "hub/doorman.h"
 #include "hub/hub.h"
 #include "hub/options.h"
 #include "hub/reload.h"
@@ -30,6 +31,7 @@ typedef struct {
     backfill *backfill;
     billing *billing;
     weekly weekly;
+    doorman doorman;
     struct event *tick, *hang_up;
     settings *settings;
     loaded_config *reloaded;
@@ -84,6 +86,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
         backfill_poke(v->backfill);
         if (!backfill_is_running(v->backfill))
             weekly_poke(&v->weekly);
+        doorman_poke(&v->doorman, v->hub.loop.events);
         notifier_poke(v->notifier, interval, self_check_is_well(&v->hub));
     }
     double delay = interval - fmod(clock_now().at, interval);
@@ -93,13 +96,10 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
 }
 
 static server *new_server(struct event_base *events, settings *s, hub_view *view, error *err) {
-    server_config config = {settings_text(s, "listen"),
-                            settings_text(s, "token-file"),
-                            settings_text(s, "tls-cert"),
-                            settings_text(s, "tls-key"),
-                            settings_on(s, "no-auth"),
-                            .answer = routes_answer,
-                            .context = view};
+    server_config config = {settings_text(s, "listen"),   settings_text(s, "token-file"),
+                            settings_text(s, "tls-cert"), settings_text(s, "tls-key"),
+                            settings_on(s, "no-auth"),    .has_sign_in = sign_in_is_on(s),
+                            .answer = routes_answer,      .context = view};
     for (const setting *host = NULL; (host = settings_next(s, "allow-host", host));)
         ARRAY_ADD(&s->memory, config.other_hosts, host->text);
     return server_new(events, &config, err);
@@ -107,7 +107,8 @@ static server *new_server(struct event_base *events, settings *s, hub_view *view
 
 bool service_check(struct event_base *events, settings *s, error *err) {
     server *tried = new_server(events, s, NULL, err);
-    bool valid = tried && notifier_check(s, err);
+    AUTO_FREE doorman *d = memory_new(sizeof *d);
+    bool valid = tried && doorman_read(d, s, err) && notifier_check(s, err);
     server_free(tried);
     return valid;
 }
@@ -139,6 +140,7 @@ static void close_service(service *v) {
     billing_free(v->billing);
     weekly_close(&v->weekly);
     server_free(v->server);
+    doorman_close(&v->doorman);
     notifier_free(v->notifier);
     remote_writer_stop(h->writer);
     if (v->recording) {
@@ -206,15 +208,18 @@ int service_run(settings *s, error *err) {
     store_config config;
     v.billing = billing_new(h, s);
     if (!options_read_store(s, &config, err) || !hub_open(h, s, HUB_LOGGING, err) ||
-        !(v.server = new_server(h->loop.events, s, &h->view, err)) || !notifier_check(s, err))
+        !doorman_read(&v.doorman, s, err) || !(v.server = new_server(h->loop.events, s, &h->view, err)) ||
+        !notifier_check(s, err))
         return EXIT_USAGE;
     if (settings_text(s, "backfill") && !settings_text(s, "prometheus") && !slurm_history_is_named(s)) {
         error_write(err, "--backfill reads the past from --prometheus or --slurm; give one of those too");
         return EXIT_USAGE;
     }
     if (!hub_check_open_files(h, err) || !server_listen(v.server, err) ||
-        !(h->view.store = store_open(config, err)))
+        !(h->view.store = store_open(config, err)) ||
+        !(v.doorman.gate.keyring = keyring_open(h->view.store, err)))
         return EXIT_FAILED;
+    h->view.gate = &v.doorman.gate;
     collector_resume(h->collector, maybe_or(store_fact(h->view.store, "jobs_known_until"),
                                             store_fact(h->view.store, "written_at")));
     v.backfill = backfill_new(h, s);

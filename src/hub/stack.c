@@ -89,9 +89,7 @@ static json_t *hub_job(arena *a, const settings *s) {
     json_t *job = json_pack(
         "{ss sb s[{s[s]}]}", "job_name", "gpusight", "honor_labels", true, "static_configs", "targets",
         everywhere ? arena_format(a, "127.0.0.1%s", text_or(strrchr(listen, ':'), "")) : listen);
-    if (settings_text(s, "token-file"))
-        json_object_set_new(job, "authorization",
-                            json_pack("{so}", "credentials_file", absolute(settings_text(s, "token-file"))));
+
     if (settings_text(s, "tls-cert"))
         json_object_update_new(job, json_pack("{ss s{so}}", "scheme", "https", "tls_config", "ca_file",
                                               absolute(settings_text(s, "tls-cert"))));
@@ -175,4 +173,11 @@ json_t *stack_prometheus_config(settings *s, error *err) {
                                       absolute(settings_text(s, "remote-write-token-file")))
                           : NULL));
     return config;
+}
+
+void stack_add_hub_token(json_t *prometheus_config, const settings *s) {
+    if (settings_text(s, "token-file"))
+        json_object_set_new(json_array_get(json_object_get(prometheus_config, "scrape_configs"), 0),
+                            "authorization",
+                            json_pack("{so}", "credentials_file", absolute(settings_text(s, "token-file"))));
 }

@@ -106,6 +106,10 @@ static cell is_answered(const void *item) {
     return (cell){.number = known(finding_is_answered(item))};
 }
 
+static cell is_waste(const void *item) {
+    return (cell){.number = known(((const finding *)item)->kind >= FIRST_WASTE)};
+}
+
 #define ITEM finding
 column_list columns_of_findings(arena *a) {
     static const char *const states[] = {"open", "closed"};
@@ -133,6 +137,7 @@ column_list columns_of_findings(arena *a) {
                                    TEXT("maintenance", maintenance),
                                    TEXT("serial", serial),
                                    DERIVED("answered", COLUMN_FLAG, is_answered),
-                                   {"answers", COLUMN_JSON_LIST, offsetof(ITEM, answers)}};
+                                   {"answers", COLUMN_JSON_LIST, offsetof(ITEM, answers)},
+                                   DERIVED("is_waste", COLUMN_FLAG, is_waste)};
     return COLUMNS(a, table);
 }

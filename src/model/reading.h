@@ -89,11 +89,17 @@ typedef struct {
     bool answers;
 } quiet_target;
 
+/* A user may charge jobs to an account. */
+typedef struct {
+    const char *user, *account;
+} membership;
+
 typedef struct {
     arena memory; /* holds everything that the reading points to */
     ARRAY(node_report *) nodes;
     ARRAY(listed_job *) jobs; /* a requeued job's latest run comes first */
     ARRAY(quota) quotas;
+    ARRAY(membership) memberships;
     ARRAY(source_note) notes;
     ARRAY(quiet_target) quiet_targets;
     maybe jobs_known_until;         /* a job that ended before then has been told of */

@@ -11,6 +11,22 @@ exchange exchange_new(const char *method, span target) {
 void exchange_free(exchange *e) {
     buffer_free(&e->body);
     buffer_free(&e->cache_key);
+    arena_free(&e->memory);
+}
+
+const char *exchange_header(const exchange *e, const char *name) {
+    const char *value = NULL;
+    size_t count = 0;
+    EACH(given, e->headers)
+        if (span_is_caseless(span_of(given->name), name)) {
+            value = given->value;
+            count++;
+        }
+    return count == 1 ? value : NULL;
+}
+
+void exchange_add_header(exchange *e, const char *name, const char *value) {
+    ARRAY_ADD(&e->memory, e->reply_headers, ((http_header){name, arena_string(&e->memory, value)}));
 }
 
 bool exchange_repeat(exchange *e, const char *caller) {

@@ -1,7 +1,16 @@
 /* One request and its answer, apart from the connection. */
 #pragma once
 
+#include "base/arena.h"
 #include "net/reply_cache.h"
+
+#include <sys/socket.h>
+
+typedef struct {
+    const char *name, *value;
+} http_header;
+
+typedef ARRAY(http_header) header_list;
 
 typedef struct {
     const char *method; /* a HEAD comes as a GET */
@@ -9,10 +18,17 @@ typedef struct {
     bool has_token;     /* or none is needed */
     const char *posted_type;
     span posted;
+    arena memory;
+    header_list headers;
+    struct sockaddr_storage peer, local; /* zeroed where there is no connection */
+    bool is_secure;
+    span server_token; /* empty if it has none; only on the loop */
 
     const char *type; /* of the body; JSON unless set */
     buffer body;
     const char *allowed_methods; /* for a 405, if not GET and HEAD */
+    header_list reply_headers;
+    double delay_seconds; /* before it is sent */
     /* Set for an answer that may take long. It runs once, on another thread, and gives the status. */
     int (*later)(void *context);
     void *later_context;
@@ -26,6 +42,9 @@ typedef struct {
 /* `target` is a path with its query. */
 exchange exchange_new(const char *method, span target);
 void exchange_free(exchange *e);
+/* NULL if it is absent, or was given twice: one of the two may then be a client's and not its proxy's. */
+const char *exchange_header(const exchange *e, const char *name);
+void exchange_add_header(exchange *e, const char *name, const char *value);
 /* Lets this caller's other requests share the answer. True if one of theirs has just made it. Call it only
  * once the caller is known to be allowed. */
 bool exchange_repeat(exchange *e, const char *caller);

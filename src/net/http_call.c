@@ -75,3 +75,30 @@ void http_call_cancel(http_call **slot) {
     buffer_free(&c->body);
     free(c);
 }
+
+typedef struct {
+    struct event_base *loop;
+    buffer *body;
+    error *err;
+    long status;
+} waiter;
+
+static void stop_waiting(void *context, const http_answer *answer) {
+    waiter *w = context;
+    w->status = answer->result.outcome == HTTP_ANSWERED ? answer->result.status : 0;
+    buffer_add(w->body, answer->body);
+    if (answer->failure)
+        error_write(w->err, "%s", answer->failure);
+    event_base_loopbreak(w->loop);
+}
+
+long http_call_wait(const http_question *question, buffer *body, error *err) {
+    waiter w = {memory_checked(event_base_new()), body, err};
+    http_client *client = http_client_new(w.loop);
+    http_call *call = NULL;
+    http_call_start(client, question, &call, stop_waiting, &w);
+    event_base_loop(w.loop, EVLOOP_NO_EXIT_ON_EMPTY);
+    http_client_free(client);
+    event_base_free(w.loop);
+    return w.status;
+}

@@ -1,6 +1,7 @@
 /* One request whose whole answer is wanted at once. */
 #pragma once
 
+#include "base/buffer.h"
 #include "net/http_client.h"
 
 typedef struct http_call http_call;
@@ -24,3 +25,5 @@ void http_call_start(http_client *client, const http_question *question, http_ca
                      void (*done)(void *context, const http_answer *answer), void *context);
 /* Accepts an empty slot. */
 void http_call_cancel(http_call **slot);
+/* The same on a thread that may block. Gives the status, or 0 with the cause in `err`. */
+long http_call_wait(const http_question *question, buffer *body, error *err);

@@ -29,6 +29,7 @@ typedef struct open_request {
     int status; /* 0 until it is answered */
     double came_at;
     worker *worker; /* NULL while it waits its turn */
+    struct event *delay;
     reply_reader reader;
 } open_request;
 
@@ -41,7 +42,8 @@ struct http_daemon {
     double spent_seconds; /* in this turn */
     connections *connections;
     reply_cache replies;
-    TAILQ_HEAD(, open_request) slow, waiting;
+    TAILQ_HEAD(, open_request) slow, waiting, delayed;
+    bool is_secure;
 };
 
 static int fd_of(struct MHD_Connection *link) {
@@ -115,14 +117,29 @@ static void keep_answer(open_request *r) {
     reply_cache_hold(reply, &r->reader);
 }
 
+static void end_delay(evutil_socket_t fd, short what, void *context) {
+    open_request *r = context;
+    TAILQ_REMOVE(&r->daemon->delayed, r, in_line);
+    event_free(r->delay);
+    r->exchange.delay_seconds = 0;
+    resume(r);
+}
+
 static enum MHD_Result send_answer(open_request *r) {
     const exchange *e = &r->exchange;
     keep_answer(r);
+    if (e->delay_seconds > 0) {
+        MHD_suspend_connection(r->link);
+        TAILQ_INSERT_TAIL(&r->daemon->delayed, r, in_line);
+        r->delay = memory_checked(evtimer_new(r->daemon->loop, end_delay, r));
+        clock_arm(r->delay, e->delay_seconds);
+        return MHD_YES;
+    }
     const cached_reply *reply = r->reader.reply;
     /* On loopback, compressing costs more than it saves. */
     bool compresses = response_may_compress(r->link, reply) &&
                       !connections_is_loopback(r->daemon->connections, fd_of(r->link));
-    return response_send(r->link, r->status, reply, e->allowed_methods, compresses) ? MHD_YES : MHD_NO;
+    return response_send(r->link, r->status, reply, e, compresses) ? MHD_YES : MHD_NO;
 }
 
 static enum MHD_Result begin(open_request *r, struct MHD_Connection *link, const char *method) {
@@ -137,6 +154,21 @@ static enum MHD_Result begin(open_request *r, struct MHD_Connection *link, const
     return send_answer(r);
 }
 
+static enum MHD_Result keep_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                   const char *value) {
+    exchange *e = context;
+    ARRAY_ADD(&e->memory, e->headers, ((http_header){name, value}));
+    return MHD_YES;
+}
+
+static void describe_connection(open_request *r) {
+    exchange *e = &r->exchange;
+    MHD_get_connection_values(r->link, MHD_HEADER_KIND, keep_header, e);
+    getpeername(fd_of(r->link), (struct sockaddr *)&e->peer, &(socklen_t){sizeof e->peer});
+    getsockname(fd_of(r->link), (struct sockaddr *)&e->local, &(socklen_t){sizeof e->local});
+    e->is_secure = r->daemon->is_secure;
+}
+
 /* False if a worker is to finish it. */
 static bool make_answer(open_request *r) {
     http_daemon *d = r->daemon;
@@ -145,6 +177,7 @@ static bool make_answer(open_request *r) {
     size_t slow = 0;
     const open_request *each = NULL;
     e->cache = &d->replies;
+    describe_connection(r);
     e->posted = buffer_span(&r->posted);
     e->posted_type = header(r, "Content-Type");
     r->status = began_at - r->came_at > LONGEST_WAIT_SECONDS
@@ -248,6 +281,8 @@ http_daemon *http_daemon_start(struct event_base *loop, const struct addrinfo *w
     TAILQ_INIT(&d->replies);
     TAILQ_INIT(&d->slow);
     TAILQ_INIT(&d->waiting);
+    TAILQ_INIT(&d->delayed);
+    d->is_secure = identity;
     struct MHD_OptionItem secure[] = {
         {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity ? identity->chain.data : NULL},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, identity ? identity->key.data : NULL},
@@ -300,6 +335,8 @@ void http_daemon_stop(http_daemon *d) {
         r->status = refuse_as_busy(&r->exchange);
         resume(r);
     }
+    for (open_request *r; (r = TAILQ_FIRST(&d->delayed));)
+        end_delay(-1, 0, r);
     event_free(d->next_turn);
     event_free(d->ready);
     event_free(d->timer);

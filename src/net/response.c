@@ -86,21 +86,21 @@ static struct MHD_Response *streamed(const cached_reply *reply, bool compresses)
                                              next_piece, s, end_stream);
 }
 
-bool response_send(struct MHD_Connection *link, int status, const cached_reply *reply,
-                   const char *allowed_methods, bool compresses) {
+bool response_send(struct MHD_Connection *link, int status, const cached_reply *reply, const exchange *e,
+                   bool compresses) {
     const char *const headers[][2] = {
         {"Content-Type", text_or(reply->type, "application/json")},
         {"Content-Encoding", compresses ? "gzip" : NULL},
-        {"Cache-Control", "no-cache"},
+        {"Cache-Control", "no-cache, private"},
         {"Vary", "Accept-Encoding"},
         {"X-Content-Type-Options", "nosniff"},
         {"Referrer-Policy", "no-referrer"},
         {"Content-Security-Policy",
          "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
          "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
-        {"Retry-After", status == 503 ? "5" : NULL},
+        {"Retry-After", status == 503 || status == 429 ? "5" : NULL},
         {"WWW-Authenticate", status == 401 ? "Bearer" : NULL},
-        {"Allow", status == 405 ? text_or(allowed_methods, "GET, HEAD") : NULL}};
+        {"Allow", status == 405 ? text_or(e->allowed_methods, "GET, HEAD") : NULL}};
     struct MHD_Response *response = memory_checked(
         compresses || reply->is_packed
             ? streamed(reply, compresses)
@@ -108,6 +108,8 @@ bool response_send(struct MHD_Connection *link, int status, const cached_reply *
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         if (headers[i][1])
             MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    EACH(more, e->reply_headers)
+        MHD_add_response_header(response, more->name, more->value);
     bool queued = MHD_queue_response(link, (unsigned)status, response) == MHD_YES;
     MHD_destroy_response(response);
     return queued;

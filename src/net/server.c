@@ -29,7 +29,7 @@ static bool is_own_host(const server *s, const char *host_header) {
     AUTO_ARENA arena a = {0};
     address asked;
     error ignored;
-    if (!host_header || !s->on_loopback || s->token.size)
+    if (!host_header || !s->on_loopback || s->token.size || s->config.has_sign_in)
         return true;
     if (!address_parse(&a, span_of(host_header), &asked, &ignored) || asked.user)
         return false;
@@ -41,8 +41,9 @@ static bool is_own_host(const server *s, const char *host_header) {
 
 static bool has_token(const server *s, const char *authorization) {
     span given = span_of(authorization);
-    return !s->token.size || (span_is_caseless(span_word(&given), "Bearer") &&
-                              tls_secrets_equal(given, buffer_span(&s->token)));
+    return s->token.size ? span_is_caseless(span_word(&given), "Bearer") &&
+                               tls_secrets_equal(given, buffer_span(&s->token))
+                         : !s->config.has_sign_in;
 }
 
 static bool parse_listen(server *s, error *err) {
@@ -80,7 +81,7 @@ static bool prepare(server *s, error *err) {
         return false;
     if (config->token_file && !textfile_read_secret(config->token_file, &s->token, err))
         return error_prefix(err, "--token-file");
-    if (!s->on_loopback && !config->token_file && !config->open_to_all)
+    if (!s->on_loopback && !config->token_file && !config->open_to_all && !config->has_sign_in)
         return error_set(err,
                          "%s can be reached from other machines; give --token-file FILE, or --no-auth to let "
                          "anyone there read it",
@@ -127,6 +128,7 @@ static int answer(void *context, exchange *e, const char *host, const char *auth
             e, 403, "this Host is refused on loopback; use %s, or start with --allow-host or --token-file",
             s->url);
     e->has_token = has_token(s, authorization);
+    e->server_token = buffer_span(&s->token);
     return s->config.answer(s->config.context, e);
 }
 

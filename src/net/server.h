@@ -14,6 +14,8 @@ typedef struct {
     bool open_to_all;         /* else it needs a token off loopback */
     string_array other_hosts; /* names beside loopback's that a Host header may have */
 
+    bool has_sign_in; /* `answer` has ways of its own to tell who asks, so nobody comes in unasked */
+
     /* Gives the status. */
     int (*answer)(void *context, exchange *e);
     void *context;

@@ -84,6 +84,9 @@ void forget_write(db *d, void *context) {
         "group_name) WHERE ?1 IN (user, group_name)",
         "UPDATE series SET name = iif(name = ?1, ?2, name), node = iif(node = ?1, ?2, node) WHERE kind IN "
         "('user', 'group', 'quota') AND ?1 IN (name, node)",
+        "UPDATE audit SET address = iif(user = ?1, NULL, address), user = iif(user = ?1, ?2, user), subject "
+        "= forget(subject), note = forget(note) WHERE user = ?1 OR instr(subject, ?1) OR instr(note, ?1)",
+        "DELETE FROM credentials WHERE ?2 NOT NULL AND user = ?1",
         "DELETE FROM notices WHERE ?2 NOT NULL AND instr(data, json_quote(?1))"};
     forgetting *job = context;
     job->runs = db_run(d, "SELECT count(*) FROM runs WHERE " THEIRS_SQL, "t", job->user.name).value;

@@ -39,14 +39,37 @@ typedef struct {
 #define SERIES_SQL                                                                                           \
     "SELECT series.id, kind, series.name, iif(kind = 'quota', node, " NODE_NAME_SQL                          \
     "), detail, gpu_index, series.instance, "
-#define ALWAYS_SQL SERIES_SQL "NULL, NULL, NULL FROM series WHERE "
+#define ALWAYS_SQL SERIES_SQL "NULL, NULL, NULL, NULL, NULL FROM series WHERE "
 #define HELD_SQL                                                                                             \
-    SERIES_SQL "since, until, holds.instance FROM runs CROSS JOIN holds ON holds.run = runs.id CROSS JOIN "  \
+    SERIES_SQL "since, until, holds.instance, user, group_name FROM runs CROSS JOIN holds ON holds.run = "   \
+               "runs.id CROSS JOIN "                                                                         \
                "series ON series.id = series WHERE "
 #define GPUS_SQL                                                                                             \
     "kind = 'gpu' AND (?1 IS NULL OR node IN " NODE_IDS_SQL                                                  \
     ") AND (?2 IS NULL OR series.name = ?2 OR CAST(gpu_index AS "                                            \
     "TEXT) = ?2) ORDER BY 4, gpu_index, series.instance, series.id"
+
+/* An owner's own series adds up all of their work. */
+static bool sees_all_of_owner(db *d, const history_query *q) {
+    bool has_runs = false;
+    if (person_sees(q->viewer, q->user, q->group))
+        return true;
+    for (db_row *row = db_query(d, "SELECT DISTINCT group_name FROM runs WHERE user = ?", "t", q->user);
+         db_next(d, row); has_runs = true)
+        if (!person_sees(q->viewer, q->user, (const char *)sqlite3_column_text(row, 0)))
+            return false;
+    return has_runs;
+}
+
+static bool sees_row(const history_query *q, db_row *row) {
+    if (q->metric >= METRIC_QUOTA_MIN)
+        return person_belongs(q->viewer, (const char *)sqlite3_column_text(row, 3));
+    if (db_number(row, 7).known)
+        return person_sees(q->viewer, (const char *)sqlite3_column_text(row, 10),
+                           (const char *)sqlite3_column_text(row, 11));
+    /* The fleet's counts of workloads are of everyone's. */
+    return !q->viewer || q->metric < METRIC_WORKLOADS_IN_STATE || q->user || q->group;
+}
 
 static db_row *select_series(db *d, const history_query *q) {
     bool summed_for_owners =
@@ -58,7 +81,7 @@ static db_row *select_series(db *d, const history_query *q) {
                         "ttt", q->quota, q->group, q->resource);
     if (q->run)
         return db_query(d, HELD_SQL "runs.id = ?3 AND " GPUS_SQL, "tti", q->node, q->gpu, q->run);
-    if (!q->user != !q->group && !q->node && !q->gpu && summed_for_owners)
+    if (!q->user != !q->group && !q->node && !q->gpu && summed_for_owners && sees_all_of_owner(d, q))
         return db_query(d, ALWAYS_SQL "kind = ? AND name = ?", "tt", q->user ? "user" : "group",
                         text_or(q->user, q->group));
     if (q->user || q->group)
@@ -96,7 +119,7 @@ static void list_items(reader *r) {
         int64_t series = sqlite3_column_int64(row, 0);
         period held = {fmax(r->query.from, db_number(row, 7).value),
                        fmin(r->query.to, maybe_or(db_number(row, 8), known(INFINITY)).value)};
-        if (held.start > held.end)
+        if (held.start > held.end || !sees_row(&r->query, row))
             continue;
         if (!r->items.count || r->items.items[r->items.count - 1].series != series)
             ARRAY_ADD(&r->memory, r->items, ((item){series, read_labels(&r->memory, row)}));

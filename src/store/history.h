@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/dates.h"
+#include "model/person.h"
 #include "store/metrics.h"
 #include "store/track.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     double from, to;
     double step_seconds; /* 0 to have one picked, of at least `finest_seconds` */
     double finest_seconds;
+    const person *viewer; /* may be NULL */
 } history_query;
 
 /* Writes `"items":[...],"total":N,"step":S`. False, with nothing written, past the limit on points. */

@@ -79,7 +79,8 @@ static bool is_wanted(const looked_up *found, grouping by, const char *wanted) {
 
 static void apply_filters(const reporter *r, looked_up *holder) {
     holder->left_out =
-        !is_wanted(holder, BY_USER, r->query.user) || !is_wanted(holder, BY_GROUP, r->query.group);
+        !is_wanted(holder, BY_USER, r->query.user) || !is_wanted(holder, BY_GROUP, r->query.group) ||
+        (holder->is_held && !person_sees(r->query.viewer, holder->keys[BY_USER], holder->keys[BY_GROUP]));
 }
 
 /* NULL for time that nobody held, if the report is by something that only holders have. */

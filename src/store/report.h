@@ -1,6 +1,7 @@
 /* Reading the ledger. Time is priced as it is read, at the price of its own day. */
 #pragma once
 
+#include "model/person.h"
 #include "model/price.h"
 #include "model/tally.h"
 #include "store/db.h"
@@ -39,6 +40,7 @@ typedef struct {
     double from, to;
     const char *user, *group; /* filters; may be NULL */
     bool splits_groups;       /* a row for each key and group, of held time alone */
+    const person *viewer;     /* may be NULL */
 } report_query;
 
 /* An hour's line that the period cuts counts by the part of its own span that is inside. */

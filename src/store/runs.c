@@ -264,20 +264,34 @@ run_list runs_before(db *d, arena *a, const price_list *prices, int64_t id, int6
                               "ii", id, limit));
 }
 
-int64_t runs_find(db *d, const char *typed) {
+static int64_t first_visible(db *d, db_row *row, const person *viewer) {
+    while (db_next(d, row))
+        if (person_sees(viewer, (const char *)sqlite3_column_text(row, 1),
+                        (const char *)sqlite3_column_text(row, 2)))
+            return sqlite3_column_int64(row, 0);
+    return 0;
+}
+
+#define OWNERS_SQL "SELECT id, user, group_name FROM runs WHERE "
+
+int64_t runs_find(db *d, const char *typed, const person *viewer) {
     AUTO_ARENA arena a = {0};
     const char *mark = strrchr(typed, '@');
     long start = 0;
-    maybe id = db_run(d,
-                      "SELECT id FROM runs WHERE workload IN (?1, 'slurm:' || ?1) OR alias IN (?1, "
-                      "substr(?1, 7)) ORDER BY ended_at IS NULL DESC, run DESC LIMIT 1",
-                      "t", typed);
-    if (!id.known && mark && span_integer(span_of(mark + 1), &start))
-        id = db_run(d,
-                    "SELECT id FROM runs WHERE workload IN (?1, 'slurm:' || ?1) AND "
-                    "CAST(coalesce(started_at, run) AS INTEGER) = ?2 ORDER BY run",
-                    "ti", arena_copy(&a, (span){typed, (size_t)(mark - typed)}), (int64_t)start);
-    if (!id.known)
-        id = db_run(d, "SELECT id FROM runs WHERE name = ? ORDER BY id DESC LIMIT 1", "t", typed);
-    return (int64_t)id.value;
+    int64_t id = first_visible(d,
+                               db_query(d,
+                                        OWNERS_SQL "workload IN (?1, 'slurm:' || ?1) OR alias IN (?1, "
+                                                   "substr(?1, 7)) ORDER BY ended_at IS NULL DESC, run DESC",
+                                        "t", typed),
+                               viewer);
+    if (!id && mark && span_integer(span_of(mark + 1), &start))
+        id = first_visible(d,
+                           db_query(d,
+                                    OWNERS_SQL "workload IN (?1, 'slurm:' || ?1) AND "
+                                               "CAST(coalesce(started_at, run) AS INTEGER) = ?2 ORDER BY run",
+                                    "ti", arena_copy(&a, (span){typed, (size_t)(mark - typed)}),
+                                    (int64_t)start),
+                           viewer);
+    return id ? id
+              : first_visible(d, db_query(d, OWNERS_SQL "name = ? ORDER BY id DESC", "t", typed), viewer);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/dates.h"
+#include "model/person.h"
 #include "store/batch.h"
 #include "store/db_writer.h"
 
@@ -13,8 +14,8 @@ typedef ARRAY(fleet_workload *) run_list;
 
 /* Those still open and those that ended since, the latest first, each with its tally. */
 run_list runs_since(db *d, arena *a, const price_list *prices, double since, int64_t limit);
-/* By its id, ID@START, a Slurm job's number or its name. 0 if there is none. */
-int64_t runs_find(db *d, const char *typed);
+/* By its id, ID@START, a Slurm job's number or its name. 0 if there is none that the viewer may see. */
+int64_t runs_find(db *d, const char *typed, const person *viewer);
 /* NULL if there is none. */
 fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id);
 /* Any text may be NULL. */

@@ -157,6 +157,54 @@ static json_t *compare(json_t *statement, json_t *before) {
     return statement;
 }
 
+/* The group's line, with the figures of its one user whom the viewer may see. NULL if it has none. */
+static json_t *own_part(const json_t *group, const person *viewer, size_t days) {
+    EACH_JSON(user, json_object_get(group, "users"))
+        if (person_sees(viewer, json_get_text(user, "user"), NULL)) {
+            json_t *part = json_copy(user);
+            json_object_del(part, "user");
+            json_object_del(part, "jobs");
+            json_object_update_new(part,
+                                   json_pack("{sO s[O] sn so so}", "group", json_object_get(group, "group"),
+                                             "users", user, "previous_amount", "daily_cost", zeros(days),
+                                             "daily_gpu_hours", zeros(days)));
+            return part;
+        }
+    return NULL;
+}
+
+void statement_keep_visible(const statement_source *source, json_t *statement, const person *viewer) {
+    writer w = {source};
+    AUTO_MAP map parts = {0};
+    json_t *kept = json_array();
+    maybe total = UNKNOWN;
+    w.day_names = json_get_texts(&w.memory, statement, "days");
+    EACH(day, w.day_names)
+        map_put(&w.days, span_of(*day), day);
+    EACH_JSON(group, json_object_get(statement, "items")) {
+        const char *name = json_get_text(group, "group");
+        json_t *line =
+            person_sees(viewer, NULL, name) ? json_incref(group) : own_part(group, viewer, w.day_names.count);
+        if (line && line != group)
+            map_put(&parts, span_of(arena_string(&w.memory, name)), line);
+        maybe_add(&total, json_get_number(line, "amount"));
+        json_array_append_new(kept, line);
+    }
+    if (parts.count)
+        add_days(&w,
+                 (report_query){.from = json_get_number(statement, "from").value,
+                                json_get_number(statement, "to").value,
+                                .viewer = viewer},
+                 &parts);
+    total = json_array_size(kept) ? total : known(0);
+    json_object_update_new(statement,
+                           json_pack("{so so sn so}", "items", kept, "total",
+                                     figure(total, pow(10, -json_get_number(statement, "decimals").value)),
+                                     "previous_total", "only", json_from_text(viewer->name)));
+    map_free(&w.days);
+    arena_free(&w.memory);
+}
+
 static json_t *make_month(const statement_source *source, int month, charge_level depth) {
     AUTO_ARENA arena a = {0};
     period when = price_list_month(source->prices, month);

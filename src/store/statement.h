@@ -18,3 +18,5 @@ json_t *statement_of_month(const statement_source *source, int month, charge_lev
 json_t *statement_of_period(const statement_source *source, report_query query);
 /* For a write. The month must be open. */
 json_t *statement_close(const statement_source *source, int month);
+/* Leaves what the viewer may see, at the amounts that are billed. It must go down to its users. */
+void statement_keep_visible(const statement_source *source, json_t *statement, const person *viewer);

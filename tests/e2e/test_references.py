@@ -89,7 +89,7 @@ def answer(hub, route):
         )
     if method == "GET":
         return hub.get(path + "?metric=utilization" * (path == "history"))
-    status, reply = hub.send(path, {"nodes": "n1", "for": "1h"}, method)
+    status, reply = hub.send(path, {"nodes": "n1", "for": "1h", "user": "ana"}, method)
     assert status == 200, reply
     return reply
 
@@ -99,13 +99,22 @@ class Plain(yaml.SafeDumper):
         return True
 
 
-def test_the_api(servers, played, tmp_path):
+def test_the_api(servers, played, start_hub, tmp_path):
+    guarded = start_hub("--demo", token="open-sesame")
     left = played({"squeue": [slurm.running(7, UserName="ana", **{"tres-alloc": "gres/gpu=1"})]})
     eventually(lambda: left.items("report?by=user"))
     slurm.answer(tmp_path)
     left.wait("workloads?state=running", 0)
-    described = openapi.describe(
-        lambda route: [answer(hub, route) for hub in ([left] if "forget" in route else servers[1:])]
-    )
+
+    def hubs_for(route):
+        return (
+            [guarded]
+            if re.search("token|session|audit", route)
+            else [left]
+            if "forget" in route
+            else servers[1:]
+        )
+
+    described = openapi.describe(lambda route: [answer(hub, route) for hub in hubs_for(route)])
     text = yaml.dump(described, Dumper=Plain, sort_keys=False, default_flow_style=None, width=120)
     is_current("openapi.yaml", "# Made by `make references`.\n" + text)

@@ -8,7 +8,7 @@
 #define ROW(method, path, access, thread, handler) {method, path, access},
 static const struct {
     const char *method, *path;
-    route_access access;
+    route_rule rule;
 } rows[] = {ROUTES(ROW)};
 
 TEST(the_openapi_file_has_every_route_of_the_table_and_no_other) {
@@ -49,6 +49,8 @@ static int ask(const char *method, const char *path, bool has_token, const reply
 TEST(a_stranger_gets_only_what_holds_no_data) {
     bool repeated;
     EACH_CASE(row, rows) {
+        if (span_starts(span_of(row->path), "/auth/"))
+            continue;
         bool holds_data = span_starts(span_of(row->path), API_ROOT) || text_equal(row->path, "/metrics");
         assert_int_equal(ask(row->method, row->path, false, NULL, &repeated), holds_data ? 401 : 200);
     }
@@ -63,7 +65,7 @@ TEST(a_cached_reply_goes_only_to_the_caller_that_it_was_made_for) {
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         AUTO(exchange_free) exchange first = exchange_new("GET", span_of(paths[i]));
         first.cache = &cache;
-        exchange_repeat(&first, "token");
+        exchange_repeat(&first, "[true,null,2,2,[],[]]");
         reply_cache_hold(reply_cache_add(&cache, buffer_text(&first.cache_key), NULL, (buffer){0}),
                          &readers[i]);
     }

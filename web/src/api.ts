@@ -1,10 +1,10 @@
-export class SignedOut extends Error {}
+export class SignedOut extends Error {
+  constructor(readonly ways: string[] = []) {
+    super("You are not signed in.");
+  }
+}
 /** The hub answered, and said no: what it said before no longer holds. */
 export class Refused extends Error {}
-
-const tokenKey = "gpusight-token";
-export const hasToken = (): boolean => sessionStorage.getItem(tokenKey) !== null;
-export const keepToken = (token: string): void => sessionStorage.setItem(tokenKey, token);
 
 /** An empty value is left out. A list is sent whole, where "" asks for null. */
 export type Parameters = Record<string, string | string[] | number | null | undefined>;
@@ -17,10 +17,7 @@ export function withQuery(path: string, parameters: Parameters): string {
   return String(query) ? `${path}${path.includes("?") ? "&" : "?"}${query}` : path;
 }
 
-export async function send(route: string, posted?: object, method = posted ? "POST" : "GET"): Promise<Response> {
-  const token = sessionStorage.getItem(tokenKey);
-  // A header cannot carry other characters, so such a token cannot be the right one.
-  if (token !== null && !/^[ -~]*$/.test(token)) throw new SignedOut();
+export async function send(route: string, posted?: object, method = posted ? "POST" : "GET", token?: string): Promise<Response> {
   // Relative, so that it works under a proxy's sub-path.
   const response = await fetch(`api/v1/${route}`, {
     method,
@@ -28,11 +25,11 @@ export async function send(route: string, posted?: object, method = posted ? "PO
     headers: { ...(token && { Authorization: `Bearer ${token}` }), "Content-Type": "application/json" },
     signal: AbortSignal.timeout(30_000),
   }).catch(() => Promise.reject(new Error("The hub does not answer.")));
-  if (response.status === 401) throw new SignedOut();
   if (response.ok) return response;
   // A proxy's own error is not JSON.
-  const { error = `The hub does not answer (HTTP ${response.status}).` } =
-    (await response.json().catch(() => ({}))) as { error?: string };
+  const { error = `The hub does not answer (HTTP ${response.status}).`, sign_in: ways } =
+    (await response.json().catch(() => ({}))) as { error?: string; sign_in?: string[] };
+  if (response.status === 401) throw new SignedOut(ways);
   throw response.status < 500 ? new Refused(error) : new Error(error);
 }
 

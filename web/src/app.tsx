@@ -1,10 +1,12 @@
 import { type JSX, render } from "preact";
 import { useEffect } from "preact/hooks";
 import "uplot/dist/uPlot.min.css";
-import { hasToken, keepToken, SignedOut } from "./api";
+import { SignedOut } from "./api";
 import "./app.css";
 import { setCurrency } from "./format";
-import { refreshAll, useApi } from "./live";
+import { useApi } from "./live";
+import { isNamed, seesAll, setMe } from "./me";
+import { AccountPage } from "./pages/AccountPage";
 import { CapacityPage } from "./pages/CapacityPage";
 import { ClusterPage } from "./pages/ClusterPage";
 import { CostPage } from "./pages/CostPage";
@@ -13,29 +15,33 @@ import { FindingsPage } from "./pages/FindingsPage";
 import { GpusPage } from "./pages/GpusPage";
 import { JobPage } from "./pages/JobPage";
 import { JobsPage } from "./pages/JobsPage";
+import { MinePage } from "./pages/MinePage";
 import { NodePage } from "./pages/NodePage";
 import { NodesPage } from "./pages/NodesPage";
 import { OwnerPage } from "./pages/OwnerPage";
 import { QueuePage } from "./pages/QueuePage";
 import { QuotasPage } from "./pages/QuotasPage";
 import { ReliabilityPage } from "./pages/ReliabilityPage";
+import { returnToPlace, SignIn } from "./pages/SignIn";
 import { SourcesPage } from "./pages/SourcesPage";
 import { UsersPage } from "./pages/UsersPage";
 import { asOf } from "./parts/Bits";
 import { Search } from "./parts/Search";
 import { linkTo, type Place, usePlace } from "./place";
-import type { Cluster } from "./types";
+import type { Cluster, Me } from "./types";
 
 interface Page {
   title: string;
-  draw: (cluster: Cluster) => JSX.Element;
+  draw: (cluster: Cluster, me: Me) => JSX.Element;
   drawOne?: (subject: string) => JSX.Element;
   listed?: (cluster: Cluster) => boolean;
   count?: (cluster: Cluster) => number;
 }
 
-const pages: Record<string, Page> = {
-  "": { title: "Cluster", draw: (cluster) => <ClusterPage cluster={cluster} /> },
+const clusterPage: Page = { title: "Cluster", draw: (cluster) => <ClusterPage cluster={cluster} /> };
+const minePage: Page = { title: "Mine", draw: (cluster, me) => <MinePage cluster={cluster} me={me} />, listed: isNamed };
+
+const laterPages: Record<string, Page> = {
   nodes: { title: "Nodes", draw: () => <NodesPage />, drawOne: (name) => <NodePage name={name} /> },
   gpus: { title: "GPUs", draw: () => <GpusPage />, listed: () => false },
   jobs: { title: "Jobs", draw: (cluster) => <JobsPage cluster={cluster} />, drawOne: (id) => <JobPage id={id} /> },
@@ -50,39 +56,33 @@ const pages: Record<string, Page> = {
   findings: { title: "Findings", draw: () => <FindingsPage />, drawOne: (id) => <FindingPage id={id} />,
     count: (cluster) => cluster.findings_unanswered },
   reliability: { title: "Reliability", draw: () => <ReliabilityPage /> },
-  sources: { title: "Sources", draw: () => <SourcesPage />, count: (cluster) => cluster.sources_failing },
+  sources: { title: "Sources", draw: () => <SourcesPage />, count: (cluster) => cluster.sources_failing, listed: seesAll },
+  account: { title: "Account", draw: (_, me) => <AccountPage me={me} />, listed: () => false },
 };
+
+function pagesOf(me?: Me): Record<string, Page> {
+  const unlisted = (page: Page): Page => ({ ...page, listed: () => false });
+  return me && me.role !== "admin" ? { "": minePage, cluster: clusterPage, mine: unlisted(minePage), ...laterPages }
+    : { "": clusterPage, mine: minePage, cluster: unlisted(clusterPage), ...laterPages };
+}
 
 const noSuchPage: Page = {
   title: "No such page",
-  draw: () => <p class="empty">The dashboard has no page at this address. Start at <a href={linkTo("")}>Cluster</a>.</p>,
+  draw: () => <p class="empty">The dashboard has no page at this address. Start at <a href={linkTo("")}>the first</a>.</p>,
 };
 
-function pageAt({ page, subject }: Place): Page {
+function pageAt(pages: Record<string, Page>, { page, subject }: Place): Page {
   const found = Object.hasOwn(pages, page) ? pages[page] : undefined;
   return found && (found.drawOne || !subject) ? found : noSuchPage;
-}
-
-function SignIn(): JSX.Element {
-  function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
-    event.preventDefault();
-    keepToken(String(new FormData(event.currentTarget).get("token")).trim());
-    refreshAll();
-  }
-  return (
-    <form class="panel sign-in" onSubmit={submit}>
-      <label for="token">Enter the token from this hub's <code>--token-file</code>.</label>
-      <input id="token" name="token" type="password" autocomplete="current-password" required autofocus />
-      <button>Sign in</button>
-      {hasToken() && <p class="alarm" role="alert">The hub refused that token.</p>}
-    </form>
-  );
 }
 
 function App(): JSX.Element {
   const place = usePlace();
   const { data: cluster, at, problem } = useApi<Cluster>("cluster");
-  const page = pageAt(place);
+  const { data: me } = useApi<Me>("me", 30);
+  if (me) setMe(me);
+  const pages = pagesOf(me);
+  const page = pageAt(pages, place);
   const subject = page.drawOne ? place.subject : "";
   const signedIn = !(problem instanceof SignedOut);
   const heading = subject ? `${place.page === "findings" ? "Finding " : ""}${subject}` : page.title;
@@ -95,7 +95,7 @@ function App(): JSX.Element {
     <>
       <header>
         <a class="brand" href={linkTo("")}><img src="icon.svg" alt="" width="22" height="22" />gpusight</a>
-        {cluster && signedIn && (
+        {cluster && me && signedIn && (
           <>
             <nav aria-label="Pages">
               {Object.entries(pages).map(([name, { title, listed, count }]) => (listed?.(cluster) ?? true) && (
@@ -105,14 +105,16 @@ function App(): JSX.Element {
               ))}
             </nav>
             <Search />
+            {me.way !== "open" && <a class="account" href={linkTo("account")}>{me.name}</a>}
           </>
         )}
       </header>
       <main>
-        {!signedIn ? <SignIn /> : (
+        {problem instanceof SignedOut ? <SignIn ways={problem.ways} /> : (
           <>
             <div class="title">
               <h1>{heading}</h1>
+              {me && !seesAll() && page !== minePage && <span class="quiet">Others' jobs and costs are left out.</span>}
               {cluster?.demo && <span class="demo">Simulated demo fleet: these are not real GPUs</span>}
             </div>
             {problem && (
@@ -123,8 +125,8 @@ function App(): JSX.Element {
             )}
             {cluster?.store_error && <p class="notice" role="alert">{cluster.store_error}</p>}
             <div key={`${place.page}/${place.subject}`} class={problem ? "page out-of-date" : "page"}>
-              {cluster && (subject ? page.drawOne?.(subject) : page.draw(cluster))}
-              {!cluster && !problem && <p class="empty">Loading…</p>}
+              {cluster && me && (subject ? page.drawOne?.(subject) : page.draw(cluster, me))}
+              {!(cluster && me) && !problem && <p class="empty">Loading…</p>}
             </div>
           </>
         )}
@@ -133,5 +135,6 @@ function App(): JSX.Element {
   );
 }
 
+returnToPlace();
 const root = document.getElementById("app");
 if (root) render(<App />, root);

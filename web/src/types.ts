@@ -100,6 +100,7 @@ export interface Statement {
 export interface Answer { at: number; how: string; by: string | null; note: string | null; until: Maybe }
 
 export interface Finding {
+  is_waste: boolean;
   id: string; kind: string; severity: string; state: string; node: string | null; gpu: string | null;
   workload: string | null; users: string[]; since: number; closed_at: Maybe; summary: string; action: string;
   times_before: number; acknowledged_at: Maybe; silenced: boolean; note: string | null;
@@ -147,3 +148,15 @@ export interface Capacity extends Record<"gpus" | "held_gpus" | "stranded_gpus" 
   stranded_nodes: { node: string; gpus: number; why: string }[];
 }
 export interface CapacityAnswer extends List<Capacity> { totals: Capacity; step: number }
+
+export interface Me {
+  name: string; role: "admin" | "lead" | "member"; groups: string[]; leads: string[]; visibility: "own" | "group" | "all";
+  way: "open" | "token-file" | "token" | "oidc" | "proxy" | "munge"; has_session: boolean; sign_out_url: string | null;
+}
+export interface Token {
+  id: string; user: string; note: string | null; created_at: number; last_used_at: Maybe; expires_at: Maybe;
+}
+export interface AuditEntry {
+  at: number; user: string | null; action: string; subject: string | null; note: string | null; way: string;
+  address: string | null;
+}

@@ -10,6 +10,11 @@ hub:
   config: {}
   # A Secret with the key `token`. Unless it is set, one is made.
   existingSecret: ""
+  # OpenID Connect. Put admins, leads, visibility and public-url in `config`, and a proxy's auth-* keys too.
+  oidc:
+    issuer: ""
+    clientId: ""
+    existingSecret: ""  # with the key `client-secret`
   persistence:
     enabled: true
     size: 20Gi

@@ -1,4 +1,4 @@
-/* The GPU limits of accounts and QOS, from sacctmgr's tables. */
+/* Who is in which account, and the GPU limits of accounts and QOS, from sacctmgr's tables. */
 #include <math.h>
 
 #include "base/text.h"
@@ -77,7 +77,11 @@ void slurm_add_quotas(slurm_cluster *c, span qos, span associations) {
         for (span rest = associations; span_next(&rest, '\n', &row);) {
             span account = span_trim(cell_of(heading, row, "Account")),
                  parent = cell_of(heading, row, "ParentName");
-            if (cell_of(heading, row, "User").size)
+            span user = cell_of(heading, row, "User");
+            if (user.size && account.size && pass == 0)
+                ARRAY_ADD(a, c->reading->memberships,
+                          ((membership){arena_text(a, user), arena_text(a, account)}));
+            if (user.size)
                 continue;
             if (pass == 0)
                 map_put(&parents, account,

@@ -98,3 +98,12 @@ CREATE TABLE demand (
     hour INTEGER, model TEXT, level REAL, first_at REAL, last_at REAL, seconds REAL, peak REAL,
     gpus REAL, in_service REAL, held REAL, waiting REAL, stranded REAL, curable REAL, PRIMARY KEY (hour, model, level)
 ) WITHOUT ROWID;
+
+-- Personal tokens and browser sessions, each kept as its hash. One with no user came from the hub's own token.
+CREATE TABLE credentials (
+    id TEXT PRIMARY KEY, digest TEXT NOT NULL, is_session INTEGER NOT NULL, way TEXT NOT NULL, user TEXT, note TEXT,
+    group_names TEXT NOT NULL, parent TEXT, created_at REAL NOT NULL, expires_at REAL, last_used_at REAL
+);
+-- Who changed what.
+CREATE TABLE audit (at REAL NOT NULL, user TEXT, way TEXT NOT NULL, address TEXT, action TEXT NOT NULL, subject TEXT, note TEXT);
+CREATE INDEX audit_by_time ON audit (at);

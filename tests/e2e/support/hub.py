@@ -1,5 +1,6 @@
 """A running hub."""
 
+import copy
 import json
 import os
 import re
@@ -23,6 +24,10 @@ def fetch(url, headers=None, method="GET", context=None, body=None):
         return reply.status, reply.headers, reply.read().decode()
 
 
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
 def samples(text):
     """Prometheus text as (name, labels, value)."""
     for line in text.splitlines():
@@ -34,6 +39,8 @@ def samples(text):
 
 class Server:
     """A gpusight command that prints its address and serves until it is stopped."""
+
+    headers = {}
 
     def __init__(self, folder, arguments, env=None):
         self.log_path = folder / f"server-{len(list(folder.glob('server-*.log')))}.log"
@@ -54,7 +61,7 @@ class Server:
         return self.log_path.read_text()
 
     def text(self, path):
-        status, _, body = fetch(self.url + path)
+        status, _, body = fetch(self.url + path, self.headers)
         assert status == 200, body
         return body
 
@@ -74,14 +81,27 @@ class Server:
 
 
 class Hub(Server):
-    def __init__(self, folder, *arguments, env=None, interval="300ms"):
+    def __init__(self, folder, *arguments, env=None, interval="300ms", token=None):
+        if token:
+            (folder / "hub-token").write_text(token)
+            arguments += ("--token-file", folder / "hub-token")
+            self.headers = bearer(token)
         super().__init__(folder, ["hub", "--listen", "127.0.0.1:0", "--interval", interval, *arguments], env)
+
+    def seen_with(self, headers):
+        """The same hub, for someone who sends these."""
+        other = copy.copy(self)
+        other.headers = headers
+        return other
+
+    def status(self, route):
+        return fetch(f"{self.url}/api/v1/{route}", self.headers)[0]
 
     def get(self, route):
         return json.loads(self.text(f"/api/v1/{route}"))
 
     def send(self, route, body=None, method="POST"):
-        headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json"} | self.headers
         status, _, reply = fetch(
             f"{self.url}/api/v1/{route}", headers, method, body=json.dumps(body or {}).encode()
         )

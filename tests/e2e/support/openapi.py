@@ -4,7 +4,7 @@
 TEXTS = """address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
 mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
 cluster maintenance config_id serial job_number by node vbios cause comparison finding
-prices_error issuer scheduler selector ask_for warning""".split()
+prices_error issuer scheduler selector ask_for warning sign_out_url subject""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
@@ -29,7 +29,16 @@ HISTORY = {
 } | {name: f"Only this {name}" for name in "node gpu workload user group quota resource".split()}
 ANSWER = {
     "type": "object",
-    "properties": {"note": {"type": "string"}, "by": {"type": "string"}, "seconds": {"type": "number"}},
+    "properties": {
+        "note": {"type": "string"},
+        "by": {"type": "string"},
+        "seconds": {"type": "number"},
+        "until": {"type": ["number", "string"]},
+    },
+}
+TOKEN = {
+    "type": "object",
+    "properties": {"user": {"type": "string"}, "note": {"type": "string"}, "seconds": {"type": "number"}},
 }
 PLAN = {
     "type": "object",
@@ -42,7 +51,11 @@ PLAN = {
         "note": {"type": "string"},
     },
 }
-BODIES = {"findings": ("Why, and for how long", ANSWER), "maintenance": ("The plan", PLAN)}
+BODIES = {
+    "findings": ("Why, and for how long", ANSWER),
+    "maintenance": ("The plan", PLAN),
+    "tokens": ("Whose, what for, and how long it lasts", TOKEN),
+}
 ROUTES = {
     "cluster": ("Totals for the fleet", {}),
     "nodes": ("Machines", LIST | {"source": "Only those that the source of this name tells of"}),
@@ -117,6 +130,13 @@ ROUTES = {
         "Demand against supply, by model; over 30 days unless given",
         {"model": "Words of the model's name"} | LIST | PERIOD,
     ),
+    "me": ("Who is asking", {}),
+    "POST session": ("Trade the bearer token for a browser's session cookie", {}),
+    "DELETE session": ("Sign out", {}),
+    "POST tokens": ("Make a personal token, which is shown only this once", {}),
+    "tokens": ("The caller's personal tokens; for an admin, everyone's", LIST),
+    "DELETE tokens/{id}": ("Revoke a personal token", {}),
+    "audit": ("Who changed what, the newest first", LIST | PERIOD),
 }
 OPEN_OBJECTS = {"labels", "evidence", "positions"}
 ROWS = {"node_states", "partitions", "reasons"}
@@ -185,9 +205,12 @@ def describe(answers_of):
         "openapi": "3.1.0",
         "info": {"title": "gpusight", "version": "1"},
         "servers": [{"url": "/api/v1"}],
-        "security": [{}, {"token": []}],
+        "security": [{}, {"token": []}, {"munge": []}],
         "components": {
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {
+                "token": {"type": "http", "scheme": "bearer"},
+                "munge": {"type": "http", "scheme": "munge"},
+            },
             "responses": {"error": error},
         },
         "paths": paths,

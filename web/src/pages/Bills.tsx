@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { send, withQuery } from "../api";
 import { hours, money, moneyIn, share } from "../format";
 import { refreshAll, useApi } from "../live";
+import { isAdmin } from "../me";
 import { Answered, Gauge, Panel } from "../parts/Bits";
 import { saveAs } from "../parts/save";
 import { type Column, Rows } from "../parts/Table";
@@ -21,8 +22,10 @@ const budgetColumns: Column<Budget>[] = [
     ((forecast ?? 0) > budget ? <b class="alarm">{money(forecast)}, over</b> : money(forecast)) },
 ];
 
-export function Budgets(): JSX.Element {
-  const live = useApi<List<Budget> & { month: string }>("budgets?limit=100000", 30);
+/** With `of`, only those groups', and nothing where they have none. */
+export function Budgets({ of }: { of?: string[] }): JSX.Element | null {
+  const live = useApi<List<Budget> & { month: string }>(withQuery("budgets?limit=100000", { group: of }), 30);
+  if (of && !(of.length && live.data?.total)) return null;
   return (
     <Panel title="This month's budgets">
       <Answered live={live}>
@@ -31,7 +34,8 @@ export function Budgets(): JSX.Element {
             <p class="quiet">A forecast is what has been spent, and the last seven days' rate for the rest of the month.</p>
             <Rows columns={[groupIn(month), ...budgetColumns]} items={items} keyOf={({ group }) => group} />
           </>
-        ) : <p class="empty">No group has a budget. Give the hub <code>--budgets 'vision=5000,*=1000'</code>.</p>)}
+        ) : !isAdmin() ? <p class="empty">No group of yours has a budget.</p>
+          : <p class="empty">No group has a budget. Give the hub <code>--budgets 'vision=5000,*=1000'</code>.</p>)}
       </Answered>
     </Panel>
   );
@@ -66,7 +70,7 @@ function Actions({ statement: { month, closed, ended } }: { statement: Statement
     <div class="respond">
       {Object.entries(downloads).map(([format, [name, ending]]) =>
         <button key={format} onClick={() => attempt(save(format, ending))}>Save as {name}</button>)}
-      {ended && !closed && <button onClick={close}>Close the month</button>}
+      {ended && !closed && isAdmin() && <button onClick={close}>Close the month</button>}
       {problem && <span class="alarm" role="alert">{problem}</span>}
     </div>
   );

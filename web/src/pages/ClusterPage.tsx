@@ -1,5 +1,6 @@
 import { Fragment, type JSX } from "preact";
 import { bytes, number, percent, power, share } from "../format";
+import { seesAll } from "../me";
 import { Panel, Stat } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { Choice } from "../parts/Filters";
@@ -67,8 +68,8 @@ export function ClusterPage({ cluster }: { cluster: Cluster }): JSX.Element {
         <Chart when={when} title="Power" metrics={{ power_watts: "all GPUs" }} format={power} />
         <Chart {...counted} title="Nodes"
           metrics={{ nodes_allocated: "allocated", nodes_unhealthy: "unhealthy", nodes: "all" }} />
-        <Chart {...counted} title="Jobs" metrics={{ workloads_running: "running", workloads_pending: "pending",
-          workloads_succeeded: "succeeded", workloads_failed: "failed" }} />
+        {seesAll() && <Chart {...counted} title="Jobs" metrics={{ workloads_running: "running", workloads_pending: "pending",
+          workloads_succeeded: "succeeded", workloads_failed: "failed" }} />}
       </div>
     </>
   );

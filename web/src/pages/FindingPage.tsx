@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { type Parameters, withQuery } from "../api";
 import { bytes, celsius, duration, type Format, hertz, lasted, moment, money, number, percent, power } from "../format";
 import { useApi } from "../live";
+import { mayAnswer } from "../me";
 import { Answered, Facts, Link, Panel, When } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { PeriodHeading } from "../parts/Period";
@@ -70,7 +71,7 @@ function Story({ finding }: { finding: Finding }): JSX.Element {
           Group: finding.group && <Link page="groups" to={finding.group} />,
           "Jobs that it hit": workloads.length > 0 && workloads.map((id) => <p key={id}><Link page="jobs" to={id} /></p>),
         }} />
-        {closed_at === null && <Respond finding={finding} />}
+        {closed_at === null && mayAnswer(finding) && <Respond finding={finding} />}
       </Panel>
       {Object.keys(finding.evidence).length > 0 && (
         <Panel title="Evidence"><Facts of={Object.fromEntries(Object.entries(finding.evidence).map(spellEvidence))} /></Panel>

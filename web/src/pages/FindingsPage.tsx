@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { type Parameters, withQuery } from "../api";
 import { lasted, moment, number } from "../format";
 import { useApi } from "../live";
+import { mayAnswer } from "../me";
 import { Answered, Badge, Link, Panel, When } from "../parts/Bits";
 import { Choice, Field, Select, useValues } from "../parts/Filters";
 import { Range } from "../parts/Period";
@@ -24,7 +25,8 @@ const columnsOf = (responds: boolean): Column<Finding>[] => [
     <>
       <p><Link page="findings" to={finding.id}>{finding.summary}</Link></p>
       <p class="quiet">{finding.action} <b>{marksOf(finding)}</b></p>
-      {responds && finding.closed_at === null && <details><summary>Respond</summary><Respond finding={finding} /></details>}
+      {responds && finding.closed_at === null && mayAnswer(finding) &&
+        <details><summary>Respond</summary><Respond finding={finding} /></details>}
     </>
   ) },
   { title: "Node", field: "node", fit: "name", cell: (finding) => <Link page="nodes" to={finding.node} /> },

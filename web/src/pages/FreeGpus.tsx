@@ -47,8 +47,8 @@ function Answer({ route }: { route: string }): JSX.Element {
   );
 }
 
-export function FreeGpusPanel(): JSX.Element {
-  const { need_gpus: gpus, need_gib: memory, need_model: words } = here().query;
+export function FreeGpusPanel({ usualGpus }: { usualGpus?: number }): JSX.Element {
+  const { need_gpus: gpus = usualGpus, need_gib: memory, need_model: words } = here().query;
   // Less a rounding's worth, so that a size which is copied from the table finds its node.
   const memory_bytes = memory && Math.round(Math.max(0, Number(memory) - 0.05) * gib);
   const tools = (

@@ -12,8 +12,9 @@ export const keyOfGpu = (gpu: Gpu): string => `${gpu.node} ${gpu.uuid} ${placeOf
 
 export const gpuColumns: Column<Gpu>[] = [
   { title: "State", telling: true, fit: "date", cell: (gpu) => <><Badge state={gpu.state} /> {gpu.fault}</> },
-  { title: "Held by", fit: "name", telling: true, cell: (gpu) => gpu.workloads.length === 0 ? unknown
-    : gpu.workloads.map((id, at) => <p key={id}><Link page="jobs" to={id}>{gpu.holders[at]}</Link></p>) },
+  { title: "Held by", fit: "name", telling: true, cell: (gpu) => gpu.holders.length === 0 ? unknown
+    : gpu.holders.map((holder, at) =>
+      <p key={at}>{gpu.workloads[at] ? <Link page="jobs" to={gpu.workloads[at]}>{holder}</Link> : holder}</p>) },
   { title: "Utilization", field: "utilization", cell: (gpu) => <Gauge part={gpu.utilization} /> },
   { title: "Memory", field: "memory_used_bytes", format: bytes },
   { title: "Memory share", cell: (gpu) => <Gauge part={share(gpu.memory_used_bytes, gpu.memory_total_bytes)} /> },

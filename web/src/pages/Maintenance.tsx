@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { ask, send } from "../api";
 import { moment } from "../format";
 import { refreshAll, useApi } from "../live";
+import { isAdmin } from "../me";
 import { Age, Panel } from "../parts/Bits";
 import { type Column, Rows } from "../parts/Table";
 import type { List, Maintenance } from "../types";
@@ -19,7 +20,7 @@ const warningOf = ({ unknown_nodes, warning }: Planned): string =>
   warning ?? (unknown_nodes.length > 0 ? `Planned, but the hub has no node named ${unknown_nodes.join(", ")}.` : "");
 
 /** On a node's page, it has that node's windows alone. */
-export function MaintenancePanel(props: { node?: string; inForce?: string | null }): JSX.Element {
+export function MaintenancePanel(props: { node?: string; inForce?: string | null }): JSX.Element | null {
   const { node, inForce } = props;
   const live = useApi<List<Maintenance>>("maintenance");
   const [problem, setProblem] = useState("");
@@ -41,6 +42,9 @@ export function MaintenancePanel(props: { node?: string; inForce?: string | null
     { title: "Note", field: "note", fit: "name" },
     { title: "Action", cell: ({ id }) => <button onClick={end(id)}>End it</button> },
   ];
+  if (!isAdmin())
+    return windows.length === 0 ? null
+      : <Panel title="Maintenance"><Rows columns={columns.slice(0, -1)} items={windows} keyOf={({ id }) => id} /></Panel>;
   return (
     <Panel title="Maintenance">
       <Age live={live} />

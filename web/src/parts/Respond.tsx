@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { ask } from "../api";
 import { refreshAll } from "../live";
+import { isAdmin, isNamed } from "../me";
 import type { Finding } from "../types";
 
 const silences = { "1 hour": 1, "4 hours": 4, "1 day": 24, "3 days": 72, "1 week": 168, "30 days": 720 };
@@ -15,8 +16,10 @@ export function Respond({ finding }: { finding: Finding }): JSX.Element {
   const [problem, setProblem] = useState("");
   function send(form: HTMLFormElement | null, verb: string, seconds?: number): void {
     const said = Object.fromEntries(new FormData(form ?? undefined));
-    localStorage.setItem(nameKey, String(said.by));
-    ask(`findings/${id}/${verb}`, { by: said.by, note: said.note || null, seconds: seconds ?? 3600 * Number(said.hours) })
+    if (said.by !== undefined) localStorage.setItem(nameKey, String(said.by));
+    const until = seconds === undefined && said.until ? new Date(String(said.until)).getTime() / 1000 : null;
+    const length = { until, seconds: seconds ?? 3600 * Number(said.hours) };
+    ask(`findings/${id}/${verb}`, { by: said.by, note: said.note || null, ...(verb === "silence" && length) })
       .then(() => {
         drafts.delete(id);
         (form?.elements.namedItem("note") as HTMLInputElement).value = "";
@@ -34,7 +37,8 @@ export function Respond({ finding }: { finding: Finding }): JSX.Element {
     <form class="respond" onSubmit={submit}>
       <input name="note" aria-label="Note" placeholder="Note" autocomplete="off" defaultValue={drafts.get(id)}
         onInput={(event) => drafts.set(id, event.currentTarget.value)} />
-      <input name="by" aria-label="Your name" placeholder="Your name" defaultValue={localStorage.getItem(nameKey) ?? ""} />
+      {!isNamed() &&
+        <input name="by" aria-label="Your name" placeholder="Your name" defaultValue={localStorage.getItem(nameKey) ?? ""} />}
       <button>{acknowledged_at === null ? "Acknowledge" : "Save the note"}</button>
       {acknowledged_at !== null && button("Take back", "unack")}
       {!finding.maintenance && (
@@ -42,11 +46,12 @@ export function Respond({ finding }: { finding: Finding }): JSX.Element {
           {button("Silence for", "silence")}{" "}
           <select name="hours" aria-label="Length of the silence">
             {Object.entries(silences).map(([text, hours]) => <option key={text} value={hours}>{text}</option>)}
-          </select>
+          </select>{" "}
+          <label>or until <input name="until" type="datetime-local" /></label>
         </span>
       )}
       {silenced && !finding.maintenance && button("End the silence", "silence", 0)}
-      {["xid", "repeat_offender"].includes(finding.kind) && button("Repaired", "repaired")}
+      {isAdmin() && ["xid", "reset", "repeat_offender"].includes(finding.kind) && button("Repaired", "repaired")}
       {problem && <p class="alarm" role="alert">{problem}</p>}
     </form>
   );

@@ -50,7 +50,22 @@ spec:
       containers:
         - name: hub
           {{- include "gpusight.container" . | nindent 10 }}
-          args: [hub, --kube, "--listen=:9480", --data=/data, --token-file=/secret/token, --config=/config/hub.yml]
+          args:
+            - hub
+            - --kube
+            - --listen=:9480
+            - --data=/data
+            - --token-file=/secret/token
+            - --config=/config/hub.yml
+            {{- with .Values.hub.oidc }}
+            {{- if .issuer }}
+            - {{ printf "--oidc-issuer=%s" .issuer | quote }}
+            - {{ printf "--oidc-client-id=%s" (required "hub.oidc.issuer needs hub.oidc.clientId" .clientId | toString) | quote }}
+            {{- end }}
+            {{- if .existingSecret }}
+            - --oidc-secret-file=/oidc/client-secret
+            {{- end }}
+            {{- end }}
           ports: [{name: metrics, containerPort: 9480}]
           resources: {{ toJson .Values.hub.resources }}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
@@ -58,7 +73,13 @@ spec:
             - {name: data, mountPath: /data}
             - {name: secret, mountPath: /secret, readOnly: true}
             - {name: config, mountPath: /config, readOnly: true}
+            {{- if (.Values.hub.oidc).existingSecret }}
+            - {name: oidc, mountPath: /oidc, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with (.Values.hub.oidc).existingSecret }}
+        - {name: oidc, secret: {secretName: {{ . | quote }}}}
+        {{- end }}
         - {name: secret, secret: {secretName: {{ include "gpusight.secret" . }}}}
         - {name: config, configMap: {name: {{ $name }}}}
         {{- if .Values.hub.persistence.enabled }}

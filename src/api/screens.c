@@ -1,0 +1,118 @@
+#include "api/screens.h"
+
+#include "api/listed_source.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "model/spending.h"
+#include "store/runs.h"
+
+#define COPY(a, type, item) ((type *)memcpy(ARENA_NEW(a, type), item, sizeof(type)))
+
+const void *screen_node(request *r, arena *a, const void *item) {
+    fleet_node *node = COPY(a, fleet_node, item);
+    node->listing.reason = NULL;
+    node->error = node->error ? "it cannot be read; " ASK_AN_ADMIN : NULL;
+    return node;
+}
+
+const void *screen_source(request *r, arena *a, const void *item) {
+    listed_source *line = COPY(a, listed_source, item);
+    /* An SSH target may be written with its user. */
+    line->state.name = span_after_last(span_of(line->state.name), "@").at;
+    line->state.error = line->state.error ? "it has a fault; " ASK_AN_ADMIN : NULL;
+    return line;
+}
+
+const void *screen_maintenance(request *r, arena *a, const void *item) {
+    maintenance_window *window = COPY(a, maintenance_window, item);
+    window->note = NULL;
+    return window;
+}
+
+const void *screen_workload(request *r, arena *a, const void *item) {
+    const fleet_workload *w = item;
+    return person_sees(r->viewer, w->user, w->group) ? w : NULL;
+}
+
+const void *screen_budget(request *r, arena *a, const void *item) {
+    return person_belongs(r->viewer, ((const spending *)item)->group) ? item : NULL;
+}
+
+const void *screen_gpu(request *r, arena *a, const void *item) {
+    const fleet_gpu *whole = item;
+    fleet_gpu *g = COPY(a, fleet_gpu, item);
+    g->workload_ids = g->holders = (string_array){0};
+    for (size_t i = 0; i < whole->workload_ids.count; i++)
+        EACH(held, whole->holds)
+            if (held->workload->id == whole->workload_ids.items[i] && screen_workload(r, a, held->workload)) {
+                ARRAY_ADD(a, g->workload_ids, whole->workload_ids.items[i]);
+                ARRAY_ADD(a, g->holders, whole->holders.items[i]);
+            }
+    if (g->holders.count < whole->holders.count)
+        ARRAY_ADD(a, g->holders, SOMEONE_ELSE);
+    return g;
+}
+
+static bool sees_workload(request *r, const char *id) {
+    if (r->db)
+        return runs_find(r->db, id, r->viewer);
+    EACH(w, request_picture(r)->workloads)
+        if (text_equal((*w)->id, id))
+            return true;
+    return false;
+}
+
+/* A finding knows the user and the group of a lone workload only. */
+static void keep_visible_victims(request *r, arena *a, finding *f) {
+    string_array workloads = f->workloads, users = f->users;
+    if (workloads.count == 1 && person_sees(r->viewer, users.count ? users.items[0] : NULL, f->group))
+        return;
+    f->workloads = f->users = (string_array){0};
+    EACH(id, workloads)
+        if (workloads.count > 1 && sees_workload(r, *id))
+            ARRAY_ADD(a, f->workloads, *id);
+    if (text_is_among(users, r->viewer->name))
+        ARRAY_ADD(a, f->users, r->viewer->name);
+    f->workload = f->workloads.count ? f->workloads.items[0] : NULL;
+    f->group = NULL;
+    const char *victims = f->summary ? strstr(f->summary, " during ") : NULL;
+    f->summary = victims ? arena_copy(a, (span){f->summary, (size_t)(victims - f->summary)}) : f->summary;
+}
+
+static void screen_answers(const person *viewer, arena *a, finding *f) {
+    AUTO_JSON json_t *answers = finding_read_answers(f->answers);
+    EACH_JSON(answer, answers) {
+        const char *by = json_get_text(answer, "by");
+        if (!text_equal(by, viewer->name) && !text_is_among(f->users, by))
+            json_object_set_new(answer, "by", json_null());
+        if (f->kind < FIRST_WASTE)
+            json_object_set_new(answer, "note", json_null());
+    }
+    finding_set_answers(a, f, answers);
+}
+
+const void *screen_finding(request *r, arena *a, const void *item) {
+    const finding *whole = item;
+    if (!r->viewer)
+        return whole;
+    bool is_shown =
+        whole->kind == FINDING_OVER_BUDGET ? person_belongs(r->viewer, whole->group)
+        : whole->kind >= FIRST_WASTE
+            ? whole->workloads.count == 1 &&
+                  person_sees(r->viewer, whole->users.count ? whole->users.items[0] : NULL, whole->group)
+            : whole->kind != FINDING_MONITOR;
+    if (!is_shown)
+        return NULL;
+    finding *f = COPY(a, finding, item);
+    if (f->kind < FIRST_WASTE) {
+        keep_visible_victims(r, a, f);
+        f->note = NULL;
+    }
+    if (f->kind == FINDING_NODE_DOWN) {
+        f->summary = arena_format(a, "%s is down", text_or(f->node, "A node"));
+        f->action = "Run elsewhere; " ASK_AN_ADMIN ".";
+    }
+    if (f->answers)
+        screen_answers(r->viewer, a, f);
+    return f;
+}

@@ -1,0 +1,143 @@
+/* Who is asking, and a browser's signing in and out. */
+#include "api/route_table.h"
+#include "api/sign_in/cookies.h"
+#include "api/sign_in/gate.h"
+#include "api/sign_in/oidc.h"
+#include "base/log.h"
+#include "base/secret.h"
+#include "base/text.h"
+
+#define ATTEMPT_SECONDS 900
+#define SLOW_SECONDS 3
+
+int answer_me(request *r) {
+    const person *p = &r->caller.person;
+    const char *way_out =
+        r->caller.way == WAY_PROXY || r->caller.way == WAY_OIDC ? r->hub->gate->config.sign_out_url : NULL;
+    return request_reply(
+        r, json_pack("{so ss so so ss ss sb so}", "name", json_from_text(text_or(p->name, "admin")), "role",
+                     role_names[p->role], "groups", json_from_texts(p->groups), "leads",
+                     json_from_texts(p->led_groups), "visibility",
+                     visibility_names[r->viewer ? p->visibility : SEES_ALL], "way", way_names[r->caller.way],
+                     "has_session", r->caller.session_id != NULL, "sign_out_url", json_from_text(way_out)));
+}
+
+/* A full disk is when people most need to get in, so it refuses nothing. */
+static void save_sessions(request *r) {
+    error err;
+    if (!keyring_save(r->hub->gate->keyring, &err))
+        log_line("a restart would undo a sign-in or a sign-out: %s", err.message);
+}
+
+static int answer_when_saved(request *r) {
+    save_sessions(r);
+    return answer_me(r);
+}
+
+int sign_in(request *r) {
+    const caller *who = &r->caller;
+    if (who->session_id || (who->way != WAY_TOKEN && who->way != WAY_TOKEN_FILE))
+        return exchange_fail(r->exchange, 400,
+                             "a session begins with a token; send it as `Authorization: Bearer TOKEN`");
+    const char *secret = secret_new(&r->memory, 32);
+    gate_start_session(r,
+                       (credential){.way = way_names[who->way],
+                                    who->person.name,
+                                    .parent = text_or(who->token_id, gate_bind(r, secret))},
+                       secret);
+    return request_hand_over(r, answer_when_saved);
+}
+
+int sign_out(request *r) {
+    gate *g = r->hub->gate;
+    keyring_end(g->keyring, r->caller.session_id, NULL);
+    cookies_set(r->exchange, &g->config, SESSION_COOKIE, NULL, 0);
+    return request_hand_over(r, answer_when_saved);
+}
+
+/* A person reads this, in a browser. */
+static int show_failure(request *r, int status, const char *cause) {
+    r->exchange->type = "text/plain; charset=utf-8";
+    buffer_add_text(r->out, "You are not signed in: ");
+    text_add_printable(r->out, span_of(cause));
+    buffer_add_text(r->out, ".\n");
+    return status;
+}
+
+static int redirect(request *r, const char *url) {
+    exchange_add_header(r->exchange, "Location", url);
+    return 303;
+}
+
+static oidc_attempt attempt_with(request *r, const char *secret) {
+    const sign_in_config *config = &r->hub->gate->config;
+    return (oidc_attempt){
+        config, &r->memory, secret,
+        arena_format(&r->memory, "%s" CALLBACK_PATH, cookies_site_url(&r->memory, r->exchange, config))};
+}
+
+static int send_to_provider(request *r) {
+    oidc_attempt attempt = attempt_with(r, secret_new(&r->memory, 32));
+    error err;
+    const char *url = oidc_begin(&attempt, &err);
+    if (!url)
+        return show_failure(r, 502, err.message);
+    cookies_set(r->exchange, attempt.config, ATTEMPT_COOKIE, attempt.secret, ATTEMPT_SECONDS);
+    return redirect(r, url);
+}
+
+static int take_code(request *r) {
+    oidc_attempt attempt = attempt_with(r, r->written);
+    credential session = {.way = way_names[WAY_OIDC]};
+    error err;
+    cookies_set(r->exchange, attempt.config, ATTEMPT_COOKIE, NULL, 0);
+    if (!(session.user = oidc_finish(&attempt, query_get(r->parameters, "code"), &session.groups, &err))) {
+        log_line("a sign-in failed: %s", err.message);
+        return show_failure(r, 401, err.message);
+    }
+    gate_start_session(r, session, secret_new(&r->memory, 32));
+    save_sessions(r);
+    r->caller = (caller){{session.user}, WAY_OIDC};
+    r->deed.action = "sign_in";
+    return redirect(r, "../");
+}
+
+/* Anyone may ask, so a provider that hangs is left only one of the workers. */
+static int call_provider(request *r) {
+    gate *g = r->hub->gate;
+    double began_at = clock_now().steady;
+    bool is_turned_away = g->provider_calls++ > 0 && g->provider_is_slow;
+    int status = is_turned_away
+                     ? show_failure(r, 503, "the provider is slow to answer; try again in a moment")
+                 : r->written ? take_code(r)
+                              : send_to_provider(r);
+    if (!is_turned_away)
+        g->provider_is_slow = clock_now().steady - began_at > SLOW_SECONDS;
+    g->provider_calls--;
+    return status;
+}
+
+int begin_oidc(request *r) {
+    if (!r->hub->gate || !r->hub->gate->config.oidc.issuer)
+        return show_failure(r, 404, "this hub has no --oidc-issuer; sign in another way");
+    return request_hand_over(r, call_provider);
+}
+
+int finish_oidc(request *r) {
+    if (!r->hub->gate || !r->hub->gate->config.oidc.issuer)
+        return begin_oidc(r);
+    string_array secrets = cookies_get(&r->memory, r->exchange, ATTEMPT_COOKIE);
+    EACH(secret, secrets)
+        if (text_equal(query_get(r->parameters, "state"),
+                       oidc_state(&(oidc_attempt){.memory = &r->memory, *secret})))
+            r->written = (void *)*secret;
+    if (!r->written)
+        return show_failure(r, 401,
+                            "this sign-in began too long ago, or in another browser or at another address; "
+                            "start again from the hub's --public-url");
+    if (!query_get(r->parameters, "code"))
+        return show_failure(r, 401,
+                            arena_format(&r->memory, "the provider says %.60s; start again",
+                                         text_or(query_get(r->parameters, "error"), "nothing")));
+    return request_hand_over(r, call_provider);
+}

@@ -1,0 +1,180 @@
+#include "api/sign_in/keyring.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/secret.h"
+#include "base/text.h"
+
+/* All who have the hub's own token share this. */
+#define MOST_NAMELESS_SESSIONS 1000
+
+typedef struct {
+    credential *credential;
+    bool has_ended;
+    unsigned long changed; /* the keyring's version then */
+    arena memory;
+} key;
+
+struct keyring {
+    store *store;
+    pthread_mutex_t turn;
+    map by_digest;
+    unsigned long version, saved_version;
+};
+
+static void put(keyring *k, const credential *c) {
+    key *added = memory_new(sizeof *added);
+    added->credential = credential_copy(&added->memory, c);
+    added->changed = k->version;
+    map_put(&k->by_digest, span_of(added->credential->digest), added);
+}
+
+keyring *keyring_open(store *kept, error *err) {
+    AUTO_ARENA arena a = {0};
+    db *d = store_begin_reading(kept);
+    credential_list stored = credentials_read(d, &a);
+    if (!store_end_reading(kept, d, err))
+        return NULL;
+    keyring *k = memory_new(sizeof *k);
+    *k = (keyring){kept, PTHREAD_MUTEX_INITIALIZER};
+    EACH(c, stored)
+        put(k, *c);
+    return k;
+}
+
+static void free_key(key *gone) {
+    arena_free(&gone->memory);
+    free(gone);
+}
+
+void keyring_free(keyring *k) {
+    if (!k)
+        return;
+    EACH_VALUE(key, each, &k->by_digest)
+        free_key(each);
+    map_free(&k->by_digest);
+    free(k);
+}
+
+static bool is_in_force(const key *own, double now) {
+    return !own->has_ended && now < maybe_or(own->credential->expires_at, known(INFINITY)).value;
+}
+
+static void end_key(keyring *k, key *own) {
+    own->has_ended = true;
+    own->changed = ++k->version;
+}
+
+const credential *keyring_find(keyring *k, arena *a, span secret, double now) {
+    span digest = span_of(secret_digest(a, secret, span_of("")));
+    pthread_mutex_lock(&k->turn);
+    key *own = map_get(&k->by_digest, digest);
+    own = own && is_in_force(own, now) ? own : NULL;
+    if (own && !own->credential->is_session) {
+        own->credential->last_used_at = known(floor(now));
+        own->changed = ++k->version;
+    }
+    const credential *found = own ? credential_copy(a, own->credential) : NULL;
+    pthread_mutex_unlock(&k->turn);
+    return found;
+}
+
+credential_list keyring_list(keyring *k, arena *a, double now) {
+    credential_list all = {0};
+    pthread_mutex_lock(&k->turn);
+    EACH_VALUE(key, each, &k->by_digest)
+        if (is_in_force(each, now))
+            ARRAY_ADD(a, all, credential_copy(a, each->credential));
+    pthread_mutex_unlock(&k->turn);
+    return all;
+}
+
+bool keyring_add(keyring *k, arena *a, credential *c, const char *secret) {
+    size_t count = 0;
+    key *oldest = NULL;
+    c->id = secret_new(a, 6);
+    c->digest = secret_digest(a, span_of(secret), span_of(""));
+    pthread_mutex_lock(&k->turn);
+    EACH_VALUE(key, each, &k->by_digest) {
+        const credential *other = each->credential;
+        if (is_in_force(each, c->created_at.value) && other->is_session == c->is_session &&
+            text_equal(other->user, c->user)) {
+            count++;
+            oldest =
+                !oldest || other->created_at.value < oldest->credential->created_at.value ? each : oldest;
+        }
+    }
+    bool is_full = count >= (c->user ? MOST_CREDENTIALS_A_USER : MOST_NAMELESS_SESSIONS);
+    if (is_full && c->is_session)
+        end_key(k, oldest);
+    if (!is_full || c->is_session) {
+        k->version++;
+        put(k, c);
+    }
+    pthread_mutex_unlock(&k->turn);
+    return !is_full || c->is_session;
+}
+
+void keyring_end(keyring *k, const char *id, const char *user) {
+    pthread_mutex_lock(&k->turn);
+    EACH_VALUE(key, each, &k->by_digest) {
+        const credential *c = each->credential;
+        if ((id && (text_equal(c->id, id) || text_equal(c->parent, id))) ||
+            (user && text_equal(c->user, user)))
+            end_key(k, each);
+    }
+    pthread_mutex_unlock(&k->turn);
+}
+
+bool keyring_has_news(keyring *k) {
+    pthread_mutex_lock(&k->turn);
+    bool has_news = k->version > k->saved_version;
+    pthread_mutex_unlock(&k->turn);
+    return has_news;
+}
+
+typedef struct {
+    keyring *keyring;
+    unsigned long version;
+    arena memory;
+    credential_list changed, ended;
+} saving;
+
+/* The news is gathered on the writer's thread, so that older news never lands on newer. */
+static void write_news(db *d, void *context) {
+    saving *s = context;
+    keyring *k = s->keyring;
+    double now = clock_now().at;
+    pthread_mutex_lock(&k->turn);
+    s->version = k->version;
+    EACH_VALUE(key, each, &k->by_digest)
+        if (!is_in_force(each, now))
+            ARRAY_ADD(&s->memory, s->ended, credential_copy(&s->memory, each->credential));
+        else if (each->changed > k->saved_version)
+            ARRAY_ADD(&s->memory, s->changed, credential_copy(&s->memory, each->credential));
+    pthread_mutex_unlock(&k->turn);
+    EACH(c, s->changed)
+        credentials_write(d, *c);
+    EACH(c, s->ended)
+        credentials_delete(d, (*c)->id);
+}
+
+bool keyring_save(keyring *k, error *err) {
+    saving s = {k};
+    bool is_saved = store_commit(k->store, write_news, &s, err);
+    pthread_mutex_lock(&k->turn);
+    k->saved_version = is_saved && s.version > k->saved_version ? s.version : k->saved_version;
+    EACH(c, s.ended) {
+        key *gone = is_saved ? map_get(&k->by_digest, span_of((*c)->digest)) : NULL;
+        if (gone) {
+            map_remove(&k->by_digest, span_of((*c)->digest));
+            free_key(gone);
+        }
+    }
+    pthread_mutex_unlock(&k->turn);
+    arena_free(&s.memory);
+    return is_saved;
+}

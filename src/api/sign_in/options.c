@@ -1,0 +1,107 @@
+#include "api/sign_in/options.h"
+
+#include "base/text.h"
+#include "base/textfile.h"
+#include "net/url.h"
+
+const option role_options[] = {
+    {"admins", OPTION_TEXT, "NAMES", "These people, and @groups, see and may do everything: ana,@ops",
+     .repeats = true},
+    {"leads", OPTION_TEXT, "GROUP=NAMES", "These people see and answer for a group's work: vision=ana",
+     .repeats = true, .takes_pairs = true},
+    {"visibility", OPTION_TEXT, "WHOSE", "Whose work a member sees: own, group or all", "group"},
+    {0}};
+
+const option sign_in_options[] = {
+    {"oidc-issuer", OPTION_TEXT, "URL", "Sign in with this OpenID Connect provider"},
+    {"oidc-client-id", OPTION_TEXT, "ID", "The hub's id with that provider"},
+    {"oidc-secret-file", OPTION_PATH, "FILE", "The hub's secret with that provider"},
+    {"oidc-name-claim", OPTION_TEXT, "CLAIM", "A person's name, if not preferred_username or else email"},
+    {"oidc-groups-claim", OPTION_TEXT, "CLAIM", "A person's groups", "groups"},
+    {"oidc-scopes", OPTION_TEXT, "LIST",
+     "Ask for these, if not for those of profile, email and groups that it has"},
+    {"oidc-ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for the provider"},
+    {"email-domains", OPTION_TEXT, "LIST", "ana@ one of these domains is the user ana", .repeats = true},
+    {"auth-header", OPTION_TEXT, "NAME", "A proxy names the person in this header, such as X-Forwarded-User"},
+    {"auth-groups-header", OPTION_TEXT, "NAME", "And their groups in this one"},
+    {"auth-proxy", OPTION_TEXT, "ADDRESS[/BITS]", "Believe those headers only from here", .repeats = true},
+    {"auth-sign-out-url", OPTION_TEXT, "URL",
+     "Send a browser here to end the proxy's or the provider's session too"},
+    {"auth-munge", OPTION_SWITCH, NULL, "Know the users of commands by MUNGE, as Slurm does"},
+    {"session-length", OPTION_DURATION, "TIME", "A browser stays signed in for this long", "12h"},
+    {0}};
+
+void sign_in_split(arena *a, span list, string_array *names) {
+    for (span name; span_next(&list, ',', &name);)
+        if (span_trim(name).size)
+            ARRAY_ADD(a, *names, arena_text(a, span_trim(name)));
+}
+
+string_array sign_in_read_list(settings *s, const char *name) {
+    string_array names = {0};
+    for (const setting *value = NULL; (value = settings_next(s, name, value));)
+        sign_in_split(&s->memory, span_of(value->text), &names);
+    return names;
+}
+
+bool sign_in_is_on(const settings *s) {
+    return settings_text(s, "oidc-issuer") || settings_text(s, "auth-header") || settings_on(s, "auth-munge");
+}
+
+static bool check_pairs(const settings *s, error *err) {
+    static const char *const needs[][2] = {
+        {"oidc-issuer", "oidc-client-id"},   {"oidc-client-id", "oidc-issuer"},
+        {"oidc-secret-file", "oidc-issuer"}, {"auth-header", "auth-proxy"},
+        {"auth-proxy", "auth-header"},       {"auth-groups-header", "auth-header"}};
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (settings_text(s, needs[i][0]) && !settings_text(s, needs[i][1]))
+            return error_set(err, "--%s needs --%s; give that too", needs[i][0], needs[i][1]);
+    return !sign_in_is_on(s) || !settings_on(s, "no-auth") ||
+           error_set(err, "--no-auth lets in anyone, and a way to sign in is set too; drop one");
+}
+
+static bool read_oidc(settings *s, oidc_config *out, error *err) {
+    AUTO_BUFFER buffer secret = {0};
+    *out = (oidc_config){settings_text(s, "oidc-issuer"),      settings_text(s, "oidc-client-id"),
+                         settings_text(s, "oidc-secret-file"), settings_text(s, "oidc-ca-file"),
+                         settings_text(s, "oidc-name-claim"),  settings_text(s, "oidc-groups-claim"),
+                         settings_text(s, "oidc-scopes")};
+    span issuer = span_of(out->issuer);
+    span_drop_suffix(&issuer, "/.well-known/openid-configuration");
+    if (out->issuer && !span_has(issuer, "://"))
+        return error_set(err,
+                         "--oidc-issuer: '%s' is not a URL; write it as https://id.lab.example/realms/lab",
+                         out->issuer);
+    if (out->issuer && !url_tidy(&s->memory, arena_copy(&s->memory, issuer), &out->issuer, err))
+        return error_prefix(err, "--oidc-issuer");
+    return !out->secret_file || textfile_read_secret(out->secret_file, &secret, err) ||
+           error_prefix(err, "--oidc-secret-file");
+}
+
+bool sign_in_read(settings *s, sign_in_config *out, error *err) {
+    *out = (sign_in_config){.user_header = settings_text(s, "auth-header"),
+                            settings_text(s, "auth-groups-header"),
+                            settings_text(s, "auth-sign-out-url"),
+                            .takes_munge = settings_on(s, "auth-munge"),
+                            sign_in_read_list(s, "email-domains"),
+                            sign_in_read_list(s, "allow-host"),
+                            .listen = settings_text(s, "listen"),
+                            settings_number(s, "session-length")};
+    string_array proxies = sign_in_read_list(s, "auth-proxy");
+    EACH(text, proxies) {
+        network *range = ARRAY_PUSH(&s->memory, out->proxies);
+        if (!network_parse(span_of(*text), range))
+            return error_set(
+                err,
+                "--auth-proxy: '%s' is not an IP address or a range; write it as 127.0.0.1, or 10.0.0.0/24",
+                *text);
+    }
+    EACH(domain, out->email_domains)
+        *domain += **domain == '@';
+    if (out->session_seconds < 1)
+        return error_set(err, "--session-length: nobody could stay signed in; write it as 12h");
+    if (settings_text(s, "public-url") &&
+        !url_tidy(&s->memory, settings_text(s, "public-url"), &out->public_url, err))
+        return error_prefix(err, "--public-url");
+    return check_pairs(s, err) && read_oidc(s, &out->oidc, err);
+}

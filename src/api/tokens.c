@@ -1,0 +1,110 @@
+/* Personal tokens. */
+#include "api/tokens.h"
+
+#include <math.h>
+
+#include "api/listing.h"
+#include "api/route_table.h"
+#include "api/sign_in/gate.h"
+#include "base/secret.h"
+#include "base/text.h"
+
+#define ITEM credential
+column_list token_columns(arena *a) {
+    static const column table[] = {TEXT("id", id),
+                                   TEXT("user", user),
+                                   TEXT("note", note),
+                                   NUMBER("created_at", created_at),
+                                   NUMBER("last_used_at", last_used_at),
+                                   NUMBER("expires_at", expires_at)};
+    return COLUMNS(a, table);
+}
+
+static int oldest_first(const void *a, const void *b) {
+    const credential *first = *(credential *const *)a, *second = *(credential *const *)b;
+    int order = maybe_compare(first->created_at, second->created_at);
+    return order ? order : text_compare(first->id, second->id);
+}
+
+static credential_list callers_tokens(request *r) {
+    credential_list all = r->hub->gate ? keyring_list(r->hub->gate->keyring, &r->memory, r->now)
+                                       : (credential_list){0},
+                    theirs = {0};
+    EACH(c, all)
+        if (!(*c)->is_session && person_answers_for(&r->caller.person, (*c)->user, NULL))
+            ARRAY_ADD(&r->memory, theirs, *c);
+    ARRAY_SORT(theirs, oldest_first);
+    return theirs;
+}
+
+int list_tokens(request *r) {
+    credential_list tokens = callers_tokens(r);
+    return listing_answer(r, token_columns(&r->memory), ITEMS(tokens), NULL);
+}
+
+static void note_token(request *r, const credential *c) {
+    r->deed.subject = arena_format(&r->memory, "%s of %s", c->id, c->user);
+}
+
+int create_token(request *r) {
+    gate *g = r->hub->gate;
+    exchange *e = r->exchange;
+    error err;
+    AUTO_JSON json_t *body = request_body(r, &err);
+    maybe seconds = json_get_number(body, "seconds");
+    credential made = {.way = way_names[WAY_TOKEN],
+                       roles_tidy_name(&r->memory,
+                                       text_or(json_get_text(body, "user"), r->caller.person.name),
+                                       g->config.email_domains),
+                       json_get_text(body, "note"),
+                       .created_at = known(floor(r->now * 1000) / 1000),
+                       {floor(r->now + seconds.value), seconds.known}};
+    const char *secret = arena_format(&r->memory, TOKEN_PREFIX "%s", secret_new(&r->memory, 32));
+    if (!body)
+        return request_refuse(r, &err);
+    if (r->caller.way == WAY_OPEN)
+        return exchange_fail(e, 409,
+                             "this hub asks nobody who they are, so a token would mean nothing; start it "
+                             "with --token-file, or another way to sign in");
+    if (!made.user)
+        return exchange_fail(e, 400, "`user` is missing, or is no name; give a person's, of up to 256 bytes");
+    if (!person_answers_for(&r->caller.person, made.user, NULL))
+        return exchange_fail(e, 403, "only an admin may make a token for someone else; give your own name");
+    if (seconds.known && !(seconds.value >= 1 && seconds.value < 1e10))
+        return exchange_fail(e, 400, "`seconds` is how long it lasts, from 1 up; leave it out for no end");
+    if (!keyring_add(g->keyring, &r->memory, &made, secret))
+        return exchange_fail(e, 409, "that user is at the limit of %d tokens; revoke one first",
+                             MOST_CREDENTIALS_A_USER);
+    if (!keyring_save(g->keyring, &err)) {
+        keyring_end(g->keyring, made.id, NULL);
+        return exchange_fail(e, 500, "no token was made: %s; make room on the disk, and try again",
+                             err.message);
+    }
+    json_t *reply = columns_to_json(token_columns(&r->memory), &made);
+    json_object_set_new(reply, "token", json_string(secret));
+    note_token(r, &made);
+    return request_reply(r, reply);
+}
+
+static int keep_revocation(request *r) {
+    error err;
+    if (!keyring_save(r->hub->gate->keyring, &err))
+        json_object_set_new(
+            r->present, "warning",
+            json_from_text(arena_format(
+                &r->memory, "it has ended, but until the disk has room a restart would bring it back: %s",
+                err.message)));
+    return request_reply(r, json_incref(r->present));
+}
+
+int revoke_token(request *r) {
+    credential_list tokens = callers_tokens(r);
+    EACH(c, tokens)
+        if (text_equal((*c)->id, r->id)) {
+            keyring_end(r->hub->gate->keyring, r->id, NULL);
+            r->present = columns_to_json(token_columns(&r->memory), *c);
+            note_token(r, *c);
+            return request_hand_over(r, keep_revocation);
+        }
+    return exchange_fail(r->exchange, 404, "no token of yours has that id; `gpusight token list` shows them");
+}

@@ -1,0 +1,9 @@
+/* The picture as one person may see it. */
+#pragma once
+
+#include "fleet/fleet.h"
+#include "model/person.h"
+
+/* It has only their workloads, processes, quotas and totals. Its nodes and GPUs are the whole's, and still
+ * lead to every holder. */
+const fleet *fleet_view(arena *a, const fleet *whole, const person *viewer);

@@ -1,0 +1,23 @@
+#include "store/audit.h"
+
+void audit_write(db *d, void *entry) {
+    const audit_entry *e = entry;
+    db_run(d, "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?)", "mtttttt", e->at, e->user, e->way, e->address,
+           e->action, e->subject, e->note);
+}
+
+db_row *audit_query(db *d, period when) {
+    return db_query(d, "SELECT rowid FROM audit WHERE at BETWEEN ? AND ? ORDER BY at DESC", "dd", when.start,
+                    when.end);
+}
+
+const audit_entry *audit_read(db *d, arena *a, int64_t key) {
+    db_row *row = db_query(
+        d, "SELECT at, user, way, address, action, subject, note FROM audit WHERE rowid = ?", "i", key);
+    if (!db_next(d, row))
+        return NULL;
+    audit_entry *e = ARENA_NEW(a, audit_entry);
+    *e = (audit_entry){db_number(row, 0),  db_text(a, row, 1), db_text(a, row, 2), db_text(a, row, 3),
+                       db_text(a, row, 4), db_text(a, row, 5), db_text(a, row, 6)};
+    return e;
+}

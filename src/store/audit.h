@@ -1,0 +1,17 @@
+/* The record of who changed what. It is kept for good. */
+#pragma once
+
+#include "base/calendar.h"
+#include "store/db.h"
+
+typedef struct {
+    maybe at;
+    const char *user, *way, *address, *action, *subject,
+        *note; /* all but the way and the action may be NULL */
+} audit_entry;
+
+/* For store_commit. */
+void audit_write(db *d, void *entry);
+/* The newest first. Each row's first column is its key. */
+db_row *audit_query(db *d, period when);
+const audit_entry *audit_read(db *d, arena *a, int64_t key);

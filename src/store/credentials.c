@@ -1,0 +1,53 @@
+#include "store/credentials.h"
+
+#include "base/json.h"
+
+credential *credential_copy(arena *a, const credential *c) {
+    credential *copy = memcpy(ARENA_NEW(a, credential), c, sizeof *c);
+    const char **texts[] = {&copy->id, &copy->digest, &copy->way, &copy->user, &copy->note, &copy->parent};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_string(a, *texts[i]);
+    copy->groups = (string_array){0};
+    EACH(group, c->groups)
+        ARRAY_ADD(a, copy->groups, arena_string(a, *group));
+    return copy;
+}
+
+credential_list credentials_read(db *d, arena *a) {
+    credential_list all = {0};
+    for (db_row *row = db_query(d,
+                                "SELECT id, digest, is_session, way, user, note, group_names, parent, "
+                                "created_at, expires_at, last_used_at FROM credentials ORDER BY created_at",
+                                "");
+         db_next(d, row);) {
+        AUTO_JSON json_t *groups =
+            json_pack("{so?}", "names", json_loadb(db_bytes(row, 6).at, db_bytes(row, 6).size, 0, NULL));
+        credential *c = ARENA_NEW(a, credential);
+        *c = (credential){db_text(a, row, 0),
+                          db_text(a, row, 1),
+                          sqlite3_column_int(row, 2),
+                          db_text(a, row, 3),
+                          db_text(a, row, 4),
+                          db_text(a, row, 5),
+                          json_get_texts(a, groups, "names"),
+                          db_text(a, row, 7),
+                          db_number(row, 8),
+                          db_number(row, 9),
+                          db_number(row, 10)};
+        ARRAY_ADD(a, all, c);
+    }
+    return all;
+}
+
+void credentials_write(db *d, const credential *c) {
+    AUTO_JSON json_t *groups = json_from_texts(c->groups);
+    AUTO_BUFFER buffer text = {0};
+    json_write(&text, groups, JSON_COMPACT);
+    db_run(d, "INSERT OR REPLACE INTO credentials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "ttitttttmmm",
+           c->id, c->digest, (int64_t)c->is_session, c->way, c->user, c->note, buffer_text(&text), c->parent,
+           c->created_at, c->expires_at, c->last_used_at);
+}
+
+void credentials_delete(db *d, const char *id) {
+    db_run(d, "DELETE FROM credentials WHERE id = ?", "t", id);
+}

@@ -1,0 +1,22 @@
+/* Personal tokens and browser sessions. The secret itself is kept nowhere. */
+#pragma once
+
+#include "store/db.h"
+
+typedef struct {
+    const char *id, *digest;
+    bool is_session;
+    const char *way, *user, *note; /* the last two may be NULL */
+    string_array groups;
+    /* Of a session that a token began: that token's id, or for the hub's own a digest of it and of the
+     * session. */
+    const char *parent;
+    maybe created_at, expires_at, last_used_at;
+} credential;
+
+typedef ARRAY(credential *) credential_list;
+
+credential *credential_copy(arena *a, const credential *c);
+credential_list credentials_read(db *d, arena *a);
+void credentials_write(db *d, const credential *c);
+void credentials_delete(db *d, const char *id);

@@ -1,0 +1,14 @@
+/** Who is signed in. The hub decides what they may do; this only keeps the page from offering the rest. */
+import type { Finding, Me } from "./types";
+
+let current: Me | undefined;
+export const setMe = (me: Me): Me => (current = me);
+
+export const isAdmin = (): boolean => current?.role === "admin";
+export const seesAll = (): boolean => current?.visibility === "all";
+/** False where the hub cannot tell one admin from another. */
+export const isNamed = (): boolean => current !== undefined && !["open", "token-file"].includes(current.way);
+
+export function mayAnswer({ is_waste: isWaste, users, group }: Finding): boolean {
+  return isAdmin() || (isWaste && (users.includes(current?.name ?? "") || Boolean(current?.leads.includes(group ?? ""))));
+}
