@@ -1,5 +1,5 @@
 # A thin layer over CMake. Each target installs what it lacks.
-.PHONY: build sanitized thread fuzzers run test test-long fuzz lint format deb dist references bench hardware-bundle hardware-check clean
+.PHONY: build sanitized thread fuzzers run test test-long fuzz lint format deb dist rpm image references bench hardware-bundle hardware-check clean
 
 SANITIZERS = address,undefined,float-cast-overflow
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
@@ -38,7 +38,7 @@ test: sanitized fuzzers
 	$(PYTEST) -m "not long"
 
 test-long: sanitized thread
-	@for part in deb dist arm64; do scripts/install $$part; done
+	@for part in deb rpm image arm64 vm; do scripts/install $$part; done
 	cmake --build build --target soak trace
 	build/soak
 	build/trace
@@ -59,9 +59,10 @@ format:
 	@scripts/install lint
 	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
 
-deb dist: build
+# make image [PUSH=REGISTRY/gpusight]
+deb dist rpm image: build
 	@scripts/install $@
-	scripts/package $@
+	scripts/package $@ $(PUSH)
 
 references: build
 	@scripts/install test

@@ -44,7 +44,8 @@ const void *screen_gpu(request *r, arena *a, const void *item) {
     g->workload_ids = g->holders = (string_array){0};
     for (size_t i = 0; i < whole->workload_ids.count; i++)
         EACH(held, whole->holds)
-            if (held->workload->id == whole->workload_ids.items[i] && screen_workload(r, a, held->workload)) {
+            if (text_equal(held->workload->id, whole->workload_ids.items[i]) &&
+                screen_workload(r, a, held->workload)) {
                 ARRAY_ADD(a, g->workload_ids, whole->workload_ids.items[i]);
                 ARRAY_ADD(a, g->holders, whole->holders.items[i]);
             }

@@ -10,6 +10,8 @@ const secret = join(folder, "client-secret");
 const proxy = "build/conda/proxy/bin/oauth2-proxy";
 writeFileSync(secret, "s3cret+/&");
 
+const valuesIn = (page: Page, name: string, heading: string) => async () => [...new Set(await column(page, name, heading)())];
+
 async function freePort(): Promise<number> {
   const server = createServer();
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
@@ -97,15 +99,15 @@ test("a member's first page is their own, a lead's has their group, and no page 
   await signIn(page, url, "nlp1");
   page.on("response", (response) => response.status() >= 400 && refused.push(response.url()));
   assert.equal(await page.locator("h1").innerText(), "Mine");
-  await eventually(async () => assert.deepEqual(new Set(await column(page, "Running and waiting", "User")()), new Set(["nlp1"])));
+  await shows(valuesIn(page, "Running and waiting", "User"), ["nlp1"]);
   await shows(() => stat(page, "GPUs held now").textContent(), "16");
   await shows(column(page, "This month's budgets", "Group"), ["language"]);
   await panel(page, "Last to end").locator("tbody tr").first().waitFor();
   await panel(page, "Where can I run now?").locator("tbody tr").first().waitFor();
   assert.deepEqual(await seriousFaults(page), []);
   await page.getByRole("button", { name: "vision" }).click();
-  await eventually(async () => assert.deepEqual(new Set(await column(page, "Running and waiting", "Group")()), new Set(["vision"])));
-  for (const place of ["cluster", "nodes", "nodes/demo-a100-01", "gpus", "jobs", "queue", "users", "cost", "capacity", "findings"]) {
+  await shows(valuesIn(page, "Running and waiting", "Group"), ["vision"]);
+  for (const place of "cluster nodes nodes/demo-a100-01 gpus jobs queue users cost capacity findings".split(" ")) {
     await page.goto(`${url}#/${place}`);
     await eventually(async () => assert.doesNotMatch(await page.locator("main").innerText(), /Loading/));
     assert.doesNotMatch(await page.locator("main").innerText(), /bio1|biology|fold-batch|Plan it|Evidence for/, place);
@@ -117,7 +119,9 @@ test("a member's first page is their own, a lead's has their group, and no page 
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
 });
 
-test("oauth2-proxy signs a person in and out", { skip: !existsSync(proxy) && !process.env.CI && "needs micromamba" }, async (t) => {
+const skip = !existsSync(proxy) && !process.env.CI && "needs conda-forge's oauth2-proxy; install micromamba";
+
+test("oauth2-proxy signs a person in and out", { skip }, async (t) => {
   const [hubPort, port] = [await freePort(), await freePort()];
   const url = `http://127.0.0.1:${port}/`;
   const issuer = await startProvider(t, `${url}oauth2/callback`);
@@ -132,7 +136,7 @@ test("oauth2-proxy signs a person in and out", { skip: !existsSync(proxy) && !pr
   await page.getByRole("button", { name: "Sign in" }).click();
   await logIn(page, "vision1");
   await page.goto(`${url}#/jobs`);
-  await eventually(async () => assert.deepEqual(new Set(await column(page, "Jobs", "Group")()), new Set(["vision"])));
+  await shows(valuesIn(page, "Jobs", "Group"), ["vision"]);
   const forged = await page.request.get(`${url}api/v1/me`, { headers: { "X-Forwarded-Email": "nlp1@lab.example" } });
   assert.equal((await forged.json()).name, "vision1");
   await signOut(page, "vision1");

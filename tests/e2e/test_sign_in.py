@@ -285,7 +285,8 @@ def test_provision_gives_prometheus_a_way_in(start_hub, tmp_path):
 
 
 def test_the_chart_passes_on_a_provider_and_its_secret():
-    settings = "hub.oidc.issuer=https://id.lab.example,hub.oidc.clientId=7,hub.oidc.existingSecret=sso,hub.config.admins=ana"
+    settings = "hub.oidc.issuer=https://id.lab.example,hub.oidc.clientId=7,"
+    settings += "hub.oidc.existingSecret=sso,hub.config.admins=ana"
     text = subprocess.check_output(
         [conda_prefix("kube") / "bin/helm", "template", ROOT / "deploy/helm/gpusight", "--set", settings]
     )

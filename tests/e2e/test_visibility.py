@@ -24,7 +24,8 @@ QUERIES = {
     "gpus": "by=device values=holders values=workloads format=csv",
     "workloads": "from=0 from=0&values=user values=group from=0&format=csv",
     "findings": "state=all from=0&values=users values=workloads values=summary",
-    "report": "from=0&by=group from=0&by=workload from=0&by=day&split=group from=0&format=html by=workload&format=csv",
+    "report": "from=0&by=group from=0&by=workload from=0&by=day&split=group "
+    "from=0&format=html by=workload&format=csv",
     "statements/{id}": "format=html format=focus by=group format=csv&by=job",
     "events": "from=0 from=0&values=workload",
     "history": "metric=quota_used metric=utilization&node=g1 metric=gpus_allocated",
@@ -69,9 +70,9 @@ def site(tmp_path, start_hub, exporter):
     """ana and ben are of vision, cy leads it, and zqzed is a stranger to them all."""
     now = int(time.time())
 
-    def running(number, user, account, name, **more):
+    def running(number, user, account, name, gpus=1, **more):
         return slurm.running(
-            number, UserName=user, Account=account, Name=name, **{"tres-alloc": "gres/gpu=1"} | more
+            number, UserName=user, Account=account, Name=name, **{"tres-alloc": f"gres/gpu={gpus}"} | more
         )
 
     slurm.install(tmp_path)
@@ -83,9 +84,9 @@ def site(tmp_path, start_hub, exporter):
             slurm.NODE | {"NodeList": "g3", "StateLong": "down", "Reason": "zqdrain"},
         ],
         squeue=[
-            running(1, "ana", "vision", "anas-job"),
+            running(1, "ana", "vision", "anas-job", 2),
             running(2, "ben", "vision", "bens-job"),
-            running(770077, "zqzed", "zqlab", "zqjob"),
+            running(770077, "zqzed", "zqlab", "zqjob", 2),
             running(770088, "zqzed", "zqlab", "zqwaits", State="PENDING", NodeList="", Reason="Priority"),
         ],
         sacct=[
@@ -94,10 +95,11 @@ def site(tmp_path, start_hub, exporter):
                 (3, 1, "ana", "vision", "past"),
                 (4, 2, "ben", "vision", "bens-past"),
                 (770099, 1, "zqzed", "zqlab", "zqpast"),
-                (770100, 1, "zqzed", "zqlab", "past"),
+                (770100, 1, "zqgone", "zqlab", "past"),
             ]
         ],
-        sacctmgr="Account|User|ParentName|GrpTRES\nvision||root|gres/gpu=4\nvision|ana||\nvision|ben||\nzqlab||root|gres/gpu=4\n",
+        sacctmgr="Account|User|ParentName|GrpTRES\nvision||root|gres/gpu=4\n"
+        "vision|ana||\nvision|ben||\nzqlab||root|gres/gpu=4\n",
     )
     holders = [(0, 1, 0), (1, 2, 0), (2, 770077, 1), (3, 1, 1), (3, 770077, 1)]
     gpus = exporter(
@@ -187,11 +189,15 @@ def test_every_route_as_each_role_and_as_nobody(site, visibility):
 def test_a_question_about_what_is_hidden_is_answered_as_one_about_nothing(site):
     admin = site("own")
     ana = as_person(admin, "ana")
-    asked = """workloads/{job} workloads/{name} workloads?user={user} workloads?from=0&search={name} gpus?q={user} gpus?workloads={job}
-        findings?q={user} findings?state=all&users={user} findings?workload={job} events?workload={job} events?q={name} nodes?q=zqdrain{odd}
-        report?user={user} report?group={group}&by=node history?metric=utilization&user={user} history?metric=utilization&workload={job}
-        history?metric=gpus_allocated&group={group} history?metric=quota_used&group={group} budgets?group={group} users?name={user}
-        quotas?group={group} statements/last?group={group} tokens?user={user}"""
+    asked = """
+        workloads/{job} workloads/{name} workloads?user={user} workloads?from=0&search={name} gpus?q={user}
+        gpus?workloads={job} findings?q={user} findings?state=all&users={user} findings?workload={job}
+        events?workload={job} events?q={name} nodes?q=zqdrain{odd} report?user={user}
+        report?group={group}&by=node history?metric=utilization&user={user}
+        history?metric=utilization&workload={job} history?metric=gpus_allocated&group={group}
+        history?metric=quota_used&group={group} budgets?group={group} users?name={user} quotas?group={group}
+        statements/last?group={group} tokens?user={user}
+    """
     hidden = dict(job="slurm:770077", name="zqjob", user="zqzed", group="zqlab", odd="")
     absent = dict(job="slurm:9", name="qqq", user="qqq", group="qqq", odd="s")
 
@@ -297,13 +303,12 @@ def test_an_owner_answers_for_their_own_waste_under_their_own_name(site, tmp_pat
     ]
 
 
-def test_forgetting_ends_a_persons_tokens_and_leaves_no_name_in_the_record(site, tmp_path):
+def test_forgetting_ends_a_persons_tokens_and_leaves_no_name_in_the_record(site):
     admin = site("all")
-    zed = admin.seen_with(bearer(as_person(admin, "zqzed").send("tokens")[1]["token"]))
-    assert zed.get("workloads/slurm:1")["user"] == "ana" and zed.status("audit") == 403
-    slurm.answer(tmp_path)
-    eventually(lambda: admin.send("users/zqzed/forget")[0] == 200)
-    assert zed.status("me") == 401 and "zqzed" not in admin.text("/api/v1/audit")
+    gone = admin.seen_with(bearer(as_person(admin, "zqgone").send("tokens")[1]["token"]))
+    assert gone.get("workloads/slurm:1")["user"] == "ana" and gone.status("audit") == 403
+    assert "zqgone" in admin.text("/api/v1/audit") and admin.send("users/zqgone/forget")[0] == 200
+    assert gone.status("me") == 401 and "zqgone" not in admin.text("/api/v1/audit")
 
 
 def test_no_route_of_the_demo_shows_a_member_anyone_elses_name(start_hub):

@@ -1,4 +1,4 @@
-# Build it from deploy/Containerfile, and push it to your own registry.
+# `make image PUSH=REGISTRY/gpusight` builds it, and pushes it to your own registry.
 image:
   repository: gpusight
   tag: ""  # the chart's appVersion unless set

@@ -12,6 +12,7 @@
 #include "base/textfile.h"
 #include "base/xml.h"
 #include "net/url.h"
+#include "source/aws/helper.h"
 #include "source/aws/profile.h"
 
 #define RENEW_EARLY_SECONDS 900
@@ -30,6 +31,7 @@ struct aws_credentials {
     keys keys;
     double renew_at;
     http_call *call;
+    aws_helper *helper;
     arena memory; /* of one search */
     const char *role_arn, *metadata_token, *asked;
     void (*ready)(void *context, const char *failure);
@@ -192,10 +194,20 @@ static void ask_the_machine(aws_credentials *c) {
         ask_metadata(c, "api/token", on_metadata_token);
 }
 
+static void on_helper(void *context, const json_t *k, const char *failure) {
+    if (failure)
+        fail(context, failure);
+    else
+        take(context, json_get_text(k, "AccessKeyId"), json_get_text(k, "SecretAccessKey"),
+             json_get_text(k, "SessionToken"), json_get_text(k, "Expiration"));
+}
+
 static void use_profile(aws_credentials *c, const aws_profile *profile) {
     c->role_arn = text_or(c->role_arn, profile->role_arn);
     if (profile->id)
         take(c, profile->id, profile->secret, profile->token, NULL);
+    else if (profile->helper)
+        aws_helper_start(http_client_loop(c->http), profile->helper, &c->helper, on_helper, c);
     else
         ask_the_machine(c);
 }
@@ -244,6 +256,7 @@ void aws_credentials_free(aws_credentials *c) {
     if (!c)
         return;
     http_call_cancel(&c->call);
+    aws_helper_cancel(&c->helper);
     arena_free(&c->memory);
     free(c);
 }

@@ -50,18 +50,17 @@ bool aws_profile_read(arena *a, const char *name, aws_profile *out, error *err) 
                *keyed = text_or(look_up(a, files, profile, "source_profile"), profile);
     *out = (aws_profile){
         look_up(a, files, keyed, "aws_access_key_id"), look_up(a, files, keyed, "aws_secret_access_key"),
-        look_up(a, files, keyed, "aws_session_token"), look_up(a, files, profile, "role_arn")};
+        look_up(a, files, keyed, "aws_session_token"), look_up(a, files, profile, "role_arn"),
+        look_up(a, files, keyed, "credential_process")};
     bool has_heading = name && (span_has(files, arena_format(a, "[%s]", name)) ||
                                 span_has(files, arena_format(a, "[profile %s]", name)));
     if (name && !has_heading && !look_up(a, files, name, NULL))
         return error_set(
             err, "there is no profile '%s' in ~/.aws/credentials or ~/.aws/config; check AWS_PROFILE", name);
-    bool needs_a_helper = look_up(a, files, keyed, "sso_session") ||
-                          look_up(a, files, keyed, "sso_start_url") ||
-                          look_up(a, files, keyed, "credential_process");
-    return out->id || !needs_a_helper ||
+    bool is_of_sso = look_up(a, files, keyed, "sso_session") || look_up(a, files, keyed, "sso_start_url");
+    return out->id || out->helper || !is_of_sso ||
            error_set(err,
-                     "profile '%s' needs a helper program; run `eval $(aws configure export-credentials "
-                     "--format env)` first",
-                     profile);
+                     "profile '%s' is of SSO; use a new one with `credential_process = aws configure "
+                     "export-credentials --profile %s`",
+                     keyed, keyed);
 }

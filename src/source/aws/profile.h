@@ -6,7 +6,7 @@
 
 /* Each may be NULL. */
 typedef struct {
-    const char *id, *secret, *token, *role_arn;
+    const char *id, *secret, *token, *role_arn, *helper;
 } aws_profile;
 
 /* With no name it reads `default`, which need not be there. */

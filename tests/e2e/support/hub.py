@@ -113,7 +113,7 @@ class Hub(Server):
     def wait(self, route, count):
         def listed():
             items = self.items(route)
-            assert len(items) == count, (items, self.items("sources"))
+            assert len(items) == count, json.dumps([items, self.items("sources")])
             return [items]
 
         return eventually(listed)[0]

@@ -11,8 +11,12 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{ .Values.hub.existingSecret | default (include "gpusight.name" .) }}
 {{- end }}
 
+{{- define "gpusight.image" -}}
+"{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+{{- end }}
+
 {{- define "gpusight.container" -}}
-image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+image: {{ include "gpusight.image" . }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 startupProbe: {httpGet: {path: /health, port: metrics}, periodSeconds: 2, failureThreshold: 150}
 livenessProbe: {httpGet: {path: /health, port: metrics}, timeoutSeconds: 5}
