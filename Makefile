@@ -42,7 +42,8 @@ test-long: sanitized thread
 	cmake --build build --target soak trace
 	build/soak
 	build/trace
-	$(PYTEST) -m long
+	$(PYTEST) -m "long and not vm"
+	$(PYTEST) -n 2 -m vm
 	GPUSIGHT_BINARY=build/sanitized/gpusight $(PYTEST) -m "not long"
 	GPUSIGHT_BINARY=build/thread/gpusight TSAN_OPTIONS=halt_on_error=1 $(PYTEST) -m "not long" \
 		tests/e2e/test_agent_*.py tests/e2e/test_ledger.py tests/e2e/test_store.py tests/e2e/test_findings.py

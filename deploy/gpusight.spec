@@ -21,8 +21,9 @@ is sick, on SSH hosts, Slurm and Kubernetes. It works alone, and with
 Prometheus and Grafana.
 
 %install
-mkdir -p %{buildroot}/usr/{bin,lib/gpusight,lib/systemd,share/licenses/gpusight}
+mkdir -p %{buildroot}/usr
 cd %{buildroot}/usr
+mkdir -p bin lib/gpusight lib/systemd share/licenses/gpusight
 tar -xf "%{archive}" --strip-components=1 -C lib/gpusight
 ln -s ../lib/gpusight/bin/gpusight bin/gpusight
 mv lib/gpusight/lib/systemd/system lib/systemd

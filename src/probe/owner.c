@@ -104,6 +104,10 @@ static const char *genv_id_of(const process_directory *directory, const process_
     return NULL;
 }
 
+static const char *user_named(arena *a, const process_directory *directory, long uid) {
+    return text_or(directory->user_name(directory->context, uid), arena_format(a, "%ld", uid));
+}
+
 static void name_pod(arena *a, const process_directory *directory, const cgroup_facts *cgroup, owner *o) {
     span pod = {0}, namespace = {0};
     span names = span_of(cgroup->container_id ? directory->container_name(directory->context, cgroup) : NULL);
@@ -120,6 +124,28 @@ static void name_pod(arena *a, const process_directory *directory, const cgroup_
     o->key = text_or(arena_text(a, pod), cgroup->pod_uid);
     o->group = arena_text(a, namespace);
     o->user = NULL; /* a uid inside a pod is nobody on the host */
+}
+
+/* Anyone can read what podman told a container's monitor, whoever may ask podman. The outermost is no
+ * impostor. */
+static const process_facts *monitor_of(const process_directory *directory, const process_facts *facts) {
+    const process_facts *found = NULL, *ancestor = facts;
+    for (int depth = 0; depth < DEEPEST_ANCESTRY && (ancestor = parent_of(directory, ancestor)); depth++)
+        if (ancestor->watched_name && text_equal(ancestor->watched_id, facts->cgroup.container_id))
+            found = ancestor;
+    return found;
+}
+
+static void name_container(arena *a, const process_directory *directory, const process_facts *facts,
+                           process *p) {
+    const process_facts *monitor = monitor_of(directory, facts);
+    p->owner.scheduler = SCHEDULER_CONTAINER;
+    p->owner.key = monitor ? monitor->watched_name
+                           : text_or(directory->container_name(directory->context, &facts->cgroup),
+                                     arena_format(a, "%.12s", facts->cgroup.container_id));
+    /* A uid inside a rootless container is only a number that was lent to whoever started it. */
+    if (monitor && monitor->uid != 0)
+        p->user = p->owner.user = user_named(a, directory, monitor->uid);
 }
 
 static void name_environment(const process_directory *directory, const char *id, owner *o) {
@@ -143,8 +169,7 @@ void owner_identify(arena *a, const process_directory *directory, process *p) {
     const process_facts *facts = on_windows ? NULL : directory->process(directory->context, p->pid);
     if (facts) {
         p->name = text_or(p->name, facts->command);
-        p->user =
-            text_or(directory->user_name(directory->context, facts->uid), arena_format(a, "%ld", facts->uid));
+        p->user = user_named(a, directory, facts->uid);
         p->genv_id = genv_id_of(directory, facts);
     }
     owner *o = &p->owner;
@@ -167,9 +192,7 @@ void owner_identify(arena *a, const process_directory *directory, process *p) {
     } else if (p->genv_id) {
         name_environment(directory, p->genv_id, o);
     } else if (in_container) {
-        o->scheduler = SCHEDULER_CONTAINER;
-        o->key = text_or(directory->container_name(directory->context, cgroup),
-                         arena_format(a, "%.12s", cgroup->container_id));
+        name_container(a, directory, facts, p);
     } else {
         o->scheduler = SCHEDULER_PROCESS;
         o->key = arena_format(a, "%ld", root->pid);

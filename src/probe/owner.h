@@ -14,6 +14,7 @@ typedef struct {
     cgroup_facts cgroup;
     const char *slurm_job; /* from its environment, or from its title if it is a slurmstepd */
     const char *genv_id;
+    const char *watched_id, *watched_name; /* if it is podman's conmon: of its container */
 } process_facts;
 
 /* A function returns NULL for what it does not know. What they return must last as long as the reading. */

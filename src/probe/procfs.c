@@ -53,6 +53,17 @@ static void read_environment(arena *a, span rest, process_facts *out) {
             out->slurm_job = arena_text(a, variable);
 }
 
+static void read_monitor(arena *a, span arguments, process_facts *out) {
+    for (span flag = {0}, word; span_next(&arguments, '\0', &word) && word.size <= MAX_LABEL_BYTES / 2;
+         flag = word) {
+        const char **value = span_is(flag, "-c")   ? &out->watched_id
+                             : span_is(flag, "-n") ? &out->watched_name
+                                                   : NULL;
+        if (value && !*value)
+            *value = arena_text(a, word);
+    }
+}
+
 bool procfs_read_facts(arena *a, const char *procfs, const procfs_stat *stat, process_facts *out,
                        buffer *text) {
     sysfile_read(text, "%s/%ld/status", procfs, stat->pid);
@@ -69,6 +80,9 @@ bool procfs_read_facts(arena *a, const char *procfs, const procfs_stat *stat, pr
         span title = span_of(buffer_text(text)), job;
         if (span_skip_past(&title, "[") && span_next(&title, '.', &job) && span_only(job, DIGITS))
             out->slurm_job = arena_text(a, job);
+    } else if (text_equal(out->command, "conmon")) {
+        sysfile_read(text, "%s/%ld/cmdline", procfs, stat->pid);
+        read_monitor(a, buffer_span(text), out);
     } else if (sysfile_read(text, "%s/%ld/environ", procfs, stat->pid)) {
         read_environment(a, buffer_span(text), out);
         explicit_bzero(text->data, text->size);

@@ -217,6 +217,10 @@ static bool take_folder(store *s, error *err) {
         return error_set(err, "%s is in use by another hub; stop that one, or give this one its own --data",
                          folder);
     s->uri = format_uri(&s->memory, path, "");
+    /* A unit or a container may have nowhere else to write, and a migration can spill as much as the store
+     * holds. */
+    sqlite3_free(sqlite3_temp_directory);
+    sqlite3_temp_directory = sqlite3_mprintf("%s", folder);
     return format_clear_leftovers(path, err) && format_check(path, err);
 }
 

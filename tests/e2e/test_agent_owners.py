@@ -29,6 +29,7 @@ USER = pwd.getpwuid(1).pw_name
         (dict(cgroup=f"0::{POD_SLICE}/crio-{ID}.scope"), "k8s:ml:Pod:train-0"),
         (dict(cgroup=f"3:memory:/kubepods/burstable/pod{UID}/{ID}"), "k8s:ml:Pod:train-0"),
         (dict(cgroup=f"0::/system.slice/docker-{'cd' * 32}.scope"), "container:n1:jupyter"),
+        (dict(parent=98, cgroup=f"0::/user.slice/libpod-{'ef' * 32}.scope"), "container:n1:trainer"),
         (dict(environment="GENV_ENVIRONMENT_ID=e1"), "genv:n1:e1"),
         (dict(parent=99, group=99), "process:n1:99"),
     ],
@@ -38,6 +39,8 @@ def test_a_process_is_given_to_its_workload(driver, start_agent, start_hub, tmp_
     machine.write(f"var/log/containers/train-0_ml_main-{ID}.log", "")
     machine.write(f"var/lib/docker/containers/{'cd' * 32}/config.v2.json", json.dumps({"Name": "/jupyter"}))
     machine.process(99, uid=1)
+    machine.process(98, uid=1, name="conmon")
+    machine.write("proc/98/cmdline", f"conmon\0-c\0{'ef' * 32}\0-n\0trainer\0")
     machine.process(100, uid=1, **facts)
     machine.process(101, name="Xorg")
     agent = start_agent(

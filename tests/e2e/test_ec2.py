@@ -166,3 +166,37 @@ def test_credentials_come_from_each_place_in_aws_order_and_are_renewed(receiver,
     assert is_signed(ec2.requests[-1], "ec2", "AK" + way[0]) and (
         way == "profile" or len(issuer.requests) > 2
     )
+
+
+def test_a_credential_process_is_run_again_as_its_keys_expire_and_its_failure_is_told(
+    receiver, find, tmp_path
+):
+    ec2, printed = receiver(lambda request: page("127.0.0.2")), tmp_path / "the keys"
+    (tmp_path / "config").write_text(f'[profile lab]\ncredential_process = cat "{printed}"\n')
+    hub = find(ec2, NOWHERE | {"AWS_CONFIG_FILE": f"{tmp_path}/config", "AWS_PROFILE": "lab"})
+
+    def says(words):
+        eventually(lambda: words in (hub.items("sources?kind=ec2")[0]["error"] or ""), 60)
+
+    says("failed with status 1 (cat:")
+    printed.write_text("dummy-secret")
+    says("prints no JSON")
+    for name in "AKfirst", "AKsecond":
+        expiry = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(time.time() + 600))
+        printed.write_text(
+            json.dumps(
+                dict(
+                    Version=1,
+                    AccessKeyId=name,
+                    SecretAccessKey="dummy-secret",
+                    SessionToken="t",
+                    Expiration=expiry,
+                )
+            )
+        )
+        eventually(lambda: name in ec2.requests[-1].headers["Authorization"], 60)
+        assert (
+            is_signed(ec2.requests[-1], "ec2", name)
+            and ec2.requests[-1].headers["X-Amz-Security-Token"] == "t"
+        )
+    assert "dummy-secret" not in hub.log

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support.base import ROOT, conda_prefix
+from support.vm import building
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(1500)]
 
@@ -32,14 +33,9 @@ def test_the_deb_is_clean_and_runs_outside_the_checkout(tmp_path, lab_fleet):
 
 def test_the_archive_needs_only_an_old_glibc(tmp_path, lab_fleet):
     conda_prefix("dist")
-    run(
-        "tar",
-        "-xf",
-        ROOT / run(ROOT / "scripts/package", "dist").split()[-1],
-        "--strip-components=1",
-        "-C",
-        tmp_path,
-    )
+    with building():
+        archive = ROOT / run(ROOT / "scripts/package", "dist").split()[-1]
+        run("tar", "-xf", archive, "--strip-components=1", "-C", tmp_path)
     binary = tmp_path / "bin/gpusight"
     versions = re.findall(r"GLIBC_2\.(\d+)", run("objdump", "-T", binary, *tmp_path.glob("lib/*.so*")))
     outside = {
@@ -55,7 +51,31 @@ def test_the_archive_needs_only_an_old_glibc(tmp_path, lab_fleet):
         "librt",
         "libresolv",
     }
-    runs_the_main_job(binary, lab_fleet(1))
+    runs_the_main_job(binary, targets := lab_fleet(1))
+    old = next(conda_prefix("dist").glob("*/sysroot/lib64"))
+    started = [
+        old / "ld-linux-x86-64.so.2",
+        "--inhibit-cache",
+        "--library-path",
+        f"{old}:{old.parent}/usr/lib64",
+    ]
+    assert "version 2.28" in run(*started, old / "libc.so.6") and f"{old}/libc.so.6" in run(
+        *started, "--list", binary
+    )
+    assert run(*started, binary, "gpus", "--scrape-file", targets).count("busy") == 5
+    assert "language" in run(*started, binary, "report", "--demo", "--by", "group")
+
+
+def test_the_rpm_is_clean_and_runs_where_rpm_puts_it(tmp_path, lab_fleet):
+    conda_prefix("dist")
+    with building():
+        package = ROOT / run(ROOT / "scripts/package", "rpm").split()[-1]
+    assert " 0 errors" in run("rpmlint", "--rpmlintrc", ROOT / "deploy/gpusight.rpmlintrc", package)
+    assert "glibc >= 2.28" in run("rpm", "-qp", "--requires", package)
+    run("rpm", "--root", tmp_path, "-i", "--nodeps", "--noscripts", package)
+    assert run("rpm", "--root", tmp_path, "-V", "--nodeps", "gpusight") == ""
+    assert (tmp_path / "usr/lib/systemd/system/gpusight-hub.service").exists()
+    runs_the_main_job(tmp_path / "usr/bin/gpusight", lab_fleet(1))
 
 
 def test_the_unit_tests_pass_on_arm64():

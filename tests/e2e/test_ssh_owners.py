@@ -3,8 +3,11 @@
 import getpass
 import json
 import os
+import shutil
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 from support.base import MIB, eventually, gpusight, holds, needs_root, pick
@@ -178,3 +181,16 @@ def test_arguments_and_environment_never_leave_the_host(site, spawn, start_hub):
     ]
     eventually(lambda: "SLURM_JOB_ID=12" in wire.read_text())
     assert "hunter2" not in wire.read_text() and "=666" not in wire.read_text()
+
+
+@needs_root
+def test_a_rootless_container_is_named_by_its_monitor_and_is_its_starters(site, spawn, cleanup):
+    folder = Path(tempfile.mkdtemp())
+    cleanup(shutil.rmtree, folder)
+    folder.chmod(0o755)
+    conmon = shutil.copy("/bin/sh", folder / "conmon")
+    (folder / "script").write_text("sleep 60 & echo $!; wait")
+    words = ["--api-version", "-c", CONTAINER, "-n", "trainer"]
+    monitor = spawn(conmon, folder / "script", *words, user="nobody", stdout=subprocess.PIPE)
+    in_cgroups(site, {int(monitor.stdout.readline()): f"0::/user.slice/libpod-{CONTAINER}.scope"})
+    assert [pick(job, "scheduler", "name", "user") for job in listed(site)] == [("container", "trainer", "nobody")]

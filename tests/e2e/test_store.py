@@ -7,11 +7,12 @@ import random
 import resource
 import signal
 import sqlite3
+import subprocess
 import time
 
 import pytest
 
-from support.base import ROOT, eventually, gpusight
+from support.base import BINARY, ROOT, eventually, gpusight, needs_root
 from support.exporter import series
 
 INTERVAL = 0.3
@@ -116,3 +117,12 @@ def test_a_store_of_each_released_format_opens_whole(fixture, start_hub, tmp_pat
     closed = fixture.with_suffix("").with_suffix(".closed.json")
     for route, digest in json.loads(closed.read_text()).items() if closed.exists() else []:
         assert hashlib.sha256(hub.text(f"/api/v1/{route}").encode()).hexdigest() == digest, route
+
+
+@needs_root
+def test_it_starts_where_only_its_data_folder_can_be_written(spawn, tmp_path):
+    (tmp_path / "none.txt").write_text("# no targets\n")
+    script = f"mount --bind {tmp_path} /mnt; for d in /tmp /var/tmp; do mount -t tmpfs -o ro none $d; done; "
+    script += f"exec {BINARY} hub --listen 127.0.0.1:0 --scrape-file /mnt/none.txt --data /mnt/data"
+    hub = spawn("unshare", "-m", "sh", "-ec", script, cwd="/proc", stdout=subprocess.PIPE)
+    assert hub.stdout.readline().startswith(b"Watching")

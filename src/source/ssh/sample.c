@@ -95,6 +95,10 @@ static void read_variable(parser *p, span line) {
         return;
     if (span_drop_prefix(&line, "GENV_ENVIRONMENT_ID="))
         facts->genv_id = arena_text(p->kept, line);
+    else if (span_drop_prefix(&line, "-c="))
+        facts->watched_id = text_or(facts->watched_id, arena_text(p->kept, line));
+    else if (span_drop_prefix(&line, "-n="))
+        facts->watched_name = text_or(facts->watched_name, arena_text(p->kept, line));
     else if (span_drop_prefix(&line, "SLURM_JOB_ID=") && span_only(line, DIGITS))
         facts->slurm_job = arena_text(p->kept, line);
 }

@@ -354,6 +354,16 @@ read_environment() {
     done
 }
 
+# podman's monitor is told its container's id and name.
+read_monitor() {
+    flag=
+    for word in $(briefly tr '\000' '\012' <"/proc/$1/cmdline"); do
+        case $flag in -c | -n) say "variable $1 $flag=$word" ;; esac
+        flag=$word
+    done
+    name_user "$uid"
+}
+
 # read_process PID: sets $parent and $uid.
 read_process() {
     slurp "/proc/$1/stat" || return
@@ -367,6 +377,7 @@ read_process() {
     done <"/proc/$1/status"
     [ -n "$uid" ] || return
     say "process $1 $uid ${command:-?} ${stat%"$nl"}"
+    [ "$command" != conmon ] || read_monitor "$1"
     if [ "$command" = slurmstepd ] && slurp "/proc/$1/cmdline"; then
         job=${text#"slurmstepd: ["}
         job=${job%%.*}

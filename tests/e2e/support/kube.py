@@ -32,6 +32,14 @@ class Kube:
     def run(self, *command):
         return subprocess.run(command, env=self.env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
+    def apply(self, manifest):
+        subprocess.run(
+            ["kubectl", "apply", "-f", "-"], env=self.env, check=True, input=json.dumps(manifest).encode()
+        )
+
+    def read(self, *what):
+        return json.loads(self.run("kubectl", "get", "--ignore-not-found", "-o", "json", *what) or "{}")
+
     def lab(self, verb):
         self.run(LABS / "kube", verb, self.folder)
 
