@@ -63,7 +63,7 @@ def test_a_process_is_given_to_its_workload(driver, start_agent, start_hub, tmp_
         hub.items("workloads")[0],
         id=workload,
         started_at=1700000005,
-        host_memory_bytes=256 * os.sysconf("SC_PAGESIZE") * (1 + ("parent" in facts)),
+        host_memory_bytes=256 * os.sysconf("SC_PAGESIZE") * (1 + ((facts.get("parent") == 99))),
     )
     assert "hunter2" not in agent.text("/metrics")
 
