@@ -38,7 +38,7 @@ def registry(tmp_path, spawn):
 
 
 def test_two_commands_give_a_running_chart_that_knows_a_jobs_gpu(tmp_path, spawn, cleanup, registry):
-    vm, kube = Vm(tmp_path, spawn), Kube(tmp_path)
+    vm, kube = Vm(tmp_path, spawn), Kube(tmp_path, CONTROLLERS="1")
     cleanup(kube.lab, "down")
     cleanup(lambda: print(vm.run("journalctl -n 30 -u kubelet; tail /var/log/containers/*", check=False)))
     cleanup(lambda: print(kube.run("kubectl", "get", "pods,events")))
@@ -103,6 +103,8 @@ def test_two_commands_give_a_running_chart_that_knows_a_jobs_gpu(tmp_path, spawn
         lambda: items("report?by=workload&key=k8s:default:Job:first&busy_gpu_seconds.min=5"), 120
     )
     assert items("findings") == [] and [source for source in items("sources") if not source["up"]] == []
+
+    assert "DENIED" not in vm.run("journalctl -k")
 
     kube.run("kubectl", "delete", "job", "first")
     [old] = kube.read("pods", "-l", "app.kubernetes.io/component=hub")["items"]

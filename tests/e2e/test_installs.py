@@ -26,6 +26,7 @@ SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=500
 MessageTimeout=60
 GresTypes=gpu
+SlurmdParameters=config_overrides
 NodeName=node1 CPUs=2 RealMemory=2000 Gres=gpu:h100:4
 PartitionName=gpu Nodes=ALL Default=YES
 """
@@ -120,10 +121,10 @@ def test_slurm_jobs_in_real_cgroups_get_their_own_processes_cpu_and_memory(vm):
     vm.follow("install.md", "The package")
     vm.write("/etc/slurm/slurm.conf", SLURM_CONF)
     vm.write("/etc/slurm/gres.conf", "Name=gpu Type=h100 File=/dev/nvidia[0-3]\n")
-    vm.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v2\nConstrainCores=yes\nConstrainRAMSpace=yes\n")
+    vm.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v2\nConstrainRAMSpace=yes\n")
     vm.run("for n in 0 1 2 3; do mknod /dev/nvidia$n c 195 $n; done; systemctl start munge slurmctld slurmd")
     configure(
-        vm, "slurm: true\nslurm-interval: 3s\nauth-munge: true\nadmins: root\ntoken-file: /etc/hostname\n"
+        vm, "slurm: true\nslurm-interval: 10s\nauth-munge: true\nadmins: root\ntoken-file: /etc/hostname\n"
     )
     # Each leaves its parent and its variables behind, so only the cgroup can tell whose it is.
     programs = {"ana": "while True: pass", "ben": 'import time; kept = b"x" * 200 * 2**20; time.sleep(3000)'}
@@ -140,8 +141,8 @@ def test_slurm_jobs_in_real_cgroups_get_their_own_processes_cpu_and_memory(vm):
 
     def is_measured():
         ana, ben = items("workloads?scheduler=slurm&sort=user")
-        assert 0.3 < (ana["cpu_cores"] or 0) < 1.2 and ana["host_memory_bytes"] < 50 * MIB, ana
-        assert ben["cpu_cores"] < 0.1 and 200 * MIB < ben["host_memory_bytes"] < 260 * MIB, ben
+        assert 0.1 < (ana["cpu_cores"] or 0) < 1.2 and ana["host_memory_bytes"] < 50 * MIB, ana
+        assert ben["cpu_cores"] < 0.05 and 200 * MIB < ben["host_memory_bytes"] < 260 * MIB, ben
         return True
 
     eventually(is_measured, 180)

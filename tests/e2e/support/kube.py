@@ -14,13 +14,17 @@ CHART = ROOT / "deploy/helm/gpusight"
 
 
 class Kube:
-    def __init__(self, folder):
+    def __init__(self, folder, **variables):
         self.folder, self.config = folder / "lab", folder / "account"
-        self.env = os.environ | {
-            "PATH": f"{conda_prefix('kube')}/bin:{os.environ['PATH']}",
-            "KUBECONFIG": f"{self.folder}/kubeconfig",
-            "HOME": str(folder),
-        }
+        self.env = (
+            os.environ
+            | variables
+            | {
+                "PATH": f"{conda_prefix('kube')}/bin:{os.environ['PATH']}",
+                "KUBECONFIG": f"{self.folder}/kubeconfig",
+                "HOME": str(folder),
+            }
+        )
         self.lab("up")
         self.server = re.search(r"server: (\S+)", (self.folder / "kubeconfig").read_text())[1]
         self.tls = ssl.create_default_context(cafile=self.folder / "pki/ca.crt")

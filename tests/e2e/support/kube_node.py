@@ -45,7 +45,7 @@ def add_driver_to_containers(vm):
         dict(destination=path, source=path, type="bind", options=["rbind", "ro"])
         for path in (NVML, GPUS.rsplit("/", 1)[0])
     ]
-    spec["process"]["env"].append(f"STANDIN_NVML={GPUS}")
+    spec["process"]["env"] = [f"STANDIN_NVML={GPUS}"]
     vm.write("/etc/containerd/with-gpus.json", json.dumps(spec))
 
 

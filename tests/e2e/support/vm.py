@@ -48,7 +48,7 @@ class Vm:
                 "-accel",
                 "tcg",
                 "-smp",
-                2,
+                1,
                 "-m",
                 3072,
                 "-nodefaults",
@@ -130,11 +130,14 @@ class Vm:
 
     def place(self, pids_by_gpu):
         """Has the stand-in driver say that these real processes are on its four GPUs."""
+        # With no power or energy, figures that stand still are not taken for frozen.
         gpus = [
             h100(
                 index,
                 compute=[dict(pid=int(pid), mib=1000, sm=50) for pid in pids_by_gpu.get(index, [])],
                 utilization=90 * (index in pids_by_gpu),
+                power_mw=None,
+                fields=None,
             )
             for index in range(4)
         ]

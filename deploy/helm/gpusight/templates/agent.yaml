@@ -12,6 +12,10 @@ spec:
     metadata:
       labels: {{- include "gpusight.labels" . | nindent 8 }}
         app.kubernetes.io/component: agent
+      {{- if semverCompare "<1.30-0" .Capabilities.KubeVersion.Version }}
+      annotations:
+        container.apparmor.security.beta.kubernetes.io/agent: unconfined
+      {{- end }}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -47,6 +51,9 @@ spec:
             privileged: {{ .Values.agent.readKernelLog }}
             allowPrivilegeEscalation: {{ .Values.agent.readKernelLog }}
             readOnlyRootFilesystem: true
+            {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+            appArmorProfile: {type: Unconfined}  # a runtime's own profile hides the host's processes
+            {{- end }}
             capabilities: {drop: [ALL], add: [SYS_PTRACE, DAC_READ_SEARCH]}
           volumeMounts: [{name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}]
       volumes: [{name: host, hostPath: {path: /}}]
