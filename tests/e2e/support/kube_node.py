@@ -89,7 +89,7 @@ def join(vm, kube, spawn):
     vm.put(LABS / "device-plugin", "/usr/local/bin/device-plugin")
     vm.run(
         """set -e
-        modprobe br_netfilter; sysctl -q net.ipv4.ip_forward=1
+        modprobe -a br_netfilter nf_conntrack; sysctl -q net.ipv4.ip_forward=1
         mkdir -p /var/lib/kubelet/device-plugins /srv/volume
         systemctl start containerd; ctr -n k8s.io images import /opt/lab.tar
         systemd-run -u kubelet kubelet --kubeconfig /etc/kubeconfig --config /etc/kubelet.json \\
