@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
 
-from measure import Bench
+from measure import Bench, missed
 
 NAMES = ["agent", "scrape", "growth", "day", "ssh", "page"]
 
@@ -16,3 +16,5 @@ print(f"{'measure':<44}{'gpusight':>12}{'peer':>12}{'ratio':>8}{'must':>8}")
 for name in sys.argv[1:] or NAMES:
     with Bench() as bench:
         importlib.import_module(name).run(bench)
+if missed:
+    sys.exit("missed: " + "; ".join(missed))

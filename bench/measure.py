@@ -14,6 +14,9 @@ from support.base import LABS, free_port
 from support.hub import Hub
 
 
+missed: list[str] = []
+
+
 def family(pid: int) -> list[int]:
     children = [
         int(child)
@@ -37,6 +40,8 @@ def peak_mib(pid: int) -> float:
 
 
 def report(measure: str, ours: float, peer: float, must: float | None = None, note: str = "") -> None:
+    if must is not None and ours > must * peer:
+        missed.append(measure)
     verdict = "" if must is None else f"{must:>8.3f}  {'ok' if ours <= must * peer else 'MISS'}"
     print(f"{measure:<44}{ours:>12.3f}{peer:>12.3f}{ours / peer:>8.3f}{verdict}  {note}".rstrip(), flush=True)
 

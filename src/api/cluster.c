@@ -10,7 +10,7 @@ int answer_health(request *r) {
 
 int answer_metrics(request *r) {
     r->exchange->type = METRICS_TYPE;
-    r->hub->write_metrics(r->hub->context, r->out);
+    r->hub->write_metrics(r->hub->context, r->exchange);
     return 200;
 }
 

@@ -35,6 +35,7 @@ struct listing {
     long limit, offset;
     bool as_csv;
     item_screen *screen;
+    size_t plain_count; /* in place of `rows`, where each item's key is its place */
 };
 
 static bool find_column(const listing *l, span name, const column **found, error *err) {
@@ -178,13 +179,14 @@ static int write_page(listing *l, item_fetcher *fetch, void *context, const json
     const request *r = l->request;
     column_list shown = l->shown.count ? l->shown : l->columns;
     string_array names = columns_names(l->memory, shown);
-    size_t written = 0;
+    size_t written = 0, total = l->rows.count + l->plain_count;
     if ((l->sort || l->search) && l->rows.count)
         qsort_r(l->rows.items, l->rows.count, sizeof(row), compare_rows, l);
     l->as_csv ? spreadsheet_add_header(names, r->out) : buffer_add_text(r->out, "{\"items\":[");
-    for (size_t i = (size_t)l->offset; i < l->rows.count && written < (size_t)l->limit; i++) {
+    for (size_t i = (size_t)l->offset; i < total && written < (size_t)l->limit; i++) {
         AUTO_ARENA arena a = {0};
-        const void *item = screened(l, &a, fetch(context, &a, l->rows.items[i].key));
+        const void *item =
+            screened(l, &a, fetch(context, &a, l->plain_count ? (int64_t)i : l->rows.items[i].key));
         if (!item)
             break; /* the store has failed, and the request says so */
         AUTO_JSON json_t *object = columns_to_json(shown, item);
@@ -195,7 +197,7 @@ static int write_page(listing *l, item_fetcher *fetch, void *context, const json
         r->exchange->type = "text/csv; charset=utf-8";
         return 200;
     }
-    buffer_format(r->out, "],\"total\":%zu%s", l->rows.count, more ? "," : "");
+    buffer_format(r->out, "],\"total\":%zu%s", total, more ? "," : "");
     if (more)
         json_write(r->out, more, JSON_COMPACT | JSON_EMBED);
     return request_end_reply(r);
@@ -228,7 +230,10 @@ int listing_answer(request *r, column_list columns, item_list items, const json_
     listing *l = listing_open(r, columns, &err);
     if (!l)
         return request_refuse(r, &err);
-    for (size_t i = 0; i < items.count; i++)
+    /* With nothing to leave out or to put in order, only the page itself is looked at. */
+    if (!l->filters.count && !l->sort && !l->search && !l->mention && !l->counted && !l->screen)
+        l->plain_count = items.count;
+    for (size_t i = 0; i < items.count && !l->plain_count; i++)
         listing_offer(l, items.items[i], (int64_t)i);
     return listing_finish(l, item_at, &items, more);
 }

@@ -17,7 +17,7 @@
 typedef struct {
     /* The present picture; asked for only by a route that needs it. */
     const fleet *(*picture)(void *context);
-    void (*write_metrics)(void *context, buffer *out);
+    void (*write_metrics)(void *context, exchange *e);
     void *context;
     store *store; /* may be NULL */
     findings *findings;

@@ -242,8 +242,10 @@ int list_nodes(request *r) {
     const char *source = query_take(&r->parameters, "source");
     const fleet *f = request_picture(r);
     ARRAY(const fleet_node *) nodes = {0};
+    if (!source)
+        return listing_answer(r, node_columns(&r->memory), ITEMS(f->nodes), NULL);
     EACH(node, f->nodes) {
-        bool is_wanted = !source;
+        bool is_wanted = false;
         EACH(said, (*node)->sources)
             is_wanted = is_wanted || text_equal(said->source->name, source);
         if (is_wanted)

@@ -4,8 +4,14 @@ void metric_writer_free(metric_writer *w) {
     buffer_free(&w->labels);
 }
 
-void metric_family(metric_writer *w, const char *name, const char *type, const char *help) {
-    *w = (metric_writer){w->out, w->labels, name, type, help};
+static bool is_written(const metric_writer *w) {
+    return !w->only || w->only == w->families;
+}
+
+bool metric_family(metric_writer *w, const char *name, const char *type, const char *help) {
+    *w = (metric_writer){w->out,       w->labels,       name,    type,      help, w->goes_on,
+                         strlen(name), w->families + 1, w->only, w->goes_on};
+    return is_written(w);
 }
 
 static void add_escaped(buffer *out, const char *text, const char *special) {
@@ -52,11 +58,10 @@ static void announce(metric_writer *w) {
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         buffer_add_text(w->out, parts[i]);
     w->announced = true;
-    w->name_size = strlen(w->name);
 }
 
 void metric_labelled_sample(metric_writer *w, span labels, maybe value) {
-    if (!value.known)
+    if (!value.known || !is_written(w))
         return;
     if (!w->announced)
         announce(w);

@@ -13,13 +13,17 @@ typedef struct {
     const char *name, *type, *help;
     bool announced;
     size_t name_size;
+    size_t families; /* begun so far */
+    size_t only;     /* if not 0, the one family that is written, counted from 1 */
+    bool goes_on;    /* with that family, which an earlier writer has announced */
 } metric_writer;
 
 #define AUTO_WRITER AUTO(metric_writer_free)
 void metric_writer_free(metric_writer *w);
 
-/* A family with no samples leaves no trace. The text is borrowed until the next family. */
-void metric_family(metric_writer *w, const char *name, const char *type, const char *help);
+/* A family with no samples leaves no trace. The text is borrowed until the next family. False for one
+ * that is not written, whose samples need not be worked out. */
+bool metric_family(metric_writer *w, const char *name, const char *type, const char *help);
 /* A NULL or unknown value gives no label. */
 void metric_label(metric_writer *w, const char *name, const char *value);
 void metric_number_label(metric_writer *w, const char *name, maybe value);

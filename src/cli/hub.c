@@ -9,6 +9,8 @@ const option hub_options[] = {
     {"backfill", OPTION_DURATION, "TIME",
      "Also build this much history and ledger from --prometheus, and import Slurm's ended jobs"},
     {"shard", OPTION_TEXT, "I/N", "Read only this part of the nodes, as in 2/4"},
+    {"stable-shards", OPTION_SWITCH, NULL,
+     "Deal out the nodes so that a new shard moves only its own share; set it on every shard"},
     {"cluster", OPTION_TEXT, "NAME", "Say that the nodes belong to this cluster"},
     {"token-file", OPTION_PATH, "FILE", "Have everyone sign in; the token in this file is an admin's"},
     {"no-auth", OPTION_SWITCH, NULL, "Serve off loopback with no token"},

@@ -6,6 +6,9 @@
 #include "export/metrics_ledger.h"
 #include "export/metrics_workloads.h"
 
+#define NODES_A_PIECE 128
+#define WORKLOADS_A_PIECE 4096
+
 static void write_hub(metric_writer *w, const fleet *f) {
     metric_family(w, "gpusight_build_info", "gauge", "1, with this hub's version");
     metric_label(w, "version", GPUSIGHT_VERSION);
@@ -47,12 +50,12 @@ static void node_sample(metric_writer *w, const fleet_node *node, maybe value) {
 }
 
 static void write_nodes(metric_writer *w, arena *a, const fleet *f) {
-    metric_family(w, "gpusight_node_up", "gauge", "1 if a node has a fresh reading");
-    EACH(node, f->nodes)
-        node_sample(w, *node, known((*node)->status != NODE_DOWN));
-    metric_family(w, "gpusight_node_healthy", "gauge", "1 if nothing is known to be wrong with a node");
-    EACH(node, f->nodes)
-        node_sample(w, *node, known((*node)->healthy));
+    if (metric_family(w, "gpusight_node_up", "gauge", "1 if a node has a fresh reading"))
+        EACH(node, f->nodes)
+            node_sample(w, *node, known((*node)->status != NODE_DOWN));
+    if (metric_family(w, "gpusight_node_healthy", "gauge", "1 if nothing is known to be wrong with a node"))
+        EACH(node, f->nodes)
+            node_sample(w, *node, known((*node)->healthy));
     static const char *const sums[][2] = {
         {"gpusight_node_gpus", "A node's devices"},
         {"gpusight_node_gpus_allocated", "A node's devices that are held"},
@@ -62,28 +65,29 @@ static void write_nodes(metric_writer *w, arena *a, const fleet *f) {
         {"gpusight_node_utilization_ratio", "Mean utilization of a node's GPUs"},
         {"gpusight_node_power_watts", "Power drawn by a node's GPUs"}};
     for (size_t i = 0; i < COUNT_OF(sums); i++) {
-        metric_family(w, sums[i][0], "gauge", sums[i][1]);
+        if (metric_family(w, sums[i][0], "gauge", sums[i][1]))
+            EACH(node, f->nodes) {
+                const gpu_totals *t = &(*node)->totals;
+                node_sample(w, *node,
+                            (maybe[]){known((double)t->gpus), known((double)t->gpus_allocated),
+                                      t->memory_total_bytes, t->memory_allocated_bytes, t->memory_used_bytes,
+                                      t->utilization, t->power_watts}[i]);
+            }
+    }
+    if (metric_family(w, "gpusight_node_info", "gauge",
+                      "1, with a node's address, role, status and GPU mode"))
         EACH(node, f->nodes) {
-            const gpu_totals *t = &(*node)->totals;
-            node_sample(w, *node,
-                        (maybe[]){known((double)t->gpus), known((double)t->gpus_allocated),
-                                  t->memory_total_bytes, t->memory_allocated_bytes, t->memory_used_bytes,
-                                  t->utilization, t->power_watts}[i]);
+            metric_label(w, "address", (*node)->address);
+            metric_label(w, "role", (*node)->listing.role);
+            metric_label(w, "status", node_status_names[(*node)->status]);
+            metric_label(w, "gpu_mode", gpu_mode_names[(*node)->mode]);
+            node_sample(w, *node, known(1));
         }
-    }
-    metric_family(w, "gpusight_node_info", "gauge", "1, with a node's address, role, status and GPU mode");
-    EACH(node, f->nodes) {
-        metric_label(w, "address", (*node)->address);
-        metric_label(w, "role", (*node)->listing.role);
-        metric_label(w, "status", node_status_names[(*node)->status]);
-        metric_label(w, "gpu_mode", gpu_mode_names[(*node)->mode]);
-        node_sample(w, *node, known(1));
-    }
     for (host_field field = 0; field < HOST_FIELD_COUNT; field++) {
-        metric_family(w, arena_format(a, "gpusight_node_%s", host_fields[field].name), "gauge",
-                      host_fields[field].help);
-        EACH(node, f->nodes)
-            node_sample(w, *node, (*node)->host.value[field]);
+        if (metric_family(w, arena_format(a, "gpusight_node_%s", host_fields[field].name), "gauge",
+                          host_fields[field].help))
+            EACH(node, f->nodes)
+                node_sample(w, *node, (*node)->host.value[field]);
     }
 }
 
@@ -105,10 +109,10 @@ static void write_host_family(metric_writer *w, const host_family *family, const
 
 static void write_hosts(metric_writer *w, const fleet *f) {
     for (const host_family *family = host_families; family->name; family++) {
-        metric_family(w, family->name, family->counter ? "counter" : "gauge",
-                      "As the node's exporter gives it");
-        EACH(node, f->nodes)
-            write_host_family(w, family, *node);
+        if (metric_family(w, family->name, family->counter ? "counter" : "gauge",
+                          "As the node's exporter gives it"))
+            EACH(node, f->nodes)
+                write_host_family(w, family, *node);
     }
 }
 
@@ -160,24 +164,87 @@ static void write_findings(metric_writer *w, const findings *all) {
     }
 }
 
-void metrics_write(const metrics_input *hub, buffer *out) {
+static void write_whole(metric_writer *w, const metrics_input *hub) {
     const fleet *f = hub->fleet;
-    AUTO_WRITER metric_writer w = {out};
-    AUTO_ARENA arena a = {0};
-    write_hub(&w, f);
-    write_sources(&w, f);
-    write_nodes(&w, &a, f);
-    write_hosts(&w, f);
-    metrics_write_workloads(&w, f);
-    remote_writer_write_metrics(hub->writer, &w);
-    write_held_by(&w, "gpusight_user_gpus", "user", f->users);
-    write_held_by(&w, "gpusight_group_gpus", "group", f->groups);
-    write_quotas(&w, f);
-    metrics_write_ledger(&w, hub->ledger, hub->store);
-    write_findings(&w, hub->findings);
-    metrics_write_gpus(&w, f);
-    metrics_write_genv(&w, f);
+    write_hub(w, f);
+    write_sources(w, f);
+    remote_writer_write_metrics(hub->writer, w);
+    write_held_by(w, "gpusight_user_gpus", "user", f->users);
+    write_held_by(w, "gpusight_group_gpus", "group", f->groups);
+    write_quotas(w, f);
+    metrics_write_ledger(w, hub->ledger, hub->store);
+    write_findings(w, hub->findings);
     EACH(source, f->sources)
         if (source_is_fresh(*source, f->now))
-            buffer_add_text(out, (*source)->reading->metrics);
+            buffer_add_text(w->out, (*source)->reading->metrics);
+}
+
+static void write_of_nodes(metric_writer *w, const fleet *some, bool is_relayed) {
+    AUTO_ARENA arena a = {0};
+    write_nodes(w, &a, some);
+    write_hosts(w, some);
+    metrics_write_gpus(w, some, is_relayed);
+    metrics_write_genv(w, some);
+}
+
+static bool relays(const fleet *f) {
+    EACH(source, f->sources)
+        if ((*source)->offers & OFFERS_PAST)
+            return true;
+    return false;
+}
+
+void metrics_write(const metrics_input *hub, buffer *out) {
+    AUTO_WRITER metric_writer w = {out};
+    write_whole(&w, hub);
+    metrics_write_workloads(&w, hub->fleet, 0, 1);
+    write_of_nodes(&w, hub->fleet, relays(hub->fleet));
+}
+
+/* Nodes are in order of name, so a name keeps the place while they come and go. False after the last. */
+static bool write_next_nodes(metric_writer *w, const fleet *f, metrics_place *place) {
+    fleet some = *f;
+    size_t first = 0;
+    for (size_t end = place->last_node.size ? f->nodes.count : 0; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (text_compare(f->nodes.items[middle]->name, place->last_node.data) <= 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    some.nodes.items = first ? f->nodes.items + first : f->nodes.items;
+    some.nodes.count = f->nodes.count - first < NODES_A_PIECE ? f->nodes.count - first : NODES_A_PIECE;
+    write_of_nodes(w, &some, place->is_relayed);
+    bool has_more = first + some.nodes.count < f->nodes.count;
+    buffer_truncate(&place->last_node, 0);
+    buffer_add_text(&place->last_node, has_more ? some.nodes.items[some.nodes.count - 1]->name : NULL);
+    return has_more;
+}
+
+bool metrics_write_next(const metrics_input *hub, metrics_place *place, buffer *out) {
+    const fleet *f = hub->fleet;
+    AUTO_WRITER metric_writer w = {out, .only = place->family, place->is_announced};
+    if (!place->family && f->nodes.count <= NODES_A_PIECE) {
+        metrics_write(hub, out);
+        return false;
+    }
+    if (!place->family) {
+        write_whole(&w, hub);
+        *place =
+            (metrics_place){1, .parts = f->workloads.count / WORKLOADS_A_PIECE + 1, .is_relayed = relays(f)};
+        return true;
+    }
+    size_t size_before = out->size;
+    if (!place->is_at_nodes)
+        metrics_write_workloads(&w, f, place->part, place->parts);
+    if (place->is_at_nodes ? write_next_nodes(&w, f, place) : ++place->part < place->parts) {
+        place->is_announced |= out->size > size_before;
+        return true;
+    }
+    bool was_last = place->family++ == w.families, goes_on = !was_last || !place->is_at_nodes;
+    place->is_announced = false;
+    place->part = 0;
+    place->family = was_last ? 1 : place->family;
+    place->is_at_nodes |= was_last;
+    return goes_on;
 }

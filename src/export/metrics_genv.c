@@ -187,8 +187,8 @@ void metrics_write_genv(metric_writer *w, const fleet *f) {
                 break;
             }
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        metric_family(w, families[i].name, "gauge", families[i].help);
-        EACH(host, hosts)
-            families[i].write(w, host, &families[i]);
+        if (metric_family(w, families[i].name, "gauge", families[i].help))
+            EACH(host, hosts)
+                families[i].write(w, host, &families[i]);
     }
 }

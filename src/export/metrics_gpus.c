@@ -30,101 +30,124 @@ static void label_holder(metric_writer *w, const fleet_gpu *g) {
 }
 
 typedef struct {
-    const fleet_gpu *gpu;
-    span own_labels, dcgm_labels;
-} labelled_gpu;
+    metric_writer *writer;
+    ARRAY(const fleet_gpu *) gpus;
+    bool is_relayed;
+    arena memory;
+    span *own_labels, *dcgm_labels; /* each GPU's, made when they are first needed */
+} gpu_page;
 
-static span take_labels(metric_writer *w, arena *a) {
-    span all = {arena_copy(a, buffer_span(&w->labels)), w->labels.size};
-    buffer_truncate(&w->labels, 0);
+static span take_labels(gpu_page *p) {
+    span all = {arena_copy(&p->memory, buffer_span(&p->writer->labels)), p->writer->labels.size};
+    buffer_truncate(&p->writer->labels, 0);
     return all;
 }
 
-static labelled_gpu label(metric_writer *w, arena *a, const fleet_gpu *g, bool is_relayed) {
-    label_identity(w, g, is_relayed);
-    metric_label(w, "vendor", g->gpu->vendor);
-    span own = take_labels(w, a);
-    label_identity(w, g, is_relayed);
+static span own_labels(gpu_page *p, size_t i) {
+    if (p->own_labels[i].size)
+        return p->own_labels[i];
+    label_identity(p->writer, p->gpus.items[i], p->is_relayed);
+    metric_label(p->writer, "vendor", p->gpus.items[i]->gpu->vendor);
+    return p->own_labels[i] = take_labels(p);
+}
+
+static span dcgm_labels(gpu_page *p, size_t i) {
+    metric_writer *w = p->writer;
+    const fleet_gpu *g = p->gpus.items[i];
+    if (p->dcgm_labels[i].size)
+        return p->dcgm_labels[i];
+    label_identity(w, g, p->is_relayed);
     metric_label(w, "pci_bus_id", g->gpu->pci_bus_id);
     metric_label(w, "device", g->gpu->device_file);
     metric_label(w, "modelName", g->gpu->model);
     metric_label(w, "DCGM_FI_DRIVER_VERSION", g->gpu->driver_version);
     label_holder(w, g);
-    return (labelled_gpu){g, own, take_labels(w, a)};
+    return p->dcgm_labels[i] = take_labels(p);
 }
 
-static void write_as_dcgm(metric_writer *w, gpu_field field, const labelled_gpu gpus[], size_t count) {
+static void write_as_dcgm(gpu_page *p, gpu_field field) {
     const field_info *info = &gpu_fields[field];
-    metric_family(w, info->dcgm.name, info->counter ? "counter" : "gauge", info->help);
-    for (size_t i = 0; i < count; i++) {
-        const fleet_gpu *g = gpus[i].gpu;
+    if (!metric_family(p->writer, info->dcgm.name, info->counter ? "counter" : "gauge", info->help))
+        return;
+    for (size_t i = 0; i < p->gpus.count; i++) {
+        const fleet_gpu *g = p->gpus.items[i];
         maybe value = gpu_get(&g->gpu->values, field);
         value.value /= info->dcgm.scale;
         /* A slice's utilization is its engine activity, which has its own series. */
-        if (g->fresh && !gpu_is_amd(g->gpu) && !(field == GPU_UTILIZATION && g->gpu->instance_id.known))
-            metric_labelled_sample(w, gpus[i].dcgm_labels, value);
+        if (value.known && g->fresh && !gpu_is_amd(g->gpu) &&
+            !(field == GPU_UTILIZATION && g->gpu->instance_id.known))
+            metric_labelled_sample(p->writer, dcgm_labels(p, i), value);
     }
 }
 
-static void write_neutral(metric_writer *w, arena *a, gpu_field field, const labelled_gpu gpus[],
-                          size_t count) {
+static void write_neutral(gpu_page *p, gpu_field field) {
     const field_info *info = &gpu_fields[field];
-    metric_family(w, gpu_field_own_metric(a, field), info->counter ? "counter" : "gauge", info->help);
-    for (size_t i = 0; i < count; i++) {
-        const fleet_gpu *g = gpus[i].gpu;
+    if (!metric_family(p->writer, gpu_field_own_metric(&p->memory, field),
+                       info->counter ? "counter" : "gauge", info->help))
+        return;
+    for (size_t i = 0; i < p->gpus.count; i++) {
+        const fleet_gpu *g = p->gpus.items[i];
+        maybe value = gpu_get(&g->gpu->values, field);
         /* A card's power and the like stand on its first slice alone, so that they can be summed. */
         bool is_repeat = info->sums && !info->per_slice && field != GPU_XID_COUNT && i > 0 &&
-                         g->gpu->instance_id.known && text_equal(g->gpu->uuid, gpus[i - 1].gpu->gpu->uuid);
-        if (g->fresh && !is_repeat)
-            metric_labelled_sample(w, gpus[i].own_labels, gpu_get(&g->gpu->values, field));
+                         g->gpu->instance_id.known &&
+                         text_equal(g->gpu->uuid, p->gpus.items[i - 1]->gpu->uuid);
+        if (value.known && g->fresh && !is_repeat)
+            metric_labelled_sample(p->writer, own_labels(p, i), value);
     }
 }
 
-void metrics_write_gpus(metric_writer *w, const fleet *f) {
-    AUTO_ARENA arena a = {0};
-    ARRAY(labelled_gpu) gpus = {0};
-    bool is_relayed = false;
-    EACH(source, f->sources)
-        is_relayed |= (*source)->offers & OFFERS_PAST;
-    EACH(g, f->gpus)
-        ARRAY_ADD(&a, gpus, label(w, &a, *g, is_relayed));
+/* Starts a sample of that GPU. */
+static void label(gpu_page *p, const fleet_gpu *const *g) {
+    buffer_add(&p->writer->labels, own_labels(p, (size_t)(g - p->gpus.items)));
+}
+
+void metrics_write_gpus(metric_writer *w, const fleet *f, bool is_relayed) {
+    gpu_page page = {w, .is_relayed = is_relayed};
+    EACH(node, f->nodes)
+        EACH(unit, (*node)->units)
+            if ((*unit)->gpu->uuid)
+                ARRAY_ADD(&page.memory, page.gpus, *unit);
+    page.own_labels = arena_alloc(&page.memory, page.gpus.count * sizeof(span));
+    page.dcgm_labels = arena_alloc(&page.memory, page.gpus.count * sizeof(span));
     for (gpu_field field = 0; field < GPU_FIELD_COUNT; field++) {
         if (gpu_fields[field].dcgm.name)
-            write_as_dcgm(w, field, gpus.items, gpus.count);
-        write_neutral(w, &a, field, gpus.items, gpus.count);
+            write_as_dcgm(&page, field);
+        write_neutral(&page, field);
     }
 
-    metric_family(w, "gpusight_gpu_info", "gauge", "1, with a GPU's or slice's names");
-    EACH(g, gpus) {
-        buffer_add(&w->labels, g->own_labels);
-        metric_label(w, "model_name", g->gpu->gpu->model);
-        metric_label(w, "pci_bus_id", g->gpu->gpu->pci_bus_id);
-        metric_label(w, "driver_version", g->gpu->gpu->driver_version);
-        metric_sample(w, known(1));
-    }
-
-    metric_family(w, "gpusight_gpu_up", "gauge", "1 if the driver answers for it");
-    EACH(g, gpus) {
-        buffer_add(&w->labels, g->own_labels);
-        metric_label(w, "cause", g->gpu->gpu->lost ? "lost" : g->gpu->fresh ? NULL : "unread");
-        metric_sample(w, known(g->gpu->fresh && !g->gpu->gpu->lost));
-    }
-    metric_family(w, "gpusight_gpu_state", "gauge", "1 for the state that a GPU or slice is in");
-    EACH(g, gpus) {
-        buffer_add(&w->labels, g->own_labels);
-        metric_label(w, "state", gpu_state_names[g->gpu->state]);
-        metric_sample(w, known(1));
-    }
-    metric_family(w, "gpusight_gpu_held_ratio", "gauge", "The part of a device that a workload holds");
-    EACH(g, gpus)
-        EACH(held, g->gpu->holds) {
-            buffer_add(&w->labels, g->own_labels);
-            metric_label(w, "workload", held->workload->id);
-            metric_label(w, "workload_name", held->workload->name);
-            metric_label(w, "scheduler", scheduler_names[held->workload->scheduler]);
-            metric_label(w, "type", held->workload->type);
-            metric_label(w, "user", held->workload->user);
-            metric_label(w, "group", held->workload->group);
-            metric_sample(w, known(held->share));
+    if (metric_family(w, "gpusight_gpu_info", "gauge", "1, with a GPU's or slice's names"))
+        EACH(g, page.gpus) {
+            label(&page, g);
+            metric_label(w, "model_name", (*g)->gpu->model);
+            metric_label(w, "pci_bus_id", (*g)->gpu->pci_bus_id);
+            metric_label(w, "driver_version", (*g)->gpu->driver_version);
+            metric_sample(w, known(1));
         }
+
+    if (metric_family(w, "gpusight_gpu_up", "gauge", "1 if the driver answers for it"))
+        EACH(g, page.gpus) {
+            label(&page, g);
+            metric_label(w, "cause", (*g)->gpu->lost ? "lost" : (*g)->fresh ? NULL : "unread");
+            metric_sample(w, known((*g)->fresh && !(*g)->gpu->lost));
+        }
+    if (metric_family(w, "gpusight_gpu_state", "gauge", "1 for the state that a GPU or slice is in"))
+        EACH(g, page.gpus) {
+            label(&page, g);
+            metric_label(w, "state", gpu_state_names[(*g)->state]);
+            metric_sample(w, known(1));
+        }
+    if (metric_family(w, "gpusight_gpu_held_ratio", "gauge", "The part of a device that a workload holds"))
+        EACH(g, page.gpus)
+            EACH(held, (*g)->holds) {
+                label(&page, g);
+                metric_label(w, "workload", held->workload->id);
+                metric_label(w, "workload_name", held->workload->name);
+                metric_label(w, "scheduler", scheduler_names[held->workload->scheduler]);
+                metric_label(w, "type", held->workload->type);
+                metric_label(w, "user", held->workload->user);
+                metric_label(w, "group", held->workload->group);
+                metric_sample(w, known(held->share));
+            }
+    arena_free(&page.memory);
 }

@@ -4,4 +4,4 @@
 #include "base/metric_writer.h"
 #include "fleet/fleet.h"
 
-void metrics_write_gpus(metric_writer *w, const fleet *f);
+void metrics_write_gpus(metric_writer *w, const fleet *f, bool is_relayed);

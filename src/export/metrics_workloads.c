@@ -7,7 +7,7 @@
 
 typedef ARRAY(const fleet_workload *) workload_list;
 
-static void write_holdings(metric_writer *w, const fleet *f) {
+static void write_holdings(metric_writer *w, workload_list own) {
     static const struct {
         const char *name, *help;
         size_t offset;
@@ -23,35 +23,35 @@ static void write_holdings(metric_writer *w, const fleet *f) {
                     {"gpusight_workload_host_memory_bytes", "Host memory that a workload uses",
                      offsetof(fleet_workload, host_memory_bytes)}};
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        metric_family(w, families[i].name, "gauge", families[i].help);
-        EACH(each, f->workloads) {
-            const fleet_workload *workload = *each;
-            metric_label(w, "workload", workload->id);
-            metric_label(w, "scheduler", scheduler_names[workload->scheduler]);
-            metric_label(w, "name", workload->name);
-            metric_label(w, "user", workload->user);
-            metric_label(w, "group", workload->group);
-            metric_sample(w, workload->gpus.count
-                                 ? *(const maybe *)((const char *)workload + families[i].offset)
-                                 : UNKNOWN);
-        }
+        if (metric_family(w, families[i].name, "gauge", families[i].help))
+            EACH(each, own) {
+                const fleet_workload *workload = *each;
+                metric_label(w, "workload", workload->id);
+                metric_label(w, "scheduler", scheduler_names[workload->scheduler]);
+                metric_label(w, "name", workload->name);
+                metric_label(w, "user", workload->user);
+                metric_label(w, "group", workload->group);
+                metric_sample(w, workload->gpus.count
+                                     ? *(const maybe *)((const char *)workload + families[i].offset)
+                                     : UNKNOWN);
+            }
     }
 }
 
 static void write_info(metric_writer *w, workload_list listed) {
-    metric_family(w, "gpusight_workload_info", "gauge",
-                  "1 for each workload that runs, waits or has just ended");
-    EACH(each, listed) {
-        const fleet_workload *workload = *each;
-        const char *const labels[][2] = {
-            {"workload", workload->id},        {"name", workload->name},
-            {"type", workload->type},          {"user", workload->user},
-            {"group", workload->group},        {"state", workload_state_names[workload->shown_state]},
-            {"namespace", workload->namespace}};
-        for (size_t i = 0; i < COUNT_OF(labels); i++)
-            metric_label(w, labels[i][0], labels[i][1]);
-        metric_sample(w, known(1));
-    }
+    if (metric_family(w, "gpusight_workload_info", "gauge",
+                      "1 for each workload that runs, waits or has just ended"))
+        EACH(each, listed) {
+            const fleet_workload *workload = *each;
+            const char *const labels[][2] = {
+                {"workload", workload->id},        {"name", workload->name},
+                {"type", workload->type},          {"user", workload->user},
+                {"group", workload->group},        {"state", workload_state_names[workload->shown_state]},
+                {"namespace", workload->namespace}};
+            for (size_t i = 0; i < COUNT_OF(labels); i++)
+                metric_label(w, labels[i][0], labels[i][1]);
+            metric_sample(w, known(1));
+        }
 }
 
 static void write_facts(metric_writer *w, workload_list listed) {
@@ -68,11 +68,11 @@ static void write_facts(metric_writer *w, workload_list listed) {
         {"gpusight_workload_mean_utilization_ratio", "Mean utilization over a workload's whole run",
          offsetof(fleet_workload, stats.mean_utilization)}};
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        metric_family(w, families[i].name, "gauge", families[i].help);
-        EACH(workload, listed) {
-            metric_label(w, "workload", (*workload)->id);
-            metric_sample(w, *(const maybe *)((const char *)*workload + families[i].offset));
-        }
+        if (metric_family(w, families[i].name, "gauge", families[i].help))
+            EACH(workload, listed) {
+                metric_label(w, "workload", (*workload)->id);
+                metric_sample(w, *(const maybe *)((const char *)*workload + families[i].offset));
+            }
     }
 }
 
@@ -102,17 +102,20 @@ static void sum_instances(arena *a, const fleet_workload *workload, instance_lis
     }
 }
 
-static void write_instances(metric_writer *w, arena *a, const fleet *f) {
+static void write_instances(metric_writer *w, arena *a, workload_list own) {
     static const char *const families[][2] = {
         {"gpusight_instance_utilization_ratio",
          "Mean utilization of a pod's GPUs, or of a job's on one node"},
         {"gpusight_instance_memory_used_bytes", "GPU memory that an instance uses"},
         {"gpusight_instance_memory_total_bytes", "The memory of an instance's GPUs"}};
     instance_list all = {0};
-    EACH(workload, f->workloads)
-        sum_instances(a, *workload, &all);
+
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        metric_family(w, families[i][0], "gauge", families[i][1]);
+        if (!metric_family(w, families[i][0], "gauge", families[i][1]))
+            continue;
+        if (!all.count)
+            EACH(workload, own)
+                sum_instances(a, *workload, &all);
         EACH(sums, all) {
             metric_label(w, "workload", (*sums)->workload);
             metric_label(w, "instance_name", (*sums)->name);
@@ -122,22 +125,25 @@ static void write_instances(metric_writer *w, arena *a, const fleet *f) {
     }
 }
 
-void metrics_write_workloads(metric_writer *w, const fleet *f) {
+void metrics_write_workloads(metric_writer *w, const fleet *f, size_t part, size_t parts) {
     AUTO_ARENA arena a = {0};
-    workload_list listed = {0};
+    workload_list own = {0}, listed = {0};
     size_t waiting = 0, left_out = 0;
     EACH(each, f->workloads) {
-        bool waits = (*each)->state == WORKLOAD_PENDING && maybe_above((*each)->gpus_requested, 0);
-        if (waits && ++waiting > MOST_WAITING_LISTED)
-            left_out++;
-        else if (waits || (*each)->stats.most_gpus.value > 0)
+        bool waits = (*each)->state == WORKLOAD_PENDING && maybe_above((*each)->gpus_requested, 0),
+             is_left_out = waits && ++waiting > MOST_WAITING_LISTED;
+        left_out += is_left_out;
+        if (parts > 1 && map_hash(span_of((*each)->id), 0) % parts != part)
+            continue;
+        ARRAY_ADD(&a, own, *each);
+        if (!is_left_out && (waits || (*each)->stats.most_gpus.value > 0))
             ARRAY_ADD(&a, listed, *each);
     }
-    write_holdings(w, f);
+    write_holdings(w, own);
     write_info(w, listed);
     write_facts(w, listed);
     metric_family(w, "gpusight_workloads_unlisted", "gauge",
                   "Waiting jobs past the first 1,000, which have no series");
-    metric_sample(w, known((double)left_out));
-    write_instances(w, &a, f);
+    metric_sample(w, (maybe){(double)left_out, part == 0});
+    write_instances(w, &a, own);
 }

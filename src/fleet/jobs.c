@@ -17,14 +17,15 @@ static void name_part(workload_index *r, const char *name, allocation part) {
 
 static void add_placements(workload_index *r, fleet_workload *w) {
     fleet *f = r->fleet;
+    AUTO_MAP map listed = {0};
     EACH(p, w->job->placements) {
         fleet_node *node = fleet_find_node(f, p->node);
         const char *name = node ? node->name : p->node;
-        bool repeated = !name;
-        for (size_t i = w->nodes.count; p->name && !repeated && i-- > 0;)
-            repeated = text_equal(w->nodes.items[i], name);
-        if (!repeated && (p->holds || w->state > WORKLOAD_RUNNING))
+        if (name && !map_get(&listed, span_of(name)) && (p->holds || w->state > WORKLOAD_RUNNING)) {
             ARRAY_ADD(&f->workload_memory, w->nodes, name);
+            if (p->name && w->job->placements.count > 1)
+                map_put(&listed, span_of(name), name);
+        }
         if (p->name && p->node) {
             name_part(r, arena_format(&f->memory, "%s/%s", w->namespace, p->name), (allocation){w, p});
             name_part(r, p->pod_uid, (allocation){w, p});

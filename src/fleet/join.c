@@ -20,6 +20,8 @@ typedef struct {
     arena scratch;
     map by_uuid;                /* to a fleet_gpu */
     map by_name, by_short_name; /* in small letters, to a node_list */
+    map by_address;             /* of each node's first source, to a node_list */
+    size_t nodes_by_address;
     recall recall;
     clone_finder clones;
 } joiner;
@@ -194,15 +196,13 @@ static void merge_device(joiner *j, fleet_node *node, const gpu *reported, const
 }
 
 /* For a host's figures that come with no name at all. With two nodes at the address, it is a proxy's. */
-static fleet_node *find_only_node_at(const joiner *j, const char *where) {
-    fleet_node *found = NULL;
-    EACH(node, j->fleet->nodes)
-        if (text_equal((*node)->sources.items[0].source->address, where)) {
-            if (found)
-                return NULL;
-            found = *node;
-        }
-    return found;
+static fleet_node *find_only_node_at(joiner *j, const char *where) {
+    for (; j->nodes_by_address < j->fleet->nodes.count; j->nodes_by_address++) {
+        fleet_node *node = j->fleet->nodes.items[j->nodes_by_address];
+        index_name(j, &j->by_address, span_of(node->sources.items[0].source->address), node);
+    }
+    const node_list *found = namesakes(j, &j->by_address, span_of(where));
+    return found->count == 1 ? found->items[0] : NULL;
 }
 
 static void join_report(joiner *j, node_source t) {
@@ -341,6 +341,7 @@ void fleet_join(fleet *f) {
     recall_free(&j.recall);
     map_free(&j.clones.hosts_by_uuid);
     map_free(&j.by_name);
+    map_free(&j.by_address);
     map_free(&j.by_uuid);
     map_free(&j.by_short_name);
     arena_free(&j.scratch);

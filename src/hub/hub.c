@@ -49,14 +49,46 @@ static const fleet *picture(void *context) {
     return hub_picture(context);
 }
 
-static void write_metrics(void *context, buffer *out) {
-    hub *h = context;
-    metrics_write(
-        &(metrics_input){hub_picture(h), &h->engine.ledger, &h->engine.findings, h->view.store, h->writer},
-        out);
+static metrics_input metrics_of(hub *h) {
+    return (metrics_input){hub_picture(h), &h->engine.ledger, &h->engine.findings, h->view.store, h->writer};
+}
+
+static void write_own_metrics(hub *h, buffer *out) {
     AUTO_WRITER metric_writer w = {out};
     if (h->write_more_metrics)
         h->write_more_metrics(h->engine.context, &w);
+}
+
+void hub_write_metrics(void *context, buffer *out) {
+    metrics_input input = metrics_of(context);
+    write_own_metrics(context, out);
+    metrics_write(&input, out);
+}
+
+typedef struct {
+    hub *hub;
+    metrics_place place;
+} metrics_reader;
+
+static bool add_metrics(void *context, buffer *out) {
+    metrics_reader *reader = context;
+    metrics_input input = metrics_of(reader->hub);
+    return metrics_write_next(&input, &reader->place, out);
+}
+
+static void end_metrics(void *context) {
+    buffer_free(&((metrics_reader *)context)->place.last_node);
+    free(context);
+}
+
+static void write_metrics(void *context, exchange *e) {
+    metrics_reader *reader = memory_new(sizeof *reader);
+    reader->hub = context;
+    write_own_metrics(context, &e->body);
+    if (add_metrics(reader, &e->body))
+        e->rest = (body_source){add_metrics, end_metrics, reader};
+    else
+        end_metrics(reader);
 }
 
 static void note_change(void *context) {
@@ -106,7 +138,8 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
     long shard = 0, shards = 0;
     span count = span_of(settings_text(s, "shard")), own;
     if (span_next(&count, '/', &own) &&
-        !(span_integer(own, &shard) && span_integer(count, &shards) && shard >= 1 && shard <= shards))
+        !(span_integer(own, &shard) && span_integer(count, &shards) && shard >= 1 && shard <= shards &&
+          (shards <= MAX_NODES || !settings_on(s, "stable-shards"))))
         return error_set(err, "--shard: '%s' is not a shard; write 2/4 for the second of four",
                          settings_text(s, "shard"));
     loop_open(&h->loop);
@@ -115,7 +148,7 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
     h->collector =
         collector_new(h->loop.events,
                       (collector_config){source_types, s, mode == HUB_ONCE ? ONCE_SECONDS : interval_seconds,
-                                         mode == HUB_LOGGING, shard, shards},
+                                         mode == HUB_LOGGING, shard, shards, settings_on(s, "stable-shards")},
                       err);
     return h->collector;
 }

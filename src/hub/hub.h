@@ -38,6 +38,8 @@ void hub_close(hub *h);
 /* Borrowed until the loop runs again. */
 const fleet *hub_picture(hub *h);
 void hub_tick(hub *h);
+/* All of /metrics at once; `context` is the hub. */
+void hub_write_metrics(void *context, buffer *out);
 /* Runs until each source has answered or failed. False if it was interrupted. */
 bool hub_try_each_source(hub *h, error *err);
 /* NULL with no --config. */

@@ -78,6 +78,8 @@ typedef struct {
     arena memory;
 } finding;
 
+typedef ARRAY(finding *) finding_list;
+
 /* Acknowledged, silenced or under maintenance: it asks for nobody's attention. */
 bool finding_is_answered(const finding *f);
 /* Never NULL. The caller frees it. */

@@ -10,6 +10,8 @@ exchange exchange_new(const char *method, span target) {
 
 void exchange_free(exchange *e) {
     buffer_free(&e->body);
+    if (e->rest.end)
+        e->rest.end(e->rest.context);
     buffer_free(&e->cache_key);
     arena_free(&e->memory);
 }

@@ -12,6 +12,13 @@ typedef struct {
 
 typedef ARRAY(http_header) header_list;
 
+/* The rest of a body that is too large to hold. Both run on the loop. */
+typedef struct {
+    bool (*add_piece)(void *context, buffer *out); /* false with the last */
+    void (*end)(void *context);
+    void *context;
+} body_source;
+
 typedef struct {
     const char *method; /* a HEAD comes as a GET */
     span path, query;   /* both are still encoded */
@@ -26,6 +33,7 @@ typedef struct {
 
     const char *type; /* of the body; JSON unless set */
     buffer body;
+    body_source rest;            /* zeroed if there is none */
     const char *allowed_methods; /* for a 405, if not GET and HEAD */
     header_list reply_headers;
     double delay_seconds; /* before it is sent */

@@ -110,7 +110,7 @@ static void keep_answer(open_request *r) {
         reply = NULL;
     }
     if (!reply) {
-        bool shares = r->status == 200 && e->body.size >= WORTH_SHARING_BYTES;
+        bool shares = r->status == 200 && e->body.size >= WORTH_SHARING_BYTES && !e->rest.add_piece;
         reply = reply_cache_add(&d->replies, shares ? buffer_text(&e->cache_key) : "", e->type, e->body);
         e->body = (buffer){0};
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "base/textfile.h"
 #include "net/http_plain.h"
 
 #define MOST_DECLINES 5
@@ -15,7 +16,8 @@ struct http_poller {
     void *context;
     http_request *request; /* at most one of these two is set */
     http_plain *plain;
-    int declines; /* in a row */
+    int declines;        /* in a row */
+    uint64_t token_seen; /* the fingerprint of its file, when `plain` was given the token */
 };
 
 static bool on_body(void *context, span piece) {
@@ -43,18 +45,31 @@ static void on_declined(void *context) {
 static bool may_be_plain(const http_endpoint *e) {
     span url = span_of(e->url);
     return span_drop_prefix(&url, "http://") && span_only(url, LETTERS DIGITS ":/-._~?=&%[]") && !e->proxy &&
-           !e->socket_path && !e->username && !e->token && !e->token_file;
+           !e->socket_path && !e->username && !e->token_type;
+}
+
+static uint64_t token_fingerprint(const http_poller *p) {
+    const char *path = p->endpoint->token_file;
+    return path ? textfile_fingerprint((string_array){&path, 1}) : 0;
 }
 
 static void take_short_cut(http_poller *p, const http_result *result) {
     AUTO_ARENA arena a = {0};
     span path = span_of(p->endpoint->url + strlen("http://")), host;
     span_next(&path, '/', &host);
+    AUTO_BUFFER buffer token = {0};
+    p->token_seen = token_fingerprint(p);
+    buffer_add_text(&token, p->endpoint->token);
+    if ((!token.size && p->endpoint->token_file &&
+         !textfile_read_secret(p->endpoint->token_file, &token, &(error){0})) ||
+        strpbrk(buffer_text(&token), "\r\n"))
+        return;
     const char *request =
         arena_format(&a,
                      "GET /%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: gpusight/" GPUSIGHT_VERSION
-                     "\r\nAccept: */*\r\nAccept-Encoding: gzip\r\n\r\n",
-                     path.at, arena_copy(&a, host));
+                     "\r\nAccept: */*\r\nAccept-Encoding: gzip\r\n%s\r\n",
+                     path.at, arena_copy(&a, host),
+                     token.size ? arena_format(&a, "Authorization: Bearer %s\r\n", token.data) : "");
     p->plain = http_plain_new(http_client_loop(p->client), result->ip, result->port, request, &relay,
                               on_declined, p);
     if (p->plain) {
@@ -83,6 +98,8 @@ http_poller *http_poller_new(http_client *client, const http_endpoint *endpoint,
 }
 
 bool http_poller_send(http_poller *p, error *err) {
+    if (p->plain && token_fingerprint(p) != p->token_seen)
+        leave_short_cut(p);
     if (p->plain) {
         http_plain_send(p->plain, p->timeout_seconds);
         return true;

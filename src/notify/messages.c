@@ -3,6 +3,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "base/map.h"
 #include "base/text.h"
 
 /* Alertmanager resolves an alert that is not sent again within its life, so a finding's outlasts a hub that
@@ -44,6 +45,17 @@ json_t *message_labels(const finding *f, bool demo) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         json_set_known(labels, names[i][0], json_from_text(names[i][1]));
     return labels;
+}
+
+/* An id has the moment at which one hub saw it. The other labels say all else but which Xid, budget or
+ * trouble it is. */
+void message_label_for_pair(const finding *f, json_t *labels) {
+    bool is_of_subject = f->kind == FINDING_MONITOR || f->kind == FINDING_OVER_BUDGET;
+    uint64_t hash = f->kind * 1024 + (f->kind == FINDING_XID ? (uint64_t)f->baseline.value : 0);
+    const char *const texts[] = {f->node, f->gpu, f->workload, is_of_subject ? f->subject : NULL};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        hash = map_stable_hash(span_of(texts[i]), hash);
+    json_object_set_new(labels, "finding", json_sprintf("%016llx", (unsigned long long)hash));
 }
 
 json_t *message_alert(const json_t *notice, json_t *labels, bool is_over) {
@@ -91,10 +103,12 @@ void message_for_alertmanager(json_t *alerts, double now, buffer *out) {
 
 void message_for_silence(const finding *f, const char *id, period when, buffer *out) {
     AUTO_ARENA arena a = {0};
+    AUTO_JSON json_t *labels = json_loads(text_or(f->told_as, "{}"), 0, NULL);
     AUTO_JSON json_t *silence = json_pack(
-        "{ss* s[{ss ss sb}] ss ss ss so}", "id", id, "matchers", "name", "finding", "value", f->id, "isRegex",
-        false, "startsAt", spell_time(&a, when.start), "endsAt", spell_time(&a, ceil(when.end)), "createdBy",
-        "gpusight", "comment",
+        "{ss* s[{ss ss sb}] ss ss ss so}", "id", id, "matchers", "name", "finding", "value",
+        text_or(json_get_text(labels, "finding"), f->id), "isRegex", false, "startsAt",
+        spell_time(&a, when.start), "endsAt", spell_time(&a, ceil(when.end)), "createdBy", "gpusight",
+        "comment",
         json_from_text(f->maintenance ? "planned maintenance" : text_or(f->note, "silenced in gpusight")));
     json_write(out, silence, JSON_COMPACT);
 }

@@ -8,6 +8,8 @@
 json_t *message_notice(const finding *f, const char *public_url);
 /* What tells its alert from every other. */
 json_t *message_labels(const finding *f, bool demo);
+/* Makes them the same as another hub's for the same fault. */
+void message_label_for_pair(const finding *f, json_t *labels);
 /* Takes `labels`. The alert gets its end when it is sent. */
 json_t *message_alert(const json_t *notice, json_t *labels, bool is_over);
 /* It fires while the hub is well, for a dead man's switch. */

@@ -20,6 +20,8 @@ const option notify_options[] = {
     {"mail-domain", OPTION_TEXT, "DOMAIN", "A user's address is USER@DOMAIN"},
     {"mail-from", OPTION_TEXT, "ADDRESS", "Send as this, if not gpusight@DOMAIN"},
     {"public-url", OPTION_TEXT, "URL", "The hub's address in the links of alerts, messages and mail"},
+    {"paired", OPTION_SWITCH, NULL,
+     "Another hub watches the same fleet: label alerts as it does, so that Alertmanager tells each once"},
     {"heartbeat", OPTION_TEXT, "URL", "Fetch this at least every 30 s while the hub ticks and stores"},
     {0}};
 
@@ -30,6 +32,7 @@ struct notifier {
     notice_changes *changes;
     receiver_list receivers;
     heartbeat heartbeat;
+    bool is_paired;
     arena memory;
 };
 
@@ -101,6 +104,7 @@ void notifier_configure(notifier *n, settings *s, const notice_changes *stored, 
     c->mail_from = text_or(settings_text(s, "mail-from"),
                            arena_format(&s->memory, "gpusight@%s", text_or(c->mail_domain, "")));
     n->heartbeat.url = w.heartbeat_url;
+    n->is_paired = settings_on(s, "paired");
     n->receivers = (receiver_list){0};
     receiver_list unheard = {0};
     EACH(route, w.routes) {
@@ -135,6 +139,8 @@ static void announce(notifier *n, finding *f) {
     bool is_known = maybe_above(f->told, 0) && !f->told_as;
     if (!f->closed_at.known) {
         AUTO_JSON json_t *made = message_labels(f, n->context.demo);
+        if (n->is_paired)
+            message_label_for_pair(f, made);
         json_write(&labels, made, JSON_COMPACT);
         f->told_as = arena_copy(&f->memory, buffer_span(&labels));
     }

@@ -14,6 +14,7 @@
 #include "source/target.h"
 
 #define FILE_CHECK_SECONDS 0.5
+#define MOST_SOURCES_A_NODE 4
 #define SHORTEST_PERIOD_SECONDS 0.5
 /* Longer than the time between a source's costliest readings. */
 #define PACE_MEMORY_SECONDS 150
@@ -95,6 +96,9 @@ void source_deliver(source *handle, reading *r, double took_seconds) {
 }
 
 void source_drop_reading(source *handle) {
+    /* A picture that is in use is not worth building again for this. */
+    if (clock_now().steady < handle->collector->lent_until)
+        return;
     reading_free((reading *)handle->state.reading);
     handle->state.reading = NULL;
 }
@@ -159,9 +163,19 @@ typedef struct {
     arena memory;
     source_array sources;
     map running, wanted; /* by key */
+    map hosts;
     double delay_seconds;
     bool too_many;
 } plan;
+
+/* Each shard draws a lot for the node and the highest wins, so a new shard takes only its own share. */
+static long winning_shard(span key, long shards) {
+    long winner = 1;
+    for (long shard = 2; shard <= shards; shard++)
+        winner =
+            map_stable_hash(key, (uint64_t)shard) > map_stable_hash(key, (uint64_t)winner) ? shard : winner;
+    return winner;
+}
 
 /* By host, so that all of a node's exporters go to one hub; on loopback, where hosts are alike, by name. */
 static bool is_ours(const collector_config *config, arena *a, const target *t) {
@@ -170,7 +184,9 @@ static bool is_ours(const collector_config *config, arena *a, const target *t) {
     char *key = arena_copy(a, span_of(address_is_loopback(t->address) ? t->name : t->address));
     for (char *c = key; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    return (long)(map_stable_hash(span_of(key), 0) % (uint64_t)config->shards) + 1 == config->shard;
+    return config->shard == (config->keeps_nodes
+                                 ? winning_shard(span_of(key), config->shards)
+                                 : (long)(map_stable_hash(span_of(key), 0) % (uint64_t)config->shards) + 1);
 }
 
 static void want(plan *p, const target_list *list) {
@@ -180,10 +196,15 @@ static void want(plan *p, const target_list *list) {
         span key = span_of(target_key(&keys, t));
         if (map_get(&p->wanted, key) || !is_ours(&p->collector->config, &keys, t))
             continue;
-        if (p->sources.count == MAX_NODES) {
+        span host = span_of(t->address);
+        bool is_new_host = t->address && !map_get(&p->hosts, host);
+        if (p->sources.count == (size_t)MAX_NODES * MOST_SOURCES_A_NODE ||
+            (is_new_host && p->hosts.count == MAX_NODES)) {
             p->too_many = true;
-            return;
+            continue;
         }
+        if (is_new_host)
+            map_put(&p->hosts, host, t);
         source *s = map_get(&p->running, key);
         if (!s || !target_equal(&s->target, t)) {
             p->delay_seconds =
@@ -209,6 +230,7 @@ static bool reconcile(collector *c) {
         want(&p, &p.sources.items[i]->found);
     map_free(&p.running);
     map_free(&p.wanted);
+    map_free(&p.hosts);
     EACH(s, c->sources)
         if (!(*s)->kept)
             remove_source(*s);

@@ -11,6 +11,7 @@ typedef struct {
     double interval_seconds;
     bool logs_changes;
     long shard, shards; /* counted from 1; 0 of 0 reads everything */
+    bool keeps_nodes;   /* in their shards, as far as may be, when the number of shards changes */
 } collector_config;
 
 /* NULL if the settings or a file that they name are wrong. */

@@ -143,7 +143,7 @@ static void on_change(void *context) {
         c->renew_at = 0;
     if (c->report_due_at > 0)
         return;
-    double delay = fmin(1, SETTLE_SECONDS + 10 * c->report_cost_seconds);
+    double delay = fmin(fmax(1, c->context->interval_seconds), SETTLE_SECONDS + 20 * c->report_cost_seconds);
     c->report_due_at = clock_now().steady + delay;
     clock_arm(c->reporter, delay);
 }

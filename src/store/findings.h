@@ -5,8 +5,6 @@
 #include "model/finding.h"
 #include "store/db.h"
 
-typedef ARRAY(finding *) finding_list;
-
 void findings_write(db *d, const finding *f);
 /* The finding is borrowed. */
 typedef void finding_visitor(void *context, const finding *f, int64_t row);

@@ -105,6 +105,19 @@ static void seal_block(db *d, segment closed, int64_t block) {
     }
 }
 
+/* The first from `block` on that any frame has, so that series long gone cost nothing. Else -1. */
+static int64_t next_block(db *d, segment closed, int64_t block) {
+    int64_t nearest = -1;
+    for (int64_t frame = 0; frame < closed.frames && nearest != block; frame++) {
+        maybe found = db_run(
+            d, "SELECT key - ?3 FROM journal WHERE key >= ?1 AND key < ?2 ORDER BY key LIMIT 1", "iii",
+            key_of(closed.id, frame, block), key_of(closed.id, frame + 1, 0), key_of(closed.id, frame, 0));
+        nearest =
+            found.known && (nearest < 0 || found.value < (double)nearest) ? (int64_t)found.value : nearest;
+    }
+    return nearest;
+}
+
 bool journal_seal(db_writer *s) {
     db *d = s->db;
     db_row *row = db_query(d, "SELECT * FROM segments WHERE id NOT IN (?, ?) ORDER BY id LIMIT 1", "ii",
@@ -113,14 +126,16 @@ bool journal_seal(db_writer *s) {
         return false;
     segment closed = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                       sqlite3_column_int64(row, 2)};
-    int64_t block = sqlite3_column_int64(row, 3),
-            last = (int64_t)db_run(d, "SELECT max(id) FROM series", "").value / BLOCK_SERIES;
+    int64_t block = sqlite3_column_int64(row, 3);
     sqlite3_reset(row);
-    for (int64_t stop = block + BLOCKS_A_STEP; block < stop && block <= last; block++)
+    block = next_block(d, closed, block);
+    for (int done = 0; done < BLOCKS_A_STEP && block >= 0; done++) {
         seal_block(d, closed, block);
+        block = next_block(d, closed, block + 1);
+    }
     db_run(d, "UPDATE segments SET sealed_blocks = ? WHERE id = ?", "ii", block, closed.id);
     /* All at once, since taking a block out of every frame would write every page again. */
-    if (block > last) {
+    if (block < 0) {
         db_run(d, "DELETE FROM journal WHERE key >= ? AND key < ?", "ii", key_of(closed.id, 0, 0),
                key_of(closed.id + 1, 0, 0));
         db_run(d, "DELETE FROM segments WHERE id = ?", "i", closed.id);

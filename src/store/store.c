@@ -227,8 +227,11 @@ static bool take_folder(store *s, error *err) {
 static bool prepare(store *s, error *err) {
     struct statvfs disk = {0};
     db *d = s->writer.db = db_open(s->uri, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-    if (!format_migrate(d, err))
-        return false;
+    error cause;
+    if (!format_migrate(d, &cause))
+        return error_set(
+            err, "%s; nothing is lost. If the disk is full, make room for as much again as the store takes",
+            cause.message);
     db_run(d, "BEGIN", "");
     metrics_register(d, s->metrics);
     if (!db_fact(d, "free_bytes").known)

@@ -129,6 +129,10 @@ def test_a_bearer_token_is_read_again_when_it_rotates(exporter, start_hub, tmp_p
     assert "401" in hub.source_error(target.address)
     token.write_text("second\r\n")
     hub.wait("gpus", 1)
+    asked = len(target.paths)
+    eventually(lambda: len(target.paths) > asked + 3)
+    token.write_text("withdrawn\n")
+    assert "401" in hub.source_error(target.address)
 
 
 def test_a_prometheus_config_brings_its_auth_paths_and_file_sd(exporter, start_hub, tmp_path):

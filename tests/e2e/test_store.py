@@ -14,6 +14,7 @@ import pytest
 
 from support.base import BINARY, ROOT, eventually, gpusight, needs_root
 from support.exporter import series
+from support.hub import bearer
 
 INTERVAL = 0.3
 
@@ -43,6 +44,49 @@ def test_a_kill_loses_at_most_two_intervals(busy_hub, kills):
         assert killed_at - points[-1][0] <= 2 * INTERVAL
     eventually(lambda: abs(held_seconds(hub) - (time.time() - began)) < 3 * INTERVAL)
     assert [row["key"] for row in hub.items("report?by=workload")] == ["k8s:n:Pod:p"]
+
+
+@pytest.mark.long
+def test_kills_lose_no_closing_token_or_event_that_was_answered_for(exporter, start_hub, tmp_path):
+    chance, fleet, tokens, closed = random.Random(1), exporter(series(GPU_UTIL=50)), {}, []
+    for turn in range(101):
+        fleet.body = series(GPU_UTIL=50, labels={"pod": f"p{turn}", "namespace": "n"})
+        hub = start_hub("--scrape", fleet.address, "--data", tmp_path / "data", token="t")
+        assert [month["month"] for month in hub.items("statements?closed=true&sort=-month")] == closed
+        assert hub.get("audit?action=close_month")["total"] == turn
+        for token, is_revoked in list(tokens.items())[-4:] if turn < 100 else tokens.items():
+            assert hub.seen_with(bearer(token)).status("me") == (401 if is_revoked else 200)
+        eventually(lambda: hub.items(f"events?kind=job_started&workload=k8s:n:Pod:p{turn}"))
+        time.sleep(chance.uniform(0, 2) * INTERVAL)
+        closed.append(f"{2025 - turn // 12}-{12 - turn % 12:02}")
+        assert hub.send(f"statements/{closed[-1]}/close")[0] == 200
+        made = hub.send("tokens", {"user": f"u{turn}"})[1]
+        tokens[made["token"]] = turn % 2 and hub.send(f"tokens/{made['id']}", method="DELETE")[0] == 200
+        started = hub.get("events?kind=job_started")["total"]
+        hub.stop(signal.SIGKILL)
+        assert started == turn + 1
+
+
+@pytest.mark.long
+@needs_root
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_disk_that_fills_during_a_migration_loses_nothing(version, start_hub, tmp_path, cleanup):
+    fixture, folder = ROOT / f"tests/stores/{version}.db.gz", tmp_path / "disk"
+    old = gzip.decompress(fixture.read_bytes())
+    (tmp_path / "none.txt").write_text("# no targets\n")
+    folder.mkdir()
+    flags = ["--scrape-file", tmp_path / "none.txt", "--retention", "100y"]
+    for spare in 0, 64, 256:
+        after = tmp_path / f"after-{spare}"
+        (tmp_path / "gpusight.db").write_bytes(old)
+        script = f"mount -t tmpfs -o size={len(old) // 1024 + spare}k none {folder}; cp {tmp_path}/gpusight.db {folder}; "
+        script += f'timeout 20 "$@"; status=$?; cp -r {folder} {after}; exit $status'
+        command = [BINARY, "hub", "--listen", "127.0.0.1:0", "--data", folder, *flags]
+        done = subprocess.run(
+            ["unshare", "-m", "sh", "-c", script, "sh", *command], capture_output=True, text=True
+        )
+        assert done.returncode == 1 and "make room" in done.stderr, done.stderr
+        assert_has_its_answers(start_hub(*flags, "--data", after), fixture)
 
 
 def test_a_full_disk_keeps_the_live_view_says_so_and_resumes(busy_hub):
@@ -110,6 +154,10 @@ def test_a_store_of_each_released_format_opens_whole(fixture, start_hub, tmp_pat
     (tmp_path / "gpusight.db").write_bytes(gzip.decompress(fixture.read_bytes()))
     (tmp_path / "none.txt").write_text("# no targets\n")
     hub = start_hub("--scrape-file", tmp_path / "none.txt", "--data", tmp_path, "--retention", "100y")
+    assert_has_its_answers(hub, fixture)
+
+
+def assert_has_its_answers(hub, fixture):
     for route, items in json.loads(fixture.with_suffix("").with_suffix(".json").read_text()).items():
         assert [
             {key: got[key] for key in item} for got, item in zip(hub.items(route), items, strict=True)

@@ -35,7 +35,7 @@ static bool is_same_matter(const finding *a, const finding *b, maybe baseline) {
 }
 
 void answers_inherit_silence(const findings *all, finding *opened, maybe baseline, double now) {
-    EACH(each, all->all) {
+    EACH(each, all->silenced) {
         const finding *earlier = *each;
         bool covers =
             !earlier->faults.known || !((uint64_t)opened->faults.value & ~(uint64_t)earlier->faults.value);

@@ -61,7 +61,7 @@ static double count_earlier(findings *all, finding_kind kind, const char *subjec
     double count = 0;
     if (kind < FIRST_WASTE)
         return (*findings_repeats(all, kind, subject_key))++;
-    EACH(earlier, all->all)
+    EACH(earlier, all->closed)
         if ((*earlier)->kind == kind && text_equal((*earlier)->subject, subject_key))
             count = fmax(count, (*earlier)->times_before.value + 1);
     return count;
@@ -340,6 +340,17 @@ static void tidy(findings *all, const fleet *picture) {
     all->all.count = kept;
 }
 
+/* A new finding is compared with these few, and not with all that are open. */
+static void list_precedents(findings *all, arena *scratch, double now) {
+    all->closed = all->silenced = (finding_list){0};
+    EACH(f, all->all) {
+        if ((*f)->closed_at.known && (*f)->kind >= FIRST_WASTE)
+            ARRAY_ADD(scratch, all->closed, *f);
+        if (maybe_above((*f)->silenced_until, now))
+            ARRAY_ADD(scratch, all->silenced, *f);
+    }
+}
+
 static void note_changed_findings(findings *all) {
     EACH(f, all->all)
         if (!(*f)->is_stored)
@@ -362,6 +373,7 @@ void findings_advance(findings *all, const fleet *f) {
     r.elapsed = fmin(r.elapsed, 3 * longest_period); /* a hub that was stopped saw nothing meanwhile */
     all->advanced_at = f->now.steady;
     all->subjects_seen = 0;
+    list_precedents(all, &scratch, f->now.at);
     note_changed_findings(all);
     offenders_count(&all->offenders, f, all->thresholds.limits[LIMIT_REPEATED_FAULTS]);
     drift_compare(&all->drifts, f, all->thresholds.after_seconds[FINDING_DRIFT]);
@@ -385,6 +397,7 @@ void findings_advance(findings *all, const fleet *f) {
     if (all->subjects_seen < all->subjects.count)
         forget_the_gone(all, f, &scratch);
     note_changed_findings(all);
+    all->closed = all->silenced = (finding_list){0};
     tidy(all, f);
 }
 

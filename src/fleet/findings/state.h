@@ -20,7 +20,7 @@ typedef struct {
     const price_list *prices;
     thresholds thresholds;
     ARRAY(exemption) exemptions;
-    ARRAY(finding *) all;  /* the open, the gravest first; then the last that closed */
+    finding_list all;      /* the open, the gravest first; then the last that closed */
     unsigned long version; /* changes when one opens, closes or is answered */
 
     trouble_list troubles;  /* for the next round, which empties it */
@@ -28,7 +28,8 @@ typedef struct {
 
     offender_log offenders;
     drift_list drifts;
-    double step_seconds; /* of a replay, whose source has no period */
+    double step_seconds;           /* of a replay, whose source has no period */
+    finding_list closed, silenced; /* only while the rules run; the first, of waste */
     map subjects;
     map repeats;          /* by kind and subject, how many of its health findings there have been */
     buffer key;           /* scratch */

@@ -11,8 +11,11 @@ class Alertmanager:
         self.folder, self.spawn, self.port = folder, spawn, free_port()
         self.address = f"127.0.0.1:{self.port}"
 
-    def start(self):
-        (self.folder / "a.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]")
+    def start(self, webhook=None):
+        """With a webhook, each alert is told to it alone and at once."""
+        route = {"receiver": "all", "group_by": ["..."], "group_wait": "0s", "group_interval": "1s"}
+        receiver = {"name": "all", "webhook_configs": [{"url": webhook}] * bool(webhook)}
+        (self.folder / "a.yml").write_text(json.dumps({"route": route, "receivers": [receiver]}))
         self.spawn(
             tool("prometheus-alertmanager"),
             f"--config.file={self.folder}/a.yml",
