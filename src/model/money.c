@@ -39,7 +39,7 @@ bool money_take_currency(arena *a, span *amount, const char **currency, error *e
     if (meanings && !*currency)
         *currency = arena_copy(a, (span){meanings, 3});
     bool is_dollar = meanings == signs[2][1] && span_ends(span_of(*currency), "D");
-    return !meanings || is_dollar || strstr(meanings, *currency) ||
+    return !meanings || is_dollar || span_has(span_of(meanings), *currency) ||
            error_set(err, "prices are in both %s and %.3s; use one currency", *currency, meanings);
 }
 

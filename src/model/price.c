@@ -116,7 +116,7 @@ price_list *price_list_new(const char *currency) {
 
 static void note_change(price_list *list, double at) {
     size_t place = count_changes_up_to(list, at);
-    if (place && list->changes.items[place - 1] == at)
+    if (place && list->changes.items && list->changes.items[place - 1] == at)
         return;
     ARRAY_ADD(&list->memory, list->changes, at);
     double *there = list->changes.items + place;

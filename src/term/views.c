@@ -155,7 +155,8 @@ static table_cell age(const place *p) {
 }
 
 static table_cell date(const place *p) {
-    return (table_cell){dates_format(p->memory, number_at(p, p->field).value)};
+    maybe at = number_at(p, p->field);
+    return (table_cell){at.known ? dates_format(p->memory, at.value) : "-"};
 }
 
 static table_cell hours(const place *p) {

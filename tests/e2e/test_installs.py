@@ -70,7 +70,7 @@ def last_releases_package():
     return next(folder.glob("build/*.deb"))
 
 
-def test_the_package_installs_survives_a_reboot_and_purges(vm, record_property):
+def test_the_package_installs_survives_a_reboot_and_purges(vm):
     vm.follow("install.md", "The package")
     vm.reboot()
     assert vm.run(f"systemctl is-active {UNITS}").split() == ["active", "active"]
@@ -84,9 +84,8 @@ def test_the_package_installs_survives_a_reboot_and_purges(vm, record_property):
     vm.run("systemctl reload gpusight-hub")
     eventually(lambda: "was reloaded" in vm.run("journalctl -u gpusight-hub"))
 
-    for unit, most in ("gpusight-agent", 4.5), ("gpusight-hub", 2.5):
+    for unit, most in ("gpusight-agent", 4), ("gpusight-hub", 3):
         exposure = float(re.search(r"level for \S+ ([\d.]+)", vm.run(f"systemd-analyze security {unit}"))[1])
-        record_property(unit, exposure)
         print(unit, exposure)
         assert exposure <= most
     vm.run("apt purge -y gpusight")

@@ -73,7 +73,8 @@ def test_a_personal_token_is_shown_once_kept_as_a_hash_and_ends_at_once(start_hu
     admin[1], ana, browser = hub.url, hub.seen_with(ana.headers), hub.seen_with(browser.headers)
     first = hub.items("tokens")[0]
     assert first["last_used_at"] == pytest.approx(time.time(), abs=120) and browser.get("me")["name"] == "ana"
-    assert first["id"] in gpusight("token", "list", *admin).stdout
+    listed = gpusight("token", "list", *admin).stdout
+    assert first["id"] in listed and "1970-" not in listed
     assert gpusight("token", "revoke", first["id"], *admin).returncode == 0
     assert (ana.status("me"), browser.status("me")) == (401, 401)
     assert "revoke_token" in gpusight("audit", *admin).stdout

@@ -193,4 +193,6 @@ def test_a_rootless_container_is_named_by_its_monitor_and_is_its_starters(site, 
     words = ["--api-version", "-c", CONTAINER, "-n", "trainer"]
     monitor = spawn(conmon, folder / "script", *words, user="nobody", stdout=subprocess.PIPE)
     in_cgroups(site, {int(monitor.stdout.readline()): f"0::/user.slice/libpod-{CONTAINER}.scope"})
-    assert ("container", "trainer", "nobody") in [pick(job, "scheduler", "name", "user") for job in listed(site)]
+    assert ("container", "trainer", "nobody") in [
+        pick(job, "scheduler", "name", "user") for job in listed(site)
+    ]

@@ -79,7 +79,8 @@ def test_a_disk_that_fills_during_a_migration_loses_nothing(version, start_hub, 
     for spare in 0, 64, 256:
         after = tmp_path / f"after-{spare}"
         (tmp_path / "gpusight.db").write_bytes(old)
-        script = f"mount -t tmpfs -o size={len(old) // 1024 + spare}k none {folder}; cp {tmp_path}/gpusight.db {folder}; "
+        script = f"mount -t tmpfs -o size={len(old) // 1024 + spare}k none {folder}; "
+        script += f"cp {tmp_path}/gpusight.db {folder}; "
         script += f'timeout 20 "$@"; status=$?; cp -r {folder} {after}; exit $status'
         command = [BINARY, "hub", "--listen", "127.0.0.1:0", "--data", folder, *flags]
         done = subprocess.run(

@@ -166,6 +166,10 @@ static void expect_plain_waits(trace *t, const json_t *totals) {
     EACH(p, t->pods)
         if (p->scheduled.known)
             ARRAY_ADD(&t->memory, waits, p->scheduled.value - p->created);
+    if (!waits.items) {
+        fail_msg("no pod of the trace was scheduled");
+        return;
+    }
     ARRAY_SORT(waits, ascending);
     EACH_JSON(row, json_object_get(totals, "waits"))
         longest = fmax(longest, json_get_number(row, "longest_seconds").value);
