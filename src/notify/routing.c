@@ -137,7 +137,8 @@ static bool read_route(route_reader *r, const char *text, error *err) {
 }
 
 static bool read_one(route_reader r, const setting *given, notice_routes *into, error *err) {
-    receiver_kind kind = text_choice(given->option->name, receiver_kind_names, TO_OWNER, TO_OWNER);
+    receiver_kind kind =
+        (receiver_kind)text_choice(given->option->name, receiver_kind_names, TO_OWNER, TO_OWNER);
     if (!(kind == TO_OWNER ? read_route(&r, given->text, err) : add_url(&r, kind, given->text, err)))
         return error_prefix(err, "%s", given->place);
     r.route.kinds = r.has_kind ? r.route.kinds : EVERY_KIND;
