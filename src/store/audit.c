@@ -7,8 +7,8 @@ void audit_write(db *d, void *entry) {
 }
 
 db_row *audit_query(db *d, period when) {
-    return db_query(d, "SELECT rowid FROM audit WHERE at BETWEEN ? AND ? ORDER BY at DESC", "dd", when.start,
-                    when.end);
+    return db_query(d, "SELECT rowid FROM audit WHERE at BETWEEN ? AND ? ORDER BY rowid DESC", "dd",
+                    when.start, when.end);
 }
 
 const audit_entry *audit_read(db *d, arena *a, int64_t key) {

@@ -103,7 +103,6 @@ CREATE TABLE demand (
 CREATE TABLE credentials (
     id TEXT PRIMARY KEY, digest TEXT NOT NULL, is_session INTEGER NOT NULL, way TEXT NOT NULL, user TEXT, note TEXT,
     group_names TEXT NOT NULL, parent TEXT, created_at REAL NOT NULL, expires_at REAL, last_used_at REAL
-);
+) WITHOUT ROWID;
 -- Who changed what.
 CREATE TABLE audit (at REAL NOT NULL, user TEXT, way TEXT NOT NULL, address TEXT, action TEXT NOT NULL, subject TEXT, note TEXT);
-CREATE INDEX audit_by_time ON audit (at);
