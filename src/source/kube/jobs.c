@@ -295,9 +295,9 @@ static void add_job(roller *r, family *f) {
             job.gpus_requested = planned.gpus_requested;
             job.memory_requested_bytes = planned.memory_requested_bytes;
         }
-        if (!f->pods.count && planned.placements.count)
-            job.wish.gpus_a_node = sysfile_keyed_number(span_of(top->demand), SMALLEST_POD).value *
-                                   planned.placements.items[0].unit_share;
+        /* One that asks for GPU memory by size may take only a part of each. */
+        if (!f->pods.count && !planned.memory_requested_bytes.known)
+            job.wish.gpus_a_node = sysfile_keyed_number(span_of(top->demand), SMALLEST_POD).value;
         job.reason = top->reason ? arena_string(a, top->reason) : job.reason;
         if (top->started_at > 0 && (job.started_at.known || top->state > WORKLOAD_RUNNING))
             job.started_at = known(top->started_at);
