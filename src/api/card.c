@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "fleet/runs.h"
 #include "fleet/verdict.h"
+#include "model/cluster_name.h"
 #include "store/runs.h"
 #include <math.h>
 
@@ -96,24 +97,33 @@ static int answer_from_store(request *r) {
     return 200;
 }
 
-static const fleet_workload *find_present(const fleet *f, const char *id) {
+/* `rival` is set to another cluster's job of the same number. */
+static const fleet_workload *find_present(const fleet *f, const char *id, const fleet_workload **rival) {
+    const fleet_workload *numbered = NULL, *named = NULL;
     span number = span_of(id);
-    span_drop_prefix(&number, "slurm:");
+    bool is_bare = !span_drop_prefix(&number, "slurm:");
     EACH(each, f->workloads) {
         const fleet_workload *w = *each;
-        if (text_equal(w->id, id) ||
-            (w->scheduler == SCHEDULER_SLURM &&
-             (span_is(number, workload_job_number(w->id)) || span_is(number, text_or(w->alias, "-")))))
+        span own = span_of(w->id);
+        if (text_equal(w->id, id))
             return w;
+        if (span_drop_prefix(&own, "slurm:") &&
+            (span_equal(number, own) || span_is(number, text_or(w->alias, "-")) ||
+             (is_bare && span_is(number, workload_job_number(w->id))))) {
+            *rival =
+                numbered && !span_equal(cluster_scope_of(numbered->id), cluster_scope_of(w->id)) ? w : *rival;
+            numbered = numbered ? numbered : w;
+        }
+        named = !named && text_equal(w->name, id) ? w : named;
     }
-    EACH(w, f->workloads)
-        if (text_equal((*w)->name, id))
-            return *w;
-    return NULL;
+    return numbered ? numbered : named;
 }
 
 int answer_card(request *r) {
-    const fleet_workload *w = find_present(request_picture(r), r->id);
+    const fleet_workload *rival = NULL, *w = find_present(request_picture(r), r->id, &rival);
+    if (w && rival && !text_equal(w->id, r->id))
+        return exchange_fail(r->exchange, 400, "several clusters have a job %s; ask for %s or %s", r->id,
+                             w->id, rival->id);
     r->present = w ? describe(r, w) : NULL;
     r->id = w ? arena_string(&r->memory, w->id) : r->id;
     if (w)

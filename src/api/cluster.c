@@ -2,6 +2,9 @@
 #include "api/route_table.h"
 #include "api/screens.h"
 #include "base/metric_writer.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "fleet/view.h"
 #include <math.h>
 
 int answer_health(request *r) {
@@ -34,9 +37,25 @@ static json_t *describe_schedulers(const fleet *f, const person *viewer) {
     return list;
 }
 
+static int by_text(const void *a, const void *b) {
+    return text_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+static json_t *list_clusters(arena *a, const fleet *f) {
+    string_array names = {0};
+    EACH(node, f->nodes)
+        text_add_once(a, &names, (*node)->cluster);
+    EACH(source, f->sources)
+        text_add_once(a, &names, (*source)->cluster);
+    ARRAY_SORT(names, by_text);
+    return json_from_texts(names);
+}
+
 int answer_cluster(request *r) {
     const hub_view *hub = r->hub;
-    const fleet *f = request_picture(r);
+    string_array wanted = request_clusters(r);
+    const fleet *whole = request_picture(r),
+                *f = wanted.count ? fleet_of_clusters(&r->memory, whole, wanted) : whole;
     error trouble;
     const gpu_totals *totals = &f->totals;
     json_t *nodes = json_object(), *gpus = json_object(), *workloads = json_object();
@@ -53,7 +72,9 @@ int answer_cluster(request *r) {
     int open_findings = 0, unanswered = 0, failing = 0;
     bool has_slurm = false;
     EACH(found, hub->findings->all) {
-        bool counts = !(*found)->closed_at.known && screen_finding(r, &r->memory, *found);
+        bool counts = !(*found)->closed_at.known &&
+                      (!wanted.count || text_is_among(wanted, text_or((*found)->cluster, ""))) &&
+                      screen_finding(r, &r->memory, *found);
         open_findings += counts;
         unanswered += counts && !finding_is_answered(*found);
     }
@@ -64,7 +85,7 @@ int answer_cluster(request *r) {
     return request_reply(
         r,
         json_pack(
-            "{so si si si si sb so so so so so so so so sb so so si so so}", "config_id",
+            "{so si si si si sb so so so so so so so so sb so so si so so so}", "config_id",
             json_from_text(hub->config_id), "gpus_read", (int)f->gpus.count, "findings", open_findings,
             "sources_failing", failing, "quotas", (int)f->quotas.count, "has_slurm", has_slurm, "nodes",
             nodes, "gpus", gpus, "memory_total_bytes", json_from_maybe(totals->memory_total_bytes),
@@ -75,5 +96,6 @@ int answer_cluster(request *r) {
             json_from_text(!r->viewer && hub->store && store_trouble(hub->store, &trouble) ? trouble.message
                                                                                            : NULL),
             "findings_unanswered", unanswered, "schedulers", describe_schedulers(f, r->viewer),
-            "prices_error", json_from_text(r->viewer ? NULL : hub->prices_error)));
+            "prices_error", json_from_text(r->viewer ? NULL : hub->prices_error), "clusters",
+            list_clusters(&r->memory, whole)));
 }

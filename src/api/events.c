@@ -10,11 +10,12 @@
 #include "fleet/outcomes.h"
 #include "store/findings.h"
 #include "store/node_events.h"
+#include "store/nodes.h"
 #include "store/runs.h"
 
 typedef struct {
     maybe at;
-    const char *kind, *node, *gpu, *workload, *summary, *finding;
+    const char *kind, *node, *gpu, *workload, *summary, *finding, *cluster;
 } timeline_event;
 
 #define ITEM timeline_event
@@ -22,9 +23,10 @@ column_list event_columns(arena *a) {
     static const char *const kinds[] = {"job_started",    "job_ended",      "finding_opened",
                                         "finding_closed", "drained",        "resumed",
                                         "rebooted",       "driver_changed", "gpu_swapped"};
-    static const column table[] = {
-        NUMBER("at", at),           ONE_OF("kind", kind, kinds), TEXT("node", node),      TEXT("gpu", gpu),
-        TEXT("workload", workload), TEXT("summary", summary),    TEXT("finding", finding)};
+    static const column table[] = {NUMBER("at", at),           ONE_OF("kind", kind, kinds),
+                                   TEXT("node", node),         TEXT("gpu", gpu),
+                                   TEXT("workload", workload), TEXT("summary", summary),
+                                   TEXT("finding", finding),   TEXT("cluster", cluster)};
     return COLUMNS(a, table);
 }
 
@@ -41,7 +43,9 @@ static void add(timeline *t, timeline_event e) {
     if (!e.at.known || e.at.value < t->when.start || e.at.value > t->when.end)
         return;
     e.workload = t->job ? t->job->id : e.workload;
-    const char **texts[] = {&e.kind, &e.node, &e.gpu, &e.workload, &e.summary, &e.finding};
+    if (!e.cluster && e.node)
+        e.cluster = nodes_cluster(t->request->db, t->memory, e.node);
+    const char **texts[] = {&e.kind, &e.node, &e.gpu, &e.workload, &e.summary, &e.finding, &e.cluster};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_string(t->memory, *texts[i]);
     ARRAY_ADD(t->memory, t->events, memcpy(ARENA_NEW(t->memory, timeline_event), &e, sizeof e));
@@ -56,11 +60,12 @@ static void add_run(void *context, fleet_workload *w, int64_t row) {
     if ((t->node && !text_is_among(w->nodes, t->node)) || !screen_workload(t->request, &a, w))
         return;
     add(t, (timeline_event){w->started_at, "job_started", node, t->gpu, w->id,
-                            arena_format(&a, "%s started", name)});
+                            arena_format(&a, "%s started", name), .cluster = w->cluster});
     if (w->outcome)
         add(t, (timeline_event){w->ended_at, "job_ended", text_or(t->node, text_or(w->outcome->node, node)),
                                 text_or(t->gpu, w->outcome->gpu), w->id,
-                                arena_format(&a, "%s ended. %s", name, w->outcome->summary)});
+                                arena_format(&a, "%s ended. %s", name, w->outcome->summary),
+                                .cluster = w->cluster});
 }
 
 static void add_finding(void *context, const finding *f, int64_t row) {
@@ -71,9 +76,10 @@ static void add_finding(void *context, const finding *f, int64_t row) {
     if (t->job && !text_is_among(f->workloads, t->job->run_of) &&
         !(f->kind < FIRST_WASTE && !f->gpu && text_is_among(t->job->nodes, f->node)))
         return;
-    add(t, (timeline_event){f->since, "finding_opened", f->node, f->gpu, f->workload, f->summary, f->id});
+    add(t, (timeline_event){f->since, "finding_opened", f->node, f->gpu, f->workload, f->summary, f->id,
+                            f->cluster});
     add(t, (timeline_event){f->closed_at, "finding_closed", f->node, f->gpu, f->workload,
-                            arena_format(&a, "Closed: %s", f->summary), f->id});
+                            arena_format(&a, "Closed: %s", f->summary), f->id, f->cluster});
 }
 
 static void add_node_events(timeline *t, db *d) {

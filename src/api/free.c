@@ -18,7 +18,7 @@ typedef struct {
     string_array uuids, partitions;
     size_t free;
     maybe unused_bytes;
-    const char *vendor;
+    const char *vendor, *cluster;
 } offer;
 
 #define ITEM offer
@@ -35,7 +35,8 @@ column_list free_columns(arena *a) {
                                    TEXT("selector", selector),
                                    TEXT("ask_for", ask_for),
                                    TEXT("vendor", vendor),
-                                   TEXT("warning", warning)};
+                                   TEXT("warning", warning),
+                                   TEXT("cluster", cluster)};
     return COLUMNS(a, table);
 }
 
@@ -66,7 +67,8 @@ static offer *offer_of(arena *a, const vacancy *v, double gpus) {
                     .partitions = l->partitions,
                     v->free,
                     vacancies_unused_bytes(v->fitting.items[0]),
-                    v->fitting.items[0]->gpu->vendor};
+                    v->fitting.items[0]->gpu->vendor,
+                    v->node->cluster};
     for (size_t i = 0; i < (size_t)gpus; i++) {
         const gpu *g = v->fitting.items[i]->gpu;
         maybe unused = vacancies_unused_bytes(v->fitting.items[i]);
@@ -134,7 +136,8 @@ int list_free(request *r) {
     error err;
     if (!read_need(r, &need, &err))
         return request_refuse(r, &err);
-    vacancy_list found = vacancies_find(&r->memory, request_whole_picture(r), r->hub->findings, &need);
+    vacancy_list found =
+        vacancies_find(&r->memory, request_narrow(r, request_whole_picture(r)), r->hub->findings, &need);
     AUTO_JSON json_t *more = json_pack("{s[]}", "nearest");
     json_t *nearest = json_object_get(more, "nearest");
     EACH(v, found)

@@ -79,7 +79,7 @@ static void add_node(heat_map *h, const fleet_node *node, size_t place) {
 }
 
 int answer_heat_map(request *r) {
-    const fleet *f = request_whole_picture(r);
+    const fleet *f = request_narrow(r, request_whole_picture(r));
     heat_map h = {r->viewer, text_or(query_get(r->parameters, "by"), "utilization"), .critical = json_array(),
                   .critical_nodes = json_array(), .positions = json_object()};
     AUTO_JSON json_t *marks = json_pack("{so so so}", "critical", h.critical, "critical_nodes",

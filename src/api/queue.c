@@ -75,7 +75,7 @@ static int add_pods(json_t *pods, const fleet_workload *w) {
 }
 
 int answer_queue(request *r) {
-    const fleet *f = request_picture(r);
+    const fleet *f = request_narrow(r, request_picture(r));
     json_t *states = json_object(), *partitions = json_object(), *reasons = json_object();
     EACH(each, f->nodes) {
         const fleet_node *node = *each;

@@ -30,10 +30,11 @@ int list_reliability(request *r) {
     while (chosen < FAULT_GROUPING_COUNT && !span_is_caseless(span_of(by), fault_grouping_names[chosen]))
         chosen++;
     if (chosen == FAULT_GROUPING_COUNT)
-        return exchange_fail(r->exchange, 400, "reliability is by node, gpu or model, not '%.60s'", by);
+        return exchange_fail(r->exchange, 400, "reliability is by node, gpu, model or cluster, not '%.60s'",
+                             by);
     if (!request_period(r, MONTH_SECONDS, &when, &err))
         return request_refuse(r, &err);
     when.end = fmin(when.end, fmax(r->now, db_fact(r->db, "written_at").value));
-    reliability_list rows = reliability_make(r->db, &r->memory, r->prices, chosen, when);
+    reliability_list rows = reliability_make(r->db, &r->memory, r->prices, chosen, when, request_clusters(r));
     return listing_answer(r, reliability_columns(&r->memory), ITEMS(rows), NULL);
 }

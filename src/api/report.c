@@ -44,8 +44,12 @@ static int answer_as_page(request *r, report_query query, const report_row *tota
     AUTO_JSON json_t *statement = statement_of_period(
         &(statement_source){r->db, r->prices, r->now, r->hub->cluster, r->hub->demo}, query);
     json_object_set_new(statement, "electricity", describe_electricity(r->prices, total));
-    json_object_set_new(statement, "only",
-                        json_from_text(r->viewer ? r->viewer->name : text_or(query.user, query.group)));
+    json_object_set_new(
+        statement, "only",
+        json_from_text(
+            r->viewer ? r->viewer->name
+                      : text_or(query.user, text_or(query.group,
+                                                    query.clusters.count ? query.clusters.items[0] : NULL))));
     statement_write_html(statement, r->out);
     r->exchange->type = HTML_TYPE;
     return 200;
@@ -60,18 +64,27 @@ int answer_report(request *r) {
     period when;
     error err;
     if (chosen == GROUPING_COUNT)
-        return exchange_fail(
-            r->exchange, 400,
-            "a report cannot be by '%s'; it is by user, group, workload, node, model, partition or day", by);
+        return exchange_fail(r->exchange, 400,
+                             "a report cannot be by '%s'; it is by user, group, workload, node, model, "
+                             "partition, cluster or day",
+                             by);
     if (!request_period(r, WEEK_SECONDS, &when, &err))
         return exchange_fail(r->exchange, 400, "%s", err.message);
     const char *split = query_take(&r->parameters, "split");
-    if (split && (!span_is_caseless(span_of(split), "group") || chosen == BY_NODE || chosen == BY_MODEL))
-        return exchange_fail(r->exchange, 400,
-                             "a report can be split only by group, and not when it is by node or model");
-    report_query query = {
-        chosen, when.start, when.end, query_take(&r->parameters, "user"), query_take(&r->parameters, "group"),
-        split,  r->viewer};
+    if (split && (!span_is_caseless(span_of(split), "group") || chosen == BY_NODE || chosen == BY_MODEL ||
+                  chosen == BY_CLUSTER))
+        return exchange_fail(
+            r->exchange, 400,
+            "a report can be split only by group, and not when it is by node, model or cluster");
+    report_query query = {chosen,
+                          when.start,
+                          when.end,
+                          query_take(&r->parameters, "user"),
+                          query_take(&r->parameters, "group"),
+                          split,
+                          r->viewer,
+                          .own_cluster = r->hub->cluster};
+    query.clusters = request_clusters(r);
     report made = report_make(r->db, &r->memory, prices, query);
     if (span_is_caseless(span_of(query_get(r->parameters, "format")), "html"))
         return answer_as_page(r, query, &made.total);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "fleet/view.h"
+#include "model/cluster_name.h"
 #include <math.h>
 
 const char *const way_names[WAY_COUNT] = {"none", "open", "token-file", "token", "oidc", "proxy", "munge"};
@@ -14,6 +15,23 @@ const fleet *request_picture(request *r) {
     if (r->viewer && !r->view)
         r->view = fleet_view(&r->memory, request_whole_picture(r), r->viewer);
     return r->viewer ? r->view : request_whole_picture(r);
+}
+
+string_array request_clusters(request *r) {
+    string_array names = {0};
+    size_t kept = 0;
+    EACH(p, r->parameters)
+        if (text_equal(p->name, "cluster"))
+            ARRAY_ADD(&r->memory, names, text_equal(p->value, NO_CLUSTER) ? "" : p->value);
+        else
+            r->parameters.items[kept++] = *p;
+    r->parameters.count = kept;
+    return names;
+}
+
+const fleet *request_narrow(request *r, const fleet *f) {
+    string_array names = request_clusters(r);
+    return names.count ? fleet_of_clusters(&r->memory, f, names) : f;
 }
 
 int request_hand_over(request *r, route_handler *on_worker) {

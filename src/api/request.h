@@ -96,6 +96,10 @@ struct request {
 const fleet *request_picture(request *r);
 /* For figures that name nobody. */
 const fleet *request_whole_picture(const request *r);
+/* Takes each `cluster` out of the parameters. */
+string_array request_clusters(request *r);
+/* The same, and gives the part of `f` that is in them; all of it if none is named. */
+const fleet *request_narrow(request *r, const fleet *f);
 /* Has a worker make the answer. Return what this gives. */
 int request_hand_over(request *r, route_handler *on_worker);
 

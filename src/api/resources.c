@@ -61,6 +61,14 @@ static column_list node_columns(arena *a) {
 }
 #undef ITEM
 
+static cell cluster_of_gpu(const void *item) {
+    return (cell){.text = ((const fleet_gpu *)item)->node->cluster};
+}
+
+static cell cluster_of_process(const void *item) {
+    return cluster_of_gpu(((const fleet_process *)item)->gpu);
+}
+
 #define ITEM fleet_gpu
 #define OF_GPU(name, kind, member)                                                                           \
     { name, kind, offsetof(gpu, member), .is_indirect = true }
@@ -89,6 +97,7 @@ static column_list gpu_columns(arena *a) {
                   ((column){gpu_fields[field].name, COLUMN_GPU_FIELD, offsetof(gpu, values), .index = field,
                             .is_indirect = true}));
     ARRAY_ADD(a, columns, ((column)OF_GPU("vbios", COLUMN_TEXT, vbios)));
+    ARRAY_ADD(a, columns, ((column)DERIVED("cluster", COLUMN_TEXT, cluster_of_gpu)));
     return columns;
 }
 #undef ITEM
@@ -107,6 +116,7 @@ static column_list process_columns(arena *a) {
         NUMBER("utilization", process.utilization),
         TEXT("workload", workload_id),
         TEXT("genv_environment", process.genv_id),
+        DERIVED("cluster", COLUMN_TEXT, cluster_of_process),
     };
     return COLUMNS(a, table);
 }
@@ -177,7 +187,8 @@ column_list workload_columns(arena *a) {
         NUMBER("unpriced_gpu_seconds", stats.tally.unpriced_gpu_seconds),
         NUMBER("gpu_wait_seconds", stats.gpu_wait_seconds),
         {"cause", COLUMN_TEXT, .choices = cause_names, CAUSE_COUNT, .derive = cause_of},
-        DERIVED("outcome", COLUMN_OUTCOME, outcome_of)};
+        DERIVED("outcome", COLUMN_OUTCOME, outcome_of),
+        TEXT("cluster", cluster)};
     columns_add(a, &columns, later, COUNT_OF(later));
     return columns;
 }
@@ -196,6 +207,7 @@ static column_list source_columns(arena *a) {
         NUMBER("progress", progress),
         {"nodes", COLUMN_COUNT, offsetof(listed_source, nodes)},
         {"node", COLUMN_TEXT, offsetof(listed_source, node)},
+        TEXT("cluster", cluster),
     };
     return COLUMNS(a, table);
 }
@@ -221,15 +233,16 @@ static column_list quota_columns(arena *a) {
     static const char *const kinds[] = {"ResourceQuota", "ElasticQuota", "ElasticQuotaTree", "ClusterQueue",
                                         "Account",       "QOS",          "QOS, per user"};
     static const column table[] = {
-        TEXT("name", name), TEXT("group", group), ONE_OF("kind", kind, kinds), TEXT("resource", resource),
-        NUMBER("min", min), NUMBER("max", max),   NUMBER("used", used),        FLAG("stale", stale)};
+        TEXT("name", name),         TEXT("group", group), ONE_OF("kind", kind, kinds),
+        TEXT("resource", resource), NUMBER("min", min),   NUMBER("max", max),
+        NUMBER("used", used),       FLAG("stale", stale), TEXT("cluster", cluster)};
     return COLUMNS(a, table);
 }
 #undef ITEM
 
 #define LIST_OF(name, member, columns)                                                                       \
     int list_##name(request *r) {                                                                            \
-        const fleet *f = request_picture(r);                                                                 \
+        const fleet *f = request_narrow(r, request_picture(r));                                              \
         return listing_answer(r, columns(&r->memory), ITEMS(f->member), NULL);                               \
     }
 
@@ -275,6 +288,7 @@ int list_sources(request *r) {
     EACH(source, f->source_lines) {
         listed_source *line = ARENA_NEW(&r->memory, listed_source);
         line->state = **source;
+        line->state.cluster = text_or(line->state.cluster, f->cluster);
         map_put(&by_address, (span){(const char *)source, sizeof(void *)}, line);
         ARRAY_ADD(&r->memory, lines, line);
     }
@@ -285,6 +299,9 @@ int list_sources(request *r) {
             if (line && line->node != (*node)->name) {
                 line->node = (*node)->name;
                 line->nodes++;
+                line->state.cluster = line->nodes == 1 || text_equal(line->state.cluster, (*node)->cluster)
+                                          ? (*node)->cluster
+                                          : said->source->cluster;
             }
         }
     EACH(line, lines)

@@ -3,6 +3,7 @@
 
 #include "api/resources.h"
 #include "api/route_table.h"
+#include "base/text.h"
 #include "fleet/runs.h"
 #include "store/runs.h"
 #include <math.h>
@@ -29,6 +30,7 @@ static void offer_stored(void *context, fleet_workload *w, int64_t id) {
         listing_offer(scan->listing, *present, ~(int64_t)(present - scan->request->present_items.items));
     if (present)
         return;
+    w->cluster = text_or(w->cluster, scan->request->hub->cluster);
     if (scan->needs_tally)
         runs_add_tally(scan->request->db, scan->request->prices, id, w);
     listing_offer(scan->listing, w, id);
@@ -36,7 +38,10 @@ static void offer_stored(void *context, fleet_workload *w, int64_t id) {
 
 static const void *fetch(void *context, arena *memory, int64_t key) {
     const request *r = context;
-    return key < 0 ? r->present_items.items[~key] : runs_read(r->db, memory, r->prices, key);
+    fleet_workload *stored = key < 0 ? NULL : runs_read(r->db, memory, r->prices, key);
+    if (stored)
+        stored->cluster = text_or(stored->cluster, r->hub->cluster);
+    return key < 0 ? r->present_items.items[~key] : stored;
 }
 
 static int list_with_past(request *r) {

@@ -329,3 +329,9 @@ int client_report_failures(client *c) {
     }
     return up || !f->sources.count ? EXIT_OK : EXIT_FAILED;
 }
+
+void client_add_clusters(const settings *s, buffer *route) {
+    for (const setting *name = NULL; (name = settings_next(s, "cluster", name));)
+        if (name->origin == FROM_FLAG)
+            client_add_parameter(route, "cluster", name->text);
+}

@@ -50,3 +50,8 @@ bool client_check_output(const settings *s, error *err);
 bool client_print_data(const settings *s, column_list columns, const json_t *answer);
 /* The same, or else as a table. */
 void client_print_list(const settings *s, const char *subject, const json_t *list);
+
+/* The same key in a config file or a variable is the hub's own name, and filters nothing. */
+#define CLUSTER_FILTER                                                                                       \
+    { "cluster", OPTION_TEXT, "NAME", "Keep to this cluster", .repeats = true }
+void client_add_clusters(const settings *s, buffer *route);

@@ -14,6 +14,7 @@ static const option options[] = {
     {"gpus", OPTION_COUNT, "N", "This many, on one node", "1"},
     {"memory", OPTION_SIZE, "SIZE", "With this much unused on each, such as 40G"},
     {"model", OPTION_TEXT, "WORDS", "Of this model, such as H100"},
+    CLUSTER_FILTER,
     {"env", OPTION_SWITCH, NULL, "Print CUDA_VISIBLE_DEVICES for this machine, for eval"},
     {"wait", OPTION_SWITCH, NULL, "Return only when something fits"},
     {0}};
@@ -30,6 +31,7 @@ static const char *route_of(settings *s, bool reads_sources) {
         client_add_parameter(&route, "node", host);
     if (settings_on(s, "env") && reads_sources)
         client_add_parameter(&route, "node", "localhost");
+    client_add_clusters(s, &route);
     return arena_copy(&s->memory, buffer_span(&route));
 }
 

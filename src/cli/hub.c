@@ -11,7 +11,7 @@ const option hub_options[] = {
     {"shard", OPTION_TEXT, "I/N", "Read only this part of the nodes, as in 2/4"},
     {"stable-shards", OPTION_SWITCH, NULL,
      "Deal out the nodes so that a new shard moves only its own share; set it on every shard"},
-    {"cluster", OPTION_TEXT, "NAME", "Say that the nodes belong to this cluster"},
+    {"cluster", OPTION_TEXT, "NAME", "Name the cluster of the nodes and jobs that have no other"},
     {"token-file", OPTION_PATH, "FILE", "Have everyone sign in; the token in this file is an admin's"},
     {"no-auth", OPTION_SWITCH, NULL, "Serve off loopback with no token"},
     {"allow-host", OPTION_TEXT, "NAME",

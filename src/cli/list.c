@@ -11,11 +11,16 @@
 #define BY_NODE FILTER("node", "Show only what is on this node")
 #define BY_USER FILTER("user", "Show only this user's")
 
-static const option node_filters[] = {FILTER("status", "Show only nodes that are up, or down"), {0}};
+static const option node_filters[] = {
+    CLUSTER_FILTER, FILTER("status", "Show only nodes that are up, or down"), {0}};
 static const option gpu_filters[] = {
-    BY_NODE, FILTER("state", "Show only those busy, idle, free, unavailable or unknown"), {0}};
-static const option process_filters[] = {BY_NODE, BY_USER, {0}};
+    CLUSTER_FILTER,
+    BY_NODE,
+    FILTER("state", "Show only those busy, idle, free, unavailable or unknown"),
+    {0}};
+static const option process_filters[] = {CLUSTER_FILTER, BY_NODE, BY_USER, {0}};
 static const option job_filters[] = {
+    CLUSTER_FILTER,
     BY_NODE,
     BY_USER,
     FILTER("group", "Show only this namespace's or account's"),
@@ -27,10 +32,12 @@ static const option job_filters[] = {
     FILTER("cause", "Show only those that ended for this cause, such as hardware"),
     {"since", OPTION_TEXT, "WHEN", "Show those that ran since this long ago, or this date"},
     {0}};
-static const option quota_filters[] = {FILTER("group", "Show only this namespace's or account's"),
+static const option quota_filters[] = {CLUSTER_FILTER,
+                                       FILTER("group", "Show only this namespace's or account's"),
                                        FILTER("resource", "Show only this resource, such as nvidia.com/gpu"),
                                        {0}};
 static const option finding_filters[] = {
+    CLUSTER_FILTER,
     BY_NODE,
     BY_USER,
     FILTER("kind", "Show only this kind, such as xid"),
@@ -40,6 +47,7 @@ static const option finding_filters[] = {
     {"since", OPTION_TEXT, "WHEN", "Show those that were open since this long ago, or this date"},
     {0}};
 static const option event_filters[] = {
+    CLUSTER_FILTER,
     BY_NODE,
     FILTER("gpu", "Show only this GPU's, by its UUID"),
     FILTER("workload", "Show only this job's, and its nodes' while it ran"),
@@ -47,7 +55,8 @@ static const option event_filters[] = {
     {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 7d"},
     {0}};
 static const option reliability_filters[] = {
-    {"by", OPTION_TEXT, "WHAT", "node, gpu or model; else by node"},
+    CLUSTER_FILTER,
+    {"by", OPTION_TEXT, "WHAT", "node, gpu, model or cluster; else by node"},
     {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 30d"},
     {0}};
 static const option audit_filters[] = {BY_USER,
@@ -56,7 +65,8 @@ static const option audit_filters[] = {BY_USER,
                                        {0}};
 static const option checking[] = {
     {"exit-code", OPTION_SWITCH, NULL, "Exit with 1 if a warning or worse is open and not silenced"}, {0}};
-static const option source_filters[] = {FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
+static const option source_filters[] = {
+    CLUSTER_FILTER, FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
 
 static const option paging[] = {
     {"sort", OPTION_TEXT, "FIELD", "Sort by this field of --json; -FIELD puts the largest first"},
@@ -68,8 +78,10 @@ static void write_route(const command *self, const settings *s, buffer *route) {
     client_add_parameter(route, "limit", text_or(settings_text(s, "limit"), "1000000000"));
     if (settings_text(s, "sort"))
         client_add_parameter(route, "sort", settings_text(s, "sort"));
+    client_add_clusters(s, route);
     for (const option *filter = self->options[0]; filter->name; filter++)
-        for (const setting *value = NULL; (value = settings_next(s, filter->name, value));)
+        for (const setting *value = NULL;
+             !text_equal(filter->name, "cluster") && (value = settings_next(s, filter->name, value));)
             client_add_parameter(route, text_equal(filter->name, "account") ? "group" : filter->name,
                                  value->text);
 }

@@ -11,14 +11,15 @@
 
 static const option options[] = {
     {"by", OPTION_TEXT, "WHAT",
-     "user, group, workload, node, model, partition or day; else by user, or by group where no user is "
-     "known"},
+     "user, group, workload, node, model, partition, cluster or day; else by user, or by group where no user "
+     "is known"},
     {"since", OPTION_TEXT, "WHEN", "From this long ago, or this date; else the last 7d"},
     {"from", OPTION_TEXT, "DATE", "From this date or time, in local time"},
     {"to", OPTION_TEXT, "DATE", "Up to this time, or the end of this day"},
     {"month", OPTION_TEXT, "MONTH", "One month: 2026-03, March, this or last"},
     {"user", OPTION_TEXT, "NAME", "Count only this user's"},
     {"group", OPTION_TEXT, "NAME", "Count only this group's"},
+    CLUSTER_FILTER,
     {"html", OPTION_SWITCH, NULL, "Print one page to mail or print"},
     {0}};
 
@@ -63,6 +64,7 @@ static const char *route_of(arena *a, const settings *s, const char *by, report_
     for (size_t i = 0; i < COUNT_OF(parameters); i++)
         if (parameters[i][1])
             client_add_parameter(&route, parameters[i][0], parameters[i][1]);
+    client_add_clusters(s, &route);
     return arena_copy(a, buffer_span(&route));
 }
 
@@ -83,6 +85,7 @@ static int add_faults(client *c, period when, json_t *report, error *err) {
                       routes[i][1]);
         if (isfinite(when.end))
             buffer_format(&route, "&to=%.3f", when.end);
+        client_add_clusters(c->settings, &route);
         int status = client_ask(c, buffer_text(&route), &list, err);
         if (status)
             return status;

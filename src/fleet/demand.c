@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "fleet/totals.h"
 #include "fleet/waits.h"
+#include "model/cluster_name.h"
 
 /* With less, hardly any job can start. */
 #define LEAST_CPUS 0.1
@@ -21,7 +22,7 @@ typedef struct {
     double gpus;
 } request_kind;
 
-/* The nodes of one scheduler, model and set of partitions. */
+/* The nodes of one cluster, scheduler, model and set of partitions. */
 typedef struct {
     const fleet_node *first;
     model_demand *model;
@@ -52,7 +53,7 @@ static model_demand *model_named(survey *s, const char *name) {
 
 static pool *pool_of(survey *s, const fleet_node *node, model_demand *model) {
     buffer_truncate(&s->key, 0);
-    buffer_format(&s->key, "%d %s\n%s", node->listing.scheduler, model->model,
+    buffer_format(&s->key, "%d %s %s\n%s", node->listing.scheduler, text_or(node->scope, ""), model->model,
                   text_or(node->listing.model, ""));
     EACH(partition, node->listing.partitions)
         buffer_format(&s->key, "\n%s", *partition);
@@ -103,8 +104,9 @@ static void add_node(survey *s, const fleet_node *node) {
 static void add_request(survey *s, const fleet_workload *w, double gpus) {
     const job_wish *wish = &w->job->wish;
     buffer_truncate(&s->key, 0);
-    buffer_format(&s->key, "%d %g %g %g %s\n%s", w->scheduler, wish->gpus_a_node, wish->cpus_a_node,
-                  wish->memory_bytes_a_node, text_or(wish->model, ""), text_or(w->partition, ""));
+    buffer_format(&s->key, "%d %.*s %g %g %g %s\n%s", w->scheduler, SPAN_SHOWN(cluster_scope_of(w->id)),
+                  wish->gpus_a_node, wish->cpus_a_node, wish->memory_bytes_a_node, text_or(wish->model, ""),
+                  text_or(w->partition, ""));
     request_kind *kind = map_get(&s->kinds_by_key, buffer_span(&s->key));
     if (!kind) {
         (kind = ARENA_NEW(s->memory, request_kind))->first = w;
@@ -121,7 +123,8 @@ static bool may_use(const fleet_workload *w, const pool *p) {
     for (span rest = span_of(w->partition), name; span_next(&rest, ',', &name);)
         EACH(own, listing->partitions)
             in_partition |= span_is(name, *own);
-    return in_partition && (!listing->scheduler || listing->scheduler == w->scheduler) &&
+    return in_partition && span_equal(cluster_scope_of(w->id), span_of(p->first->scope)) &&
+           (!listing->scheduler || listing->scheduler == w->scheduler) &&
            (!model || gpu_model_words(model, p->model->model) > 0 ||
             (!p->first->has_mixed_models && gpu_model_words(model, listing->model) > 0));
 }

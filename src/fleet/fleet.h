@@ -65,6 +65,7 @@ typedef struct {
     workload_stats stats;
     const workload_outcome *outcome; /* once it has ended */
     const char *unmapped_group;      /* its own, perhaps empty, where --groups gives it another; else NULL */
+    const char *cluster;             /* may be NULL */
 
     /* Of the present only. */
     ARRAY(fleet_gpu *) gpus;
@@ -143,6 +144,7 @@ struct fleet_node {
     node_record *record;         /* NULL until it has been registered */
     bool is_as_registered;
     const char *cluster, *address, *instance, *model;
+    const char *scope; /* of its jobs' ids; see model/cluster_name.h */
     node_status status;
     bool healthy;
     bool is_read; /* none of its GPUs is in a gap */

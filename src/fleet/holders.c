@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "fleet/labels.h"
 #include "fleet/totals.h"
+#include "model/cluster_name.h"
 
 /* Less than any CUDA context takes. Some idle GPUs report full utilization with nothing in memory. */
 #define NO_CONTEXT_BYTES (64 * MIB)
@@ -14,11 +15,15 @@ static void learn(arena *a, const char **kept, const char *told) {
         *kept = arena_string(a, told);
 }
 
+static const char *id_of(fleet *f, const owner *o, const fleet_node *node) {
+    return cluster_scope_id(&f->memory, workload_id(&f->memory, o, node->workload_prefix), node->scope);
+}
+
 static fleet_workload *workload_of(workload_index *by, const owner *o, const fleet_node *node) {
     fleet *f = by->fleet;
     arena *a = &f->workload_memory;
-    fleet_workload *w = fleet_find_job(by, o).workload;
-    const char *id = w ? w->id : workload_id(&f->memory, o, node->workload_prefix);
+    fleet_workload *w = fleet_find_job(by, o, node->scope).workload;
+    const char *id = w ? w->id : id_of(f, o, node);
     w = w ? w : map_get(&by->by_id, span_of(id));
     if (w && w->listed)
         return w;
@@ -50,14 +55,14 @@ static fleet_workload *workload_of(workload_index *by, const owner *o, const fle
 
 static hold *hold_of(workload_index *by, fleet_gpu *g, const owner *o) {
     hold *held = fleet_add_hold(by->fleet, g, workload_of(by, o, g->node));
-    held->placement = held->placement ? held->placement : fleet_find_job(by, o).placement;
+    held->placement = held->placement ? held->placement : fleet_find_job(by, o, g->node->scope).placement;
     return held;
 }
 
 static hold *add_claim(workload_index *by, fleet_gpu *g, const claim *c) {
-    allocation job = fleet_find_job(by, &c->owner);
+    allocation job = fleet_find_job(by, &c->owner, g->node->scope);
     if (!job.workload && c->owner.scheduler == SCHEDULER_SLURM)
-        job.workload = map_get(&by->by_id, span_of(workload_id(&by->fleet->memory, &c->owner, NULL)));
+        job.workload = map_get(&by->by_id, span_of(id_of(by->fleet, &c->owner, g->node)));
     /* An exporter's labels lag behind the scheduler. */
     bool has_ended =
         job.placement ? !job.placement->holds : job.workload && job.workload->state != WORKLOAD_RUNNING;
@@ -118,10 +123,8 @@ static void add_process(workload_index *by, fleet_gpu *g, const process *p) {
 
 static void add_usages(workload_index *by, const fleet_node *node, const node_report *report) {
     EACH(usage, report->usages) {
-        fleet_workload *w = fleet_find_job(by, &usage->owner).workload;
-        w = w ? w
-              : map_get(&by->by_id,
-                        span_of(workload_id(&by->fleet->memory, &usage->owner, node->workload_prefix)));
+        fleet_workload *w = fleet_find_job(by, &usage->owner, node->scope).workload;
+        w = w ? w : map_get(&by->by_id, span_of(id_of(by->fleet, &usage->owner, node)));
         if (w) {
             maybe_add(&w->cpu_cores, usage->cpu_cores);
             maybe_add(&w->host_memory_bytes, usage->memory_bytes);
@@ -249,6 +252,7 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
     if (!w->listed)
         w->gpus_allocated = known((double)w->gpus.count);
     fleet_apply_groups(f, w);
+    learn(&f->workload_memory, &w->cluster, w->first_node ? w->first_node->cluster : f->cluster);
     EACH(g, w->gpus)
         EACH(held, (*g)->holds) {
             if (held->workload != w)

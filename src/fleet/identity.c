@@ -71,11 +71,16 @@ static size_t count_shared_gpus(const fleet_node *node, const node_record *recor
     return shared;
 }
 
-static bool fits(const fleet_node *node, const node_record *record, evidence by) {
+static bool fits(const fleet *f, const fleet_node *node, const node_record *record, evidence by) {
     size_t shared = count_shared_gpus(node, record);
     bool has_uuids = false;
     EACH(device, node->devices)
         has_uuids |= (*device)->gpu->uuid != NULL;
+    bool is_of_another_cluster = node->scope && record->cluster &&
+                                 !text_equal(record->cluster, node->cluster) &&
+                                 !text_equal(record->cluster, f->cluster);
+    if (is_of_another_cluster && !shared)
+        return false;
     switch (by) {
     case BY_NAME_AND_GPU:
         return shared && text_equal(record->own_name, node->own_name);
@@ -98,7 +103,7 @@ static void try_key(matcher *m, fleet_node *node, const char *key, evidence by) 
         return;
     EACH(each, *candidates)
         if (!is_claimed(m->fleet, *each) && (!best || (*each)->seen_at > best->seen_at) &&
-            fits(node, *each, by))
+            fits(m->fleet, node, *each, by))
             best = *each;
     if (best)
         claim_record(m->fleet, node, best);

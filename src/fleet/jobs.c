@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "fleet/clusters.h"
 #include "fleet/forget.h"
 #include "model/forgetting.h"
 
@@ -15,11 +16,11 @@ static void name_part(workload_index *r, const char *name, allocation part) {
         map_put(&r->by_part, span_of(name), kept);
 }
 
-static void add_placements(workload_index *r, fleet_workload *w) {
+static void add_placements(workload_index *r, fleet_workload *w, const char *scope) {
     fleet *f = r->fleet;
     AUTO_MAP map listed = {0};
     EACH(p, w->job->placements) {
-        fleet_node *node = fleet_find_node(f, p->node);
+        fleet_node *node = fleet_find_node(f, clusters_node_name(&f->memory, p->node, scope));
         const char *name = node ? node->name : p->node;
         if (name && !map_get(&listed, span_of(name)) && (p->holds || w->state > WORKLOAD_RUNNING)) {
             ARRAY_ADD(&f->workload_memory, w->nodes, name);
@@ -27,7 +28,8 @@ static void add_placements(workload_index *r, fleet_workload *w) {
                 map_put(&listed, span_of(name), name);
         }
         if (p->name && p->node) {
-            name_part(r, arena_format(&f->memory, "%s/%s", w->namespace, p->name), (allocation){w, p});
+            name_part(r, arena_format(&f->memory, "%s/%s/%s", text_or(scope, ""), w->namespace, p->name),
+                      (allocation){w, p});
             name_part(r, p->pod_uid, (allocation){w, p});
         }
         if (p->holds)
@@ -63,6 +65,7 @@ fleet_workload fleet_workload_of_job(const listed_job *j) {
                             .memory_requested_bytes = j->memory_requested_bytes,
                             .is_suspended = j->is_suspended,
                             .listed = true,
+                            .cluster = j->cluster,
                             .job = j,
                             .gpus_allocated = known(0)};
 }
@@ -82,7 +85,7 @@ static void add_job(workload_index *r, const listed_job *j, const source_state *
     if (is_earlier)
         w->id =
             arena_format(&f->memory, "%s@%.0f", w->run_of, maybe_or(j->started_at, j->submitted_at).value);
-    add_placements(r, w);
+    add_placements(r, w, source->scope);
     if (w->state != WORKLOAD_PENDING && j->alias && !is_earlier)
         name_part(r, j->alias, (allocation){w});
     map_put(&r->by_id, span_of(w->id), w);
@@ -100,20 +103,23 @@ void fleet_add_jobs(workload_index *r) {
         EACH(q, said->quotas) {
             quota *copy = memcpy(ARENA_NEW(&f->memory, quota), q, sizeof *q);
             copy->stale = !source_is_fresh(*source, f->now);
+            copy->cluster = text_or(q->cluster, f->cluster);
             ARRAY_ADD(&f->memory, f->quotas, copy);
         }
     }
 }
 
-allocation fleet_find_job(const workload_index *r, const owner *o) {
+allocation fleet_find_job(const workload_index *r, const owner *o, const char *scope) {
     const allocation *found = NULL;
     char name[600];
     if (o->scheduler == SCHEDULER_KUBERNETES && r->by_part.count) {
-        snprintf(name, sizeof name, "%s/%s", text_or(o->group, ""), o->key);
+        snprintf(name, sizeof name, "%s/%s/%s", text_or(scope, ""), text_or(o->group, ""), o->key);
         found = map_get(&r->by_part, span_of(o->pod_uid));
         found = found ? found : map_get(&r->by_part, span_of(name));
     } else if (o->scheduler == SCHEDULER_SLURM) {
-        found = map_get(&r->by_part, span_of(o->key));
+        if (scope)
+            snprintf(name, sizeof name, "%s/%s", scope, o->key);
+        found = map_get(&r->by_part, span_of(scope ? name : o->key));
     }
     return found ? *found : (allocation){0};
 }

@@ -17,7 +17,7 @@ fleet_workload fleet_workload_of_job(const listed_job *j);
 /* Also adds the quotas. */
 void fleet_add_jobs(workload_index *r);
 /* The job, and perhaps its part, that a node's word for an owner means. Zeroed if no scheduler lists it. */
-allocation fleet_find_job(const workload_index *r, const owner *o);
+allocation fleet_find_job(const workload_index *r, const owner *o, const char *scope);
 /* Gives each allocation its GPUs, those with its processes first. */
 void fleet_place_allocations(fleet *f, fleet_node *node);
 /* Whether the scheduler gave its UUID, or its position in the scheduler's order. */

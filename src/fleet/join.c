@@ -6,6 +6,7 @@
 #include "base/address.h"
 #include "base/text.h"
 #include "fleet/clones.h"
+#include "fleet/clusters.h"
 #include "fleet/identity.h"
 #include "fleet/nodes.h"
 #include "model/names.h"
@@ -24,6 +25,7 @@ typedef struct {
     size_t nodes_by_address;
     recall recall;
     clone_finder clones;
+    cluster_rivals rivals;
 } joiner;
 
 /* The names by which a report can join another; NULL where it has none. */
@@ -88,7 +90,8 @@ static fleet_node *find_by_name(joiner *j, const node_source *t, name_fit wanted
         size_t fitting = 0;
         for (size_t i = 0; i < candidates->count && candidates->count <= MOST_NAMESAKES; i++)
             if (best_fit(candidates->items[i], name) == wanted &&
-                !is_another_machine(candidates->items[i], t)) {
+                !is_another_machine(candidates->items[i], t) &&
+                !clusters_keep_apart(&j->rivals, candidates->items[i], t)) {
                 found = candidates->items[i];
                 fitting++;
             }
@@ -267,18 +270,32 @@ static void join_readings(joiner *j) {
             join_report(j, *t);
 }
 
-static void tell_namesakes_apart(fleet *f) {
+static map find_contested_names(const fleet *f) {
     AUTO_MAP map last_of_name = {0};
-    AUTO_MAP map contested = {0};
+    map contested = {0};
+    map_reserve(&last_of_name, f->nodes.count);
     EACH(node, f->nodes) {
         if (map_get(&last_of_name, span_of((*node)->name)))
             map_put(&contested, span_of((*node)->name), *node);
         map_put(&last_of_name, span_of((*node)->name), *node);
     }
+    return contested;
+}
+
+static void tell_namesakes_apart(fleet *f) {
+    AUTO_MAP map contested = find_contested_names(f);
+    if (contested.count) {
+        EACH(node, f->nodes)
+            if (map_get(&contested, span_of((*node)->name)))
+                (*node)->name = clusters_node_name(&f->memory, (*node)->name, (*node)->scope);
+        map_free(&contested);
+        contested = find_contested_names(f);
+    }
     EACH(each, f->nodes) {
         fleet_node *node = *each;
         const source_state *source = node->sources.items[0].source;
         const char *endpoint = text_or(source->endpoint, source->name);
+
         if (map_get(&contested, span_of(node->name)))
             node->name = text_equal(node->name, source->address)
                              ? endpoint
@@ -314,7 +331,8 @@ static void index_node(fleet *f, fleet_node *node) {
     map_put(&f->nodes_by_name, span_of(node->name), node);
     EACH(t, node->sources)
         if (t->report->listing)
-            map_put(&f->nodes_by_name, span_of(t->report->name), node);
+            map_put(&f->nodes_by_name,
+                    span_of(clusters_node_name(&f->memory, t->report->name, t->source->scope)), node);
     EACH(device, node->devices)
         (*device)->node_name = node->name;
     EACH(unit, node->units) {
@@ -325,7 +343,7 @@ static void index_node(fleet *f, fleet_node *node) {
 }
 
 void fleet_join(fleet *f) {
-    joiner j = {.fleet = f};
+    joiner j = {.fleet = f, .rivals = clusters_find_rivals(f)};
     map_reserve(&j.by_uuid, 8 * f->sources.count);
     j.recall.fleet = f;
     j.clones.recall = &j.recall;
@@ -339,6 +357,7 @@ void fleet_join(fleet *f) {
         order_gpus(f, *node);
     }
     recall_free(&j.recall);
+    clusters_free_rivals(&j.rivals);
     map_free(&j.clones.hosts_by_uuid);
     map_free(&j.by_name);
     map_free(&j.by_address);

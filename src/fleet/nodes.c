@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "fleet/clusters.h"
 #include "model/names.h"
 
 static void add_unseen_gpus(fleet *f, fleet_node *node, const node_source *listed) {
@@ -66,7 +67,7 @@ void fleet_describe_node(fleet *f, fleet_node *node) {
     const node_report *namer = NULL;
     const node_source *listed = NULL;
     bool heard = false;
-    node->cluster = f->cluster;
+    clusters_place_node(f, node);
     node->units_of_a_device = 1;
     node->is_unasked = true;
     EACH(t, node->sources) {

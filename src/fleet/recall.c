@@ -55,6 +55,8 @@ static void add_reports(recall *r, const source_state *source, quiet_target targ
         node_report *report = ARENA_NEW(a, node_report);
         *report = (node_report){arena_string(a, record->own_name), record->name_rank, .target = target.name,
                                 .is_recalled = true};
+        if (source->offers & OFFERS_PAST && !text_equal(record->cluster, r->fleet->cluster))
+            report->cluster = arena_string(a, record->cluster);
         if (!all_are_free)
             EACH(g, record->gpus)
                 ARRAY_ADD(a, report->devices, gpu_as_known(a, g));

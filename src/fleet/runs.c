@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "model/cluster_name.h"
 
 static void own_profile(arena *a, workload_stats *stats) {
     if (stats->profile)
@@ -11,9 +12,9 @@ static void own_profile(arena *a, workload_stats *stats) {
 }
 
 void fleet_own_texts(arena *a, fleet_workload *w) {
-    const char **texts[] = {&w->id,    &w->run_of, &w->name,      &w->type,
-                            &w->user,  &w->group,  &w->namespace, &w->partition,
-                            &w->alias, &w->detail, &w->reason,    &w->unmapped_group};
+    const char **texts[] = {&w->id,     &w->run_of,         &w->name,      &w->type,  &w->user,
+                            &w->group,  &w->namespace,      &w->partition, &w->alias, &w->detail,
+                            &w->reason, &w->unmapped_group, &w->cluster};
     bool same_id = w->id == w->run_of;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = i == 1 && same_id ? w->id : arena_string(a, *texts[i]);
@@ -106,6 +107,8 @@ static void inherit(fleet *f, fleet_workload *now, const fleet_workload *old) {
         now->ended_at = greater(now->ended_at, suspended_at);
     if (!now->user)
         now->user = arena_string(&f->workload_memory, old->user);
+    if (!now->cluster)
+        now->cluster = arena_string(&f->workload_memory, old->cluster);
     if (!now->nodes.count)
         EACH(node, old->nodes)
             ARRAY_ADD(&f->workload_memory, now->nodes, arena_string(&f->workload_memory, *node));
@@ -127,12 +130,13 @@ static void note_peaks(fleet_workload *w) {
 
 typedef struct {
     const fleet *fleet;
-    bool some_source_silent, scheduler_silent;
+    bool some_source_silent, has_no_sources;
+    map silent_scopes; /* of schedulers */
 } silence;
 
 static bool is_in_a_gap(const fleet_workload *w, const silence *h) {
     if (w->listed)
-        return h->scheduler_silent;
+        return h->has_no_sources || map_get(&h->silent_scopes, cluster_scope_of(w->id));
     EACH(name, w->nodes) {
         const fleet_node *node = fleet_find_node(h->fleet, *name);
         if (node ? !node->is_read : h->some_source_silent)
@@ -172,11 +176,12 @@ static int running_first(const void *a, const void *b) {
 
 static void find_silence(const fleet *f, silence *h) {
     /* A hub whose target files are empty has not seen its stored workloads end. */
-    h->some_source_silent = h->scheduler_silent = !f->sources.count && f->recorded_since != 0;
+    h->some_source_silent = h->has_no_sources = !f->sources.count && f->recorded_since != 0;
     EACH(source, f->sources) {
         bool silent = !source_is_fresh(*source, f->now);
         h->some_source_silent |= silent;
-        h->scheduler_silent |= silent && (*source)->offers & OFFERS_JOBS;
+        if (silent && (*source)->offers & OFFERS_JOBS)
+            map_put(&h->silent_scopes, span_of((*source)->scope), *source);
     }
 }
 
@@ -222,5 +227,6 @@ void fleet_carry_workloads(fleet *f, const fleet *earlier, const map *present) {
         if (w->listed)
             fleet_own_texts(&f->workload_memory, w);
     }
+    map_free(&h.silent_scopes);
     ARRAY_SORT(f->workloads, running_first);
 }

@@ -16,6 +16,7 @@ static void list_source_lines(fleet *f) {
             source_state *line = ARENA_NEW(&f->memory, source_state);
             *line = (source_state){(*source)->kind,
                                    note->name,
+                                   .cluster = (*source)->cluster,
                                    .tried = true,
                                    .up = note->is_fine,
                                    .error = note->message,

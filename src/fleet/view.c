@@ -1,6 +1,7 @@
 #include "fleet/view.h"
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "fleet/totals.h"
 
 static bool sees_process(const person *viewer, const fleet_process *p) {
@@ -25,6 +26,46 @@ const fleet *fleet_view(arena *a, const fleet *whole, const person *viewer) {
     /* One of no group, such as a QOS, may be named after anyone. */
     EACH(q, whole->quotas)
         if (person_belongs(viewer, (*q)->group))
+            ARRAY_ADD(a, view->quotas, *q);
+    fleet_sum_up_again(view);
+    arena_absorb(a, &view->memory);
+    return view;
+}
+
+static void add_node(arena *a, fleet *view, fleet_node *node) {
+    ARRAY_ADD(a, view->nodes, node);
+    EACH(device, node->devices)
+        fleet_add_to_totals(&view->totals, *device);
+    EACH(unit, node->units)
+        if ((*unit)->gpu->uuid)
+            ARRAY_ADD(a, view->gpus, *unit);
+    view->nodes_up += node->status != NODE_DOWN;
+    view->nodes_allocated += node->totals.gpus_allocated > 0;
+    view->nodes_unhealthy += !node->healthy;
+}
+
+const fleet *fleet_of_clusters(arena *a, const fleet *whole, string_array clusters) {
+    fleet *view = ARENA_NEW(a, fleet);
+    *view = (fleet){whole->groups_by_user,
+                    whole->cluster,
+                    whole->demo,
+                    .now = whole->now,
+                    .nodes_by_name = whole->nodes_by_name,
+                    .renamed_nodes = whole->renamed_nodes};
+    EACH(source, whole->sources)
+        if (!(*source)->cluster || text_is_among(clusters, (*source)->cluster))
+            ARRAY_ADD(a, view->sources, *source);
+    EACH(node, whole->nodes)
+        if (text_is_among(clusters, text_or((*node)->cluster, "")))
+            add_node(a, view, *node);
+    EACH(w, whole->workloads)
+        if (text_is_among(clusters, text_or((*w)->cluster, "")))
+            ARRAY_ADD(a, view->workloads, *w);
+    EACH(p, whole->processes)
+        if (text_is_among(clusters, text_or((*p)->gpu->node->cluster, "")))
+            ARRAY_ADD(a, view->processes, *p);
+    EACH(q, whole->quotas)
+        if (text_is_among(clusters, text_or((*q)->cluster, "")))
             ARRAY_ADD(a, view->quotas, *q);
     fleet_sum_up_again(view);
     arena_absorb(a, &view->memory);

@@ -7,3 +7,5 @@
 /* It has only their workloads, processes, quotas and totals. Its nodes and GPUs are the whole's, and still
  * lead to every holder. */
 const fleet *fleet_view(arena *a, const fleet *whole, const person *viewer);
+/* The part of a picture that is in these clusters. The empty name is that of no cluster. */
+const fleet *fleet_of_clusters(arena *a, const fleet *whole, string_array clusters);

@@ -7,6 +7,7 @@
 #include "export/metrics.h"
 #include "hub/demo_history.h"
 #include "hub/options.h"
+#include "source/clusters.h"
 #include "source/types.h"
 #include "store/budgets.h"
 #include "store/closings.h"
@@ -144,7 +145,7 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
                          settings_text(s, "shard"));
     loop_open(&h->loop);
     h->engine.fleet.demo = h->view.demo;
-    h->view.cluster = h->engine.fleet.cluster = arena_text(&s->memory, span_of(settings_text(s, "cluster")));
+    h->view.cluster = h->engine.fleet.cluster = arena_text(&s->memory, span_of(clusters_own_name(s)));
     h->collector =
         collector_new(h->loop.events,
                       (collector_config){source_types, s, mode == HUB_ONCE ? ONCE_SECONDS : interval_seconds,

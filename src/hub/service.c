@@ -211,7 +211,10 @@ int service_run(settings *s, error *err) {
         !notifier_check(s, err))
         return EXIT_USAGE;
     if (settings_text(s, "backfill") && !settings_text(s, "prometheus") && !slurm_history_is_named(s)) {
-        error_write(err, "--backfill reads the past from --prometheus or --slurm; give one of those too");
+        error_write(err, "--backfill reads the past from --prometheus or --slurm; give one of those too%s",
+                    settings_text(s, "slurm-host")
+                        ? ". Of named clusters it reads the one that --cluster names"
+                        : "");
         return EXIT_USAGE;
     }
     if (!hub_check_open_files(h, err) || !server_listen(v.server, err) ||

@@ -138,6 +138,7 @@ column_list columns_of_findings(arena *a) {
                                    TEXT("serial", serial),
                                    DERIVED("answered", COLUMN_FLAG, is_answered),
                                    {"answers", COLUMN_JSON_LIST, offsetof(ITEM, answers)},
-                                   DERIVED("is_waste", COLUMN_FLAG, is_waste)};
+                                   DERIVED("is_waste", COLUMN_FLAG, is_waste),
+                                   TEXT("cluster", cluster)};
     return COLUMNS(a, table);
 }

@@ -24,9 +24,10 @@ void finding_set_answers(arena *a, finding *f, const json_t *answers) {
 finding *finding_copy(const finding *f) {
     finding *copy = memcpy(memory_new(sizeof *f), f, sizeof *f);
     arena *a = memset(&copy->memory, 0, sizeof(arena));
-    const char **texts[] = {&copy->id,          &copy->subject, &copy->node,    &copy->node_id, &copy->gpu,
-                            &copy->workload,    &copy->note,    &copy->summary, &copy->action,  &copy->group,
-                            &copy->maintenance, &copy->told_as, &copy->serial,  &copy->answers};
+    const char **texts[] = {&copy->id,     &copy->subject,  &copy->node,        &copy->node_id,
+                            &copy->gpu,    &copy->workload, &copy->note,        &copy->summary,
+                            &copy->action, &copy->group,    &copy->maintenance, &copy->told_as,
+                            &copy->serial, &copy->answers,  &copy->cluster};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_string(a, *texts[i]);
     for (size_t i = 0; i < COUNT_OF(f->evidence.figures); i++)

@@ -57,6 +57,7 @@ typedef struct {
     const char *node, *node_id, *gpu, *workload, *note; /* may be NULL */
     const char *summary, *action;
     const char *group;       /* of its first workload; may be NULL */
+    const char *cluster;     /* may be NULL */
     const char *maintenance; /* the id of what now keeps it quiet, or NULL */
     const char *told_as;     /* JSON: the labels under which it was last announced; NULL if it never was */
     const char *state;       /* open or closed */

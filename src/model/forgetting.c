@@ -38,7 +38,9 @@ bool forget_in_finding(arena *a, finding *f, const forgotten_user *user) {
     const char *note = f->note, *answers = f->answers;
     forget_in_answers(a, f, user);
     bool is_theirs = text_equal(f->group, user->name) ||
-                     span_has(span_of(f->workload), arena_format(a, "k8s:%s:", user->name));
+                     (span_starts(span_of(f->workload), "k8s:") &&
+                      (span_has(span_of(f->workload), arena_format(a, "k8s:%s:", user->name)) ||
+                       span_has(span_of(f->workload), arena_format(a, "/%s:", user->name))));
     f->note = forget_in_text(a, f->note, user);
     EACH(name, f->users)
         if (text_equal(*name, user->name)) {

@@ -50,7 +50,8 @@ typedef struct {
 typedef struct {
     const char *name;
     name_rank name_rank;
-    const char *alias; /* another name that it goes by, or NULL */
+    const char *alias;   /* another name that it goes by, or NULL */
+    const char *cluster; /* where its source has several; else NULL */
     host_values host;
     ARRAY(gpu *) devices;
     size_t gpus_and_slices;
@@ -109,6 +110,7 @@ typedef struct {
     const char *unknown_gpu_metric; /* one that no dialect has, or NULL */
     bool may_stand_still;           /* its figures need not change while nothing runs */
     bool is_partial;                /* so a node that it lacks need not be down */
+    bool has_clusters;              /* its nodes name theirs */
     double skew_seconds;            /* by which its source's clock is ahead */
 } reading;
 
@@ -146,6 +148,7 @@ typedef struct {
     bool sole;            /* a machine has only one source of this kind */
     unsigned offers;
     cloud_instance cloud;
+    const char *cluster, *scope; /* see model/cluster_name.h; either may be NULL */
 
     bool tried, up;
     bool answers_empty;     /* it is down only in that it lists no GPU */

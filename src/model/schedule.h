@@ -46,6 +46,7 @@ typedef struct {
     job_wish wish;
     /* Its wait for GPUs is from the first to the second. They are else its submission and its start. */
     maybe eligible_at, placed_at;
+    const char *cluster;
 } listed_job;
 
 typedef enum { MODE_EXCLUSIVE, MODE_SHARED, MODE_MIG, GPU_MODE_COUNT } gpu_mode;
@@ -71,6 +72,7 @@ typedef struct {
     const char *name, *group, *kind, *resource;
     maybe min, max, used;
     bool stale; /* its scheduler is in a gap */
+    const char *cluster;
 } quota;
 
 /* Of a cloud's machine. */

@@ -1,6 +1,7 @@
 #include "model/workload.h"
 
 #include "base/text.h"
+#include "model/cluster_name.h"
 
 const char *const scheduler_names[SCHEDULER_COUNT] = {
     [SCHEDULER_SLURM] = "slurm",     [SCHEDULER_KUBERNETES] = "kubernetes",
@@ -45,8 +46,8 @@ const char *workload_id(arena *a, const owner *o, const char *node) {
 
 const char *workload_job_number(const char *id) {
     span number = span_of(id);
-    span_drop_prefix(&number, "slurm:");
-    return number.at;
+    size_t scope_size = span_drop_prefix(&number, "slurm:") ? cluster_scope_of(id).size : 0;
+    return number.at + scope_size + (scope_size > 0);
 }
 
 const char *workload_default_type(scheduler s) {

@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/textfile.h"
+#include "model/cluster_name.h"
 #include "source/target.h"
 
 #define FILE_CHECK_SECONDS 0.5
@@ -86,6 +87,8 @@ void source_deliver(source *handle, reading *r, double took_seconds) {
         c->version++;
     }
     reading_free(replaced);
+    if (handle->target.cluster && handle->state.offers & OFFERS_JOBS)
+        cluster_claim_reading(r, handle->target.cluster, handle->target.scope);
     handle->state.reading = r;
     handle->state.read_at = now;
     handle->state.first_read_at = handle->state.first_read_at != 0 ? handle->state.first_read_at : now.steady;
@@ -123,6 +126,10 @@ void source_found(source *handle, target_list *found) {
         target_list_free(found);
         return;
     }
+    EACH(t, found->targets) {
+        t->cluster = arena_string(&found->memory, handle->target.cluster);
+        t->scope = handle->target.scope ? t->cluster : NULL;
+    }
     target_list_free(&handle->found);
     handle->found = *found;
     *found = (target_list){0};
@@ -140,8 +147,8 @@ static source *add_source(collector *c, const target *wanted, double delay_secon
     s->target = target_copy(&s->memory, wanted);
     const target *t = &s->target;
     s->key = target_key(&s->memory, t);
-    s->state = (source_state){t->type->kind, t->name,       t->node,         t->address, t->endpoint,
-                              t->instance,   t->type->sole, t->type->offers, t->cloud};
+    s->state = (source_state){t->type->kind, t->name,         t->node,  t->address, t->endpoint, t->instance,
+                              t->type->sole, t->type->offers, t->cloud, t->cluster, t->scope};
     s->starter = memory_checked(evtimer_new(c->context.loop, on_start, s));
     clock_arm(s->starter, delay_seconds);
     return s;
@@ -343,11 +350,12 @@ bool collector_reload(collector *c, const settings *s, error *err) {
     c->context.settings = s;
     c->context.only_schedulers = names_only_schedulers(&c->config);
     c->list_fault.error = NULL;
+    double known_until = INFINITY;
     EACH(each, c->sources) {
         source *running = *each;
         const reading *last = running->state.reading;
         if (last && last->jobs_known_until.known)
-            c->context.recorded_until = last->jobs_known_until;
+            c->context.recorded_until = known(known_until = fmin(known_until, last->jobs_known_until.value));
         if (!running->running || !has_other_options(running->target.type, earlier, s))
             continue;
         running->target.type->stop(running->running);

@@ -6,6 +6,7 @@
 #include "base/address.h"
 #include "base/child.h"
 #include "base/text.h"
+#include "source/clusters.h"
 #include "source/kube/config.h"
 #include "source/kube/watcher.h"
 #include "source/scrape/targets.h"
@@ -23,8 +24,12 @@ extern const source_type kube_source;
 static const option options[] = {
     {"kube", OPTION_SWITCH, NULL, "Read Kubernetes, as this pod's account or with your kubeconfig",
      .names_source = true},
-    {"kubeconfig", OPTION_PATH, "FILE", "Read Kubernetes with this kubeconfig", .names_source = true},
-    {"kube-context", OPTION_TEXT, "NAME", "Use this context of the kubeconfig"},
+    {"kubeconfig", OPTION_PATH, "FILE",
+     "Read Kubernetes with this kubeconfig; repeat it for several clusters", .names_source = true,
+     .repeats = true},
+    {"kube-context", OPTION_TEXT, "NAME",
+     "Use this context of the kubeconfig; for several clusters, NAME=CONTEXT each", .repeats = true,
+     .takes_pairs = true},
     {"group-label", OPTION_TEXT, "LABEL",
      "Take a pod's group from this label, such as team, and not from its namespace"},
     {"user-label", OPTION_TEXT, "LABEL", "Take a pod's user from this label or annotation"},
@@ -33,6 +38,7 @@ static const option options[] = {
 typedef struct {
     source *handle;
     const source_context *context;
+    const char *scope;
     kube_config config;
     kube_objects objects;
     kube_watcher watchers[MOST_KINDS];
@@ -45,17 +51,59 @@ typedef struct {
     double renew_at, report_due_at, report_cost_seconds;
 } cluster;
 
-static bool load_config(const settings *s, kube_config *config, error *err) {
-    return kube_config_load(config, settings_text(s, "kubeconfig"), settings_text(s, "kube-context"), err);
+static bool add_cluster(target_list *clusters, const char *file, const char *context, const char *name,
+                        error *err) {
+    kube_config config = {0};
+    bool is_added = kube_config_load(&config, file, context, err) &&
+                    target_list_add(clusters,
+                                    &(target){&kube_source, config.name, .config_file = file,
+                                              .details = context, .cluster = name},
+                                    err);
+    arena_free(&config.memory);
+    return is_added;
+}
+
+/* A context's own name may have an equals sign. */
+static bool add_context(target_list *clusters, const char *file, const setting *context, error *err) {
+    span text = span_of(context->text);
+    const char *name = NULL;
+    return add_cluster(clusters, file, context->text, NULL, err) ||
+           (span_has(text, "=") &&
+            (clusters_take_name(&clusters->memory, &text, &name, err) ||
+             error_prefix(err, "%s", context->place)) &&
+            add_cluster(clusters, file, arena_copy(&clusters->memory, text), name, err));
+}
+
+/* Files made by one tool often give their contexts one name. */
+static void name_after_files(target_list *clusters) {
+    EACH(t, clusters->targets) {
+        span name = span_after_last(span_of(t->config_file), "/"), stem = {0};
+        span_next(&name, '.', &stem);
+        t->name = arena_copy(&clusters->memory, stem);
+    }
 }
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
-    kube_config config = {0};
-    bool listed =
-        (!settings_on(s, "kube") && !settings_text(s, "kubeconfig")) ||
-        (load_config(s, &config, err) && target_list_add(list, &(target){&kube_source, config.name}, err));
-    arena_free(&config.memory);
-    return listed;
+    AUTO(target_list_free) target_list clusters = {0};
+    const setting *file = settings_next(s, "kubeconfig", NULL),
+                  *context = settings_next(s, "kube-context", NULL);
+    bool has_files = file && settings_next(s, "kubeconfig", file);
+    if (!file && !settings_on(s, "kube"))
+        return true;
+    if (has_files && context)
+        return error_set(err, "--kube-context cannot go with several of --kubeconfig; list the files in "
+                              "KUBECONFIG, and give --kube");
+    for (; context; context = settings_next(s, "kube-context", context))
+        if (!add_context(&clusters, settings_text(s, "kubeconfig"), context, err))
+            return false;
+    for (; has_files && file; file = settings_next(s, "kubeconfig", file))
+        if (!add_cluster(&clusters, file->text, NULL, NULL, err))
+            return error_prefix(err, "%s", file->text);
+    if (has_files)
+        name_after_files(&clusters);
+    return (clusters.targets.count ||
+            add_cluster(&clusters, settings_text(s, "kubeconfig"), NULL, NULL, err)) &&
+           clusters_add(s, list, &clusters, err);
 }
 
 static void find_exporters(cluster *c) {
@@ -71,7 +119,8 @@ static void find_exporters(cluster *c) {
         t->http = c->config.server;
         t->http.url = arena_format(&found.memory, "%s/api/v1/namespaces/%s/pods/%s:%d/proxy/metrics",
                                    c->config.server.url, pod->namespace, pod->name, t->port);
-        t->name = arena_format(&found.memory, "%s/%s", pod->namespace, pod->name);
+        t->name = arena_format(&found.memory, "%s%s%s/%s", text_or(c->scope, ""), c->scope ? "/" : "",
+                               pod->namespace, pod->name);
         *t = target_copy(&found.memory, t);
     }
     source_found(c->handle, &found);
@@ -212,7 +261,9 @@ static void discover(evutil_socket_t fd, short what, void *context) {
 static void *start(source *handle, const source_context *context, const target *t) {
     cluster *c = memory_new(sizeof *c);
     error err;
-    *c = (cluster){handle, context,
+    *c = (cluster){handle,
+                   context,
+                   t->scope,
                    .objects = {.group_label = settings_text(context->settings, "group-label"),
                                .user_label = settings_text(context->settings, "user-label")},
                    .discoverer = memory_checked(evtimer_new(context->loop, discover, c)),
@@ -220,7 +271,7 @@ static void *start(source *handle, const source_context *context, const target *
     for (; kube_kinds[c->kinds].name; c->kinds++)
         c->watchers[c->kinds] = (kube_watcher){&kube_kinds[c->kinds], &c->objects, context->http,
                                                &c->config.server,     on_change,   c};
-    if (!load_config(context->settings, &c->config, &err)) {
+    if (!kube_config_load(&c->config, t->config_file, t->details, &err)) {
         source_fail(handle, "%s", err.message);
         return c;
     }

@@ -25,6 +25,8 @@ static const option options[] = {
     {"prometheus-ca-file", OPTION_PATH, "FILE", "Trust this certificate authority for it"},
     {"prometheus-header", OPTION_TEXT, "HEADER", "Send it this, as in 'X-Scope-OrgID: team'", .repeats = true,
      .takes_pairs = true},
+    {"cluster-label", OPTION_TEXT, "LABEL",
+     "Tell its clusters apart by this label; else by `cluster`, once that has two values"},
     {"sigv4-region", OPTION_TEXT, "REGION", "Sign queries and remote writes for Amazon Managed Prometheus"},
     {0}};
 

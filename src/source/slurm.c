@@ -9,6 +9,7 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "source/clusters.h"
 #include "source/scrape/targets.h"
 #include "source/slurm/cluster.h"
 #include "source/slurm/shell.h"
@@ -26,7 +27,9 @@ extern const source_type slurm_source;
 
 static const option options[] = {
     {"slurm", OPTION_SWITCH, NULL, "Read Slurm, with its commands on PATH", .names_source = true},
-    {"slurm-host", OPTION_TEXT, "HOST", "Read Slurm over SSH, on this login node", .names_source = true},
+    {"slurm-host", OPTION_TEXT, "HOST",
+     "Read Slurm over SSH, on this login node; for several clusters, NAME=HOST each", .names_source = true,
+     .repeats = true, .takes_pairs = true},
     {"slurm-interval", OPTION_DURATION, "TIME", "Ask Slurm no more often than this", "30s"},
     {0}};
 
@@ -63,21 +66,27 @@ struct poller {
 };
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
-    AUTO_ARENA arena a = {0};
-    const setting *host = settings_next(s, "slurm-host", NULL);
-    address where = {0};
-    if (!host && !settings_on(s, "slurm"))
-        return true;
-    if (host && !address_parse(&a, span_of(host->text), &where, err))
-        return error_prefix(err, "%s", host->place);
-    if (settings_number(s, "slurm-interval") < 0.1)
+    AUTO(target_list_free) target_list clusters = {0};
+    arena *a = &clusters.memory;
+    bool is_local = settings_on(s, "slurm");
+    for (const setting *host = NULL; (host = settings_next(s, "slurm-host", host));) {
+        span text = span_of(host->text);
+        const char *name = NULL;
+        address where = {0};
+        if (!clusters_take_name(a, &text, &name, err) || !address_parse(a, text, &where, err))
+            return error_prefix(err, "%s", host->place);
+        is_local &= name != NULL;
+        ARRAY_ADD(
+            a, clusters.targets,
+            ((target){&slurm_source, where.host, .user = text_or(where.user, settings_text(s, "username")),
+                      .config_file = settings_text(s, "ssh-config"), .port = where.port,
+                      .details = where.host, .cluster = name}));
+    }
+    if (is_local)
+        ARRAY_ADD(a, clusters.targets, ((target){&slurm_source, "slurm"}));
+    if (clusters.targets.count && settings_number(s, "slurm-interval") < 0.1)
         return error_set(err, "--slurm-interval: that would flood the controller; give one such as 30s");
-    return target_list_add(list,
-                           &(target){&slurm_source, text_or(where.host, "slurm"),
-                                     .user = text_or(where.user, settings_text(s, "username")),
-                                     .config_file = settings_text(s, "ssh-config"), .port = where.port,
-                                     .details = where.host},
-                           err);
+    return clusters_add(s, list, &clusters, err);
 }
 
 static void end_poll(poller *p) {

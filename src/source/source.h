@@ -20,7 +20,8 @@ typedef struct {
     bool may_lack_gpus;    /* it came from a list that has other exporters too */
     const char *found_for; /* the node that a scheduler found it for, or NULL */
     cloud_instance cloud;
-    const char *details; /* whatever else its type needs */
+    const char *details;         /* whatever else its type needs */
+    const char *cluster, *scope; /* see source_state; what it finds has the same */
 } target;
 
 typedef struct {

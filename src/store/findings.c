@@ -10,9 +10,9 @@
 static const struct {
     const char *name;
     size_t offset;
-} texts[] = {DETAIL(id),       DETAIL(subject), DETAIL(node),    DETAIL(gpu),
-             DETAIL(workload), DETAIL(note),    DETAIL(summary), DETAIL(action),
-             DETAIL(group),    DETAIL(told_as), DETAIL(serial),  DETAIL(answers)},
+} texts[] = {DETAIL(id),     DETAIL(subject), DETAIL(node),   DETAIL(gpu),   DETAIL(workload),
+             DETAIL(note),   DETAIL(summary), DETAIL(action), DETAIL(group), DETAIL(told_as),
+             DETAIL(serial), DETAIL(answers), DETAIL(cluster)},
   numbers[] = {DETAIL(since),          DETAIL(closed_at),    DETAIL(cost),     DETAIL(acknowledged_at),
                DETAIL(silenced_until), DETAIL(times_before), DETAIL(baseline), DETAIL(told),
                DETAIL(faults),         DETAIL(xid_count),    DETAIL(is_timed), DETAIL(energy_joules),

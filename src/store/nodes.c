@@ -52,3 +52,12 @@ void nodes_restore(db *d, node_registry *into, double now) {
             registry_put(into, node_record_copy(&record));
     }
 }
+
+const char *nodes_cluster(db *d, arena *a, const char *name) {
+    const char *cluster = NULL;
+    for (db_row *row = db_query(d, "SELECT cluster FROM nodes WHERE id IN " NODE_IDS_SQL " ORDER BY seen_at",
+                                "t", name);
+         db_next(d, row);)
+        cluster = db_text(a, row, 0);
+    return cluster;
+}

@@ -4,12 +4,13 @@
 
 #include "base/text.h"
 #include "base/text_list.h"
+#include "model/cluster_name.h"
 #include "model/fault.h"
 #include "store/findings.h"
 #include "store/nodes.h"
 #include "store/runs.h"
 
-const char *const fault_grouping_names[FAULT_GROUPING_COUNT] = {"node", "gpu", "model"};
+const char *const fault_grouping_names[FAULT_GROUPING_COUNT] = {"node", "gpu", "model", "cluster"};
 
 /* A finding, or a job that hardware has ended. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     const price_list *prices;
     fault_grouping by;
     period when;
+    string_array clusters;
     ARRAY(blow) blows;
     map rows, incidents, hit;
     reliability_list list;
@@ -74,7 +76,8 @@ static const char *model_of(const tallier *t, const blow *b) {
 
 static void take(tallier *t, const blow *b) {
     const char *unit = t->by == FAULTS_BY_GPU ? b->gpu : b->node;
-    if (!unit)
+    const char *cluster = nodes_cluster(t->db, t->memory, b->node);
+    if (!unit || (t->clusters.count && !text_is_among(t->clusters, text_or(cluster, ""))))
         return;
     incident *current = map_get(&t->incidents, span_of(unit));
     if (!current)
@@ -82,7 +85,9 @@ static void take(tallier *t, const blow *b) {
     bool is_new = b->is_own_fault && incident_add(current, &b->fault);
     if (b->fault.since < t->when.start)
         return;
-    const char *key = t->by == FAULTS_BY_MODEL ? model_of(t, b) : unit;
+    const char *key = t->by == FAULTS_BY_MODEL     ? model_of(t, b)
+                      : t->by == FAULTS_BY_CLUSTER ? text_or(cluster, NO_CLUSTER)
+                                                   : unit;
     reliability_row *row = map_get(&t->rows, span_of(key));
     if (!row) {
         *(row = ARENA_NEW(t->memory, reliability_row)) = (reliability_row){key};
@@ -112,8 +117,9 @@ static int worst_first(const void *a, const void *b) {
     return order ? order : text_compare(first->key, second->key);
 }
 
-reliability_list reliability_make(db *d, arena *a, const price_list *prices, fault_grouping by, period when) {
-    tallier t = {d, a, prices, by, when};
+reliability_list reliability_make(db *d, arena *a, const price_list *prices, fault_grouping by, period when,
+                                  string_array clusters) {
+    tallier t = {d, a, prices, by, when, clusters};
     findings_find(d, (finding_query){when, .only_health = true}, add_finding, &t);
     runs_scan(d, (run_search){when, .detail = "\"cause\":\"hardware\""}, add_run, &t);
     ARRAY_SORT(t.blows, earliest_first);

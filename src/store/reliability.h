@@ -1,11 +1,17 @@
-/* Faults, and what they cost, by node, GPU or model. */
+/* Faults, and what they cost, by node, GPU, model or cluster. */
 #pragma once
 
 #include "base/dates.h"
 #include "model/price.h"
 #include "store/db.h"
 
-typedef enum { FAULTS_BY_NODE, FAULTS_BY_GPU, FAULTS_BY_MODEL, FAULT_GROUPING_COUNT } fault_grouping;
+typedef enum {
+    FAULTS_BY_NODE,
+    FAULTS_BY_GPU,
+    FAULTS_BY_MODEL,
+    FAULTS_BY_CLUSTER,
+    FAULT_GROUPING_COUNT
+} fault_grouping;
 extern const char *const fault_grouping_names[FAULT_GROUPING_COUNT];
 
 typedef struct {
@@ -17,5 +23,6 @@ typedef struct {
 
 typedef ARRAY(reliability_row *) reliability_list;
 
-/* Those with a fault in the period, the worst first. */
-reliability_list reliability_make(db *d, arena *a, const price_list *prices, fault_grouping by, period when);
+/* Those with a fault in the period, the worst first; with `clusters`, only theirs. */
+reliability_list reliability_make(db *d, arena *a, const price_list *prices, fault_grouping by, period when,
+                                  string_array clusters);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "store/ledger_sql.h"
 #include "store/nodes.h"
 
@@ -11,7 +12,7 @@
 enum { REST = TIME_KIND_COUNT + 1 + 2 * ACTIVITY_COUNT };
 
 const char *const grouping_names[GROUPING_COUNT] = {"user",  "group",     "workload", "node",
-                                                    "model", "partition", "day"};
+                                                    "model", "partition", "day",      "cluster"};
 
 /* Whose time a line is, and where it was. A sum knows no run and no node. */
 typedef struct {
@@ -87,7 +88,7 @@ static void apply_filters(const reporter *r, looked_up *holder) {
 static report_row *find_row(reporter *r, looked_up *holder, looked_up *place) {
     grouping by = r->query.by;
 
-    bool is_of_place = by == BY_NODE || by == BY_MODEL;
+    bool is_of_place = by == BY_NODE || by == BY_MODEL || by == BY_CLUSTER;
     looked_up *found = is_of_place ? place : holder;
     if (!holder->is_held && !is_of_place && (by != BY_DAY || r->query.splits_groups))
         return NULL;
@@ -113,13 +114,18 @@ static void describe_holder(reporter *r, looked_up *holder) {
 }
 
 static void describe_place(reporter *r, looked_up *place) {
-    db_row *row = db_query(r->db, "SELECT " NODE_NAME_SQL ", model, instance_type FROM places WHERE id = ?",
+    db_row *row = db_query(r->db,
+                           "SELECT " NODE_NAME_SQL ", model, instance_type, " NODE_CLUSTER_SQL
+                           " FROM places WHERE id = ?",
                            "i", place->id[0]);
     if (!db_next(r->db, row))
         return;
     place->keys[BY_NODE] = place->terms.node = db_text(r->memory, row, 0);
     place->keys[BY_MODEL] = place->terms.model = db_text(r->memory, row, 1);
     place->terms.instance_type = db_text(r->memory, row, 2);
+    place->keys[BY_CLUSTER] = text_or(db_text(r->memory, row, 3), r->query.own_cluster);
+    place->left_out =
+        r->query.clusters.count && !text_is_among(r->query.clusters, text_or(place->keys[BY_CLUSTER], ""));
 }
 
 static void describe_sum(reporter *r, looked_up *sum) {
@@ -237,9 +243,11 @@ static void on_line(void *context, sqlite3_value **row) {
     looked_up *holder = part > 0 ? look_up(r, &r->holders, sqlite3_value_int64(row[REST + 2]),
                                            sqlite3_value_int64(row[REST + 3]), describe_holder)
                                  : NULL;
-    if (holder && !holder->left_out)
-        add_figures(r, row, part, holder,
-                    look_up(r, &r->places, sqlite3_value_int64(row[REST + 4]), 0, describe_place));
+    looked_up *place = holder && !holder->left_out
+                           ? look_up(r, &r->places, sqlite3_value_int64(row[REST + 4]), 0, describe_place)
+                           : NULL;
+    if (place && !place->left_out)
+        add_figures(r, row, part, holder, place);
 }
 
 static void on_sum(void *context, sqlite3_value **row) {
@@ -270,8 +278,8 @@ static void read_sums(reporter *r, int64_t first_hour, int64_t last_hour) {
 static void read_piece(reporter *r) {
     int64_t first = (int64_t)(r->piece.start / 3600), first_whole = (int64_t)ceil(r->piece.start / 3600),
             last = (int64_t)(r->piece.end / 3600);
-    if (r->query.by == BY_WORKLOAD || r->query.by == BY_NODE || r->prices->depends_on_nodes ||
-        first_whole >= last) {
+    if (r->query.by == BY_WORKLOAD || r->query.by == BY_NODE || r->query.by == BY_CLUSTER ||
+        r->query.clusters.count || r->prices->depends_on_nodes || first_whole >= last) {
         read_lines(r, first, last);
     } else {
         read_lines(r, first, first_whole - 1);

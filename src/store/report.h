@@ -14,6 +14,7 @@ typedef enum {
     BY_MODEL,
     BY_PARTITION,
     BY_DAY,
+    BY_CLUSTER,
     GROUPING_COUNT
 } grouping;
 extern const char *const grouping_names[GROUPING_COUNT];
@@ -41,6 +42,8 @@ typedef struct {
     const char *user, *group; /* filters; may be NULL */
     bool splits_groups;       /* a row for each key and group, of held time alone */
     const person *viewer;     /* may be NULL */
+    string_array clusters;    /* a filter, unless it is empty */
+    const char *own_cluster;  /* of nodes that have none; may be NULL */
 } report_query;
 
 /* An hour's line that the period cuts counts by the part of its own span that is inside. */

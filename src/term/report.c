@@ -89,8 +89,8 @@ void report_write(const json_t *report, const screen *s, buffer *out) {
     const json_t *items = json_object_get(report, "items"), *row;
     const char *by = text_or(json_get_text(report, "by"), "key"),
                *currency = json_get_text(report, "currency");
-    size_t index, shown = COUNT_OF(titles) -
-                          (!text_equal(by, "node") && !text_equal(by, "model") && !text_equal(by, "day"));
+    size_t index, shown = COUNT_OF(titles) - (!text_equal(by, "node") && !text_equal(by, "model") &&
+                                              !text_equal(by, "cluster") && !text_equal(by, "day"));
     view_write_demo_notice(report, s, out);
     write_lead(a, report, s, out);
     if (!json_array_size(items)) {

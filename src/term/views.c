@@ -319,15 +319,25 @@ static const struct {
       {"CAUSE AND FIX", "error", text}}},
 };
 
+static bool has_several_clusters(const json_t *items) {
+    EACH_JSON(item, items)
+        if (!text_equal(json_get_text(item, "cluster"), json_get_text(json_array_get(items, 0), "cluster")))
+            return true;
+    return false;
+}
+
 static void write_items(const view_column all[], const json_t *items, place usual, const screen *s,
                         buffer *out) {
     AUTO(table_free) table t = {0};
-    view_column columns[MOST_COLUMNS];
-    for (const view_column *c = all; c->title; c++)
-        if (!s->columns || s->columns >= c->least_columns) {
+    view_column columns[MOST_COLUMNS + 1];
+    for (const view_column *c = all; c->title; c++) {
+        if (c == all + 1 && (!s->columns || s->columns >= 120) && has_several_clusters(items))
+            columns[t.width++] = (view_column){"CLUSTER", "cluster", text};
+        if (!s->columns || s->columns >= c->least_columns)
             columns[t.width++] = *c;
-            table_add(&t, (table_cell){c->title, BOLD, c->right_aligned});
-        }
+    }
+    for (size_t i = 0; i < t.width; i++)
+        table_add(&t, (table_cell){columns[i].title, BOLD, columns[i].right_aligned});
     const json_t *item = NULL;
     size_t row = 0;
     json_array_foreach(items, row, item)

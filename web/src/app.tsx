@@ -26,6 +26,7 @@ import { returnToPlace, SignIn } from "./pages/SignIn";
 import { SourcesPage } from "./pages/SourcesPage";
 import { UsersPage } from "./pages/UsersPage";
 import { asOf } from "./parts/Bits";
+import { setClusters } from "./parts/Filters";
 import { Search } from "./parts/Search";
 import { linkTo, type Place, usePlace } from "./place";
 import type { Cluster, Me } from "./types";
@@ -87,6 +88,7 @@ function App(): JSX.Element {
   const signedIn = !(problem instanceof SignedOut);
   const heading = subject ? `${place.page === "findings" ? "Finding " : ""}${subject}` : page.title;
   if (cluster) setCurrency(cluster.currency);
+  if (cluster) setClusters(cluster.clusters);
   useEffect(() => {
     document.title = `${heading} · gpusight${cluster?.demo ? " (simulated)" : ""}`;
   }, [heading, cluster?.demo]);

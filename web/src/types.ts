@@ -19,6 +19,7 @@ export interface Cluster {
   utilization: Maybe; power_watts: Maybe;
   gpus_read: number; findings_unanswered: number; quotas: number; sources_failing: number; has_slurm: boolean;
   currency: string; store_error: string | null; prices_error: string | null; demo: boolean; schedulers: Scheduler[];
+  clusters: string[];
 }
 
 export interface FleetNode {

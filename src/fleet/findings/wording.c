@@ -66,6 +66,7 @@ void wording_fill(finding *f, const rule_input *s, const sign *found, const flee
                                                             : NULL;
     f->node = node ? node->name : NULL;
     f->node_id = node ? node->id : NULL;
+    f->cluster = node ? node->cluster : w ? w->cluster : NULL;
     f->serial = g ? text_or(g->gpu->serial, text_equal(f->gpu, g->gpu->uuid) ? f->serial : NULL) : NULL;
     f->gpu = g ? g->gpu->uuid : NULL;
     f->workload = f->workloads.count ? f->workloads.items[0] : NULL;

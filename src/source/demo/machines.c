@@ -128,6 +128,7 @@ static void add_gpu(scene *s, unsigned index, char letter) {
 node_report *demo_add_machine(reading *r, const demo_node *node, double now) {
     scene s = {r, reading_add_node(r, node->name, NAME_OF_HOST), node, now};
     s.node->lists_processes = true;
+    s.node->cluster = demo_cluster(node->scheduler);
     double until_dark = demo_began_at() - node->dark_hours * HOUR - now;
     s.node->is_stale = node->dark_hours > 0 && (until_dark < 0 || fmod(until_dark, 72 * HOUR) > 70 * HOUR);
     s.node->genv_installed = node->scheduler == SCHEDULER_NONE ? known(1) : UNKNOWN;

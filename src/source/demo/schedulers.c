@@ -70,7 +70,8 @@ static listed_job *add_job(reading *r, owner o, const char *type, workload_state
                         type,
                         o.user,
                         o.group,
-                        is_slurm ? NULL : o.group};
+                        is_slurm ? NULL : o.group,
+                        .cluster = demo_cluster(o.scheduler)};
     ARRAY_ADD(&r->memory, r->jobs, job);
     return job;
 }
@@ -137,6 +138,7 @@ static void add_runs(reading *r, const demo_job *j, double now) {
 
 static void add_quota(reading *r, quota q) {
     q.used = known(0);
+    q.cluster = demo_cluster(text_equal(q.kind, "Account") ? SCHEDULER_SLURM : SCHEDULER_KUBERNETES);
     EACH(job, r->jobs)
         EACH(p, (*job)->placements)
             q.used.value += p->holds && !p->mig_profile && strstr(q.group, (*job)->group) ? p->units : 0;

@@ -114,3 +114,7 @@ owner demo_owner(arena *a, const demo_job *j, demo_run run) {
 const char *demo_pod_name(arena *a, const char *job_name, const demo_node *node) {
     return arena_format(a, "%s-%td", job_name, node - demo_nodes);
 }
+
+const char *demo_cluster(scheduler s) {
+    return s == SCHEDULER_SLURM ? "training" : s == SCHEDULER_KUBERNETES ? "platform" : "lab";
+}

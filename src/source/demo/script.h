@@ -50,6 +50,7 @@ extern const demo_node demo_nodes[];
 extern const demo_slice demo_slices[];
 extern const demo_job demo_jobs[];
 
+const char *demo_cluster(scheduler s);
 /* The moment of the first call. */
 double demo_began_at(void);
 /* NULL if the letter is no job's. */

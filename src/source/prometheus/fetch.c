@@ -23,6 +23,9 @@ static const char *all_names(arena *a) {
 }
 
 bool fetch_open(sample_fetch *f, http_client *http, const settings *s, error *err) {
+    f->samples.scraped.cluster_label =
+        arena_string(&f->label_memory, text_or(settings_text(s, "cluster-label"), "cluster"));
+    f->samples.has_clusters = settings_text(s, "cluster-label");
     return remote_open(&f->server, http, s, "prometheus", QUERY_PATH, (const char *const[]){FORM_TYPE, NULL},
                        err);
 }
@@ -30,6 +33,7 @@ bool fetch_open(sample_fetch *f, http_client *http, const settings *s, error *er
 void fetch_close(sample_fetch *f) {
     remote_close(&f->server);
     samples_free(&f->samples);
+    arena_free(&f->label_memory);
     arena_free(&f->name_memory);
 }
 

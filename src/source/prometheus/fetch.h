@@ -15,6 +15,7 @@ typedef enum {
 /* Zeroed and opened, it is ready. */
 typedef struct {
     sample_window samples;
+    arena label_memory;
 
     error failure; /* the cause and the fix, unless it was whole */
 

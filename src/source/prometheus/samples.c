@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/metric_writer.h"
 #include "base/text.h"
+#include "model/cluster_name.h"
 #include "source/prometheus/matrix.h"
 #include "source/scrape/reply.h"
 
@@ -28,6 +29,7 @@ typedef struct {
     buffer remnant;
     double spacing, read_at, first_at;
     const char *name; /* as in known_target; may be NULL */
+    char *cluster;    /* may be NULL */
     bool is_withdrawn;
     char key[];
 } scrape_target;
@@ -68,9 +70,13 @@ static void add_series(void *context, json_t *labels, const point points[], size
     AUTO_ARENA arena a = {0};
     if (json_object_get(labels, RELAYED_LABEL) || json_object_get(labels, "exported_" RELAYED_LABEL))
         return;
-    const char *target_name = targets_name_of(&a, labels),
-               *host = targets_unlabel(&a, map_get(&t->scraped.by_name, span_of(target_name)), labels),
-               *key = arena_format(&a, "%s %s", host, text_or(target_name, ""));
+    const char *cluster = arena_string(&a, targets_cluster_of(&t->scraped, labels)),
+               *target_name = targets_name_of(&a, labels, cluster);
+    /* An exporter's own label is not on its target. */
+    if (cluster && map_get(&t->scraped.by_name, span_of(targets_name_of(&a, labels, NULL))))
+        target_name = targets_name_of(&a, labels, NULL);
+    const char *host = targets_unlabel(&a, map_get(&t->scraped.by_name, span_of(target_name)), labels),
+               *key = arena_format(&a, "%s %s", host, text_or(target_name, text_or(cluster, "")));
     const char *replica =
         text_or(json_get_text(labels, "prometheus_replica"), json_get_text(labels, "__replica__"));
     scrape_target *target_found = map_get(&t->targets, span_of(key));
@@ -79,6 +85,8 @@ static void add_series(void *context, json_t *labels, const point points[], size
         map_put(&t->targets, span_of(memcpy(target_found->key, key, strlen(key))), target_found);
         target_found->name = target_name ? target_found->key + strlen(host) + 1 : NULL;
         target_found->first_at = INFINITY;
+        target_found->cluster =
+            cluster && *cluster ? memory_checked(strdup(cluster_name_from(&a, span_of(cluster)))) : NULL;
     }
     const char *name = text_or(json_get_text(labels, "__name__"), "");
     /* Our own claims have a `replica` of their own. */
@@ -109,8 +117,11 @@ void samples_clear(sample_window *t) {
 
 bool samples_load(sample_window *t, span answer, error *warning, error *err) {
     bool whole = matrix_read(answer, add_series, t, warning, err);
+    const char *first_cluster = NULL;
     t->shortest_spacing = t->longest_spacing = 0;
     EACH_VALUE(scrape_target, each, &t->targets) {
+        first_cluster = text_or(first_cluster, each->cluster);
+        t->has_clusters |= each->cluster && !text_equal(each->cluster, first_cluster);
         t->longest_spacing = fmax(t->longest_spacing, each->spacing);
         t->shortest_spacing =
             each->spacing > 0 && (t->shortest_spacing == 0 || each->spacing < t->shortest_spacing)
@@ -172,6 +183,7 @@ static bool add_target(reading *r, scrape_target *from, const known_target *scra
         node->is_stale = node->age_seconds - lag_seconds > 3 * spacing;
         node->first_age_seconds = known(at - from->first_at);
         node->target = arena_string(&r->memory, from->name);
+        node->cluster = r->has_clusters ? arena_string(&r->memory, from->cluster) : NULL;
         node->is_withdrawn = node->is_stale && from->is_withdrawn;
         bool has_none_held =
             node->is_stale && node->has_dynamic_claims && scraped && scraped->health == TARGET_ANSWERS;
@@ -186,6 +198,7 @@ static bool add_target(reading *r, scrape_target *from, const known_target *scra
 static void forget(sample_window *t, scrape_target *gone) {
     map_remove(&t->targets, span_of(gone->key));
     buffer_free(&gone->remnant);
+    free(gone->cluster);
     free(gone);
 }
 
@@ -194,6 +207,7 @@ reading *samples_reading(sample_window *t, double at, double lag_seconds, double
     AUTO_ARENA arena a = {0};
     AUTO_MAP map heard = {0};
     ARRAY(scrape_target *) gone = {0};
+    r->has_clusters = t->has_clusters;
     EACH_VALUE(scrape_target, each, &t->targets) {
         const known_target *scraped = map_get(&t->scraped.by_name, span_of(each->name));
         each->is_withdrawn =
@@ -224,6 +238,7 @@ reading *samples_reading(sample_window *t, double at, double lag_seconds, double
 void samples_free(sample_window *t) {
     EACH_VALUE(scrape_target, each, &t->targets) {
         buffer_free(&each->remnant);
+        free(each->cluster);
         free(each);
     }
     map_free(&t->targets);

@@ -13,6 +13,7 @@ typedef struct {
     target_set scraped;  /* as the server tells */
     double skew_seconds; /* by which its clock is ahead; the times here are ours */
     bool is_present;     /* else no target is taken to be withdrawn */
+    bool has_clusters;   /* it stays so, or ids would change whenever one is silent */
     size_t samples;
     double shortest_spacing, longest_spacing, newest_at; /* 0 while unknown */
 } sample_window;

@@ -13,13 +13,19 @@ const char *targets_query(arena *a, double seconds) {
                         ceil(seconds));
 }
 
-const char *targets_name_of(arena *a, const json_t *labels) {
+const char *targets_cluster_of(const target_set *set, const json_t *labels) {
+    return set->cluster_label ? json_get_text(labels, set->cluster_label) : NULL;
+}
+
+const char *targets_name_of(arena *a, const json_t *labels, const char *cluster) {
     const char *instance = json_get_text(labels, "instance");
-    return instance ? arena_format(a, "%s %s", text_or(json_get_text(labels, "job"), ""), instance) : NULL;
+    return instance ? arena_format(a, "%s %s%s%s", text_or(json_get_text(labels, "job"), ""), instance,
+                                   cluster ? " in " : "", text_or(cluster, ""))
+                    : NULL;
 }
 
 void targets_add(target_set *set, json_t *labels, double value) {
-    const char *name = targets_name_of(&set->memory, labels), *label;
+    const char *name = targets_name_of(&set->memory, labels, targets_cluster_of(set, labels)), *label;
     known_target *target = map_get(&set->by_name, span_of(name));
     target_health health = value < 0 ? TARGET_WITHDRAWN : value > 0 ? TARGET_ANSWERS : TARGET_SILENT;
     json_t *text;

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     arena memory;
     map by_name;
+    const char *cluster_label; /* may be NULL */
 } target_set;
 
 /* An instant query for the targets of the last `seconds`. Its answer is never empty, so it tells the server's
@@ -25,6 +26,8 @@ const char *targets_query(arena *a, double seconds);
 void targets_add(target_set *set, json_t *labels, double value);
 void targets_free(target_set *set);
 /* NULL for a series with no instance. */
-const char *targets_name_of(arena *a, const json_t *labels);
+const char *targets_name_of(arena *a, const json_t *labels, const char *cluster);
+/* NULL if the labels name none. */
+const char *targets_cluster_of(const target_set *set, const json_t *labels);
 /* Rewrites a series' labels as its exporter sent them, and gives its host. `target` may be NULL. */
 const char *targets_unlabel(arena *a, const known_target *target, json_t *labels);

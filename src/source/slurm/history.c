@@ -23,20 +23,31 @@ struct slurm_history {
     void *context;
 };
 
+/* Of the cluster whose ids are plain. */
+static const target *find_target(const settings *s, target_list *all) {
+    slurm_source.list_targets(s, all, &(error){0});
+    EACH(t, all->targets)
+        if (!t->scope)
+            return t;
+    return NULL;
+}
+
 bool slurm_history_is_named(const settings *s) {
-    return settings_on(s, "slurm") || settings_text(s, "slurm-host");
+    AUTO(target_list_free) target_list all = {0};
+    return find_target(s, &all);
 }
 
 slurm_history *slurm_history_new(struct event_base *loop, const settings *s, history_handler *done,
                                  void *context) {
     slurm_history *h = memory_new(sizeof *h);
     *h = (slurm_history){.done = done, .context = context};
-    if (!slurm_source.list_targets(s, &h->targets, &(error){0}) || !h->targets.targets.count) {
+    const target *t = find_target(s, &h->targets);
+    if (!t) {
         slurm_history_free(h);
         return NULL;
     }
     slurm_make_separator(h->separator);
-    h->shell = shell_new(loop, h->targets.targets.items);
+    h->shell = shell_new(loop, t);
     return h;
 }
 

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { send, withQuery } from "../api";
+import { type Parameters, send, withQuery } from "../api";
 import { energy, hours, money, number, percent, unknown } from "../format";
 import { useApi } from "../live";
 import { Link, Panel, Stat } from "../parts/Bits";
 import { DayBars } from "../parts/DayBars";
-import { Choice, isNobody } from "../parts/Filters";
+import { Choice, ClusterFilter, hasClusters, isNobody } from "../parts/Filters";
 import { costColumns, keyOfRow, runColumns, timeColumns, Totals } from "../parts/Ledger";
 import { chosenMonth, Month, PeriodHeading, stamp } from "../parts/Period";
 import { saveAs } from "../parts/save";
@@ -18,8 +18,10 @@ import { Budgets, StatementPanel } from "./Bills";
 const groupings =
   { group: "Group", user: "User", workload: "Job", node: "Node", model: "Model", partition: "Partition", day: "Day" };
 
+const inCluster = (): Parameters => ({ cluster: here().query.cluster });
+
 async function download(by: string, { from, to }: Report): Promise<void> {
-  const response = await send(withQuery("report", { by, from, to, limit: 1e9, format: "csv" }));
+  const response = await send(withQuery("report", { by, from, to, ...inCluster(), limit: 1e9, format: "csv" }));
   saveAs(`gpusight-by-${by}-${chosenMonth() || `${stamp(from)}-to-${stamp(to)}`}.csv`, await response.blob());
 }
 
@@ -28,7 +30,7 @@ function columnsBy(by: string): Column<ReportRow>[] {
   const name: Column<ReportRow> = { title: "Name", field: "key", fit: "name", telling: true,
     cell: ({ key }) => (hasPage(key) ? <Link page={`${by}s`} to={key} /> : key) };
   const free: Column<ReportRow>[] =
-    ["node", "model", "day"].includes(by) ? [{ title: "Free", field: "free_gpu_seconds", format: hours }] : [];
+    ["node", "model", "day", "cluster"].includes(by) ? [{ title: "Free", field: "free_gpu_seconds", format: hours }] : [];
   return [...(by === "workload" ? runColumns : [name]), ...timeColumns, ...free, ...costColumns];
 }
 
@@ -41,7 +43,7 @@ function Change({ report }: { report: Report }): JSX.Element {
   // Rounded, so that a period which moves with the clock is not asked for anew each time.
   const step = length > 86_400 ? 600 : 10;
   const [from, to] = [report.from - length, report.from].map((at) => Math.max(0, step * Math.round(at / step)));
-  const before = useApi<Report>(withQuery("report", { by: "group", from, to, limit: 0 }), 60).data?.totals;
+  const before = useApi<Report>(withQuery("report", { by: "group", from, to, ...inCluster(), limit: 0 }), 60).data?.totals;
   const ratio = report.totals.cost !== null && before?.cost ? report.totals.cost / before.cost - 1 : null;
   const isPartial = before && allTime(before) < allTime(report.totals) / 2;
   return (
@@ -68,23 +70,23 @@ function MoreTotals({ report }: { report: Report }): JSX.Element {
 
 export function CostPage({ cluster }: { cluster: Cluster }): JSX.Element {
   const by = here().query.by ?? "group";
-  const paged = usePaged<Report>(withQuery("report", { by, ...period(week) }), { seconds: 10 });
+  const paged = usePaged<Report>(withQuery("report", { by, ...inCluster(), ...period(week) }), { seconds: 10 });
   const report = paged.live.data;
   const [problem, setProblem] = useState("");
   const save = (): void => void (report && download(by, report).then(() => "", (error: Error) => error.message).then(setProblem));
   const tools = (
     <>
-      <Choice name="by" label="Group by" choices={groupings} />
+      <Choice name="by" label="Group by" choices={{ ...groupings, ...(hasClusters() && { cluster: "Cluster" }) }} />
       <button disabled={!report} onClick={save}>Download CSV</button>
     </>
   );
   return (
     <>
       {cluster.prices_error && <p class="notice" role="alert">{cluster.prices_error}</p>}
-      <PeriodHeading title="In the period" usual="Last 7d"><Month /></PeriodHeading>
+      <PeriodHeading title="In the period" usual="Last 7d"><ClusterFilter /><Month /></PeriodHeading>
       <Totals live={paged.live}>{report && <MoreTotals report={report} />}</Totals>
       {report && <Stack name="All GPU time" whole={splitAll(report.totals)} />}
-      <DayBars when={period(week)} />
+      <DayBars when={{ ...inCluster(), ...period(week) }} />
       <Panel title="GPU-hours and money" tools={tools}>
         {problem && <p class="alarm" role="alert">Nothing was downloaded. {problem}</p>}
         <PagedRows paged={paged} columns={columnsBy(by)} keyOf={keyOfRow}

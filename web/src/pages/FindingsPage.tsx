@@ -4,7 +4,7 @@ import { lasted, moment, number } from "../format";
 import { useApi } from "../live";
 import { mayAnswer } from "../me";
 import { Answered, Badge, Link, Panel, When } from "../parts/Bits";
-import { Choice, Field, Select, useValues } from "../parts/Filters";
+import { Choice, ClusterFilter, Field, Select, useValues } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { Respond } from "../parts/Respond";
 import { type Column, PagedRows, Rows, Table, usePaged } from "../parts/Table";
@@ -56,13 +56,14 @@ export function FindingsOf({ query, title = "Findings" }: { query: Parameters; t
 }
 
 export function FindingsPage(): JSX.Element {
-  const { past, kind, severity, q } = here().query;
+  const { past, kind, severity, q, cluster } = here().query;
   const scope = past ? { state: "closed", ...period({ since: "30d" }) } : {};
-  const query = { ...scope, kind, severity, q };
+  const query = { ...scope, kind, severity, q, cluster };
   const tools = (
     <>
       <Choice name="past" label="When" choices={{ "": "Open", yes: "Past" }} />
       {past && <Range usual="Last 30d" />}
+      <ClusterFilter />
       <Select name="severity" label="Severity" values={["critical", "warning", "info"]} />
       <Select name="kind" label="Kind" values={useValues(withQuery("findings", scope), "kind")} />
       <Field name="q" label="Node, GPU or job" />
@@ -73,7 +74,7 @@ export function FindingsPage(): JSX.Element {
     <>
       <Panel title="Findings" tools={tools}>
         <Table {...shape} route={withQuery("findings", { ...query, answered: past ? null : "false" })}
-          empty={kind || severity || q ? "None matches. Loosen the filters." : none} />
+          empty={kind || severity || q || cluster ? "None matches. Loosen the filters." : none} />
       </Panel>
       {!past && <FindingsOf title="Answered, and still open" query={{ ...query, answered: "true" }} />}
     </>

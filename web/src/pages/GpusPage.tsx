@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { withQuery } from "../api";
 import { bytes, celsius, model, position, power, share, unknown } from "../format";
 import { Badge, Gauge, Link, Panel } from "../parts/Bits";
-import { Select } from "../parts/Filters";
+import { ClusterFilter, Select } from "../parts/Filters";
 import { type Column, Table } from "../parts/Table";
 import { here, linkTo } from "../place";
 import { type Gpu, gpuStates } from "../types";
@@ -31,9 +31,10 @@ const columns: Column<Gpu>[] = [
 
 /** By device, as the Cluster page counts them. */
 export function GpusPage(): JSX.Element {
+  const { state, cluster } = here().query;
   return (
-    <Panel title="GPUs" tools={<Select name="state" label="State" values={gpuStates} />}>
-      <Table route={withQuery("gpus?by=device", { state: here().query.state })} columns={columns} keyOf={keyOfGpu}
+    <Panel title="GPUs" tools={<><ClusterFilter /><Select name="state" label="State" values={gpuStates} /></>}>
+      <Table route={withQuery("gpus?by=device", { state, cluster })} columns={columns} keyOf={keyOfGpu}
         empty="No GPU is in this state." />
     </Panel>
   );

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { withQuery } from "../api";
 import { bytes, duration, hours, money, number, percent } from "../format";
 import { Badge, Gauge, Link, Panel, When } from "../parts/Bits";
-import { Chip, Choice, OfferingField, Select, typed, useValues } from "../parts/Filters";
+import { Chip, Choice, ClusterFilter, OfferingField, Select, typed, useValues } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { SchedulerNotice } from "../parts/SchedulerNotice";
 import { type Column, PagedRows, usePaged } from "../parts/Table";
@@ -57,12 +57,13 @@ export function JobsPage({ cluster }: { cluster: Cluster }): JSX.Element {
   const all = withQuery("workloads", past ? period(week) : {});
   const route = withQuery(all, { search: q, state: typed("state", ","), scheduler, "reason.like": typed("reason"),
     "user.like": typed("user"), "group.like": typed("group"), "namespace.like": typed("namespace", ","),
-    "type.like": typed("type"), cause });
+    "type.like": typed("type"), cause, cluster: typed("cluster") });
   const tools = (
     <>
       <Chip name="reason" /><Chip name="scheduler" />
       <Choice name="past" label="When" choices={{ "": "Now", yes: "In a period" }} />
       {past && <Range usual="Last 7d" />}
+      <ClusterFilter />
       <Select name="state" label="State" values={jobStates} />
       <Select name="cause" label="Cause" values={useValues(all, "cause")} />
       <OfferingField route={all} name="q" field="name" label="Name or number" />

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { withQuery } from "../api";
 import { bytes, gib, model, number } from "../format";
 import { Badge, Gauge, Link, Panel } from "../parts/Bits";
-import { Chip, Choice, Field, OfferingField, typed } from "../parts/Filters";
+import { Chip, Choice, ClusterFilter, Field, OfferingField, typed } from "../parts/Filters";
 import { type Column, Table } from "../parts/Table";
 import { here } from "../place";
 import type { FleetNode } from "../types";
@@ -41,14 +41,15 @@ const columns: Column<FleetNode>[] = [
 ];
 
 export function NodesPage(): JSX.Element {
-  const { free, allocated, healthy, q, gib: least, source } = here().query;
+  const { free, allocated, healthy, q, gib: least, source, cluster } = here().query;
   // Less a rounding's worth, so that a size which is copied from the table finds its node.
   const leastBytes = least && (Number(least) - 0.05) * gib;
   const route = withQuery("nodes", { search: q, "model.has": typed("model"), healthy, source, "gpus_free.min": free && 1,
-    "gpus_allocated.min": allocated && 1, "gpu_memory_bytes.min": leastBytes });
+    "gpus_allocated.min": allocated && 1, "gpu_memory_bytes.min": leastBytes, cluster });
   const tools = (
     <>
       <Chip name="source" /><Chip name="allocated" />
+      <ClusterFilter />
       <Choice name="free" label="Free GPUs" choices={{ "": "All", yes: "With free GPUs" }} />
       <Choice name="healthy" label="Health" choices={{ "": "Any health", false: "Unhealthy" }} />
       <OfferingField route="nodes" name="q" field="name" label="Name" />

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { ask, withQuery } from "../api";
 import { duration, hours, number } from "../format";
 import { Link, Panel, When } from "../parts/Bits";
-import { Choice } from "../parts/Filters";
+import { Choice, ClusterFilter, hasClusters } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { saveAs } from "../parts/save";
 import { type Column, Table } from "../parts/Table";
@@ -47,14 +47,18 @@ function columnsBy(by: string): Column<Reliability>[] {
 export function ReliabilityPage(): JSX.Element {
   const by = here().query.by ?? "node";
   const tools = (
-    <><Choice name="by" label="Group by" choices={{ node: "Node", gpu: "GPU", model: "Model" }} /><Range usual="Last 30d" /></>
+    <>
+      <Choice name="by" label="Group by"
+        choices={{ node: "Node", gpu: "GPU", model: "Model", ...(hasClusters() && { cluster: "Cluster" }) }} />
+      <ClusterFilter /><Range usual="Last 30d" />
+    </>
   );
   return (
     <>
       <FindingsOf title="To look at now" query={{ kind: ["repeat_offender", "drift"] }} />
       <Panel title="Faults" tools={tools}>
         <p class="quiet">Findings within an hour of each other are one fault.</p>
-        <Table route={withQuery("reliability", { by, ...period({}) })} seconds={15} columns={columnsBy(by)}
+        <Table route={withQuery("reliability", { by, cluster: here().query.cluster, ...period({}) })} seconds={15} columns={columnsBy(by)}
           keyOf={({ key }) => key} empty="No fault is on record in this period." />
       </Panel>
     </>

@@ -70,3 +70,10 @@ export function Chip({ name }: { name: string }): JSX.Element | null {
   if (!value) return null;
   return <button class="chip" title="Drop this filter" onClick={() => refine({ [name]: null })}>{name}: {value} ×</button>;
 }
+
+let clusters: string[] = [];
+export const setClusters = (names: string[]): void => void (clusters = names);
+export const hasClusters = (): boolean => clusters.length > 1;
+
+export const ClusterFilter = (): JSX.Element | null =>
+  hasClusters() || here().query.cluster ? <Select name="cluster" label="Cluster" values={clusters} /> : null;

@@ -1,0 +1,59 @@
+#include "source/clusters.h"
+
+#include "base/text.h"
+#include "base/text_list.h"
+#include "model/cluster_name.h"
+
+#define LONGEST_NAME_BYTES 63
+
+const char *clusters_own_name(const settings *s) {
+    const setting *name = settings_next(s, "cluster", NULL);
+    return name && !(name->option->repeats && name->origin == FROM_FLAG) ? name->text : NULL;
+}
+
+bool clusters_take_name(arena *a, span *value, const char **name, error *err) {
+    span given = {0};
+    *name = NULL;
+    if (!span_has(*value, "="))
+        return true;
+    span_next(value, '=', &given);
+    *value = span_trim(*value);
+    *name = arena_copy(a, given = span_trim(given));
+    if (!span_only(given, CLUSTER_NAME_CHARACTERS) || given.size > LONGEST_NAME_BYTES)
+        return error_set(
+            err, "'%.80s' cannot name a cluster; use up to %d letters, digits, dots, hyphens and underscores",
+            *name, LONGEST_NAME_BYTES);
+    return value->size || error_set(err, "nothing follows '%s='; say where that cluster is", *name);
+}
+
+/* A context of EKS is an ARN, which ends with the cluster's name. */
+static const char *name_after(arena *a, const target *t) {
+    const char *name = cluster_name_from(a, span_after_last(span_of(t->name), "/"));
+    return t->port ? arena_format(a, "%s-%d", name, t->port) : name;
+}
+
+bool clusters_add(const settings *s, target_list *list, const target_list *wanted, error *err) {
+    AUTO_ARENA arena a = {0};
+    string_array names = {0};
+    const char *own = clusters_own_name(s);
+    const target *plain = NULL;
+    EACH(t, wanted->targets)
+        plain = t->cluster ? plain : t;
+    EACH(t, wanted->targets)
+        plain = !plain && own && text_equal(t->cluster, own) ? t : plain;
+    EACH(each, wanted->targets) {
+        target t = *each;
+        if (!t.cluster && wanted->targets.count > 1)
+            t.cluster = each == plain && own ? own : name_after(&a, &t);
+        if (t.cluster && text_is_among(names, t.cluster))
+            return error_set(err, "two clusters go by the name '%s'; give each its own, as in east=%s",
+                             t.cluster, t.name);
+        text_add_once(&a, &names, t.cluster);
+        t.scope = each == plain ? NULL : t.cluster;
+        t.name =
+            t.scope && !text_equal(t.scope, t.name) ? arena_format(&a, "%s/%s", t.scope, t.name) : t.name;
+        if (!target_list_add(list, &t, err))
+            return false;
+    }
+    return true;
+}
