@@ -60,12 +60,6 @@ static void write_own_metrics(hub *h, buffer *out) {
         h->write_more_metrics(h->engine.context, &w);
 }
 
-void hub_write_metrics(void *context, buffer *out) {
-    metrics_input input = metrics_of(context);
-    write_own_metrics(context, out);
-    metrics_write(&input, out);
-}
-
 typedef struct {
     hub *hub;
     metrics_place place;
@@ -82,14 +76,18 @@ static void end_metrics(void *context) {
     free(context);
 }
 
-static void write_metrics(void *context, exchange *e) {
+void hub_begin_metrics(void *context, buffer *first_piece, body_source *rest) {
     metrics_reader *reader = memory_new(sizeof *reader);
     reader->hub = context;
-    write_own_metrics(context, &e->body);
-    if (add_metrics(reader, &e->body))
-        e->rest = (body_source){add_metrics, end_metrics, reader};
+    write_own_metrics(context, first_piece);
+    if (add_metrics(reader, first_piece))
+        *rest = (body_source){add_metrics, end_metrics, reader};
     else
         end_metrics(reader);
+}
+
+static void write_metrics(void *context, exchange *e) {
+    hub_begin_metrics(context, &e->body, &e->rest);
 }
 
 static void note_change(void *context) {

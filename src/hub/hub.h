@@ -39,7 +39,7 @@ void hub_close(hub *h);
 const fleet *hub_picture(hub *h);
 void hub_tick(hub *h);
 /* All of /metrics at once; `context` is the hub. */
-void hub_write_metrics(void *context, buffer *out);
+void hub_begin_metrics(void *context, buffer *first_piece, body_source *rest);
 /* Runs until each source has answered or failed. False if it was interrupted. */
 bool hub_try_each_source(hub *h, error *err);
 /* NULL with no --config. */

@@ -158,7 +158,7 @@ static bool start_writing(hub *h, settings *s, error *err) {
         arena_format(&s->memory, "%s/%sremote-write", options_data_folder(s), h->view.demo ? "demo-" : "");
     return remote_writer_start(
         h->loop.events, s,
-        (remote_write_config){folder, host, h->view.interval_seconds, hub_write_metrics, h}, &h->writer, err);
+        (remote_write_config){folder, host, h->view.interval_seconds, hub_begin_metrics, h}, &h->writer, err);
 }
 
 /* A link must work on another machine, so a hub that listens on every address goes by its host's name. */

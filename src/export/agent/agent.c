@@ -51,6 +51,10 @@ static void write_page(void *context, buffer *out) {
     host_write_fabric(&w, a->paths);
 }
 
+static void begin_page(void *context, buffer *whole, body_source *rest) {
+    write_page(context, whole);
+}
+
 static int answer(void *context, exchange *e) {
     if (!text_equal(e->method, "GET"))
         return exchange_fail(e, 405, "only GET and HEAD are answered here");
@@ -172,7 +176,7 @@ int agent_run(settings *s, const char *data_folder, error *err) {
     }
     if (a.server) {
         remote_write_config writing = {arena_format(&s->memory, "%s/agent-remote-write", data_folder), a.name,
-                                       config.interval_seconds, write_page, &a};
+                                       config.interval_seconds, begin_page, &a};
         if (!remote_writer_start(a.loop.events, s, writing, &a.writer, err))
             return EXIT_USAGE;
         if (!server_listen(a.server, err))

@@ -2,25 +2,13 @@
 
 #include <snappy-c.h>
 
-#include "base/map.h"
 #include "base/varint.h"
-#include "source/scrape/exposition.h"
+
 #include "write.pb-c.h"
 
-/* Well within Amazon Managed Prometheus's 1 MB. */
-#define SERIES_A_REQUEST 1000
 #define STALE_MARKER 0x7ff0000000000002ULL
 
-typedef struct {
-    string_array extra;
-    int64_t milliseconds;
-    buffer *out;
-    arena memory; /* of one request */
-    Prompb__Series *series[SERIES_A_REQUEST];
-    size_t count, total;
-} encoder;
-
-static void flush(encoder *e) {
+void encoder_flush(encoder *e) {
     Prompb__Request request = PROMPB__REQUEST__INIT;
     request.n_series = e->count;
     request.series = e->series;
@@ -29,10 +17,10 @@ static void flush(encoder *e) {
     char *plain = arena_alloc(&e->memory, size), *packed = arena_alloc(&e->memory, packed_size);
     prompb__request__pack(&request, (uint8_t *)plain);
     if (e->count && snappy_compress(plain, size, packed, &packed_size) == SNAPPY_OK) {
-        varint_put(e->out, (int64_t)e->count);
-        varint_put_bytes(e->out, (span){packed, packed_size});
+        varint_put(&e->requests, (int64_t)e->count);
+        varint_put_bytes(&e->requests, (span){packed, packed_size});
     }
-    e->total += e->count;
+    e->samples += e->count;
     e->count = 0;
     arena_free(&e->memory);
 }
@@ -51,16 +39,18 @@ static void add_label(arena *a, Prompb__Series *series, const char *name, const 
         (Prompb__Label){PROTOBUF_C_MESSAGE_INIT(&prompb__label__descriptor), (char *)name, (char *)value};
 }
 
-static void add_series(encoder *e, const sample_line *line, bool is_stale) {
+void encoder_add(encoder *e, const sample_line *line, bool is_stale) {
     arena *a = &e->memory;
     label_set labels;
     Prompb__Sample *sample = ARENA_NEW(a, Prompb__Sample), **samples = ARENA_NEW(a, Prompb__Sample *);
     *sample = (Prompb__Sample){PROTOBUF_C_MESSAGE_INIT(&prompb__sample__descriptor), 0, e->milliseconds};
     *samples = sample;
-    if (!exposition_labels(line->labels, &labels) || !span_number(line->value, &sample->value))
+    if (!exposition_labels(line->labels, &labels) || (!is_stale && !span_number(line->value, &sample->value)))
         return;
     if (is_stale)
         memcpy(&sample->value, &(uint64_t){STALE_MARKER}, sizeof sample->value);
+    if (!e->count)
+        e->series = arena_alloc(a, SERIES_A_REQUEST * sizeof(void *));
     Prompb__Series *series = e->series[e->count++] = ARENA_NEW(a, Prompb__Series);
     *series =
         (Prompb__Series){PROTOBUF_C_MESSAGE_INIT(&prompb__series__descriptor), 0,
@@ -71,22 +61,10 @@ static void add_series(encoder *e, const sample_line *line, bool is_stale) {
     for (size_t i = 0; i + 1 < e->extra.count; i += 2)
         add_label(a, series, e->extra.items[i], e->extra.items[i + 1]);
     if (e->count == SERIES_A_REQUEST)
-        flush(e);
+        encoder_flush(e);
 }
 
-size_t encode_requests(span page, span earlier, string_array extra, int64_t milliseconds, buffer *out) {
-    encoder e = {extra, milliseconds, out};
-    AUTO_MAP map sent = {0};
-    for (int is_stale = 0; is_stale < 2; is_stale++)
-        for (span rest = is_stale ? earlier : page, text; span_next(&rest, '\n', &text);) {
-            sample_line line;
-            if (!exposition_split(text, &line) || !line.name.size)
-                continue;
-            span identity = {line.name.at, (size_t)(line.value.at - line.name.at)};
-            if (!map_get(&sent, identity))
-                add_series(&e, &line, is_stale);
-            map_put(&sent, identity, &e);
-        }
-    flush(&e);
-    return e.total;
+void encoder_free(encoder *e) {
+    buffer_free(&e->requests);
+    arena_free(&e->memory);
 }

@@ -1,12 +1,28 @@
-/* A page of metrics as remote-write requests. No I/O. */
+/* Samples as remote-write requests. No I/O. */
 #pragma once
 
 #include <stdint.h>
 
-#include "base/arena.h"
 #include "base/buffer.h"
+#include "source/scrape/exposition.h"
 
-/* Adds requests to `out`, each as its count of samples and then its bytes with their length. A series of
- * `earlier` that `page` lacks gets a stale marker. `extra` has names and values by turns, for series that
- * lack them. */
-size_t encode_requests(span page, span earlier, string_array extra, int64_t milliseconds, buffer *out);
+/* Well within Amazon Managed Prometheus's 1 MB. */
+#define SERIES_A_REQUEST 1000
+
+/* Zeroed, it is ready. */
+typedef struct {
+    string_array extra; /* names and values by turns, for series that lack them */
+    int64_t milliseconds;
+    buffer requests; /* each is its count of samples, and then its bytes with their length */
+    size_t samples;  /* in those */
+
+    arena memory; /* of the request that is being filled */
+    struct Prompb__Series **series;
+    size_t count;
+} encoder;
+
+/* A stale one is marked so, whatever its value. */
+void encoder_add(encoder *e, const sample_line *line, bool is_stale);
+/* Ends the request that is being filled. */
+void encoder_flush(encoder *e);
+void encoder_free(encoder *e);

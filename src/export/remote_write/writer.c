@@ -13,12 +13,15 @@
 #include "base/sysfile.h"
 #include "base/text.h"
 #include "base/varint.h"
-#include "export/remote_write/encode.h"
+#include "export/remote_write/page_reader.h"
 #include "net/url.h"
 #include "source/remote.h"
 
 #define LONGEST_RETRY_SECONDS 10
-#define MOST_UNWRITTEN_BYTES (64 << 20)
+#define MOST_UNWRITTEN_BYTES (16 << 20)
+#define FILE_BYTES (1 << 20)
+/* A long page is worked on for this long, and then left for half as long. */
+#define TURN_SECONDS 0.01
 #define SMALL_STEP_MILLISECONDS 5000
 
 const option remote_write_options[] = {
@@ -35,7 +38,7 @@ const option remote_write_options[] = {
     {"sigv4-region", OPTION_TEXT, "REGION", "Sign queries and remote writes for Amazon Managed Prometheus"},
     {0}};
 
-/* A page's requests are one file, named by its number, its samples and its size. */
+/* Some of a page's requests are one file, named by its number, its samples and its size. */
 typedef struct queued {
     struct queued *next;
     long number, samples, bytes;
@@ -49,8 +52,10 @@ struct remote_writer {
     remote server;
     string_array labels;
     struct event *sampler, *sender;
-    buffer last_page, file;
-    int64_t last_milliseconds;
+    page_reader page;
+    buffer file;
+    double page_began_at; /* on the steady clock */
+    bool is_in_page;
     queued *first, *last;
     span unsent; /* of `file`, which is the first's */
     bool is_sending;
@@ -132,24 +137,13 @@ static void on_send(evutil_socket_t fd, short what, void *context) {
         remote_post(&r->server, varint_take_bytes(&request), on_answer, r);
 }
 
-static void on_sample(evutil_socket_t fd, short what, void *context) {
-    remote_writer *r = context;
+static void queue_requests(remote_writer *r) {
     AUTO_ARENA arena a = {0};
-    AUTO_BUFFER buffer requests = {0};
-    buffer page = {0};
-    int64_t now = (int64_t)(clock_now().at * 1000);
-    clock_arm(r->sampler, r->config.interval_seconds);
-    /* A receiver refuses what goes back in time, but after a long step it must be told all the same. */
-    if (now <= r->last_milliseconds && r->last_milliseconds - now < SMALL_STEP_MILLISECONDS)
-        return;
-    r->config.write_page(r->config.context, &page);
-    queued q = {
-        NULL, r->first ? r->last->number + 1 : 1,
-        (long)encode_requests(buffer_span(&page), buffer_span(&r->last_page), r->labels, now, &requests)};
-    q.bytes = (long)requests.size;
-    buffer_free(&r->last_page);
-    r->last_page = page;
-    r->last_milliseconds = now;
+    encoder *e = &r->page.encoder;
+    AUTO_BUFFER buffer requests = e->requests;
+    queued q = {NULL, r->first ? r->last->number + 1 : 1, (long)e->samples, (long)requests.size};
+    e->requests = (buffer){0};
+    e->samples = 0;
     FILE *file = fopen(path_of(&a, r, &q), "we");
     bool written = file && fwrite(buffer_text(&requests), requests.size, 1, file) == 1;
     if ((file && fclose(file) != 0) || !written) {
@@ -174,6 +168,31 @@ static void on_sample(evutil_socket_t fd, short what, void *context) {
         }
     if (!r->is_sending)
         on_send(-1, 0, r);
+}
+
+static bool begin_page(remote_writer *r, moment now) {
+    int64_t milliseconds = (int64_t)(now.at * 1000), last = r->page.encoder.milliseconds;
+    r->page_began_at = now.steady;
+    /* A receiver refuses what goes back in time, but after a long step it must be told all the same. */
+    if (milliseconds <= last && last - milliseconds < SMALL_STEP_MILLISECONDS)
+        return false;
+    r->page.encoder.milliseconds = milliseconds;
+    r->config.begin_page(r->config.context, &r->page.piece, &r->page.rest);
+    return true;
+}
+
+static void on_sample(evutil_socket_t fd, short what, void *context) {
+    remote_writer *r = context;
+    moment now = clock_now();
+    r->is_in_page = r->is_in_page || begin_page(r, now);
+    while (r->is_in_page && clock_now().steady - now.steady < TURN_SECONDS) {
+        r->is_in_page = page_reader_step(&r->page);
+        if (r->page.encoder.requests.size > (r->is_in_page ? FILE_BYTES : 0))
+            queue_requests(r);
+    }
+    clock_arm(r->sampler, r->is_in_page ? TURN_SECONDS / 2
+                                        : fmax(TURN_SECONDS, r->page_began_at + r->config.interval_seconds -
+                                                                 clock_now().steady));
 }
 
 static bool read_labels(remote_writer *r, const settings *s, error *err) {
@@ -231,7 +250,10 @@ bool remote_writer_start(struct event_base *loop, const settings *s, remote_writ
     if (!remote_open(&r->server, r->http, s, "remote-write", "", headers, err))
         return false;
     r->server.usual.timeout_seconds = 30;
-    return read_labels(r, s, err) && open_queue(r, err);
+    if (!read_labels(r, s, err) || !open_queue(r, err))
+        return false;
+    r->page = (page_reader){gone_new(config.folder), {r->labels}};
+    return true;
 }
 
 void remote_writer_write_metrics(const remote_writer *r, metric_writer *w) {
@@ -270,7 +292,7 @@ void remote_writer_stop(remote_writer *r) {
     http_client_free(r->http);
     event_free(r->sampler);
     event_free(r->sender);
-    buffer_free(&r->last_page);
+    page_reader_free(&r->page);
     buffer_free(&r->file);
     arena_free(&r->memory);
     free(r);

@@ -4,6 +4,7 @@
 #include "base/metric_writer.h"
 #include "base/settings.h"
 #include "model/trouble.h"
+#include "net/exchange.h"
 
 struct event_base;
 typedef struct remote_writer remote_writer;
@@ -12,7 +13,7 @@ extern const option remote_write_options[];
 typedef struct {
     const char *folder, *instance;
     double interval_seconds; /* unless the settings give another */
-    void (*write_page)(void *context, buffer *out);
+    void (*begin_page)(void *context, buffer *first_piece, body_source *rest);
     void *context;
 } remote_write_config;
 
