@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "base/textfile.h"
 
@@ -14,6 +15,8 @@ struct http_client {
     struct event_base *loop;
     struct event *timer;
     CURLM *multi;
+    map credentials; /* by their files' names and fingerprint */
+    arena memory;
 };
 
 struct http_request {
@@ -136,6 +139,10 @@ void http_client_free(http_client *client) {
         return;
     curl_multi_cleanup(client->multi);
     event_free(client->timer);
+    EACH_VALUE(tls_credentials, each, &client->credentials)
+        tls_credentials_free(each);
+    map_free(&client->credentials);
+    arena_free(&client->memory);
     free(client);
 }
 
@@ -161,10 +168,27 @@ static void set_pem(CURL *curl, CURLoption option, const char *pem) {
         curl_easy_setopt(curl, option, (&(struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
 }
 
+static const char *authorities_of(const http_endpoint *endpoint) {
+    return text_or(endpoint->ca_file, text_or(getenv("CURL_CA_BUNDLE"),
+                                              text_or(getenv("SSL_CERT_FILE"), system_certificates())));
+}
+
+tls_credentials *http_client_credentials(http_client *client, const http_endpoint *endpoint) {
+    AUTO_ARENA arena a = {0};
+    const char *ca_file = endpoint->skip_verify ? NULL : authorities_of(endpoint);
+    const char *files[] = {text_or(ca_file, ""), text_or(endpoint->cert_file, ""),
+                           text_or(endpoint->key_file, "")};
+    const char *key =
+        arena_format(&a, "%s\n%s\n%s\n%llx", files[0], files[1], files[2],
+                     (unsigned long long)textfile_fingerprint((string_array){files, COUNT_OF(files)}));
+    tls_credentials *found = map_get(&client->credentials, span_of(key));
+    if (!found && (found = tls_credentials_new(ca_file, endpoint->cert_file, endpoint->key_file)))
+        map_put(&client->credentials, span_of(arena_string(&client->memory, key)), found);
+    return found;
+}
+
 static void set_tls(CURL *curl, const http_endpoint *endpoint) {
-    const char *ca_file =
-        text_or(endpoint->ca_file,
-                text_or(getenv("CURL_CA_BUNDLE"), text_or(getenv("SSL_CERT_FILE"), system_certificates())));
+    const char *ca_file = authorities_of(endpoint);
     if (ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, endpoint->cert_file);
@@ -208,7 +232,7 @@ http_request *http_request_new(http_client *client, const http_endpoint *endpoin
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path);
     if (endpoint->plain_http2) {
         curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
-        http_request_keep_no_connection(request); /* curl 7.88 fails on a kept one */
+        http_request_keep_connection(request, false); /* curl 7.88 fails on a kept one */
     }
     set_tls(curl, endpoint);
     return request;
@@ -228,8 +252,8 @@ void http_request_method(http_request *request, const char *method) {
     curl_easy_setopt(request->curl, CURLOPT_FOLLOWLOCATION, 0L);
 }
 
-void http_request_keep_no_connection(http_request *request) {
-    curl_easy_setopt(request->curl, CURLOPT_FORBID_REUSE, 1L);
+void http_request_keep_connection(http_request *request, bool keeps) {
+    curl_easy_setopt(request->curl, CURLOPT_FORBID_REUSE, keeps ? 0L : 1L);
 }
 
 static bool add_secret(buffer *out, const char *given, const char *file, error *err) {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/span.h"
+#include "net/tls_link.h"
 
 #define FORM_TYPE "Content-Type: application/x-www-form-urlencoded"
 
@@ -56,6 +57,9 @@ typedef struct {
 
 http_client *http_client_new(struct event_base *loop);
 struct event_base *http_client_loop(const http_client *client);
+/* What libcurl would trust and show for it, from its files as they now are. The client keeps them. NULL if
+ * they cannot be used. */
+tls_credentials *http_client_credentials(http_client *client, const http_endpoint *endpoint);
 /* Free its requests first. Accepts NULL. */
 void http_client_free(http_client *client);
 
@@ -69,7 +73,8 @@ void http_request_header(http_request *request, const char *line);
 void http_request_body(http_request *request, span body);
 /* NULL leaves it as it is. Either way, redirects are no longer followed. */
 void http_request_method(http_request *request, const char *method);
-void http_request_keep_no_connection(http_request *request);
+/* It does unless told otherwise. */
+void http_request_keep_connection(http_request *request, bool keeps);
 bool http_request_send(http_request *request, error *err);
 /* Cancels it if it is under way. Accepts NULL. */
 void http_request_free(http_request *request);

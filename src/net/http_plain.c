@@ -21,6 +21,7 @@ struct http_plain {
     void *context;
     struct sockaddr_in6 address; /* or an IPv4 one */
     int address_size, fd;
+    tls_link *tls; /* may be NULL */
     struct event *waiter;
     double deadline;
 
@@ -50,6 +51,7 @@ static void hang_up(http_plain *p) {
     if (p->fd >= 0)
         close(p->fd);
     p->fd = -1;
+    tls_link_reset(p->tls);
 }
 
 static void end_unpacking(http_plain *p) {
@@ -136,6 +138,11 @@ static void finish(http_plain *p, http_outcome outcome, const char *detail) {
     p->handlers->done(p->context, &(http_result){outcome, p->is_accepted ? 200 : 0, p->is_framed, detail});
 }
 
+static bool send_request(const http_plain *p) {
+    span request = span_of(p->request);
+    return p->tls ? tls_link_send(p->tls, request) : send(p->fd, request.at, request.size, MSG_NOSIGNAL) > 0;
+}
+
 static void transmit(http_plain *p) {
     p->is_reused = p->fd >= 0;
     if (!p->is_reused) {
@@ -144,7 +151,7 @@ static void transmit(http_plain *p) {
             errno != EINPROGRESS)
             hang_up(p);
     }
-    p->is_sent = p->is_reused && send(p->fd, p->request, strlen(p->request), MSG_NOSIGNAL) > 0;
+    p->is_sent = p->is_reused && send_request(p);
     if (p->is_reused || p->fd < 0)
         let_gather(p);
     else
@@ -170,8 +177,8 @@ static void receive(http_plain *p) {
                                                .on_headers_complete = on_headers,
                                                .on_body = on_body,
                                                .on_message_complete = on_end};
-    char bytes[1 << 16];
-    ssize_t size = recv(p->fd, bytes, sizeof bytes, 0);
+    char bytes[TLS_RECEIVED_BYTES];
+    ssize_t size = p->tls ? tls_link_receive(p->tls, bytes) : recv(p->fd, bytes, sizeof bytes, 0);
     bool waits = size < 0 && (errno == EAGAIN || errno == EINTR);
     size_t used = size > 0 || (!size && p->is_accepted)
                       ? http_parser_execute(&p->parser, &steps, bytes, (size_t)size)
@@ -187,23 +194,35 @@ static void receive(http_plain *p) {
     }
 }
 
+static void go_on_connecting(http_plain *p) {
+    tls_progress progress = p->is_reused || p->fd < 0 ? TLS_FAILED
+                            : p->tls                  ? tls_link_shake_hands(p->tls, p->fd)
+                                                      : TLS_READY;
+    if (progress == TLS_WAITS_TO_READ)
+        wait_for(p, EV_READ);
+    else if ((p->is_sent = progress == TLS_READY && send_request(p)))
+        let_gather(p);
+    else
+        on_failure(p);
+}
+
 static void on_ready(evutil_socket_t fd, short what, void *context) {
     http_plain *p = context;
     if (clock_now().steady > p->deadline)
         finish(p, HTTP_TIMED_OUT, "no whole answer came in time");
     else if (p->is_sent)
         receive(p);
-    else if ((p->is_sent = !p->is_reused && send(p->fd, p->request, strlen(p->request), MSG_NOSIGNAL) > 0))
-        let_gather(p);
     else
-        on_failure(p);
+        go_on_connecting(p);
 }
 
-http_plain *http_plain_new(struct event_base *loop, const char *ip, long port, const char *request,
-                           const http_handlers *handlers, void (*decline)(void *context), void *context) {
+http_plain *http_plain_new(struct event_base *loop, const char *ip, long port, tls_link *tls,
+                           const char *request, const http_handlers *handlers, void (*decline)(void *context),
+                           void *context) {
     AUTO_ARENA arena a = {0};
     http_plain *p = memory_new(sizeof *p + strlen(request) + 1);
-    *p = (http_plain){loop, handlers, decline, context, .address_size = sizeof p->address, .fd = -1};
+    *p = (http_plain){loop,     handlers,  decline, context, .address_size = sizeof p->address,
+                      .fd = -1, .tls = tls};
     memcpy(p->request, request, strlen(request) + 1);
     p->waiter = memory_checked(evtimer_new(loop, on_ready, p));
     if (evutil_parse_sockaddr_port(address_format(&a, ip, (int)port), (struct sockaddr *)&p->address,
@@ -228,5 +247,6 @@ void http_plain_free(http_plain *p) {
     event_free(p->waiter);
     hang_up(p);
     end_unpacking(p);
+    tls_link_free(p->tls);
     free(p);
 }

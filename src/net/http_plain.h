@@ -1,4 +1,4 @@
-/* A GET that is repeated over plain HTTP, at a fraction of libcurl's cost. It knows only the usual case: a
+/* A GET that is repeated, at a fraction of libcurl's cost. It knows only the usual case: a
  * 200 from an address that has given one before. */
 #pragma once
 
@@ -7,9 +7,10 @@
 typedef struct http_plain http_plain;
 
 /* `request` is sent as it is. `decline` runs in place of the handlers when nothing has been delivered and the
- * answer is not the usual one. NULL if `ip` is not a numeric address. */
-http_plain *http_plain_new(struct event_base *loop, const char *ip, long port, const char *request,
-                           const http_handlers *handlers, void (*decline)(void *context), void *context);
+ * answer is not the usual one. NULL if `ip` is not a numeric address. It takes `tls`, which may be NULL. */
+http_plain *http_plain_new(struct event_base *loop, const char *ip, long port, tls_link *tls,
+                           const char *request, const http_handlers *handlers, void (*decline)(void *context),
+                           void *context);
 void http_plain_send(http_plain *p, double timeout_seconds);
 /* Accepts NULL. `done` and `decline` may call it. */
 void http_plain_free(http_plain *p);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/address.h"
 #include "base/arena.h"
 #include "base/textfile.h"
 #include "net/http_plain.h"
@@ -44,8 +45,13 @@ static void on_declined(void *context) {
 
 static bool may_be_plain(const http_endpoint *e) {
     span url = span_of(e->url);
-    return span_drop_prefix(&url, "http://") && span_only(url, LETTERS DIGITS ":/-._~?=&%[]") && !e->proxy &&
-           !e->socket_path && !e->username && !e->token_type;
+    return (span_drop_prefix(&url, "http://") || span_drop_prefix(&url, "https://")) &&
+           span_only(url, LETTERS DIGITS ":/-._~?=&%[]") && !e->proxy && !e->socket_path && !e->username &&
+           !e->token_type && !e->ca_pem && !e->cert_pem && !e->trusts_any_name;
+}
+
+static bool has_tls(const http_endpoint *e) {
+    return span_starts(span_of(e->url), "https://");
 }
 
 static uint64_t token_fingerprint(const http_poller *p) {
@@ -53,9 +59,18 @@ static uint64_t token_fingerprint(const http_poller *p) {
     return path ? textfile_fingerprint((string_array){&path, 1}) : 0;
 }
 
+static tls_link *link_to(const http_poller *p, span host) {
+    AUTO_ARENA arena a = {0};
+    address where = {0};
+    tls_credentials *credentials = http_client_credentials(p->client, p->endpoint);
+    return credentials && address_parse(&a, host, &where, &(error){0})
+               ? tls_link_new(credentials, where.host, !p->endpoint->skip_verify)
+               : NULL;
+}
+
 static void take_short_cut(http_poller *p, const http_result *result) {
     AUTO_ARENA arena a = {0};
-    span path = span_of(p->endpoint->url + strlen("http://")), host;
+    span path = span_of(strstr(p->endpoint->url, "//") + 2), host;
     span_next(&path, '/', &host);
     AUTO_BUFFER buffer token = {0};
     p->token_seen = token_fingerprint(p);
@@ -70,7 +85,10 @@ static void take_short_cut(http_poller *p, const http_result *result) {
                      "\r\nAccept: */*\r\nAccept-Encoding: gzip\r\n%s\r\n",
                      path.at, arena_copy(&a, host),
                      token.size ? arena_format(&a, "Authorization: Bearer %s\r\n", token.data) : "");
-    p->plain = http_plain_new(http_client_loop(p->client), result->ip, result->port, request, &relay,
+    tls_link *tls = has_tls(p->endpoint) ? link_to(p, host) : NULL;
+    if (has_tls(p->endpoint) && !tls)
+        return;
+    p->plain = http_plain_new(http_client_loop(p->client), result->ip, result->port, tls, request, &relay,
                               on_declined, p);
     if (p->plain) {
         http_request_free(p->request);
@@ -88,6 +106,8 @@ static void on_done(void *context, const http_result *result) {
     if (p->request && result->outcome == HTTP_ANSWERED && result->status == 200 && result->ip &&
         may_be_plain(p->endpoint) && p->declines < MOST_DECLINES)
         take_short_cut(p, result);
+    if (p->request && result->status == 200)
+        http_request_keep_connection(p->request, true);
 }
 
 http_poller *http_poller_new(http_client *client, const http_endpoint *endpoint, double timeout_seconds,
@@ -106,8 +126,7 @@ bool http_poller_send(http_poller *p, error *err) {
     }
     if (!p->request) {
         p->request = http_request_new(p->client, p->endpoint, p->timeout_seconds, &relay, p);
-        if (may_be_plain(p->endpoint))
-            http_request_keep_no_connection(p->request);
+        http_request_keep_connection(p->request, !may_be_plain(p->endpoint));
     }
     return http_request_send(p->request, err);
 }
