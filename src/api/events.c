@@ -11,7 +11,7 @@
 #include "store/findings.h"
 #include "store/node_events.h"
 #include "store/nodes.h"
-#include "store/runs.h"
+#include "store/run_search.h"
 
 typedef struct {
     maybe at;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define DEFAULT_LIMIT 1000
+#define SPARE_ROWS 256
 
 typedef struct {
     int64_t key;
@@ -23,7 +24,9 @@ typedef struct {
 struct listing {
     request *request;
     arena *memory;
-    ARRAY(row) rows;
+    ARRAY(row) rows; /* those that may yet be on the page, or before it */
+    arena row_texts;
+    size_t total, sorted_count; /* the second, of the first rows */
     column_list columns, shown;
     filter_list filters;
     const column *sort;
@@ -135,6 +138,41 @@ bool listing_reads(const listing *l, size_t offset, size_t size) {
     return reads;
 }
 
+size_t listing_page_end(const listing *l, const char *const fields[], const char *falling_field) {
+    size_t required = 0;
+    for (const char *const *field = fields; *field; field++)
+        required += listing_required(l, *field) != NULL;
+    bool is_in_order = !l->sort || (l->descending && !l->search && text_equal(l->sort->name, falling_field));
+    return required == l->filters.count && is_in_order && !l->mention && !l->counted
+               ? (size_t)l->offset + (size_t)l->limit + 1
+               : 0;
+}
+
+void listing_count_more(listing *l, size_t count) {
+    l->total += count;
+}
+
+static void drop_rows_past(listing *l, size_t page_end) {
+    arena texts = {0};
+    qsort_r(l->rows.items, l->rows.count, sizeof(row), compare_rows, l);
+    l->rows.count = l->sorted_count = page_end;
+    EACH(kept, l->rows)
+        kept->text = arena_string(&texts, kept->text);
+    arena_free(&l->row_texts);
+    l->row_texts = texts;
+}
+
+static void add_row(listing *l, row added) {
+    size_t page_end = (size_t)l->offset + (size_t)l->limit;
+    added.position = l->total++;
+    if (!page_end || (l->sorted_count && compare_rows(&added, &l->rows.items[l->sorted_count - 1], l) > 0))
+        return;
+    added.text = arena_string(&l->row_texts, added.text);
+    ARRAY_ADD(l->memory, l->rows, added);
+    if (l->rows.count > 2 * page_end + SPARE_ROWS)
+        drop_rows_past(l, page_end);
+}
+
 static void count_value(listing *l, const char *value) {
     value_count *counted = map_get(&l->counts_by_value, span_of(value));
     if (!counted) {
@@ -170,20 +208,19 @@ void listing_offer(listing *l, const void *item, int64_t key) {
         return;
     }
     cell order = l->sort ? filter_shown_cell(l->sort, item) : (cell){.number = distance};
-    ARRAY_ADD(l->memory, l->rows,
-              ((row){key, arena_string(l->memory, order.texts.count ? order.texts.items[0] : order.text),
-                     order.number, l->rows.count}));
+    add_row(l, (row){key, order.texts.count ? order.texts.items[0] : order.text, order.number});
 }
 
 static int write_page(listing *l, item_fetcher *fetch, void *context, const json_t *more) {
     const request *r = l->request;
     column_list shown = l->shown.count ? l->shown : l->columns;
     string_array names = columns_names(l->memory, shown);
-    size_t written = 0, total = l->rows.count + l->plain_count;
+    size_t written = 0, listed = l->rows.count + l->plain_count;
+    arena_absorb(l->memory, &l->row_texts);
     if ((l->sort || l->search) && l->rows.count)
         qsort_r(l->rows.items, l->rows.count, sizeof(row), compare_rows, l);
     l->as_csv ? spreadsheet_add_header(names, r->out) : buffer_add_text(r->out, "{\"items\":[");
-    for (size_t i = (size_t)l->offset; i < total && written < (size_t)l->limit; i++) {
+    for (size_t i = (size_t)l->offset; i < listed && written < (size_t)l->limit; i++) {
         AUTO_ARENA arena a = {0};
         const void *item =
             screened(l, &a, fetch(context, &a, l->plain_count ? (int64_t)i : l->rows.items[i].key));
@@ -197,7 +234,7 @@ static int write_page(listing *l, item_fetcher *fetch, void *context, const json
         r->exchange->type = "text/csv; charset=utf-8";
         return 200;
     }
-    buffer_format(r->out, "],\"total\":%zu%s", total, more ? "," : "");
+    buffer_format(r->out, "],\"total\":%zu%s", l->total, more ? "," : "");
     if (more)
         json_write(r->out, more, JSON_COMPACT | JSON_EMBED);
     return request_end_reply(r);
@@ -216,6 +253,7 @@ static int write_counts(listing *l) {
     l->sort = l->shown.items;
     l->descending = false;
     l->screen = NULL;
+    l->total = items.count;
     for (size_t i = 0; i < items.count; i++)
         ARRAY_ADD(l->memory, l->rows, ((row){(int64_t)i, l->counts.items[i]->value, .position = i}));
     return write_page(l, item_at, &items, NULL);
@@ -232,7 +270,7 @@ int listing_answer(request *r, column_list columns, item_list items, const json_
         return request_refuse(r, &err);
     /* With nothing to leave out or to put in order, only the page itself is looked at. */
     if (!l->filters.count && !l->sort && !l->search && !l->mention && !l->counted && !l->screen)
-        l->plain_count = items.count;
+        l->total = l->plain_count = items.count;
     for (size_t i = 0; i < items.count && !l->plain_count; i++)
         listing_offer(l, items.items[i], (int64_t)i);
     return listing_finish(l, item_at, &items, more);

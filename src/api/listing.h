@@ -20,5 +20,10 @@ const char *listing_required(const listing *l, const char *field);
 const char *listing_search(const listing *l);
 /* Whether a filter or the order needs a field at one of these offsets in the item. */
 bool listing_reads(const listing *l, size_t offset, size_t size);
+/* How many items reach to the page's end, if those that pass the required values of `fields` (which ends with
+ * NULL) are all that is wanted, in their own order or by `falling_field` from the greatest. Else 0. */
+size_t listing_page_end(const listing *l, const char *const fields[], const char *falling_field);
+/* For items that come after the page, and are not offered. */
+void listing_count_more(listing *l, size_t count);
 void listing_offer(listing *l, const void *item, int64_t key);
 int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t *more);

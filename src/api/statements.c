@@ -43,10 +43,15 @@ static void cut_below(json_t *statement, charge_level depth) {
     }
 }
 
+static void say_jobs_are_left_out(json_t *statement) {
+    json_object_set_new(statement, "jobs_left_out_past", json_integer(MOST_JOBS_UNASKED));
+}
+
 int answer_statement(request *r) {
     static const char *const formats[FORMAT_COUNT] = {"json", "csv", "html", "focus"},
                              *const levels[LEVEL_COUNT] = {"group", "user", "job"};
     statement_format format = (statement_format)take_choice(r, "format", formats, FORMAT_COUNT, AS_JSON);
+    bool may_choose_depth = !query_get(r->parameters, "by") && (format == AS_JSON || format == AS_HTML);
     charge_level depth =
         (charge_level)take_choice(r, "by", levels, LEVEL_COUNT, format == AS_CSV ? LEVEL_GROUP : LEVEL_JOB);
     const char *group = query_take(&r->parameters, "group");
@@ -65,6 +70,8 @@ int answer_statement(request *r) {
         return request_refuse(r, &err);
     const price_list *prices = closings_apply(r->db, r->prices);
     statement_source source = {r->db, prices, r->now, r->hub->cluster, r->hub->demo};
+    bool is_brief = may_choose_depth && statement_has_many_jobs(&source, month);
+    depth = is_brief ? LEVEL_USER : depth;
     AUTO_JSON json_t *statement =
         statement_of_month(&source, month, r->viewer && depth == LEVEL_GROUP ? LEVEL_USER : depth);
     if (r->viewer)
@@ -73,6 +80,8 @@ int answer_statement(request *r) {
     if (group)
         keep_group(statement, group);
     cut_below(statement, depth);
+    if (is_brief)
+        say_jobs_are_left_out(statement);
     r->exchange->type = format == AS_JSON ? NULL : format == AS_HTML ? HTML_TYPE : "text/csv; charset=utf-8";
     if (format == AS_JSON)
         json_write(r->out, statement, JSON_COMPACT);
@@ -99,6 +108,7 @@ static void write_closing(db *d, void *context) {
     closing *c = context;
     const request *r = c->request;
     const price_list *prices = closings_apply(d, r->prices);
+    statement_source source = {d, prices, r->now, r->hub->cluster, r->hub->demo};
     const char *name = calendar_spell_month(&a, c->month);
     maybe closed_at = db_run(d, "SELECT closed_at FROM closings WHERE month = ?", "i", (int64_t)c->month);
     double end = price_list_month(prices, c->month).end;
@@ -109,8 +119,11 @@ static void write_closing(db *d, void *context) {
         error_write(&c->refusal, "%s has not ended, so it stays open; close it from %s on", name,
                     dates_format(&a, end));
     else
-        c->statement =
-            statement_close(&(statement_source){d, prices, r->now, r->hub->cluster, r->hub->demo}, c->month);
+        c->statement = statement_close(&source, c->month);
+    if (c->statement && statement_has_many_jobs(&source, c->month)) {
+        cut_below(c->statement, LEVEL_USER);
+        say_jobs_are_left_out(c->statement);
+    }
     price_list_release(prices);
 }
 

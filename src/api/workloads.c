@@ -5,7 +5,7 @@
 #include "api/route_table.h"
 #include "base/text.h"
 #include "fleet/runs.h"
-#include "store/runs.h"
+#include "store/run_search.h"
 #include <math.h>
 
 /* A key is a run's row in the store, or below 0 the place of a present one. */
@@ -52,8 +52,19 @@ static int list_with_past(request *r) {
         return request_refuse(r, &err);
     workload_scan scan = {
         r, l, {0}, listing_reads(l, offsetof(fleet_workload, stats), sizeof(workload_stats)), gpu_uuid};
+    run_search search = {r->when,
+                         listing_required(l, "name"),
+                         listing_required(l, "user"),
+                         listing_required(l, "group"),
+                         listing_search(l),
+                         gpu_uuid,
+                         .recent_since = r->now};
+    static const char *const stores_own[] = {"name", "user", "group", NULL};
+    if (!gpu_uuid && person_sees(r->viewer, search.user, search.group))
+        search.enough = listing_page_end(l, stores_own, "ended_at");
     for (size_t i = 0; i < r->present_items.count; i++) {
         const fleet_workload *w = r->present_items.items[i];
+        search.recent_since = fmin(search.recent_since, maybe_or(w->ended_at, known(INFINITY)).value - 1);
         map_put(&scan.present, span_of(run_key(&r->memory, w, w->stats.run)), &r->present_items.items[i]);
         if (w->started_at.known)
             map_put(&scan.present, span_of(run_key(&r->memory, w, w->started_at.value)),
@@ -62,10 +73,7 @@ static int list_with_past(request *r) {
             maybe_or(w->ended_at, known(INFINITY)).value >= r->when.start)
             listing_offer(l, w, ~(int64_t)i);
     }
-    runs_scan(r->db,
-              (run_search){r->when, listing_required(l, "name"), listing_required(l, "user"),
-                           listing_required(l, "group"), listing_search(l), gpu_uuid},
-              offer_stored, &scan);
+    listing_count_more(l, runs_scan(r->db, search, offer_stored, &scan));
     map_free(&scan.present);
     return listing_finish(l, fetch, r, NULL);
 }

@@ -45,10 +45,30 @@ const price_list *closings_apply(db *d, const price_list *prices) {
     return list;
 }
 
+static json_t *without_jobs(const json_t *statement) {
+    json_t *summary = json_copy((json_t *)statement), *groups = json_array();
+    EACH_JSON(group, json_object_get(statement, "items")) {
+        json_t *own = json_copy(group), *users = json_array();
+        EACH_JSON(user, json_object_get(group, "users")) {
+            json_t *line = json_copy(user);
+            json_object_del(line, "jobs");
+            json_array_append_new(users, line);
+        }
+        json_object_set_new(own, "users", users);
+        json_array_append_new(groups, own);
+    }
+    json_object_set_new(summary, "items", groups);
+    return summary;
+}
+
 static void write_statement(db *d, int month, const json_t *statement) {
-    AUTO_BUFFER buffer text = {0};
-    json_write(&text, statement, JSON_COMPACT);
-    db_run(d, "INSERT OR REPLACE INTO statements VALUES (?, ?)", "it", (int64_t)month, buffer_text(&text));
+    AUTO_JSON json_t *summary = without_jobs(statement);
+    AUTO_BUFFER buffer brief = {0};
+    AUTO_BUFFER buffer whole = {0};
+    json_write(&brief, summary, JSON_COMPACT);
+    json_write(&whole, statement, JSON_COMPACT);
+    db_run(d, "INSERT OR REPLACE INTO statements VALUES (?, ?, ?)", "itt", (int64_t)month,
+           buffer_text(&brief), buffer_text(&whole));
 }
 
 void closings_add(db *d, const price_list *prices, int month, double now, const json_t *statement) {
@@ -63,8 +83,9 @@ void closings_add(db *d, const price_list *prices, int month, double now, const 
     write_statement(d, month, statement);
 }
 
-json_t *closings_statement(db *d, int month) {
-    db_row *row = db_query(d, "SELECT document FROM statements WHERE month = ?", "i", (int64_t)month);
+json_t *closings_statement(db *d, int month, bool with_jobs) {
+    db_row *row = db_query(d, "SELECT iif(?, document, summary) FROM statements WHERE month = ?", "ii",
+                           (int64_t)with_jobs, (int64_t)month);
     return db_next(d, row) ? read_json(d, row, 0) : NULL;
 }
 
@@ -88,7 +109,7 @@ void closings_forget(db *d, const forgotten_user *user) {
     for (db_row *row = db_query(d, "SELECT month FROM closings", ""); db_next(d, row);)
         ARRAY_ADD(&a, months, sqlite3_column_int(row, 0));
     EACH(month, months) {
-        AUTO_JSON json_t *statement = closings_statement(d, *month);
+        AUTO_JSON json_t *statement = closings_statement(d, *month, true);
         EACH_JSON(group, json_object_get(statement, "items")) {
             bool is_their_group = replace_name(group, "group", user);
             EACH_JSON(member, json_object_get(group, "users"))

@@ -8,7 +8,7 @@
 #include "model/fault.h"
 #include "store/findings.h"
 #include "store/nodes.h"
-#include "store/runs.h"
+#include "store/run_search.h"
 
 const char *const fault_grouping_names[FAULT_GROUPING_COUNT] = {"node", "gpu", "model", "cluster"};
 

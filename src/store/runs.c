@@ -169,10 +169,6 @@ void runs_write(db_writer *s, const changed_run *run, double at) {
     write_holds(s, id, run, at);
 }
 
-#define RUN_SQL                                                                                              \
-    "SELECT " RUN_NAME_SQL ", workload, run, alias, name, user, group_name, started_at, ended_at, details, " \
-    "partition_name, id FROM runs "
-
 static fleet_workload *read_row(arena *a, db_row *row, double written_at) {
     fleet_workload *w = ARENA_NEW(a, fleet_workload);
     *w = (fleet_workload){db_text(a, row, 0),
@@ -206,36 +202,19 @@ fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id)
     return w;
 }
 
-#define SEARCH_SQL                                                                                           \
-    "coalesce(started_at, run) <= ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR user = ?4) "           \
-    "AND (?5 IS NULL OR group_name = ?5) AND (?8 IS NULL OR instr(details, ?8)) "                            \
-    "AND (?6 IS NULL OR instr(lower(printf('%s %s %s', name, alias, workload)), lower(?6)) OR instr(?6, "    \
-    "'@')) "                                                                                                 \
-    "AND (?7 IS NULL OR EXISTS (SELECT 1 FROM holds JOIN series ON series.id = series WHERE "                \
-    "holds.run = runs.id AND series.name = ?7 AND since <= ?2 AND coalesce(until, ?1) >= ?1))"
-
-void runs_scan(db *d, run_search search, run_visitor *visit, void *context) {
-    static const char *const queries[] = {
-        RUN_SQL "WHERE ended_at IS NULL AND NOT " IS_REPLAYED_SQL " AND " SEARCH_SQL,
-        RUN_SQL "WHERE ended_at >= ?1 AND " SEARCH_SQL " ORDER BY ended_at DESC"};
-    double written_at = db_fact(d, "written_at").value;
-    for (size_t i = 0; i < COUNT_OF(queries); i++)
-        for (db_row *row =
-                 db_query(d, queries[i], "ddtttttt", search.when.start, search.when.end, search.name,
-                          search.user, search.group, search.part, search.gpu, search.detail);
-             db_next(d, row);) {
-            AUTO_ARENA arena a = {0};
-            visit(context, read_row(&a, row, written_at), sqlite3_column_int64(row, 11));
-        }
+size_t runs_visit(db *d, db_row *rows, run_visitor *visit, void *context) {
+    size_t count = 0;
+    for (double written_at = db_fact(d, "written_at").value; db_next(d, rows); count++) {
+        AUTO_ARENA arena a = {0};
+        visit(context, read_row(&a, rows, written_at), sqlite3_column_int64(rows, 11));
+    }
+    return count;
 }
 
 void runs_visit_ended(db *d, double since, int64_t limit, run_visitor *visit, void *context) {
-    for (db_row *row =
-             db_query(d, RUN_SQL "WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?", "di", since, limit);
-         db_next(d, row);) {
-        AUTO_ARENA arena a = {0};
-        visit(context, read_row(&a, row, 0), sqlite3_column_int64(row, 11));
-    }
+    runs_visit(d,
+               db_query(d, RUN_SQL "WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?", "di", since, limit),
+               visit, context);
 }
 
 static run_list read_each(db *d, arena *a, const price_list *prices, db_row *ids) {
@@ -291,6 +270,10 @@ int64_t runs_find(db *d, const char *typed, const person *viewer) {
                                     "ti", arena_copy(&a, (span){typed, (size_t)(mark - typed)}),
                                     (int64_t)start),
                            viewer);
+    if (!id)
+        id = first_visible(
+            d, db_query(d, OWNERS_SQL "name = ? AND ended_at IS NULL ORDER BY id DESC", "t", typed), viewer);
     return id ? id
-              : first_visible(d, db_query(d, OWNERS_SQL "name = ? ORDER BY id DESC", "t", typed), viewer);
+              : first_visible(d, db_query(d, OWNERS_SQL "name = ? ORDER BY ended_at DESC", "t", typed),
+                              viewer);
 }

@@ -5,6 +5,7 @@
 #include "model/person.h"
 #include "store/batch.h"
 #include "store/db_writer.h"
+#include "store/report.h"
 
 void runs_write(db_writer *s, const changed_run *run, double at);
 /* Finds or adds a run's row. */
@@ -18,18 +19,14 @@ run_list runs_since(db *d, arena *a, const price_list *prices, double since, int
 int64_t runs_find(db *d, const char *typed, const person *viewer);
 /* NULL if there is none. */
 fleet_workload *runs_read(db *d, arena *a, const price_list *prices, int64_t id);
-/* Any text may be NULL. */
-typedef struct {
-    period when;
-    const char *name, *user, *group;
-    const char *part;   /* of its name, id or alias, in any letter case */
-    const char *gpu;    /* the UUID of one that it held within the period */
-    const char *detail; /* text that its stored JSON must have; it only saves reading the others */
-} run_search;
+
 /* The workload is borrowed, and has no tally. */
 typedef void run_visitor(void *context, fleet_workload *w, int64_t id);
-/* Those that ran within a period: the open ones, and then the last to end first. */
-void runs_scan(db *d, run_search search, run_visitor *visit, void *context);
+#define RUN_SQL                                                                                              \
+    "SELECT " RUN_NAME_SQL ", workload, run, alias, name, user, group_name, started_at, ended_at, details, " \
+    "partition_name, id FROM runs "
+/* The rows are of RUN_SQL. Gives how many there were. */
+size_t runs_visit(db *d, db_row *rows, run_visitor *visit, void *context);
 void runs_add_tally(db *d, const price_list *prices, int64_t id, fleet_workload *w);
 /* Of a run's row: its scheduler has told of it. */
 #define IS_LISTED_SQL "(json_valid(details) AND details ->> 'listed' IS 1)"

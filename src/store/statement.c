@@ -214,9 +214,16 @@ static json_t *make_month(const statement_source *source, int month, charge_leve
     return statement;
 }
 
+bool statement_has_many_jobs(const statement_source *source, int month) {
+    period when = price_list_month(source->prices, month);
+    return db_run(source->db, "SELECT 1 FROM runs WHERE ended_at >= ? AND ended_at < ? LIMIT 1 OFFSET ?",
+                  "ddi", when.start, when.end, (int64_t)MOST_JOBS_UNASKED)
+        .known;
+}
+
 json_t *statement_of_month(const statement_source *source, int month, charge_level depth) {
-    json_t *closed = closings_statement(source->db, month),
-           *before = closed ? NULL : closings_statement(source->db, month - 1);
+    json_t *closed = closings_statement(source->db, month, depth == LEVEL_JOB),
+           *before = closed ? NULL : closings_statement(source->db, month - 1, false);
     return closed ? closed
                   : compare(make_month(source, month, depth),
                             before ? before : make_month(source, month - 1, LEVEL_GROUP));

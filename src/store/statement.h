@@ -12,7 +12,10 @@ typedef struct {
     bool demo;
 } statement_source;
 
-/* A closed month's is as it was then, and always goes down to its jobs. */
+/* Past this a statement lists its jobs only when it is asked to. */
+#define MOST_JOBS_UNASKED 50000
+bool statement_has_many_jobs(const statement_source *source, int month);
+/* A closed month's is as it was then, and goes down to its users at least. */
 json_t *statement_of_month(const statement_source *source, int month, charge_level depth);
 /* The same for any period, with no adjustments. It is compared with as long a time before it. */
 json_t *statement_of_period(const statement_source *source, report_query query);

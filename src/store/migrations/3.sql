@@ -71,7 +71,8 @@ UPDATE facts SET name = replace(name, 'past_', 'backfill_') WHERE name IN ('past
 -- What each receiver has yet to be told. Number 0 only shows that it is known.
 CREATE TABLE notices (receiver TEXT, number INTEGER, data TEXT NOT NULL, PRIMARY KEY (receiver, number));
 
-CREATE INDEX runs_by_name ON runs (name);
+CREATE INDEX runs_by_name ON runs (name, ended_at);
+CREATE INDEX runs_by_user ON runs (user, ended_at);
 
 -- What happened to nodes, found by comparing each one's state with its last. A backfill has states of its own.
 CREATE TABLE node_states (node TEXT, is_backfill INTEGER, at REAL NOT NULL, state TEXT NOT NULL, PRIMARY KEY (node, is_backfill));
@@ -83,7 +84,8 @@ CREATE TABLE closings (
     id INTEGER PRIMARY KEY, month INTEGER NOT NULL UNIQUE, since REAL NOT NULL, until REAL NOT NULL,
     closed_at REAL NOT NULL, may_differ INTEGER NOT NULL, currency TEXT NOT NULL, prices TEXT NOT NULL
 );
-CREATE TABLE statements (month INTEGER PRIMARY KEY, document TEXT NOT NULL);
+-- The summary is the document without its jobs, which can be a thousand times as long.
+CREATE TABLE statements (month INTEGER PRIMARY KEY, summary TEXT NOT NULL, document TEXT NOT NULL);
 -- What closed statements have charged for each run's time in a month, adjustments included.
 CREATE TABLE billed (
     month INTEGER, run INTEGER, group_name TEXT, held REAL NOT NULL, unpriced REAL NOT NULL, cost REAL NOT NULL,
