@@ -8,11 +8,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
 
 from measure import Bench, missed
 
-NAMES = ["agent", "scrape", "growth", "day", "ssh", "page"]
+NAMES = ["agent", "scrape", "growth", "large", "jobs", "day", "ssh", "page"]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is named {unknown.pop()}; there are {', '.join(NAMES)}")
-print(f"{'measure':<44}{'gpusight':>12}{'peer':>12}{'ratio':>8}{'must':>8}")
+print(f"{'measure':<52}{'gpusight':>12}{'peer':>12}{'ratio':>8}{'must':>8}")
 for name in sys.argv[1:] or NAMES:
     with Bench() as bench:
         importlib.import_module(name).run(bench)

@@ -49,6 +49,6 @@ def run(bench: Bench) -> None:
     report(
         "agent: CPU, ms a second",
         *((cpu_seconds(each) - start) * 1000 / SECONDS for each, start in zip(pids, before)),
-        1 / 3,
+        1 / 5,
     )
-    report("agent: memory (PSS), MiB", *map(memory_mib, pids), 2 / 3)
+    report("agent: memory (PSS), MiB", *map(memory_mib, pids), 1 / 2)

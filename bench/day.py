@@ -2,22 +2,18 @@
 
 import array
 import http.client
-import json
 import re
 import runpy
 import statistics
-import subprocess
 import time
-import urllib.parse
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 import snappy
 
-from measure import Bench
-from scrape import INTERVAL, report_best
+from measure import Bench, report_best, timed
+from scrape import INTERVAL
 from support.base import LABS, eventually
-from support.hub import fetch
 from support.prometheus import Prometheus, VictoriaMetrics
 
 NODES, DAY, PIECE_SECONDS, STEP = 16, 86400, 1800, 300
@@ -60,12 +56,7 @@ def post(url: str, path: str, body: bytes = b"") -> None:
     assert (reply := link.getresponse()).status < 300, reply.read()
 
 
-def timed(url: str, path: str, **parameters: object) -> tuple[float, Any]:
-    """The median milliseconds as curl clocks them on a kept connection, and the answer."""
-    address = f"{url}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"
-    command = ["curl", "-sf", "--noproxy", "*", "-w", "%{stderr}%{time_total} ", *[address] * 25]
-    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return 1000 * statistics.median(map(float, done.stderr.split())), json.loads(fetch(address)[2])
+
 
 
 def mib(*folders: Path) -> float:
@@ -113,6 +104,6 @@ def run(bench: Bench) -> None:
         mib(folder / "tsdb/snapshots"),
         mib(folder / "vm/data", folder / "vm/indexdb"),
     ]
-    report_best("a day: disk, MiB", sizes, 1)
+    report_best("a day: disk, MiB", sizes, 1 / 2)
     (folder / "none.txt").touch()
     ask(bench.hub("--scrape-file", folder / "none.txt", "--data", folder / "hub").url, peers, start)

@@ -1,19 +1,24 @@
 """Starting programs, and reading what they cost."""
 
 import contextlib
+import json
 import os
 import signal
+import ssl
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.parse
 from pathlib import Path
 from typing import Any
 
 from support.base import LABS, free_port
-from support.hub import Hub
+from support.hub import Hub, fetch
 
 
+NODES_OF_A_PROCESS = 8192  # each takes two open files
 missed: list[str] = []
 
 
@@ -39,11 +44,39 @@ def peak_mib(pid: int) -> float:
     return memory_mib([pid], "VmHWM:", "status")
 
 
-def report(measure: str, ours: float, peer: float, must: float | None = None, note: str = "") -> None:
-    if must is not None and ours > must * peer:
+def served(targets: Path) -> int:
+    """How many scrapes a fleet has answered."""
+    firsts = targets.read_text().split()[::NODES_OF_A_PROCESS]
+    urls = [first if "//" in first else f"http://{first}" for first in firsts]
+    return sum(int(fetch(f"{url}/served", context=ssl._create_unverified_context())[2]) for url in urls)
+
+
+def timed(url: str, path: str, **parameters: object) -> tuple[float, Any]:
+    """The median milliseconds as curl clocks them on a kept connection, and the answer."""
+    address = f"{url}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"
+    return median_ms([address] * 25), json.loads(fetch(address)[2])
+
+
+def median_ms(addresses: list[str]) -> float:
+    command = ["curl", "-sf", "--noproxy", "*", "-w", "%{stderr}%{time_total} ", *addresses]
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return 1000 * statistics.median(map(float, done.stderr.split()))
+
+
+def report(
+    measure: str, ours: float, peer: float, must: float | None = None, note: str = "", at_least: bool = False
+) -> None:
+    holds = must is None or (ours >= must * peer if at_least else ours <= must * peer)
+    if not holds:
         missed.append(measure)
-    verdict = "" if must is None else f"{must:>8.3f}  {'ok' if ours <= must * peer else 'MISS'}"
-    print(f"{measure:<44}{ours:>12.3f}{peer:>12.3f}{ours / peer:>8.3f}{verdict}  {note}".rstrip(), flush=True)
+    verdict = "" if must is None else f"{must:>8.3f}  {'ok' if holds else 'MISS'}"
+    print(f"{measure:<52}{ours:>12.3f}{peer:>12.3f}{ours / peer:>8.3f}{verdict}  {note}".rstrip(), flush=True)
+
+
+def report_best(measure: str, figures: list[float], must: float | None) -> None:
+    ours, prometheus, victoria = figures
+    note = f"Prometheus {prometheus:.3f}, VictoriaMetrics {victoria:.3f}"
+    report(measure, ours, min(prometheus, victoria), must, note)
 
 
 class Bench(contextlib.ExitStack):
@@ -57,17 +90,28 @@ class Bench(contextlib.ExitStack):
         self.callback(self.end, process)
         return process
 
-    def fleet(self, nodes: int) -> Path:
+    def fleet(self, nodes: int, *flags: object) -> Path:
         """Starts a simulated fleet, and gives its targets file."""
         port = free_port()
-        targets = self.folder / f"fleet-{port}.txt"
-        flags = ["--nodes", nodes, "--port", port, "--targets", targets, "--seconds", 7200]
-        lab = self.spawn(sys.executable, LABS / "fleet", *flags, stdout=subprocess.PIPE)
-        assert lab.stdout.readline() == b"ready\n"
+        parts, targets = [], self.folder / f"fleet-{port}.txt"
+        for first in range(0, nodes, NODES_OF_A_PROCESS):
+            size = ["--first", first, "--nodes", min(NODES_OF_A_PROCESS, nodes - first), "--seconds", 7200]
+            command = [sys.executable, LABS / "fleet", *size, "--port", port, "--targets", targets, *flags]
+            assert self.spawn(*command, stdout=subprocess.PIPE).stdout.readline() == b"ready\n"
+            parts.append(targets.read_text())
+        targets.write_text("".join(parts))
         return targets
 
+    def slurm_hub(self, targets: Path, *flags: object, **options: Any) -> Hub:
+        """A hub that also reads the scheduler of a fleet that was started with --slurm."""
+        commands = self.subfolder()
+        for name in "sinfo squeue scontrol sacct sdiag sshare sacctmgr".split():
+            (commands / name).symlink_to(LABS / "fleet-slurm")
+        env = {"PATH": f"{commands}:/usr/bin:/bin", "FLEET_NODES": str(len(targets.read_text().split()))}
+        return self.hub("--scrape-file", targets, "--slurm", *flags, env=env, **options)
+
     def hub(self, *flags: object, **options: Any) -> Hub:
-        hub = Hub(self.folder, "--price", 3, *flags, interval="5s", **options)
+        hub = Hub(self.folder, "--price", 3, *flags, **{"interval": "5s"} | options)
         self.callback(hub.stop)
         return hub
 

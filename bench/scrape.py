@@ -1,4 +1,4 @@
-"""The hub, Prometheus and VictoriaMetrics, each scraping its own copy of one fleet at the same time."""
+"""The hub and its peers, each scraping its own copy of one fleet at the same time."""
 
 import json
 import os
@@ -6,21 +6,18 @@ import signal
 import time
 from pathlib import Path
 
-from measure import Bench, cpu_seconds, peak_mib, report
-from support.hub import Hub, fetch
+from measure import Bench, cpu_seconds, peak_mib, report, report_best, served
+from support.base import free_port, tool
+from support.exporter import make_certificate
+from support.hub import Hub
 from support.prometheus import Prometheus, VictoriaMetrics
 
 INTERVAL = 5
+SIZES = {64: 1 / 3, 2048: 1 / 25}  # with the most of the better peer's memory that the hub may take
 WARM_UP_SECONDS = 30
 # Ten minutes, in which the hub seals its journal into chunks once.
 SECONDS = int(os.environ.get("BENCH_SECONDS", 600))
-CLUSTER_PAGE = ["cluster", "heatmap", "findings?limit=5", "nodes?limit=50", "workloads?limit=50"] + [
-    f"history?metric={metric}&since=1h" for metric in ("utilization", "power_watts", "gpus_allocated")
-]
-
-
-def served(targets: Path) -> int:
-    return int(fetch(f"http://{targets.read_text().split()[0]}/served")[2])
+VMAGENT_SECONDS = 40
 
 
 def config_for(targets: Path) -> dict:
@@ -39,45 +36,49 @@ def cost_of_a_scrape(pids: list[int], fleets: list[Path], seconds: float) -> lis
     ]
 
 
-def report_best(measure: str, figures: list[float], must: float | None) -> None:
-    ours, prometheus, victoria = figures
-    note = f"Prometheus {prometheus:.3f}, VictoriaMetrics {victoria:.3f}"
-    report(measure, ours, min(prometheus, victoria), must, note)
+def start_all(bench: Bench, nodes: int) -> tuple[list[Path], list[Hub], list[int]]:
+    """Three hubs, which scrape plainly, with a token and with TLS, and then the two peers."""
+    folder = bench.subfolder()
+    (folder / "token").write_text("t0k")
+    guards = [[], ["--token", "t0k"], ["--tls", *make_certificate(folder)], [], []]
+    fleets = [bench.fleet(nodes, "--slurm", *flags) for flags in guards]
+    keys = [[], ["--scrape-token-file", folder / "token"], ["--scrape-insecure"]]
+    hubs = [bench.slurm_hub(targets, *flags) for targets, flags in zip(fleets, keys)]
+    prometheus = Prometheus(folder, bench.spawn, config=config_for(fleets[3]))
+    victoria = VictoriaMetrics(folder, bench.spawn, config=config_for(fleets[4]))
+    return fleets, hubs, [each.process.pid for each in (*hubs, prometheus, victoria)]
 
 
-def use_dashboard(hub: Hub, targets: Path, nodes: int) -> None:
-    """Three people ask for all that the Cluster, Nodes and Jobs pages show, each interval."""
-    rounds = 36
-    time.sleep(INTERVAL)
-    began, before = time.monotonic(), served(targets)
-    for turn in range(3 * rounds):
-        for route in CLUSTER_PAGE:
-            hub.text(f"/api/v1/{route}")
-        time.sleep(max(0, began + (turn + 1) * INTERVAL / 3 - time.monotonic()))
-    made, due = served(targets) - before, nodes * (time.monotonic() - began) / INTERVAL
-    note = (
-        f"{'ok' if made >= 0.999 * due else 'MISS'} (of those due); peak {peak_mib(hub.process.pid):.0f} MiB"
-    )
-    report(f"{nodes} nodes: scrapes made, dashboard in use", made, due, note=note)
-
-
-def start_all(bench: Bench, nodes: int) -> tuple[list[Path], Hub, list[int]]:
-    fleets, folder = [bench.fleet(nodes) for _ in range(3)], bench.subfolder()
-    (folder / "vm.yml").write_text(json.dumps(config_for(fleets[2])))
-    hub = bench.hub("--scrape-file", fleets[0])
-    prometheus = Prometheus(folder, bench.spawn, config=config_for(fleets[1]))
-    victoria = VictoriaMetrics(folder, bench.spawn, [f"-promscrape.config={folder}/vm.yml"])
-    return fleets, hub, [each.process.pid for each in (hub, prometheus, victoria)]
+def start_vmagent(bench: Bench, targets: Path) -> int:
+    """It forwards to a node of its fleet, which throws the samples away."""
+    folder = bench.subfolder()
+    (folder / "vm.yml").write_text(json.dumps(config_for(targets)))
+    return bench.spawn(
+        tool("vmagent"),
+        f"-promscrape.config={folder}/vm.yml",
+        f"-remoteWrite.url=http://{targets.read_text().split()[0]}/write",
+        f"-remoteWrite.tmpDataPath={folder}/queue",
+        f"-httpListenAddr=127.0.0.1:{free_port()}",
+    ).pid
 
 
 def run(bench: Bench) -> None:
-    for nodes, most_memory in (64, 1 / 3), (2048, 1 / 10):
-        fleets, hub, pids = start_all(bench, nodes)
-        report_best(f"{nodes} nodes: CPU for a scrape, ms", cost_of_a_scrape(pids, fleets, SECONDS), 1 / 5)
-        report_best(f"{nodes} nodes: peak memory, MiB", [peak_mib(pid) for pid in pids], most_memory)
-        assert hub.get("cluster")["gpus"]["busy"] == 5 * nodes
-        for peer in pids[1:]:
+    fleets, hubs, pids = zip(*(start_all(bench, nodes) for nodes in SIZES))
+    costs = iter(cost_of_a_scrape(sum(pids, []), sum(fleets, []), SECONDS))
+    for (nodes, most_memory), own_hubs, own_pids in zip(SIZES.items(), hubs, pids):
+        plain, token, tls, *peers = (next(costs) for _ in own_pids)
+        report_best(f"{nodes} nodes: CPU for a scrape, ms", [plain, *peers], 1 / 10)
+        report_best(f"{nodes} nodes: the same with a token", [token, *peers], 1 / 7)
+        report_best(f"{nodes} nodes: the same with TLS", [tls, *peers], 1 / 7)
+        peaks = [peak_mib(pid) for pid in own_pids]
+        report_best(f"{nodes} nodes: peak memory, MiB", [peaks[0], *peaks[3:]], most_memory)
+        for hub in own_hubs:
+            assert hub.get("cluster")["gpus"]["busy"] == 5 * nodes
+            assert hub.get("workloads?user=user7&state=running")["total"] >= 2
+        for hub in own_hubs[1:]:
+            hub.stop()
+        for peer in own_pids[3:]:
             os.kill(peer, signal.SIGKILL)
-        if nodes > 2000:
-            use_dashboard(hub, fleets[0], nodes)
-        hub.stop()
+    pair = [pids[-1][0], start_vmagent(bench, fleets[-1][3])]
+    costs = cost_of_a_scrape(pair, [fleets[-1][0], fleets[-1][3]], VMAGENT_SECONDS)
+    report(f"{max(SIZES)} nodes: CPU for a scrape beside vmagent, ms", *costs)

@@ -261,7 +261,8 @@ void statement_write_html(const json_t *statement, buffer *out) {
     write_lead(&p);
     if (json_array_size(p.groups)) {
         write_chart(&p);
-        write_waste(&p);
+        if (!json_get_number(p.statement, "jobs_left_out_past").known)
+            write_waste(&p);
         begin_table(&p, "By group", "Group", compares);
         EACH_JSON(group, p.groups)
             write_line(&p, "group", json_get_text(group, "group"), group, compares);

@@ -106,6 +106,13 @@ string_array statement_remarks(arena *a, const json_t *statement) {
                                "The amounts include %s of adjustments (%s GPU-hours), for what was learnt of "
                                "earlier months after they were closed.",
                                statement_money(a, statement, adjustment), statement_hours(a, late)));
+    maybe most_jobs = json_get_number(statement, "jobs_left_out_past");
+    if (most_jobs.known)
+        ARRAY_ADD(a, remarks,
+                  arena_format(a,
+                               "The month has over %.0f jobs, so they are in the amounts but not listed; "
+                               "--by job lists them.",
+                               most_jobs.value));
     return remarks;
 }
 

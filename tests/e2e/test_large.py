@@ -12,6 +12,7 @@ from support.alertmanager import Alertmanager
 from support.base import eventually, gpusight, tool
 from support.exporter import series
 from support.hub import samples
+from support.prometheus import Prometheus
 
 
 def many_nodes(count, first=0):
@@ -59,6 +60,19 @@ def test_a_page_that_comes_in_pieces_is_whole_while_nodes_come_and_go(exporter, 
     held = {labels["name"] for name, labels, _ in found if name == "gpusight_workload_gpus"}
     assert held >= {f"p{node}-7" for node in range(50, 600)}
     assert [value for name, _, value in found if name == "gpusight_workloads_unlisted"] == [0]
+
+
+def test_a_large_remote_write_has_every_gpu_and_ends_those_that_go(exporter, start_hub, spawn, tmp_path):
+    fleet, engine = exporter(many_nodes(200)), Prometheus(tmp_path, spawn)
+    writing = ["--remote-write", f"{engine.url}/api/v1/write", "--remote-write-interval", "3s"]
+    start_hub("--scrape", fleet.address, *writing, interval="1s")
+
+    def sums_to(nodes):
+        return engine.query("sum(DCGM_FI_DEV_GPU_UTIL)") == [({}, sum(8 * (node % 100) for node in nodes))]
+
+    eventually(lambda: sums_to(range(200)), 90)
+    fleet.body = many_nodes(150, 50)
+    eventually(lambda: sums_to(range(50, 200)), 90)
 
 
 def resident_mib(hub):

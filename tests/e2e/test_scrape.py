@@ -167,6 +167,22 @@ scrape_configs:
     hub.wait("gpus", 2)
 
 
+def test_every_connection_to_a_secured_exporter_checks_its_certificate(exporter, start_hub, tmp_path):
+    (tmp_path / "other").mkdir()
+    certificate, stranger = make_certificate(tmp_path), make_certificate(tmp_path / "other")
+    uses = itertools.count()
+    body = lambda _: "# padding\n" * 9000 + series(GPU_UTIL=next(uses) % 100)  # noqa: E731
+    secured = exporter(body, certificate=certificate)
+    address = f"https://{secured.address}"
+    hub = start_hub("--scrape", address, "--scrape-ca-file", certificate[0])
+    eventually(lambda: hub.items("gpus")[0]["utilization"] > 0.08)
+    assert secured.connections == 2  # libcurl's, and the one that is kept
+    secured.stop()
+    impostor = exporter(body, port=int(secured.address.split(":")[1]), certificate=stranger)
+    eventually(lambda: "not trusted" in hub.source_error(hub.items("sources")[0]["name"]))
+    assert not impostor.paths
+
+
 def test_a_comment_with_slashes_is_named_as_the_mistake(tmp_path):
     (tmp_path / "sd.json").write_text('// exported\n[{"targets": ["127.0.0.1:1"]}]')
     done = gpusight("check", "--scrape-file", tmp_path / "sd.json")

@@ -50,6 +50,10 @@ def make_certificate(folder):
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    def setup(self):
+        self.server.exporter.connections += 1
+        super().setup()
+
     def do_GET(self):
         exporter = self.server.exporter
         exporter.paths.append(self.path)
@@ -76,6 +80,7 @@ class Exporter:
         self, body="", host="127.0.0.1", port=0, certificate=None, authorization=None, gzip=False, raw=None
     ):
         self.body, self.authorization, self.gzip, self.raw, self.paths = body, authorization, gzip, raw, []
+        self.connections = 0
 
         class Listener(ThreadingHTTPServer):
             address_family = socket.AF_INET6 if ":" in host else socket.AF_INET

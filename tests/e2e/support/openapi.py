@@ -21,6 +21,7 @@ LIST = {
     "search": "Only items with this in their name or number, the nearest first",
     "values": "In place of the items, each value of this field and its count",
 }
+OF_CLUSTER = {"cluster": "Only this cluster's"}
 HISTORY = {
     "metric": "A numeric field of gpus, nodes, cluster or quotas",
     "step": "Seconds between points",
@@ -57,7 +58,7 @@ BODIES = {
     "tokens": ("Whose, what for, and how long it lasts", TOKEN),
 }
 ROUTES = {
-    "cluster": ("Totals for the fleet", {}),
+    "cluster": ("Totals for the fleet", OF_CLUSTER),
     "nodes": ("Machines", LIST | {"source": "Only those that the source of this name tells of"}),
     "gpus": (
         "Devices and MIG slices",
@@ -69,9 +70,9 @@ ROUTES = {
         LIST | PERIOD | {"gpu": "Only those that held the GPU of this UUID"},
     ),
     "workloads/{id}": ("One workload's report card", {}),
-    "users": ("What each user holds", LIST),
+    "users": ("What each user holds", LIST | OF_CLUSTER),
     "POST users/{id}/forget": ("Replace a departed person's name, and keep the totals", {}),
-    "groups": ("What each group holds", LIST),
+    "groups": ("What each group holds", LIST | OF_CLUSTER),
     "quotas": ("Quotas and their use", LIST),
     "findings": ("Open findings; with a period or state=all, closed ones too", LIST | PERIOD),
     "POST findings/{id}/ack": ("Acknowledge a finding", {}),
@@ -85,9 +86,9 @@ ROUTES = {
     "report": (
         "The ledger",
         {
-            "by": "user, group, workload, node, model, partition or day",
+            "by": "user, group, workload, node, model, partition, cluster or day",
             "split": "group, for a row for each key and group",
-        }
+        } | OF_CLUSTER
         | LIST
         | PERIOD
         | {"format": "json, csv, or html for one page"},
@@ -97,7 +98,7 @@ ROUTES = {
         "A month's statement",
         {
             "group": "Only this group's",
-            "by": "Down to each group, user or job",
+            "by": "Down to each group, user or job. Without it, `jobs_left_out_past` may say that jobs are not listed",
             "format": "json, csv, html or focus",
         },
     ),
@@ -110,12 +111,12 @@ ROUTES = {
     ),
     "reliability": (
         "Faults and what they cost; over 30 days unless given",
-        {"by": "node, gpu or model"} | LIST | PERIOD,
+        {"by": "node, gpu, model or cluster"} | OF_CLUSTER | LIST | PERIOD,
     ),
     "nodes/{id}/evidence": ("What a vendor's ticket needs, as Markdown", {}),
     "history": ("A metric over time, as [time, value] points", HISTORY | PERIOD),
-    "heatmap": ("One value for every GPU", {"by": "utilization, memory, temperature or owner"}),
-    "queue": ("Waiting jobs and pods, and Slurm's nodes and partitions", {}),
+    "heatmap": ("One value for every GPU", {"by": "utilization, memory, temperature or owner"} | OF_CLUSTER),
+    "queue": ("Waiting jobs and pods, and Slurm's nodes and partitions", OF_CLUSTER),
     "free": (
         "Where that many GPUs are free, the tightest fit first",
         {
@@ -123,7 +124,7 @@ ROUTES = {
             "memory_bytes": "Unused on each",
             "model": "Words of the model's name",
             "node": "Only on this node",
-        }
+        } | OF_CLUSTER
         | LIST,
     ),
     "capacity": (
