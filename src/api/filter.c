@@ -37,8 +37,11 @@ static bool parse_cell(const column *c, const char *text, cell *value, error *er
         if (!settings_parse_switch(text, &on))
             return error_set(err, "%s is true or false, not '%s'", c->name, text);
         value->number = known(on);
-    } else if (*text && !(value->number.known = span_number(span_of(text), &value->number.value))) {
-        return error_set(err, "%s is a number, not '%s'", c->name, text);
+    } else if (*text) {
+        double number = 0;
+        if (!span_number(span_of(text), &number))
+            return error_set(err, "%s is a number, not '%s'", c->name, text);
+        value->number = known(number);
     }
     return true;
 }

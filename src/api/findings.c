@@ -101,10 +101,11 @@ static bool may_answer(const person *p, const finding *f, answer_kind kind) {
 }
 
 static bool read_seconds(const request *r, const json_t *body, double *seconds, error *err) {
-    maybe until = json_get_number(body, "until");
-    if (json_get_text(body, "until") &&
-        !(until.known = dates_parse_coming(json_get_text(body, "until"), r->now, &until.value, err)))
+    const char *typed = json_get_text(body, "until");
+    double at = 0;
+    if (typed && !dates_parse_coming(typed, r->now, &at, err))
         return error_prefix(err, "until");
+    maybe until = typed ? known(at) : json_get_number(body, "until");
     if (until.known && until.value <= r->now)
         return error_set(err, "`until` has passed; give a time to come, such as Friday");
     *seconds =

@@ -105,18 +105,22 @@ static bool read_names(const json_t *given, json_t *names, error *err) {
 
 static bool read_time(const request *r, const json_t *body, const char *key, maybe *at, error *err) {
     const char *text = json_get_text(body, key);
-    *at = text && *text ? known(0) : json_get_number(body, key);
-    return !text || !*text || dates_parse_coming(text, r->now, &at->value, err) ||
-           error_prefix(err, "%s", key);
+    double typed = 0;
+    if (text && *text && !dates_parse_coming(text, r->now, &typed, err))
+        return error_prefix(err, "%s", key);
+    *at = text && *text ? known(typed) : json_get_number(body, key);
+    return true;
 }
 
 static bool read_period(const request *r, const json_t *body, period *when, error *err) {
     maybe from, until, seconds = maybe_or(json_get_number(body, "seconds"), json_get_number(body, "for"));
     if (!read_time(r, body, "from", &from, err) || !read_time(r, body, "until", &until, err))
         return false;
-    if (json_get_text(body, "for") &&
-        !(seconds.known = clock_parse_duration(span_of(json_get_text(body, "for")), &seconds.value, err)))
+    const char *length = json_get_text(body, "for");
+    double typed = 0;
+    if (length && !clock_parse_duration(span_of(length), &typed, err))
         return error_prefix(err, "for");
+    seconds = length ? known(typed) : seconds;
     when->start = maybe_or(from, known(floor(r->now * 1000) / 1000)).value;
     when->end = maybe_or(until, known(when->start + seconds.value)).value;
     if (!until.known && !seconds.known)

@@ -103,6 +103,17 @@ char *arena_format(arena *a, const char *format, ...) {
     return arena_copy(a, buffer_span(&text));
 }
 
+char *arena_join_list(arena *a, const char *const texts[], size_t count) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += span_of(texts[i]).size;
+    char *joined = take(a, size + 1, 1), *end = joined;
+    *end = '\0';
+    for (size_t i = 0; i < count; i++)
+        end = texts[i] ? stpcpy(end, texts[i]) : end;
+    return joined;
+}
+
 void *arena_grow(arena *a, void *items, size_t count, size_t *capacity, size_t item_size) {
     if (items && count < *capacity) {
         memset((char *)items + count * item_size, 0, item_size);

@@ -30,6 +30,12 @@ const char *arena_string(arena *a, const char *string);
 const char *arena_text(arena *a, span text);
 char *arena_format(arena *a, const char *format, ...) PRINTF(2, 3) __attribute__((returns_nonnull));
 
+/* One text after another; NULL is empty. Many times quicker than arena_format. */
+#define ARENA_JOIN(a, ...)                                                                                   \
+    arena_join_list(a, (const char *const[]){__VA_ARGS__},                                                   \
+                    sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *))
+char *arena_join_list(arena *a, const char *const texts[], size_t count) __attribute__((returns_nonnull));
+
 /* An array that grows in an arena. Growing moves its items. */
 #define ARRAY(type)                                                                                          \
     struct {                                                                                                 \

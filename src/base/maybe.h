@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-typedef struct {
+/* Packed, since a large fleet has a million of them. */
+typedef struct __attribute__((packed)) {
     double value;
     bool known;
 } maybe;

@@ -20,7 +20,17 @@ uint32_t text_next_character(span *rest) {
     return valid ? character : TEXT_REPLACEMENT;
 }
 
+/* Eight bytes from 1 to 127. */
+static bool begins_with_plain_word(span text) {
+    uint64_t word = 0;
+    if (text.size >= sizeof word)
+        memcpy(&word, text.at, sizeof word);
+    return !((word | (word - 0x0101010101010101)) & 0x8080808080808080);
+}
+
 bool text_is_valid(span text) {
+    while (begins_with_plain_word(text))
+        text = span_from(text, sizeof(uint64_t));
     while (text.size) {
         size_t before = text.size;
         if ((signed char)text.at[0] > 0)

@@ -23,18 +23,18 @@ static int run(const command *self, settings *s, error *err) {
     AUTO_JSON json_t *answer = NULL;
     const char *nodes = settings_text(s, OPERAND);
     const setting *length = settings_next(s, "for", NULL);
-    maybe from = {0, settings_text(s, "from") != NULL};
+    const char *from = settings_text(s, "from");
+    double from_at = 0;
     if (nodes ? !length : length && length->origin == FROM_FLAG) {
         error_write(err,
                     "give both the nodes and a length, as in `gpusight maintenance 'gpu[03-06]' --for 2h`");
         return EXIT_USAGE;
     }
-    if (!client_check_output(s, err) ||
-        (from.known && !dates_parse_coming(settings_text(s, "from"), clock_now().at, &from.value, err)))
+    if (!client_check_output(s, err) || (from && !dates_parse_coming(from, clock_now().at, &from_at, err)))
         return EXIT_USAGE;
-    AUTO_JSON json_t *asked =
-        json_pack("{so so sf so}", "nodes", json_from_text(nodes), "from", json_from_maybe(from), "seconds",
-                  settings_number(s, "for"), "note", json_from_text(settings_text(s, "note")));
+    AUTO_JSON json_t *asked = json_pack(
+        "{so so sf so}", "nodes", json_from_text(nodes), "from", json_from_maybe((maybe){from_at, from}),
+        "seconds", settings_number(s, "for"), "note", json_from_text(settings_text(s, "note")));
     json_write(&body, asked, JSON_COMPACT);
     int status = client_ask(&(client){s, nodes ? buffer_text(&body) : NULL},
                             nodes ? "maintenance" : "maintenance?limit=1000000000", &answer, err);

@@ -273,8 +273,8 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
             (*g)->workload_ids.items[rank] = w->id;
             (*g)->holders.items[rank] =
                 w->scheduler == SCHEDULER_SLURM && text_equal(w->name, workload_job_number(w->id))
-                    ? arena_format(&f->memory, "%s%sjob %s", text_or(who, ""), who ? "/" : "", w->name)
-                : who ? arena_format(&f->memory, "%s/%s", who, w->name)
+                    ? ARENA_JOIN(&f->memory, who, who ? "/job " : "job ", w->name)
+                : who ? ARENA_JOIN(&f->memory, who, "/", text_or(w->name, w->id))
                       : text_or(w->name, w->id);
         }
     w->utilization = mean_of(utilization);

@@ -28,8 +28,7 @@ static void add_placements(workload_index *r, fleet_workload *w, const char *sco
                 map_put(&listed, span_of(name), name);
         }
         if (p->name && p->node) {
-            name_part(r, arena_format(&f->memory, "%s/%s/%s", text_or(scope, ""), w->namespace, p->name),
-                      (allocation){w, p});
+            name_part(r, ARENA_JOIN(&f->memory, scope, "/", w->namespace, "/", p->name), (allocation){w, p});
             name_part(r, p->pod_uid, (allocation){w, p});
         }
         if (p->holds)

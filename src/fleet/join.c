@@ -124,7 +124,9 @@ static fleet_gpu *new_gpu(fleet *f, fleet_node *node) {
 static void merge_figures(fleet *f, fleet_gpu *g, const gpu *reported, const node_source *t, bool fresh) {
     if (!g->merged) {
         g->merged = ARENA_NEW(&f->memory, gpu);
-        *g->merged = g->gpu ? *g->gpu : (gpu){reported->uuid, .instance_id = reported->instance_id};
+        *g->merged = (gpu){reported->uuid, .instance_id = reported->instance_id};
+        if (g->gpu)
+            memcpy(g->merged, g->gpu, gpu_size(g->gpu));
         g->gpu = g->merged;
     }
     gpu *merged = g->merged;

@@ -43,11 +43,13 @@ const option store_options[] = {
 static bool read_rate(const settings *s, const char *name, price_list *priced_in, maybe *rate, error *err) {
     const setting *value = settings_next(s, name, NULL);
     span amount = span_of(settings_text(s, name));
-    rate->known = value;
-    return !value ||
-           ((!priced_in || money_take_currency(&priced_in->memory, &amount, &priced_in->currency, err)) &&
-            money_parse(amount, '.', &rate->value, err)) ||
-           error_prefix(err, "%s", value->place);
+    double number = 0;
+    if (value &&
+        ((priced_in && !money_take_currency(&priced_in->memory, &amount, &priced_in->currency, err)) ||
+         !money_parse(amount, '.', &number, err)))
+        return error_prefix(err, "%s", value->place);
+    *rate = (maybe){number, value};
+    return true;
 }
 
 static void add_demo_prices(price_list *prices) {

@@ -1,5 +1,6 @@
 #include "hub/service.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -202,6 +203,7 @@ static void leave_address(service *v, const char *folder) {
 int service_run(settings *s, error *err) {
     AUTO(close_service) service v = {.settings = s, .started_at = clock_now().steady};
     signal(SIGHUP, SIG_IGN); /* until it can be acted on */
+    mallopt(M_ARENA_MAX, 1); /* so that what one thread has freed serves another */
 
     hub *h = &v.hub;
     store_config config;

@@ -22,9 +22,14 @@ typedef struct gpu {
     bool unread;           /* it is known to be there, but the driver does not answer for it */
     ARRAY(xid_tally) xids; /* where the source counts them by code */
     bool xids_are_logged;  /* they are all that the kernel has logged since the driver loaded */
-    gpu_values values;
     ARRAY(struct gpu *) slices;
+    gpu_values values; /* comes last: see gpu_size */
 } gpu;
+
+/* The bytes that are in use. A finished reading's GPU may have no more, so copy only these. */
+static inline size_t gpu_size(const gpu *g) {
+    return offsetof(gpu, values.value) + g->values.count * sizeof(double);
+}
 
 #define VENDOR_AMD "amd"
 #define VENDOR_NVIDIA "nvidia"

@@ -219,7 +219,10 @@ const char *gpu_field_own_metric(arena *a, gpu_field field) {
 
 void gpu_set(gpu_values *values, gpu_field field, double value) {
     bool possible = value >= gpu_fields[field].min && value <= gpu_fields[field].max; /* false for NaN too */
-    values->value[field] = possible ? value : 0;
+    if (possible && !values->place[field])
+        values->place[field] = ++values->count;
+    if (possible)
+        values->value[values->place[field] - 1] = value;
     values->known = possible ? values->known | GPU_FIELD_BIT(field) : values->known & ~GPU_FIELD_BIT(field);
 }
 
@@ -229,9 +232,9 @@ void gpu_set_maybe(gpu_values *values, gpu_field field, maybe value) {
 
 void gpu_fill(gpu_values *values, const gpu_values *other, field_mask mask) {
     field_mask taken = other->known & ~values->known & mask;
-    values->known |= taken;
+
     for (gpu_field field; (field = gpu_take_field(&taken)) < GPU_FIELD_COUNT;)
-        values->value[field] = other->value[field];
+        gpu_set_maybe(values, field, gpu_get(other, field));
 }
 
 field_mask gpu_card_fields(void) {

@@ -112,10 +112,12 @@ const char *gpu_field_own_metric(arena *a, gpu_field field);
 /* A bit for each field. */
 typedef unsigned __int128 field_mask __attribute__((aligned(8)));
 
-/* Zeroed, it knows nothing. */
+/* Zeroed, it knows nothing. Values stand in the order in which they came, so the unused room is at the end.
+ */
 typedef struct {
-    double value[GPU_FIELD_COUNT];
     field_mask known;
+    uint8_t count, place[GPU_FIELD_COUNT]; /* of a field in `value`, counted from 1 */
+    double value[GPU_FIELD_COUNT];
 } gpu_values;
 
 _Static_assert(GPU_FIELD_COUNT <= 128, "widen field_mask");
@@ -134,7 +136,7 @@ void gpu_set(gpu_values *values, gpu_field field, double value);
 void gpu_set_maybe(gpu_values *values, gpu_field field, maybe value);
 
 static inline maybe gpu_get(const gpu_values *values, gpu_field field) {
-    return values->known & GPU_FIELD_BIT(field) ? known(values->value[field]) : UNKNOWN;
+    return values->known & GPU_FIELD_BIT(field) ? known(values->value[values->place[field] - 1]) : UNKNOWN;
 }
 
 /* Takes from `other` those of the fields in `mask` that `values` lacks. */

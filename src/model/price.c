@@ -208,8 +208,9 @@ static bool read_entry(price_list *list, span entry, bool is_first, span *name, 
     span_drop_suffix(&entry, "/h");
     if (!money_take_currency(&list->memory, &entry, &list->currency, err))
         return false;
-    amount->known =
-        name->size && span_number(entry, &amount->value) && amount->value >= 0 && amount->value < 1e12;
+    double number = 0;
+    *amount =
+        name->size && span_number(entry, &number) && number >= 0 && number < 1e12 ? known(number) : UNKNOWN;
     return true;
 }
 

@@ -34,7 +34,7 @@ gpu *reading_device(reading *r, node_report *node, span uuid) {
     if (node->gpus_and_slices == MAX_GPUS_ON_A_NODE)
         return NULL;
     node->gpus_and_slices++;
-    gpu *device = ARENA_NEW(&r->memory, gpu);
+    gpu *device = ARENA_NEW(r->drafts ? r->drafts : &r->memory, gpu);
     device->uuid = arena_text(&r->memory, uuid);
     ARRAY_ADD(&r->memory, node->devices, device);
     return device;
@@ -48,7 +48,7 @@ gpu *reading_slice(reading *r, node_report *node, gpu *device, double instance_i
     if (device->slices.count && node->gpus_and_slices == MAX_GPUS_ON_A_NODE)
         return NULL;
     node->gpus_and_slices += device->slices.count > 0;
-    gpu *slice = ARENA_NEW(&r->memory, gpu);
+    gpu *slice = ARENA_NEW(r->drafts ? r->drafts : &r->memory, gpu);
     *slice = (gpu){.uuid = device->uuid, .instance_id = known(instance_id), .mig_enabled = true};
     ARRAY_ADD(&r->memory, device->slices, slice);
     return slice;
@@ -67,6 +67,30 @@ void reading_settle(reading *r) {
     EACH(node, r->nodes)
         EACH(device, (*node)->devices)
             gpu_settle(*device);
+}
+
+/* The draft is left with one slice, its copy, for those who still point to it. */
+static void trim_gpu(reading *r, gpu **place) {
+    gpu *draft = *place;
+    *place = memcpy(arena_alloc(&r->memory, gpu_size(draft)), draft, gpu_size(draft));
+    draft->slices.items = place;
+}
+
+void reading_trim(reading *r) {
+    EACH(node, r->nodes) {
+        EACH(device, (*node)->devices) {
+            trim_gpu(r, device);
+            EACH(slice, (*device)->slices)
+                trim_gpu(r, slice);
+        }
+    }
+    EACH(node, r->nodes) {
+        EACH(c, (*node)->claims)
+            c->gpu = c->gpu->slices.items[0];
+        EACH(p, (*node)->processes)
+            p->gpu = p->gpu->slices.items[0];
+    }
+    r->drafts = NULL;
 }
 
 bool source_is_fresh(const source_state *source, moment now) {

@@ -96,7 +96,8 @@ typedef struct {
 } membership;
 
 typedef struct {
-    arena memory; /* holds everything that the reading points to */
+    arena memory;  /* holds everything that the reading points to */
+    arena *drafts; /* if given, it holds the GPUs until reading_trim */
     ARRAY(node_report *) nodes;
     ARRAY(listed_job *) jobs; /* a requeued job's latest run comes first */
     ARRAY(quota) quotas;
@@ -127,6 +128,8 @@ gpu *reading_slice(reading *r, node_report *node, gpu *device, double instance_i
 void reading_remake_uuids(reading *r, node_report *node, const char *name);
 /* Call once, when everything has been added. */
 void reading_settle(reading *r);
+/* Moves the GPUs out of `drafts`, with no room for more values. */
+void reading_trim(reading *r);
 
 /* What a kind of source gives beside GPUs, so that nothing need know it by name. */
 enum {

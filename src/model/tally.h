@@ -21,9 +21,8 @@ typedef enum { ACTIVITY_SM, ACTIVITY_TENSOR, ACTIVITY_MEMORY, ACTIVITY_COUNT } a
 
 typedef struct {
     maybe gpu_seconds[TIME_KIND_COUNT];
-    maybe energy_joules, cost, idle_cost;
+    maybe energy_joules, cost, idle_cost, unpriced_gpu_seconds;
     mean activity[ACTIVITY_COUNT]; /* weighed by the GPU time in which each was measured */
-    maybe unpriced_gpu_seconds;
 } tally;
 
 void tally_add(tally *sum, const tally *more, double part);

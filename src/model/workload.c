@@ -34,9 +34,9 @@ const char *workload_id(arena *a, const owner *o, const char *node) {
         return o->id;
     switch (o->scheduler) {
     case SCHEDULER_SLURM:
-        return arena_format(a, "slurm:%s", o->key);
+        return ARENA_JOIN(a, "slurm:", o->key);
     case SCHEDULER_KUBERNETES:
-        return arena_format(a, "k8s:%s:Pod:%s", text_or(o->group, ""), o->key);
+        return ARENA_JOIN(a, "k8s:", o->group, ":Pod:", o->key);
     case SCHEDULER_UNATTRIBUTED:
         return arena_format(a, "unattributed:%s", node);
     default:

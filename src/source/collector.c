@@ -16,6 +16,7 @@
 
 #define FILE_CHECK_SECONDS 0.5
 #define MOST_SOURCES_A_NODE 4
+#define USUAL_TARGET_BYTES 256
 #define SHORTEST_PERIOD_SECONDS 0.5
 /* Longer than the time between a source's costliest readings. */
 #define PACE_MEMORY_SECONDS 150
@@ -144,6 +145,7 @@ static void on_start(evutil_socket_t fd, short what, void *context) {
 static source *add_source(collector *c, const target *wanted, double delay_seconds) {
     source *s = memory_new(sizeof *s);
     s->collector = c;
+    arena_expect(&s->memory, USUAL_TARGET_BYTES);
     s->target = target_copy(&s->memory, wanted);
     const target *t = &s->target;
     s->key = target_key(&s->memory, t);

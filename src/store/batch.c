@@ -42,6 +42,7 @@ static void add_run(batch *b, const fleet_workload *w) {
     changed_run *run = ARENA_NEW(&b->memory, changed_run);
     memcpy(&run->workload, w, offsetof(fleet_workload, gpus));
     fleet_own_texts(&b->memory, &run->workload);
+    ARRAY_RESERVE(&b->memory, run->gpus, w->gpus.count);
     EACH(g, w->gpus) {
         if (!(*g)->gpu->uuid)
             continue;

@@ -123,7 +123,7 @@ static void write_gpu(framer *f, const fleet_gpu *g, double now_steady) {
         return;
     field_mask left = g->gpu->values.known;
     for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
-        add(f, field, known(g->gpu->values.value[field]));
+        add(f, field, gpu_get(&g->gpu->values, field));
     frame_put_gpu_name(&f->name, g);
     end_series(f);
 }
@@ -135,7 +135,7 @@ static void write_gpus(framer *f, const fleet_node *node, double now_steady) {
         const gpu_values *values = &(*device)->gpu->values;
         field_mask left = values->known;
         for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
-            mean_add(&f->fleet_means[field], known(values->value[field]), 1);
+            mean_add(&f->fleet_means[field], gpu_get(values, field), 1);
     }
     EACH(unit, node->units)
         write_gpu(f, *unit, now_steady);

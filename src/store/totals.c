@@ -8,7 +8,8 @@
 
 /* A tally begins with its counters. The saved format has just these. */
 enum { FIGURES = TIME_KIND_COUNT + 3 };
-_Static_assert(offsetof(tally, activity) == FIGURES * sizeof(maybe), "a new counter changes the format");
+_Static_assert(offsetof(tally, unpriced_gpu_seconds) == FIGURES * sizeof(maybe),
+               "a new counter changes the format");
 
 /* Each figure is a double with its bytes reversed, so that a round one is short; NaN where unknown. */
 static void put_tally(buffer *out, const tally *t) {

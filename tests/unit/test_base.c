@@ -30,7 +30,9 @@ TEST(a_duration_needs_a_unit) {
                  {"5", NAN},     {"s", NAN}, {"-5s", NAN},  {"5x", NAN},    {"", NAN},       {"1h30", NAN}};
     EACH_CASE(c, cases) {
         maybe got = UNKNOWN;
-        got.known = clock_parse_duration(span_of(c->text), &got.value, &(error){0});
+        double seconds = 0;
+        got.known = clock_parse_duration(span_of(c->text), &seconds, &(error){0});
+        got.value = seconds;
         expect_number(c->text, got, c->seconds);
     }
 }
@@ -52,6 +54,11 @@ TEST(any_bytes_become_valid_text_with_no_control_character) {
     assert_false(text_is_valid(span_of("\xC0\xAF")));
     assert_false(text_is_valid(span_of("\xED\xA0\x80")));
     assert_true(text_is_valid(span_of("é訓😀")));
+    for (size_t at = 0; at < 20; at++) {
+        char text[] = "twenty plain letters";
+        text[at] = at % 2 ? '\0' : '\xFF';
+        assert_false(text_is_valid((span){text, 20}));
+    }
 }
 
 TEST(an_address_has_a_user_a_host_and_a_port) {

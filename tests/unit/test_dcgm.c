@@ -149,6 +149,23 @@ TEST(more_samples_take_no_more_allocations) {
     assert_int_equal(allocations_for(GPU_FIELD_COUNT), allocations_for(1));
 }
 
+TEST(a_kept_reading_has_room_for_only_its_values_and_its_claims_follow_their_gpus) {
+    reply_state kept = {0};
+    reply *r = reply_new(&kept);
+    assert_true(reply_feed(r, span_of(DEV "FB_USED{UUID=\"GPU-0\",GPU_I_ID=\"3\",hpc_job=\"7\"} 2\n" DEV
+                                          "GPU_TEMP{UUID=\"GPU-1\",hpc_job=\"8\"} 61\n")));
+    reading *read = memory_checked(reply_finish(r, true, &(error){0}));
+    reply_free(r);
+    const node_report *node = read->nodes.items[0];
+    const gpu *slice = node->devices.items[0]->slices.items[0], *whole = node->devices.items[1];
+    assert_ptr_equal(node->claims.items[0].gpu, slice);
+    assert_ptr_equal(node->claims.items[1].gpu, whole);
+    expect_number("the slice", gpu_get(&slice->values, GPU_MEMORY_USED), 2 * MIB);
+    expect_number("the whole", gpu_get(&whole->values, GPU_TEMPERATURE), 61);
+    assert_int_equal(gpu_size(whole), sizeof(gpu) - (GPU_FIELD_COUNT - 1) * sizeof(double));
+    reading_free(read);
+}
+
 TEST(an_exporter_is_frozen_only_after_three_of_its_own_refreshes) {
     static const struct {
         const char *why, *family;

@@ -4,7 +4,7 @@
 #include "base/maybe.h"
 
 /* Zeroed, it knows nothing. */
-typedef struct {
+typedef struct __attribute__((packed)) {
     maybe last;
     double before_drop;
 } fault_counter;

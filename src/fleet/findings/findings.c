@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -28,6 +27,15 @@ static const char *gpu_key(buffer *key, const fleet_gpu *g) {
     buffer_add_text(key, g->gpu->uuid);
     buffer_add_char(key, '@');
     buffer_add_text(key, g->node->id);
+    return buffer_text(key);
+}
+
+static const char *run_key(buffer *key, const fleet_workload *w) {
+    buffer_truncate(key, 0);
+    buffer_add_text(key, "w:");
+    buffer_add_text(key, w->run_of);
+    buffer_add_char(key, '@');
+    buffer_add_number(key, (double)(long)w->stats.run);
     return buffer_text(key);
 }
 
@@ -207,7 +215,7 @@ static void note_holder(subject *about, const fleet_gpu *g, double now) {
 }
 
 static void look_at_node(const rule_pass *r, const fleet_node *node, rule_input s) {
-    subject *about = subject_of(r->all, arena_format(s.memory, "n:%s", node->id));
+    subject *about = subject_of(r->all, ARENA_JOIN(s.memory, "n:", node->id));
     unsigned checked = 0;
     s.node = node;
     s.node_trend = &about->node;
@@ -390,9 +398,7 @@ void findings_advance(findings *all, const fleet *f) {
     EACH_WORKLOAD(w, f) {
         s.workload = *w;
         if ((*w)->gpus.count || ((*w)->stale && (*w)->state == WORKLOAD_RUNNING))
-            apply_all(
-                &r, subject_of(all, arena_format(&scratch, "w:%s@%ld", (*w)->run_of, (long)(*w)->stats.run)),
-                OF_WORKLOAD, &s);
+            apply_all(&r, subject_of(all, run_key(&all->key, *w)), OF_WORKLOAD, &s);
     }
     if (all->subjects_seen < all->subjects.count)
         forget_the_gone(all, f, &scratch);
@@ -402,7 +408,7 @@ void findings_advance(findings *all, const fleet *f) {
 }
 
 void findings_mark(findings *all, fleet *f) {
-    char key[MAX_LABEL_BYTES];
+    AUTO_ARENA arena scratch = {0};
     endings_judge(all, f);
     EACH(each, all->all) {
         fleet_node *node = !(*each)->node_id || (*each)->closed_at.known || (*each)->kind >= FIRST_WASTE ||
@@ -414,7 +420,7 @@ void findings_mark(findings *all, fleet *f) {
             node->healthy = false;
     }
     EACH(node, f->nodes) {
-        snprintf(key, sizeof key, "n:%s", (*node)->id);
+        const char *key = ARENA_JOIN(&scratch, "n:", (*node)->id);
         const subject *about = (*node)->status == NODE_DOWN ? NULL : map_get(&all->subjects, span_of(key));
         (*node)->unchecked.count = 0;
         bool has_amd = false, has_other = !(*node)->devices.count;

@@ -5,7 +5,7 @@
 #include "fleet/fleet.h"
 
 /* What a counter gains in a minute, renewed each minute. */
-typedef struct {
+typedef struct __attribute__((packed)) {
     fault_counter count;
     maybe per_minute;
     double gained, started_at;

@@ -72,11 +72,12 @@ static const dcgm_family *find_family(span name) {
 }
 
 /* DCGM writes `<<<NULL>>>` and the like for text that it lacks. */
-static span label_value(const label_set *labels, const char *name, const char *other_name) {
+static inline __attribute__((always_inline)) span label_value(const label_set *labels, const char *name,
+                                                              const char *other_name) {
     span value = exposition_find(labels, name);
     if (!value.size && other_name)
         value = exposition_find(labels, other_name);
-    return span_starts(value, "<<<") ? span_of("") : value;
+    return value.size && value.at[0] == '<' && span_starts(value, "<<<") ? span_of("") : value;
 }
 
 static void learn(dcgm_parser *p, const char **kept, span value) {
@@ -86,7 +87,8 @@ static void learn(dcgm_parser *p, const char **kept, span value) {
 
 /* A node's GPUs are mostly alike, and so can share a text. */
 static void learn_common(dcgm_parser *p, const char **kept, span value, const char *siblings) {
-    *kept = !*kept && siblings && span_is(value, siblings) && !span_has(value, "\\") ? siblings : *kept;
+    *kept = !*kept && siblings && span_is(value, siblings) && !memchr(value.at, '\\', value.size) ? siblings
+                                                                                                  : *kept;
     learn(p, kept, value);
 }
 
@@ -197,7 +199,8 @@ static bool parse_row(dcgm_parser *p, dcgm_row *row, error *err) {
     if (!uuid.size || exposition_find(&labels, "nvlink").size || exposition_find(&labels, "nvswitch").size ||
         exposition_find(&labels, "cpu").size)
         return true;
-    return find_unit(p, &labels, span_of(arena_text(&p->scratch, uuid)), &row->unit, err) &&
+    return find_unit(p, &labels, text_is_valid(uuid) ? uuid : span_of(arena_text(&p->scratch, uuid)),
+                     &row->unit, err) &&
            find_part(p, &labels, row, err);
 }
 

@@ -1,9 +1,13 @@
 #include "source/scrape/exposition.h"
 
+#include <stdint.h>
+
 #include "base/buffer.h"
 
 static bool is_name_character(char c) {
-    return (c >= 'A' && c <= 'Z') || c == '_' || (c >= 'a' && c <= 'z') || (c >= '0' && c <= ':');
+    /* A bit for each of 0-9 and :, and then of A-Z, _ and a-z. */
+    static const uint64_t bits[4] = {0x07FF000000000000, 0x07FFFFFE87FFFFFE};
+    return bits[(unsigned char)c / 64] >> (unsigned char)c % 64 & 1;
 }
 
 static span take_name(span *rest) {
@@ -70,6 +74,12 @@ static bool take_value(span *rest, bool escaped, span *value) {
     return false;
 }
 
+static void add_label(label_set *out, label next) {
+    size_t longer = next.name.size > next.value.size ? next.name.size : next.value.size;
+    out->items[out->count++] = next;
+    out->longest = longer > out->longest ? longer : out->longest;
+}
+
 static bool read_labels(span rest, bool escaped, label_set *out) {
     out->count = out->longest = 0;
     while (span_trim(rest).size) {
@@ -79,27 +89,36 @@ static bool read_labels(span rest, bool escaped, label_set *out) {
             return false;
         if (!take_character(&rest, ',') && span_trim(rest).size)
             return false;
-        out->items[out->count++] = next;
-        size_t longer = next.name.size > next.value.size ? next.name.size : next.value.size;
-        out->longest = longer > out->longest ? longer : out->longest;
+        add_label(out, next);
     }
     return true;
 }
 
-bool exposition_labels(span text, label_set *out) {
-    return read_labels(text, true, out) || read_labels(text, false, out);
+/* As nearly all are written: with no blank between them, and no backslash. */
+static bool read_plain_labels(span text, label_set *out) {
+    out->count = 0;
+    out->longest = 0;
+    for (const char *close; text.size; text = span_from(text, 1)) {
+        span name = take_name(&text);
+        if (!name.size || text.size < 3 || memcmp(text.at, "=\"", 2) != 0 || out->count == MOST_LABELS ||
+            !(close = memchr(text.at + 2, '"', text.size - 2)))
+            return false;
+        span value = {text.at + 2, (size_t)(close - text.at) - 2};
+        add_label(out, (label){name, value});
+        text = span_from(text, value.size + 3);
+        if (!text.size || text.at[0] != ',')
+            break;
+    }
+    return !text.size;
 }
 
-span exposition_find(const label_set *labels, const char *name) {
-    span wanted = span_of(name);
-    for (size_t i = 0; i < labels->count; i++)
-        if (span_equal(labels->items[i].name, wanted))
-            return labels->items[i].value;
-    return span_of("");
+bool exposition_labels(span text, label_set *out) {
+    return (text.size && !memchr(text.at, '\\', text.size) && read_plain_labels(text, out)) ||
+           read_labels(text, true, out) || read_labels(text, false, out);
 }
 
 const char *exposition_text(arena *a, span value) {
-    if (!span_has(value, "\\"))
+    if (!value.size || !memchr(value.at, '\\', value.size))
         return arena_text(a, value);
     AUTO_BUFFER buffer plain = {0};
     while (value.size) {

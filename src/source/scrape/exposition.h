@@ -24,7 +24,15 @@ typedef struct {
 
 /* Also reads values that are not escaped, as dcgm-exporter writes them. */
 bool exposition_labels(span text, label_set *out);
-/* Empty if there is no such label. */
-span exposition_find(const label_set *labels, const char *name);
+
+/* Empty if there is no such label. Inline, so that the name's length is a constant. */
+static inline __attribute__((always_inline)) span exposition_find(const label_set *labels, const char *name) {
+    span wanted = span_of(name);
+    for (size_t i = 0; i < labels->count; i++)
+        if (span_equal(wanted, labels->items[i].name))
+            return labels->items[i].value;
+    return span_of("");
+}
+
 /* The value unescaped and made valid UTF-8; NULL if it is empty. */
 const char *exposition_text(arena *a, span value);

@@ -16,8 +16,14 @@ double freeze_seconds(freeze_detector *detector, const reading *r, double now_st
     EACH(node, r->nodes)
         EACH(device, (*node)->devices) {
             const gpu_values *values = &(*device)->values;
+
+            field_mask left = values->known;
+            double in_order[GPU_FIELD_COUNT];
+            size_t count = 0;
+            for (gpu_field field; (field = gpu_take_field(&left)) < GPU_FIELD_COUNT;)
+                in_order[count++] = gpu_get(values, field).value;
             /* A sum, since the order of the GPUs can change. */
-            fingerprint += map_hash((span){(const char *)values->value, sizeof values->value}, 0);
+            fingerprint += map_hash((span){(const char *)in_order, count * sizeof *in_order}, 0);
             energy_joules += gpu_get(values, GPU_ENERGY).value;
             if (maybe_above(gpu_get(values, GPU_POWER), 0))
                 lively += maybe_above(gpu_activity(values), BUSY_UTILIZATION) ? 2 : 1;

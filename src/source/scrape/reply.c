@@ -9,6 +9,7 @@
 
 #define LONGEST_LINE_BYTES (1 << 20)
 #define ROOM_FOR_NAMES_BYTES 128
+#define FIRST_READING_BYTES 5632 /* enough for eight GPUs and their jobs */
 #define CUT_MESSAGE "the reply was cut short; check the exporter's log and any proxy in between"
 #define GARBAGE_MESSAGE                                                                                      \
     "the reply is not Prometheus metrics; check the port and the path (dcgm-exporter answers on "            \
@@ -34,7 +35,10 @@ reply *reply_new(reply_state *state) {
     r->agent.gpus = r->others.gpus = &r->dcgm;
     r->host = (host_parser){r->dcgm.reading, state ? &state->counters : NULL};
     r->state = state;
-    arena_expect(&r->dcgm.reading->memory, state ? state->reading_bytes : 0);
+    r->dcgm.reading->drafts = state ? &r->dcgm.scratch : NULL;
+    arena_expect(&r->dcgm.reading->memory, !state                 ? 0
+                                           : state->reading_bytes ? state->reading_bytes
+                                                                  : FIRST_READING_BYTES);
     return r;
 }
 
@@ -137,6 +141,8 @@ reading *reply_finish(reply *r, bool framed, error *err) {
     dcgm_finish(&r->dcgm);
     agent_finish(&r->agent);
     host_finish(&r->host, clock_now().steady);
+    if (finished->drafts)
+        reading_trim(finished);
     r->dcgm.reading = NULL;
     if (r->garbled + r->dcgm.garbled)
         finished->warning = arena_format(&finished->memory,
