@@ -56,9 +56,6 @@ def post(url: str, path: str, body: bytes = b"") -> None:
     assert (reply := link.getresponse()).status < 300, reply.read()
 
 
-
-
-
 def mib(*folders: Path) -> float:
     return (
         sum(path.stat().st_size for each in folders for path in each.rglob("*") if path.is_file()) / 2**20

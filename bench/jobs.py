@@ -46,11 +46,15 @@ def hub_with_a_year(bench: Bench, jobs: int, start: int) -> Hub:
     flags = ["--scrape-file", folder / "none.txt", "--data", folder]
     bench.hub(*flags).stop()
     with open_store(folder) as store:
-        store.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000")
+        store.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000"
+        )
         store.execute("INSERT INTO places VALUES (1, 'g1', 'NVIDIA H100', '', 0)")
         store.execute(RUNS, dict(jobs=jobs, start=start, gpus=GPUS, length=YEAR * GPUS / jobs))
         store.execute(LINES)
-        store.executemany("INSERT INTO unsummed VALUES (?)", [[start // 3600 + h] for h in range(YEAR // 3600)])
+        store.executemany(
+            "INSERT INTO unsummed VALUES (?)", [[start // 3600 + h] for h in range(YEAR // 3600)]
+        )
         store.commit()
     summing = bench.hub(*flags)
     eventually(lambda: is_summed(folder), 900)

@@ -24,7 +24,11 @@ paths:
   /cluster:
     get:
       summary: Totals for the fleet
-      parameters: []
+      parameters:
+      - name: cluster
+        in: query
+        description: Only this cluster's
+        schema: {type: string}
       responses:
         '200':
           description: OK
@@ -123,6 +127,10 @@ paths:
                           type: [string, 'null']
                   prices_error:
                     type: [string, 'null']
+                  clusters:
+                    type: array
+                    items:
+                      type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
   /nodes:
     get:
@@ -521,6 +529,8 @@ paths:
                           type: [number, 'null']
                         vbios:
                           type: [string, 'null']
+                        cluster:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -595,6 +605,8 @@ paths:
                         workload:
                           type: [string, 'null']
                         genv_environment:
+                          type: [string, 'null']
+                        cluster:
                           type: [string, 'null']
                   total:
                     type: [number, 'null']
@@ -777,6 +789,8 @@ paths:
                               type: [number, 'null']
                             node:
                               type: [string, 'null']
+                        cluster:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -892,6 +906,8 @@ paths:
                     type: [string, 'null']
                   outcome:
                     type: [number, 'null']
+                  cluster:
+                    type: [string, 'null']
                   comparison:
                     type: [string, 'null']
                   instances:
@@ -964,6 +980,10 @@ paths:
       - name: values
         in: query
         description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: cluster
+        in: query
+        description: Only this cluster's
         schema: {type: string}
       responses:
         '200':
@@ -1061,6 +1081,10 @@ paths:
       - name: values
         in: query
         description: In place of the items, each value of this field and its count
+        schema: {type: string}
+      - name: cluster
+        in: query
+        description: Only this cluster's
         schema: {type: string}
       responses:
         '200':
@@ -1161,6 +1185,8 @@ paths:
                         used:
                           type: [number, 'null']
                         stale: {type: boolean}
+                        cluster:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1283,6 +1309,8 @@ paths:
                           type: array
                           items: {type: object}
                         is_waste: {type: boolean}
+                        cluster:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1368,6 +1396,8 @@ paths:
                         until:
                           type: [number, 'null']
                   is_waste: {type: boolean}
+                  cluster:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1462,6 +1492,8 @@ paths:
                         until:
                           type: [number, 'null']
                   is_waste: {type: boolean}
+                  cluster:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1556,6 +1588,8 @@ paths:
                         until:
                           type: [number, 'null']
                   is_waste: {type: boolean}
+                  cluster:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1650,6 +1684,8 @@ paths:
                         until:
                           type: [number, 'null']
                   is_waste: {type: boolean}
+                  cluster:
+                    type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -1867,6 +1903,8 @@ paths:
                           type: [number, 'null']
                         node:
                           type: [string, 'null']
+                        cluster:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -1877,11 +1915,15 @@ paths:
       parameters:
       - name: by
         in: query
-        description: user, group, workload, node, model, partition or day
+        description: user, group, workload, node, model, partition, cluster or day
         schema: {type: string}
       - name: split
         in: query
         description: group, for a row for each key and group
+        schema: {type: string}
+      - name: cluster
+        in: query
+        description: Only this cluster's
         schema: {type: string}
       - name: limit
         in: query
@@ -2136,7 +2178,7 @@ paths:
         schema: {type: string}
       - name: by
         in: query
-        description: Down to each group, user or job
+        description: Down to each group, user or job. Without it, `jobs_left_out_past` may say that jobs are not listed
         schema: {type: string}
       - name: format
         in: query
@@ -2527,6 +2569,8 @@ paths:
                           type: [string, 'null']
                         finding:
                           type: [string, 'null']
+                        cluster:
+                          type: [string, 'null']
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
@@ -2537,7 +2581,11 @@ paths:
       parameters:
       - name: by
         in: query
-        description: node, gpu or model
+        description: node, gpu, model or cluster
+        schema: {type: string}
+      - name: cluster
+        in: query
+        description: Only this cluster's
         schema: {type: string}
       - name: limit
         in: query
@@ -2747,6 +2795,10 @@ paths:
         in: query
         description: utilization, memory, temperature or owner
         schema: {type: string}
+      - name: cluster
+        in: query
+        description: Only this cluster's
+        schema: {type: string}
       responses:
         '200':
           description: OK
@@ -2790,7 +2842,11 @@ paths:
   /queue:
     get:
       summary: Waiting jobs and pods, and Slurm's nodes and partitions
-      parameters: []
+      parameters:
+      - name: cluster
+        in: query
+        description: Only this cluster's
+        schema: {type: string}
       responses:
         '200':
           description: OK
@@ -2833,6 +2889,10 @@ paths:
       - name: node
         in: query
         description: Only on this node
+        schema: {type: string}
+      - name: cluster
+        in: query
+        description: Only this cluster's
         schema: {type: string}
       - name: limit
         in: query
@@ -2910,6 +2970,8 @@ paths:
                         vendor:
                           type: [string, 'null']
                         warning:
+                          type: [string, 'null']
+                        cluster:
                           type: [string, 'null']
                   total:
                     type: [number, 'null']

@@ -62,7 +62,11 @@ def test_a_second_cluster_leaves_the_firsts_ids_and_does_not_stale_it(two_slurms
 
 @pytest.mark.parametrize(
     "hosts,cause",
-    [(["a=h1", "a=h2"], "two clusters go by the name 'a'"), (["a/b=h1"], "cannot name"), (["a="], "nothing follows")],
+    [
+        (["a=h1", "a=h2"], "two clusters go by the name 'a'"),
+        (["a/b=h1"], "cannot name"),
+        (["a="], "nothing follows"),
+    ],
 )
 def test_a_name_that_cannot_tell_clusters_apart_is_refused(hosts, cause):
     done = gpusight("check", *(f"--slurm-host={host}" for host in hosts))
@@ -95,11 +99,16 @@ def test_a_prometheus_keeps_clusters_apart_by_their_label(spawn, exporter, start
     ]
     jobs = [{"job_name": "gpus", "static_configs": targets}]
     engine = Prometheus(tmp_path, spawn, config={"global": {"scrape_interval": "1s"}, "scrape_configs": jobs})
-    eventually(lambda: [len(one["values"]) > 3 for one in engine.ask("DCGM_FI_DEV_GPU_UTIL[1m]")] == [True] * 2)
+    eventually(
+        lambda: [len(one["values"]) > 3 for one in engine.ask("DCGM_FI_DEV_GPU_UTIL[1m]")] == [True] * 2
+    )
     hub = start_hub("--prometheus", engine.url)
     assert ids(hub, 2) == ["slurm:east/1234", "slurm:west/1234"]
     assert [gpu["utilization"] for gpu in hub.items("gpus?cluster=west")] == [0.3]
-    assert ids(start_hub("--prometheus", engine.url, "--cluster", "east"), 2) == ["slurm:1234", "slurm:west/1234"]
+    assert ids(start_hub("--prometheus", engine.url, "--cluster", "east"), 2) == [
+        "slurm:1234",
+        "slurm:west/1234",
+    ]
     past = gpusight("report", "--prometheus", engine.url, "--by=cluster", "--since=10m", "--json")
     assert sorted(row["key"] for row in json.loads(past.stdout)["items"]) == ["east", "west"]
     page = gpusight("report", "--prometheus", engine.url, "--since=10m", "--html")

@@ -64,9 +64,7 @@ def last_releases_package():
     folder = ROOT / "build/release"
     with building():
         if not list(folder.glob("build/*.deb")):
-            on_host(
-                f"mkdir -p {folder}; git archive {LAST_RELEASE} | tar -xC {folder}; make -C {folder} deb"
-            )
+            on_host(f"mkdir -p {folder}; git archive {LAST_RELEASE} | tar -xC {folder}; make -C {folder} deb")
     return next(folder.glob("build/*.deb"))
 
 
@@ -166,8 +164,7 @@ def test_a_process_in_a_real_container_gets_its_name_and_its_user(vm):
     }
     pids = []
     for name, (engine, user, flags) in started.items():
-        vm.run(
-            f"{engine} load -qi /opt/lab.tar", user)
+        vm.run(f"{engine} load -qi /opt/lab.tar", user)
         vm.run(f"{engine} run -d --network none --name {name} {flags} localhost/lab:1", user)
         pids.append(vm.run(f"{engine} inspect --format '{{{{.State.Pid}}}}' {name}", user))
     expected = {"rootful": "root", "rootless": "ana", "remapped": "ben", "dockered": "ben"}

@@ -31,11 +31,13 @@ def past(tmp_path_factory):
         store.execute("INSERT INTO places VALUES (1, 'g1', 'H100', '', 0)")
         details = json.dumps({"scheduler": "slurm", "state": "completed"})
         store.executemany(
-            f"INSERT INTO runs VALUES (:n, :id, :at, NULL, :name, :user, 'ml', :at, :at + 1, '{details}', NULL)",
+            "INSERT INTO runs VALUES (:n, :id, :at, NULL, :name, :user, 'ml', :at, :at + 1, "
+            f"'{details}', NULL)",
             jobs,
         )
         store.execute(
-            "INSERT INTO ledger SELECT CAST(run / 3600 AS INTEGER), id, 1, 0, run, run + 1, 1, 0, 1, 0, 0, 0, 0, "
+            "INSERT INTO ledger SELECT CAST(run / 3600 AS INTEGER), id, 1, 0, run, run + 1, "
+            "1, 0, 1, 0, 0, 0, 0, "
             "NULL, 0, 0, 0, 0, 0, 0 FROM runs"
         )
         store.execute("INSERT INTO unsummed SELECT DISTINCT hour FROM ledger")
@@ -52,7 +54,9 @@ def test_pages_searches_and_a_long_statement(past):
         for offset in 0, 70:
             page = hub.get(f"workloads?since=365d&limit=50&offset={offset}&{query}")
             assert page["total"] == len(expected), query
-            assert [item["id"] for item in page["items"]] == [job["id"] for job in expected[offset:][:50]], query
+            assert [item["id"] for item in page["items"]] == [
+                job["id"] for job in expected[offset:][:50]
+            ], query
 
     def named(name):
         return [job for job in jobs if job["name"] == name]
@@ -70,7 +74,9 @@ def test_pages_searches_and_a_long_statement(past):
     whole = hub.get(f"statements/{MONTH}?by=job")
     assert brief["total"] == whole["total"] == JOBS and brief["jobs_left_out_past"] == 50000
     assert sum(len(user["jobs"]) for user in whole["items"][0]["users"]) == JOBS
-    amounts = [{user["user"]: user["amount"] for user in each["items"][0]["users"]} for each in (brief, whole)]
+    amounts = [
+        {user["user"]: user["amount"] for user in each["items"][0]["users"]} for each in (brief, whole)
+    ]
     assert amounts[0] == amounts[1] and "jobs" not in brief["items"][0]["users"][0]
     for form in [], ["--html"]:
         text = gpusight("statement", "--hub", hub.url, "--month", MONTH, *form).stdout

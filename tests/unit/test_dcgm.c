@@ -193,4 +193,5 @@ TEST(an_exporter_is_frozen_only_after_three_of_its_own_refreshes) {
 RUN(T(each_way_of_writing_a_value_gives_base_units_or_unknown), T(labels_name_the_holder_escaped_or_not),
     T(a_reply_reads_the_same_however_it_is_cut_into_pieces),
     T(a_damaged_reply_never_gives_an_impossible_value), T(more_samples_take_no_more_allocations),
+    T(a_kept_reading_has_room_for_only_its_values_and_its_claims_follow_their_gpus),
     T(an_exporter_is_frozen_only_after_three_of_its_own_refreshes))

@@ -88,7 +88,8 @@ ROUTES = {
         {
             "by": "user, group, workload, node, model, partition, cluster or day",
             "split": "group, for a row for each key and group",
-        } | OF_CLUSTER
+        }
+        | OF_CLUSTER
         | LIST
         | PERIOD
         | {"format": "json, csv, or html for one page"},
@@ -98,7 +99,8 @@ ROUTES = {
         "A month's statement",
         {
             "group": "Only this group's",
-            "by": "Down to each group, user or job. Without it, `jobs_left_out_past` may say that jobs are not listed",
+            "by": "Down to each group, user or job. Without it, `jobs_left_out_past` "
+            "may say that jobs are not listed",
             "format": "json, csv, html or focus",
         },
     ),
@@ -124,7 +126,8 @@ ROUTES = {
             "memory_bytes": "Unused on each",
             "model": "Words of the model's name",
             "node": "Only on this node",
-        } | OF_CLUSTER
+        }
+        | OF_CLUSTER
         | LIST,
     ),
     "capacity": (
