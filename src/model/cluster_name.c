@@ -25,25 +25,3 @@ const char *cluster_scope_id(arena *a, const char *id, const char *scope) {
                ? id
                : arena_format(a, "%.*s%s/%s", (int)(rest.at - id), id, scope, rest.at);
 }
-
-static const char *within(arena *a, const char *scope, const char *name) {
-    return scope && name ? arena_format(a, "%s/%s", scope, name) : name;
-}
-
-void cluster_claim_reading(reading *r, const char *cluster, const char *scope) {
-    arena *a = &r->memory;
-    cluster = arena_string(a, cluster);
-    EACH(job, r->jobs) {
-        (*job)->cluster = cluster;
-        (*job)->id = cluster_scope_id(a, (*job)->id, scope);
-        (*job)->alias = within(a, scope, (*job)->alias);
-    }
-    EACH(q, r->quotas) {
-        q->cluster = cluster;
-        q->name = within(a, scope, q->name);
-    }
-    EACH(note, r->notes)
-        note->name = within(a, scope, note->name);
-    /* Those series have no label to tell clusters by. */
-    r->metrics = scope ? NULL : r->metrics;
-}

@@ -2,7 +2,7 @@
  * for the cluster whose ids are plain. */
 #pragma once
 
-#include "model/reading.h"
+#include "base/arena.h"
 
 #define NO_CLUSTER "(no cluster)"
 #define CLUSTER_NAME_CHARACTERS LETTERS DIGITS "._-"
@@ -13,5 +13,3 @@ const char *cluster_name_from(arena *a, span text);
 const char *cluster_scope_id(arena *a, const char *id, const char *scope);
 /* Empty if it has none. */
 span cluster_scope_of(const char *id);
-/* Says whose its jobs and quotas are. */
-void cluster_claim_reading(reading *r, const char *cluster, const char *scope);

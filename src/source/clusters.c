@@ -57,3 +57,25 @@ bool clusters_add(const settings *s, target_list *list, const target_list *wante
     }
     return true;
 }
+
+static const char *within(arena *a, const char *scope, const char *name) {
+    return scope && name ? arena_format(a, "%s/%s", scope, name) : name;
+}
+
+void clusters_claim_reading(reading *r, const char *cluster, const char *scope) {
+    arena *a = &r->memory;
+    cluster = arena_string(a, cluster);
+    EACH(job, r->jobs) {
+        (*job)->cluster = cluster;
+        (*job)->id = cluster_scope_id(a, (*job)->id, scope);
+        (*job)->alias = within(a, scope, (*job)->alias);
+    }
+    EACH(q, r->quotas) {
+        q->cluster = cluster;
+        q->name = within(a, scope, q->name);
+    }
+    EACH(note, r->notes)
+        note->name = within(a, scope, note->name);
+    /* Those series have no label to tell clusters by. */
+    r->metrics = scope ? NULL : r->metrics;
+}

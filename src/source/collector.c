@@ -11,7 +11,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/textfile.h"
-#include "model/cluster_name.h"
+#include "source/clusters.h"
 #include "source/target.h"
 
 #define FILE_CHECK_SECONDS 0.5
@@ -89,7 +89,7 @@ void source_deliver(source *handle, reading *r, double took_seconds) {
     }
     reading_free(replaced);
     if (handle->target.cluster && handle->state.offers & OFFERS_JOBS)
-        cluster_claim_reading(r, handle->target.cluster, handle->target.scope);
+        clusters_claim_reading(r, handle->target.cluster, handle->target.scope);
     handle->state.reading = r;
     handle->state.read_at = now;
     handle->state.first_read_at = handle->state.first_read_at != 0 ? handle->state.first_read_at : now.steady;
