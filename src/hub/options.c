@@ -40,13 +40,13 @@ const option store_options[] = {
      "Drop the oldest detail past this, such as 50G; else half of the disk that was free"},
     {0}};
 
-static bool read_rate(const settings *s, const char *name, price_list *priced_in, maybe *rate, error *err) {
+static bool read_rate(const settings *s, const char *name, bool is_money, price_list *list, maybe *rate,
+                      error *err) {
     const setting *value = settings_next(s, name, NULL);
     span amount = span_of(settings_text(s, name));
     double number = 0;
-    if (value &&
-        ((priced_in && !money_take_currency(&priced_in->memory, &amount, &priced_in->currency, err)) ||
-         !money_parse(amount, '.', &number, err)))
+    if (value && ((is_money && !money_take_currency(&list->memory, &amount, &list->currency, err)) ||
+                  !money_parse(amount, '.', &number, err)))
         return error_prefix(err, "%s", value->place);
     *rate = (maybe){number, value};
     return true;
@@ -71,8 +71,8 @@ static bool read_prices(const settings *s, price_list *prices, error *err) {
     for (const setting *value = NULL; (value = settings_next(s, "budgets", value));)
         if (!price_list_add_budgets(prices, span_of(value->text), err))
             return error_prefix(err, "%s", value->place);
-    return read_rate(s, "energy-price", prices, &prices->kilowatt_hour_price, err) &&
-           read_rate(s, "carbon-intensity", NULL, &prices->kilowatt_hour_grams, err);
+    return read_rate(s, "energy-price", true, prices, &prices->kilowatt_hour_price, err) &&
+           read_rate(s, "carbon-intensity", false, prices, &prices->kilowatt_hour_grams, err);
 }
 
 const price_list *options_read_prices(const settings *s, error *err) {
