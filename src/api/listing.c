@@ -173,7 +173,7 @@ static void add_row(listing *l, row added) {
         drop_rows_past(l, page_end);
 }
 
-static void count_value(listing *l, const char *value) {
+static void count_value(listing *l, const char *value, size_t count) {
     value_count *counted = map_get(&l->counts_by_value, span_of(value));
     if (!counted) {
         counted = ARENA_NEW(l->memory, value_count);
@@ -181,7 +181,7 @@ static void count_value(listing *l, const char *value) {
         map_put(&l->counts_by_value, span_of(counted->value), counted);
         ARRAY_ADD(l->memory, l->counts, counted);
     }
-    counted->count++;
+    counted->count += count;
 }
 
 static const void *screened(const listing *l, arena *a, const void *item) {
@@ -202,9 +202,9 @@ void listing_offer(listing *l, const void *item, int64_t key) {
     if (l->counted) {
         cell own = column_cell(l->counted, item);
         EACH(text, own.texts)
-            count_value(l, *text);
+            count_value(l, *text, 1);
         if (!own.texts.count)
-            count_value(l, own.text);
+            count_value(l, own.text, 1);
         return;
     }
     cell order = l->sort ? filter_shown_cell(l->sort, item) : (cell){.number = distance};
@@ -263,13 +263,48 @@ int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t 
     return l->counted ? write_counts(l) : write_page(l, fetch, context, more);
 }
 
+/* With nothing to leave out or to put in order, only the page itself need be looked at. */
+static bool is_plain(const listing *l) {
+    return !l->filters.count && !l->sort && !l->search && !l->mention && !l->counted && !l->screen;
+}
+
+static int by_key(const void *a, const void *b) {
+    return COMPARE(((const row *)a)->key, ((const row *)b)->key);
+}
+
+shortlist listing_shortlist(request *r, column_list columns, item_list items) {
+    listing *l = listing_open(r, columns, &(error){0});
+    size_t page_end = l ? (size_t)l->offset + (size_t)l->limit : 0;
+    if (!l || items.count <= page_end)
+        return (shortlist){items};
+    if (is_plain(l)) {
+        l->total = items.count - page_end;
+        return (shortlist){{items.items, page_end}, l, .fills_page = true};
+    }
+    for (size_t i = 0; i < items.count; i++)
+        listing_offer(l, items.items[i], (int64_t)i);
+    arena_free(&l->row_texts);
+    ARRAY_SORT(l->rows, by_key);
+    ARRAY(const void *) kept = {0};
+    EACH(each, l->rows)
+        ARRAY_ADD(l->memory, kept, items.items[each->key]);
+    map_free(&l->counts_by_value);
+    l->total -= kept.count;
+    return (shortlist){ITEMS(kept), l};
+}
+
+void listing_count_rest(listing *l, const listing *rest) {
+    l->total += rest->total;
+    EACH(each, rest->counts)
+        count_value(l, (*each)->value, (*each)->count);
+}
+
 int listing_answer(request *r, column_list columns, item_list items, const json_t *more) {
     error err;
     listing *l = listing_open(r, columns, &err);
     if (!l)
         return request_refuse(r, &err);
-    /* With nothing to leave out or to put in order, only the page itself is looked at. */
-    if (!l->filters.count && !l->sort && !l->search && !l->mention && !l->counted && !l->screen)
+    if (is_plain(l))
         l->total = l->plain_count = items.count;
     for (size_t i = 0; i < items.count && !l->plain_count; i++)
         listing_offer(l, items.items[i], (int64_t)i);

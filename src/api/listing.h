@@ -6,7 +6,8 @@
 
 /* Gives the status. `more` has further members for the reply, or is NULL. */
 int listing_answer(request *r, column_list columns, item_list items, const json_t *more);
-/* The same for a list too long to hold. Each item is offered once, and those on the page are fetched again.
+
+/* For a list too long to hold. Each item is offered once, and those on the page are fetched again.
  */
 typedef struct listing listing;
 /* Gives the item of a key that was offered, or NULL. It may be made in `memory`. */
@@ -27,3 +28,12 @@ size_t listing_page_end(const listing *l, const char *const fields[], const char
 void listing_count_more(listing *l, size_t count);
 void listing_offer(listing *l, const void *item, int64_t key);
 int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t *more);
+
+/* The first part of a list, without the items that cannot reach the page whatever follows. */
+typedef struct {
+    item_list items;
+    listing *rest;   /* has counted the others; NULL if none was left out */
+    bool fills_page; /* so what follows need only be counted */
+} shortlist;
+shortlist listing_shortlist(request *r, column_list columns, item_list items);
+void listing_count_rest(listing *l, const listing *rest);

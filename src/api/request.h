@@ -87,6 +87,7 @@ struct request {
     db *db;
     json_t *present;
     ARRAY(const void *) present_items; /* in `memory` */
+    struct listing *present_rest;      /* has counted those that are not among them; may be NULL */
     period when;
     waited_write *write; /* that the loop has begun */
     void *written;       /* its context, or whatever else the loop has made for the worker */

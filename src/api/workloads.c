@@ -44,6 +44,20 @@ static const void *fetch(void *context, arena *memory, int64_t key) {
     return key < 0 ? r->present_items.items[~key] : stored;
 }
 
+static bool ran_within(const fleet_workload *w, period when) {
+    return maybe_or(w->started_at, w->submitted_at).value <= when.end &&
+           maybe_or(w->ended_at, known(INFINITY)).value >= when.start;
+}
+
+static int list_with_count_of_past(request *r) {
+    listing *l = listing_open(r, workload_columns(&r->memory), &(error){0});
+    for (size_t i = 0; i < r->present_items.count; i++)
+        listing_offer(l, r->present_items.items[i], ~(int64_t)i);
+    listing_count_rest(l, r->present_rest);
+    listing_count_more(l, runs_count_ended(r->db, r->when));
+    return listing_finish(l, fetch, r, NULL);
+}
+
 static int list_with_past(request *r) {
     error err;
     const char *gpu_uuid = query_take(&r->parameters, "gpu");
@@ -58,7 +72,8 @@ static int list_with_past(request *r) {
                          listing_required(l, "group"),
                          listing_search(l),
                          gpu_uuid,
-                         .recent_since = r->now};
+                         .recent_since = r->now,
+                         .skips_open = r->present_rest};
     static const char *const stores_own[] = {"name", "user", "group", NULL};
     if (!gpu_uuid && person_sees(r->viewer, search.user, search.group))
         search.enough = listing_page_end(l, stores_own, "ended_at");
@@ -69,24 +84,74 @@ static int list_with_past(request *r) {
         if (w->started_at.known)
             map_put(&scan.present, span_of(run_key(&r->memory, w, w->started_at.value)),
                     &r->present_items.items[i]);
-        if (!gpu_uuid && maybe_or(w->started_at, w->submitted_at).value <= r->when.end &&
-            maybe_or(w->ended_at, known(INFINITY)).value >= r->when.start)
+        if (!gpu_uuid && ran_within(w, r->when))
             listing_offer(l, w, ~(int64_t)i);
     }
+    if (r->present_rest)
+        listing_count_rest(l, r->present_rest);
     listing_count_more(l, runs_scan(r->db, search, offer_stored, &scan));
     map_free(&scan.present);
     return listing_finish(l, fetch, r, NULL);
 }
 
+static bool wants_only_open(const request *r) {
+    bool is_asked = false;
+    EACH(p, r->parameters) {
+        if (!text_equal(p->name, "state"))
+            continue;
+        if (!text_equal(p->value, "running") && !text_equal(p->value, "pending") &&
+            !text_equal(p->value, "suspended"))
+            return false;
+        is_asked = true;
+    }
+    return is_asked;
+}
+
+/* The open ones come first in a picture. */
+static item_list open_within(request *r, const fleet *f, size_t open, bool has_period) {
+    ARRAY(const void *) within = {0};
+    for (size_t i = 0; i < open && has_period; i++)
+        if (ran_within(f->workloads.items[i], r->when))
+            ARRAY_ADD(&r->memory, within, f->workloads.items[i]);
+    return has_period ? ITEMS(within) : (item_list){ITEMS(f->workloads).items, open};
+}
+
+static void copy_for_worker(request *r, const fleet_workload *w) {
+    ARRAY_ADD(&r->memory, r->present_items, fleet_copy_workload(&r->memory, w));
+}
+
+/* A large fleet has too many open workloads to copy for each request. */
+static int hand_over_present(request *r, const fleet *f, bool has_period) {
+    size_t open = f->workloads.count;
+    while (open && f->workloads.items[open - 1]->state > WORKLOAD_RUNNING)
+        open--;
+    shortlist few = query_get(r->parameters, "gpu") ? (shortlist){0}
+                                                    : listing_shortlist(r, workload_columns(&r->memory),
+                                                                        open_within(r, f, open, has_period));
+    r->present_rest = few.rest;
+    few.fills_page = few.fills_page && r->hub->store && store_is_up_to_date(r->hub->store);
+    for (size_t i = 0; few.rest && i < few.items.count; i++)
+        copy_for_worker(r, few.items.items[i]);
+    for (size_t i = few.rest ? open : 0; i < f->workloads.count; i++) {
+        const fleet_workload *w = f->workloads.items[i];
+        if (few.fills_page)
+            listing_count_more(few.rest,
+                               !(w->stats.recorded && w->stats.end_recorded) && ran_within(w, r->when));
+        else
+            copy_for_worker(r, w);
+    }
+    return request_hand_over(r, few.fills_page ? list_with_count_of_past : list_with_past);
+}
+
 int list_workloads(request *r) {
     const fleet *f = request_picture(r);
-    bool lacks_some = r->hub->store && maybe_above(f->ended_cut_at, r->now - REMEMBER_ENDED_SECONDS);
+    bool has_period = request_has_period(r);
+    bool lacks_some =
+        r->hub->store && maybe_above(f->ended_cut_at, r->now - REMEMBER_ENDED_SECONDS) && !wants_only_open(r);
     error err;
-    if (!request_has_period(r) && !lacks_some && !query_get(r->parameters, "gpu"))
+    if (!has_period && !lacks_some && !query_get(r->parameters, "gpu"))
         return listing_answer(r, workload_columns(&r->memory), ITEMS(f->workloads), NULL);
-    if (!request_period(r, request_has_period(r) ? WEEK_SECONDS : REMEMBER_ENDED_SECONDS, &r->when, &err))
+    if (!request_period(r, has_period ? WEEK_SECONDS : REMEMBER_ENDED_SECONDS, &r->when, &err))
         return request_refuse(r, &err);
-    EACH(w, f->workloads)
-        ARRAY_ADD(&r->memory, r->present_items, fleet_copy_workload(&r->memory, *w));
-    return request_hand_over(r, list_with_past);
+    return hand_over_present(r, f, has_period);
 }

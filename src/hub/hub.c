@@ -203,6 +203,7 @@ const fleet *hub_picture(hub *h) {
 
 void hub_tick(hub *h) {
     unsigned long findings_before = h->engine.findings.version;
+    collector_lend(h->collector, 0);
     engine_tick(&h->engine, collector_sources(h->collector), clock_now());
     /* A finding that opened or closed changes its node's health. */
     h->version = findings_before == h->engine.findings.version ? collector_version(h->collector) : OUTDATED;

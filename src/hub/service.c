@@ -202,8 +202,10 @@ static void leave_address(service *v, const char *folder) {
 
 int service_run(settings *s, error *err) {
     AUTO(close_service) service v = {.settings = s, .started_at = clock_now().steady};
-    signal(SIGHUP, SIG_IGN); /* until it can be acted on */
-    mallopt(M_ARENA_MAX, 1); /* so that what one thread has freed serves another */
+    signal(SIGHUP, SIG_IGN);            /* until it can be acted on */
+    mallopt(M_ARENA_MAX, 1);            /* so that what one thread has freed serves another */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20); /* else large, brief blocks leave holes in the heap */
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
 
     hub *h = &v.hub;
     store_config config;

@@ -17,6 +17,7 @@
 #define FILE_CHECK_SECONDS 0.5
 #define MOST_SOURCES_A_NODE 4
 #define USUAL_TARGET_BYTES 256
+#define LARGEST_LOAN_BYTES (16 << 20)
 #define SHORTEST_PERIOD_SECONDS 0.5
 /* Longer than the time between a source's costliest readings. */
 #define PACE_MEMORY_SECONDS 150
@@ -81,6 +82,8 @@ void source_deliver(source *handle, reading *r, double took_seconds) {
     }
     collector *c = handle->collector;
     reading *replaced = (reading *)handle->state.reading;
+    if (replaced && c->on_loan.taken_bytes + replaced->memory.taken_bytes > LARGEST_LOAN_BYTES)
+        c->lent_until = 0;
     if (replaced && now.steady < c->lent_until) {
         arena_absorb(&c->on_loan, &replaced->memory);
     } else {
@@ -271,6 +274,7 @@ static bool list_targets(collector *c, error *err) {
     for (const source_type *const *type = c->config.types; listed && *type; type++)
         listed = (*type)->list_targets(c->config.settings, &list, err);
     if (listed) {
+        target_list_trim(&list);
         target_list earlier = c->configured;
         c->configured = list;
         list = earlier;

@@ -41,8 +41,10 @@ static const char **text_at(const target *t, size_t i) {
 
 target target_copy(arena *a, const target *t) {
     target copy = *t;
+    /* The first few are often one text. */
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *text_at(&copy, i) = arena_string(a, *text_at(t, i));
+        *text_at(&copy, i) =
+            i && text_equal(*text_at(t, i), t->name) ? copy.name : arena_string(a, *text_at(t, i));
     return copy;
 }
 
@@ -69,6 +71,17 @@ bool target_list_add(target_list *list, const target *t, error *err) {
                          MAX_NODES);
     ARRAY_ADD(&list->memory, list->targets, target_copy(&list->memory, t));
     return true;
+}
+
+void target_list_trim(target_list *list) {
+    target_list trimmed = {0};
+    ARRAY_RESERVE(&trimmed.memory, trimmed.targets, list->targets.count);
+    EACH(t, list->targets)
+        ARRAY_ADD(&trimmed.memory, trimmed.targets, target_copy(&trimmed.memory, t));
+    EACH(path, list->files)
+        target_list_watch(&trimmed, *path);
+    target_list_free(list);
+    *list = trimmed;
 }
 
 void target_list_watch(target_list *list, const char *path) {

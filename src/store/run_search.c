@@ -157,12 +157,14 @@ size_t runs_scan(db *d, run_search s, run_visitor *visit, void *context) {
         recent = -INFINITY;
     }
     period older = {s.when.start, fmax(recent, s.when.start)};
-    runs_visit(d,
-               ask(d,
-                   RUN_SQL "INDEXED BY runs_by_end WHERE ended_at IS NULL AND NOT " IS_REPLAYED_SQL WANTED_SQL
-                           " LIMIT ?11",
-                   &s, older, NO_LIMIT),
-               visit, context);
+    if (!s.skips_open)
+        runs_visit(d,
+                   ask(d,
+                       RUN_SQL
+                       "INDEXED BY runs_by_end WHERE ended_at IS NULL AND NOT " IS_REPLAYED_SQL WANTED_SQL
+                       " LIMIT ?11",
+                       &s, older, NO_LIMIT),
+                   visit, context);
     runs_visit(d, list_ended(d, &s, (period){older.end, INFINITY}, NO_LIMIT), visit, context);
     if (older.end == older.start)
         return 0;
@@ -170,4 +172,8 @@ size_t runs_scan(db *d, run_search s, run_visitor *visit, void *context) {
         return search_older((finder){d, s, older.end}, visit, context);
     size_t visited = runs_visit(d, list_ended(d, &s, older, (int64_t)s.enough), visit, context);
     return visited == s.enough && !d->failure ? count_ended(d, &s, older) - visited : 0;
+}
+
+size_t runs_count_ended(db *d, period when) {
+    return count_ended(d, &(run_search){when}, (period){when.start, INFINITY});
 }

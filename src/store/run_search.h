@@ -14,8 +14,10 @@ typedef struct {
      * whose name is `part` or begins with it. Not with `gpu` or `detail`. */
     size_t enough;
     double recent_since;
+    bool skips_open;
 } run_search;
 
 /* Visits those that ran within the period: the open ones, and then the last to end first. Gives how many more
  * there are than it visited. */
 size_t runs_scan(db *d, run_search search, run_visitor *visit, void *context);
+size_t runs_count_ended(db *d, period when);

@@ -300,6 +300,13 @@ bool store_has_room(store *s) {
     return has_room;
 }
 
+bool store_is_up_to_date(store *s) {
+    pthread_mutex_lock(&s->turn);
+    bool is_up_to_date = !s->waiting;
+    pthread_mutex_unlock(&s->turn);
+    return is_up_to_date;
+}
+
 void store_wait_for_turn(store *s) {
     pthread_mutex_lock(&s->turn);
     while (s->waiting >= MOST_WAITING / 2 && !s->interrupted)

@@ -19,6 +19,8 @@ void store_close(store *s);
 const stored_metric *store_metrics(const store *s);
 /* False while batches are backed up; what is not taken from a ledger or a fleet stays there until it is. */
 bool store_has_room(store *s);
+/* Every batch has been written. */
+bool store_is_up_to_date(store *s);
 /* Waits until a batch would still leave room for the live engine's, or for store_interrupt. */
 void store_wait_for_turn(store *s);
 /* Takes the batch. */

@@ -151,3 +151,28 @@ def test_the_limit_counts_machines_and_not_their_exporters(start_hub, tmp_path):
     assert refused.returncode == 2 and "limit of 16384 nodes" in refused.stderr
     done = gpusight("hub", "--scrape-file", tmp_path / "two.txt", "--tls-cert", "x")
     assert "needs both --tls-cert and --tls-key" in done.stderr
+
+
+def test_a_short_page_of_many_open_and_ended_jobs_is_part_of_the_whole_list(exporter, start_hub):
+    fleet = exporter(many_nodes(200))
+    hub = start_hub("--scrape", fleet.address)
+    eventually(lambda: hub.get("cluster")["workloads"]["running"] == 1600)
+    time.sleep(1)
+    fleet.body = many_nodes(200).replace('pod="p', 'pod="q')
+    eventually(lambda: hub.get("workloads?state=ended&limit=0")["total"] == 1600)
+    time.sleep(2)  # until the store has them all, and the picture only the latest
+    for query, total in {
+        "": 3200,
+        "since=1h": 3200,
+        "sort=-name": 3200,
+        "since=1h&sort=name&group=ml": 3200,
+        "search=q1": 888,
+        "state=running&state=pending": 1600,
+    }.items():
+        whole = [w["id"] for w in hub.items(f"workloads?{query}&limit=5000&fields=id")]
+        assert len(set(whole)) == len(whole) == total, query
+        for offset in 0, 700, 1590:
+            page = hub.get(f"workloads?{query}&limit=20&offset={offset}&fields=id")
+            assert page["total"] == total, query
+            assert [w["id"] for w in page["items"]] == whole[offset : offset + 20], query
+    assert hub.items("workloads?values=group&limit=5") == [{"value": "ml", "count": 3200}]

@@ -205,12 +205,7 @@ static void note_holder(subject *about, const fleet_gpu *g, double now) {
     if (!w || about->gpu->holder == map_hash(span_of(w->id), 0))
         return;
     about->gpu->holder = map_hash(span_of(w->id), 0);
-    free(about->holder_id);
-    free(about->holder_user);
-    free(about->holder_group);
-    about->holder_group = w->group ? strdup(w->group) : NULL;
-    about->holder_id = strdup(w->id);
-    about->holder_user = w->user ? strdup(w->user) : NULL;
+    subject_set_holder(about, w);
     about->gpu->busy_at = now;
 }
 

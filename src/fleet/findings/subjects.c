@@ -1,4 +1,5 @@
 #include "fleet/findings/subjects.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,15 @@ subject *subject_of(findings *all, const char *key) {
         map_put(&all->subjects, span_of(s->key), s);
     }
     return s;
+}
+
+void subject_set_holder(subject *s, const fleet_workload *w) {
+    s->holder_id =
+        memory_resize(s->holder_id, strlen(w->id) + span_of(w->user).size + span_of(w->group).size + 3);
+    char *user = stpcpy(s->holder_id, w->id) + 1, *group = stpcpy(user, text_or(w->user, "")) + 1;
+    stpcpy(group, text_or(w->group, ""));
+    s->holder_user = w->user ? user : NULL;
+    s->holder_group = w->group ? group : NULL;
 }
 
 void tracker_close(findings *all, subject *s, tracker *w, double now) {
@@ -33,8 +43,7 @@ void subject_free(findings *all, subject *s, double now) {
     while (s->trackers)
         tracker_close(all, s, s->trackers, now);
     free(s->holder_id);
-    free(s->holder_user);
-    free(s->holder_group);
+
     free(s->node.ports);
     free(s->is_gpu ? s->gpu->xids.events : NULL);
     free(s);

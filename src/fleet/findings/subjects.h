@@ -18,7 +18,8 @@ typedef struct {
     tracker *trackers;
     double seen_at, held_at;
     unsigned unchecked; /* a bit for each kind */
-    char *holder_id, *holder_user, *holder_group;
+    char *holder_id;    /* its block has the other two as well */
+    const char *holder_user, *holder_group;
 
     node_trend node;
     bool is_gpu;
@@ -28,6 +29,7 @@ typedef struct {
 
 /* Finds or adds it. Keys other than a GPU's have a letter and a colon first. */
 subject *subject_of(findings *all, const char *key);
+void subject_set_holder(subject *s, const fleet_workload *w);
 void subject_free(findings *all, subject *s, double now);
 tracker *tracker_add(subject *s, finding_kind kind);
 /* Also closes its finding. */

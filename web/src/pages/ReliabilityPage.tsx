@@ -58,7 +58,8 @@ export function ReliabilityPage(): JSX.Element {
       <FindingsOf title="To look at now" query={{ kind: ["repeat_offender", "drift"] }} />
       <Panel title="Faults" tools={tools}>
         <p class="quiet">Findings within an hour of each other are one fault.</p>
-        <Table route={withQuery("reliability", { by, cluster: here().query.cluster, ...period({}) })} seconds={15} columns={columnsBy(by)}
+        <Table route={withQuery("reliability", { by, cluster: here().query.cluster, ...period({}) })} seconds={15}
+          columns={columnsBy(by)}
           keyOf={({ key }) => key} empty="No fault is on record in this period." />
       </Panel>
     </>
