@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Callable
 
-from measure import Bench, median_ms, memory_mib, peak_mib, report, served
+from measure import Bench, median_ms, peak_mib, report, served
 from support.base import eventually
 from support.hub import Hub
 
@@ -41,11 +41,8 @@ def look_at_dashboard(hub: Hub) -> None:
     time.sleep(max(0, began + INTERVAL / 3 - time.monotonic()))
 
 
-def report_added_memory(measure: str, hub: Hub, act: Callable[[], object]) -> None:
-    before = memory_mib([hub.process.pid], "VmRSS:", "status")
-    Path(f"/proc/{hub.process.pid}/clear_refs").write_text("5")  # forgets the peak
-    act()
-    report(measure, peak_mib(hub.process.pid) - before, 32, 1, "the peer is the limit")
+def forget_peak(hub: Hub) -> None:
+    Path(f"/proc/{hub.process.pid}/clear_refs").write_text("5")
 
 
 def read_metrics(hub: Hub) -> None:
@@ -66,14 +63,12 @@ def run(bench: Bench) -> None:
         report(f"a page of {route}, 16,384 nodes to 2,048: ms", *times, 3)
     small.stop()
 
-    report_added_memory(
-        "16,384 nodes: memory added by /metrics, MiB",
-        hub,
-        lambda: report_scrapes("16,384 nodes: scrapes made meanwhile", targets, 3, lambda: read_metrics(hub)),
-    )
+    forget_peak(hub)
+    report_scrapes("16,384 nodes: scrapes made, /metrics being read", targets, 3, lambda: read_metrics(hub))
+    report("16,384 nodes: peak raised by /metrics, MiB", peak_mib(hub.process.pid) - peak, 32, 1)
     hub.stop()
 
     sink = f"http://{targets.read_text().split()[0]}/write"
     hub = start(bench, targets, "--remote-write", sink, "--remote-write-interval", "30s")
     report_scrapes("16,384 nodes: scrapes made, writing remotely", targets, 4, lambda: time.sleep(1))
-    report("16,384 nodes: memory added by remote write, MiB", peak_mib(hub.process.pid) - peak, 32, 1)
+    report("16,384 nodes: peak raised by remote write, MiB", peak_mib(hub.process.pid) - peak, 32, 1)

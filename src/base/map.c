@@ -6,11 +6,15 @@
 #include <xxhash.h>
 
 struct map_entry {
-    span key;
-    uint32_t hash;        /* 0 marks a free entry */
-    uint32_t followed_by; /* only a hint */
+    const char *key;
+    uint32_t key_size;
+    uint32_t hash; /* 0 marks a free entry */
     const void *value;
 };
+
+static span key_of(const struct map_entry *entry) {
+    return (span){entry->key, entry->key_size};
+}
 
 uint64_t map_hash(span bytes, uint64_t seed) {
     /* The address differs in each run, so nobody can prepare keys that collide. */
@@ -24,6 +28,7 @@ uint64_t map_stable_hash(span bytes, uint64_t seed) {
 
 void map_free(map *m) {
     free(m->entries);
+    free(m->followed_by);
     *m = (map){0};
 }
 
@@ -34,7 +39,7 @@ static uint32_t short_hash(span key) {
 static struct map_entry *place_of(const map *m, span key, uint32_t hash) {
     for (size_t i = hash;; i++) {
         struct map_entry *entry = &m->entries[i & (m->capacity - 1)];
-        if (!entry->hash || (entry->hash == hash && span_equal(entry->key, key)))
+        if (!entry->hash || (entry->hash == hash && span_equal(key_of(entry), key)))
             return entry;
     }
 }
@@ -46,14 +51,16 @@ void *map_get(const map *m, span key) {
 void *map_get_in_turn(map *m, span key, size_t value_bytes) {
     if (!m->count)
         return NULL;
-    struct map_entry *found = place_of(m, key, short_hash(key));
+    if (!m->followed_by)
+        m->followed_by = memory_new(m->capacity * sizeof *m->followed_by);
+    size_t found = (size_t)(place_of(m, key, short_hash(key)) - m->entries), next = m->followed_by[found];
     /* The last call fetched the next entry, so its value and the entry after it can be fetched now. */
-    const struct map_entry *next = &m->entries[found->followed_by];
-    __builtin_prefetch(&m->entries[next->followed_by]);
-    memory_prefetch(next->value, next->value ? value_bytes + CACHE_LINE : 0);
-    m->entries[m->last_found].followed_by = (uint32_t)(found - m->entries);
-    m->last_found = (size_t)(found - m->entries);
-    return (void *)found->value;
+    __builtin_prefetch(&m->entries[m->followed_by[next]]);
+    __builtin_prefetch(&m->followed_by[m->followed_by[next]]);
+    memory_prefetch(m->entries[next].value, m->entries[next].value ? value_bytes + CACHE_LINE : 0);
+    m->followed_by[m->last_found] = (uint32_t)found;
+    m->last_found = found;
+    return (void *)m->entries[found].value;
 }
 
 void map_reserve(map *m, size_t count) {
@@ -65,8 +72,8 @@ void map_reserve(map *m, size_t count) {
     grown.entries = memory_new(grown.capacity * sizeof *grown.entries);
     for (size_t i = 0; i < m->capacity; i++)
         if (m->entries[i].hash)
-            *place_of(&grown, m->entries[i].key, m->entries[i].hash) = m->entries[i];
-    free(m->entries);
+            *place_of(&grown, key_of(&m->entries[i]), m->entries[i].hash) = m->entries[i];
+    map_free(m);
     *m = grown;
 }
 
@@ -75,7 +82,7 @@ void map_put(map *m, span key, const void *value) {
     uint32_t hash = short_hash(key);
     struct map_entry *entry = place_of(m, key, hash);
     m->count += !entry->hash;
-    *entry = (struct map_entry){key, hash, 0, value};
+    *entry = (struct map_entry){key.at, (uint32_t)key.size, hash, value};
 }
 
 void map_remove(map *m, span key) {
@@ -89,7 +96,7 @@ void map_remove(map *m, span key) {
     for (size_t i = (size_t)(removed - m->entries) + 1; m->entries[i & (m->capacity - 1)].hash; i++) {
         struct map_entry moved = m->entries[i & (m->capacity - 1)];
         m->entries[i & (m->capacity - 1)] = (struct map_entry){0};
-        *place_of(m, moved.key, moved.hash) = moved;
+        *place_of(m, key_of(&moved), moved.hash) = moved;
     }
 }
 

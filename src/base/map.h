@@ -9,6 +9,7 @@
 typedef struct {
     struct map_entry *entries;
     size_t count, capacity, last_found;
+    uint32_t *followed_by; /* only a hint, for map_get_in_turn */
 } map;
 
 #define AUTO_MAP AUTO(map_free)

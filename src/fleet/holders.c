@@ -15,15 +15,15 @@ static void learn(arena *a, const char **kept, const char *told) {
         *kept = arena_string(a, told);
 }
 
-static const char *id_of(fleet *f, const owner *o, const fleet_node *node) {
-    return cluster_scope_id(&f->memory, workload_id(&f->memory, o, node->workload_prefix), node->scope);
+static const char *id_of(workload_index *by, const owner *o, const fleet_node *node) {
+    return cluster_scope_id(&by->scratch, workload_id(&by->scratch, o, node->workload_prefix), node->scope);
 }
 
 static fleet_workload *workload_of(workload_index *by, const owner *o, const fleet_node *node) {
     fleet *f = by->fleet;
     arena *a = &f->workload_memory;
     fleet_workload *w = fleet_find_job(by, o, node->scope).workload;
-    const char *id = w ? w->id : id_of(f, o, node);
+    const char *id = w ? w->id : id_of(by, o, node);
     w = w ? w : map_get(&by->by_id, span_of(id));
     if (w && w->listed)
         return w;
@@ -62,7 +62,7 @@ static hold *hold_of(workload_index *by, fleet_gpu *g, const owner *o) {
 static hold *add_claim(workload_index *by, fleet_gpu *g, const claim *c) {
     allocation job = fleet_find_job(by, &c->owner, g->node->scope);
     if (!job.workload && c->owner.scheduler == SCHEDULER_SLURM)
-        job.workload = map_get(&by->by_id, span_of(id_of(by->fleet, &c->owner, g->node)));
+        job.workload = map_get(&by->by_id, span_of(id_of(by, &c->owner, g->node)));
     /* An exporter's labels lag behind the scheduler. */
     bool has_ended =
         job.placement ? !job.placement->holds : job.workload && job.workload->state != WORKLOAD_RUNNING;
@@ -124,7 +124,7 @@ static void add_process(workload_index *by, fleet_gpu *g, const process *p) {
 static void add_usages(workload_index *by, const fleet_node *node, const node_report *report) {
     EACH(usage, report->usages) {
         fleet_workload *w = fleet_find_job(by, &usage->owner, node->scope).workload;
-        w = w ? w : map_get(&by->by_id, span_of(id_of(by->fleet, &usage->owner, node)));
+        w = w ? w : map_get(&by->by_id, span_of(id_of(by, &usage->owner, node)));
         if (w) {
             maybe_add(&w->cpu_cores, usage->cpu_cores);
             maybe_add(&w->host_memory_bytes, usage->memory_bytes);
@@ -247,12 +247,20 @@ static size_t rank_of(const fleet_gpu *g, const hold *held) {
     return rank;
 }
 
+static const char *name_as_holder(arena *a, const fleet_workload *w) {
+    const char *who = text_or(w->user, w->group), *name = text_or(w->name, w->id);
+    if (w->scheduler == SCHEDULER_SLURM && text_equal(w->name, workload_job_number(w->id)))
+        return ARENA_JOIN(a, who, who ? "/job " : "job ", name);
+    return who ? ARENA_JOIN(a, who, "/", name) : name;
+}
+
 static void sum_up_workload(fleet *f, fleet_workload *w) {
     mean utilization = {0};
     if (!w->listed)
         w->gpus_allocated = known((double)w->gpus.count);
     fleet_apply_groups(f, w);
     learn(&f->workload_memory, &w->cluster, w->first_node ? w->first_node->cluster : f->cluster);
+    const char *holder = w->gpus.count ? name_as_holder(&f->memory, w) : NULL;
     EACH(g, w->gpus)
         EACH(held, (*g)->holds) {
             if (held->workload != w)
@@ -262,7 +270,6 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
             maybe_add(&w->gpu_share, known(held->share));
             maybe_add(&w->memory_used_bytes, held->memory_used_bytes);
             mean_add(&utilization, held->utilization, gpu_share((*g)->gpu));
-            const char *who = text_or(w->user, w->group);
 
             if (!(*g)->holders.count) {
                 ARRAY_RESERVE(&f->memory, (*g)->holders, (*g)->holds.count);
@@ -271,11 +278,7 @@ static void sum_up_workload(fleet *f, fleet_workload *w) {
             }
             size_t rank = rank_of(*g, held);
             (*g)->workload_ids.items[rank] = w->id;
-            (*g)->holders.items[rank] =
-                w->scheduler == SCHEDULER_SLURM && text_equal(w->name, workload_job_number(w->id))
-                    ? ARENA_JOIN(&f->memory, who, who ? "/job " : "job ", w->name)
-                : who ? ARENA_JOIN(&f->memory, who, "/", text_or(w->name, w->id))
-                      : text_or(w->name, w->id);
+            (*g)->holders.items[rank] = holder;
         }
     w->utilization = mean_of(utilization);
 }
@@ -291,6 +294,7 @@ void fleet_find_holders(workload_index *by) {
             if ((*device)->slices.count)
                 divide(*device);
         fleet_sum_up_node(f, *node);
+        arena_free(&by->scratch);
     }
     EACH_WORKLOAD(w, f)
         sum_up_workload(f, *w);

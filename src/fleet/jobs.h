@@ -10,6 +10,7 @@ typedef struct {
     map by_part;          /* from the other names of a job or its pod, to an allocation */
     map labels_by_gpu;    /* see fleet/labels.c */
     bool has_indexed_labels;
+    arena scratch; /* lasts for one node */
 } workload_index;
 
 /* It borrows from the job. */

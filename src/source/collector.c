@@ -17,7 +17,7 @@
 #define FILE_CHECK_SECONDS 0.5
 #define MOST_SOURCES_A_NODE 4
 #define USUAL_TARGET_BYTES 256
-#define LARGEST_LOAN_BYTES (16 << 20)
+#define LARGEST_LOAN_BYTES (12 << 20)
 #define SHORTEST_PERIOD_SECONDS 0.5
 /* Longer than the time between a source's costliest readings. */
 #define PACE_MEMORY_SECONDS 150
