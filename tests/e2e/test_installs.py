@@ -137,7 +137,9 @@ def test_slurm_jobs_in_real_cgroups_get_their_own_processes_cpu_and_memory(vm):
         return vm.items(route, token="node1")
 
     def is_measured():
-        ana, ben = items("workloads?scheduler=slurm&sort=user")
+        listed = items("workloads?scheduler=slurm&sort=user")
+        assert len(listed) == 2, listed
+        ana, ben = listed
         assert 0.1 < (ana["cpu_cores"] or 0) < 1.2 and ana["host_memory_bytes"] < 50 * MIB, ana
         assert ben["cpu_cores"] < 0.05 and 200 * MIB < ben["host_memory_bytes"] < 260 * MIB, ben
         return True
