@@ -15,6 +15,7 @@ struct http_client {
     struct event_base *loop;
     struct event *timer;
     CURLM *multi;
+    handshake_queue *handshakes;
     map credentials; /* by their files' names and fingerprint */
     arena memory;
 };
@@ -119,6 +120,7 @@ http_client *http_client_new(struct event_base *loop) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     http_client *client = memory_new(sizeof *client);
     client->loop = loop;
+    client->handshakes = handshake_queue_new(loop);
     client->timer = memory_checked(evtimer_new(loop, on_activity, client));
     client->multi = memory_checked(curl_multi_init());
     curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -134,11 +136,16 @@ struct event_base *http_client_loop(const http_client *client) {
     return client->loop;
 }
 
+handshake_queue *http_client_handshakes(const http_client *client) {
+    return client->handshakes;
+}
+
 void http_client_free(http_client *client) {
     if (!client)
         return;
     curl_multi_cleanup(client->multi);
     event_free(client->timer);
+    handshake_queue_free(client->handshakes);
     EACH_VALUE(tls_credentials, each, &client->credentials)
         tls_credentials_free(each);
     map_free(&client->credentials);

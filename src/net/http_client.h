@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/span.h"
+#include "net/handshake_queue.h"
 #include "net/tls_link.h"
 
 #define FORM_TYPE "Content-Type: application/x-www-form-urlencoded"
@@ -36,6 +37,7 @@ typedef enum {
     HTTP_TLS_FAILED,
     HTTP_BROKEN,
     HTTP_ABANDONED, /* by the body handler */
+    HTTP_NOT_SENT,  /* by a poller, whose `detail` is then a whole message */
 } http_outcome;
 
 typedef struct {
@@ -57,6 +59,7 @@ typedef struct {
 
 http_client *http_client_new(struct event_base *loop);
 struct event_base *http_client_loop(const http_client *client);
+handshake_queue *http_client_handshakes(const http_client *client);
 /* What libcurl would trust and show for it, from its files as they now are. The client keeps them. NULL if
  * they cannot be used. */
 tls_credentials *http_client_credentials(http_client *client, const http_endpoint *endpoint);

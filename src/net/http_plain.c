@@ -30,7 +30,7 @@ struct http_plain {
     char header[24]; /* the start of the one being read, as name:value */
     unsigned char header_size;
     bool in_value, is_reused, is_sent, is_accepted, is_odd, is_whole, is_unpacked, is_framed, abandoned;
-    char request[];
+    char *request;
 };
 
 static void on_ready(evutil_socket_t fd, short what, void *context);
@@ -217,19 +217,22 @@ static void on_ready(evutil_socket_t fd, short what, void *context) {
 }
 
 http_plain *http_plain_new(struct event_base *loop, const char *ip, long port, tls_link *tls,
-                           const char *request, const http_handlers *handlers, void (*decline)(void *context),
-                           void *context) {
+                           const http_handlers *handlers, void (*decline)(void *context), void *context) {
     AUTO_ARENA arena a = {0};
-    http_plain *p = memory_new(sizeof *p + strlen(request) + 1);
+    http_plain *p = memory_new(sizeof *p);
     *p = (http_plain){loop,     handlers,  decline, context, .address_size = sizeof p->address,
                       .fd = -1, .tls = tls};
-    memcpy(p->request, request, strlen(request) + 1);
     p->waiter = memory_checked(evtimer_new(loop, on_ready, p));
     if (evutil_parse_sockaddr_port(address_format(&a, ip, (int)port), (struct sockaddr *)&p->address,
                                    &p->address_size) == 0)
         return p;
     http_plain_free(p);
     return NULL;
+}
+
+void http_plain_set_request(http_plain *p, const char *request) {
+    free(p->request);
+    p->request = memory_checked(strdup(request));
 }
 
 void http_plain_send(http_plain *p, double timeout_seconds) {
@@ -248,5 +251,6 @@ void http_plain_free(http_plain *p) {
     hang_up(p);
     end_unpacking(p);
     tls_link_free(p->tls);
+    free(p->request);
     free(p);
 }

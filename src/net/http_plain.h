@@ -6,11 +6,12 @@
 
 typedef struct http_plain http_plain;
 
-/* `request` is sent as it is. `decline` runs in place of the handlers when nothing has been delivered and the
+/* `decline` runs in place of the handlers when nothing has been delivered and the
  * answer is not the usual one. NULL if `ip` is not a numeric address. It takes `tls`, which may be NULL. */
 http_plain *http_plain_new(struct event_base *loop, const char *ip, long port, tls_link *tls,
-                           const char *request, const http_handlers *handlers, void (*decline)(void *context),
-                           void *context);
+                           const http_handlers *handlers, void (*decline)(void *context), void *context);
+/* `request` is copied, and sent as it is from then on. */
+void http_plain_set_request(http_plain *p, const char *request);
 void http_plain_send(http_plain *p, double timeout_seconds);
 /* Accepts NULL. `done` and `decline` may call it. */
 void http_plain_free(http_plain *p);

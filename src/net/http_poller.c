@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/textfile.h"
 #include "net/http_plain.h"
 
@@ -17,6 +18,9 @@ struct http_poller {
     void *context;
     http_request *request; /* at most one of these two is set */
     http_plain *plain;
+    handshake turn;
+    double sent_at;
+    bool is_connected;   /* by `request` */
     int declines;        /* in a row */
     uint64_t token_seen; /* the fingerprint of its file, when `plain` was given the token */
 };
@@ -36,11 +40,9 @@ static void leave_short_cut(http_poller *p) {
 
 static void on_declined(void *context) {
     http_poller *p = context;
-    error err;
     p->declines++;
     leave_short_cut(p);
-    if (!http_poller_send(p, &err))
-        p->handlers->done(p->context, &(http_result){HTTP_BROKEN, .detail = err.message});
+    http_poller_send(p);
 }
 
 static bool may_be_plain(const http_endpoint *e) {
@@ -68,28 +70,44 @@ static tls_link *link_to(const http_poller *p, span host) {
                : NULL;
 }
 
-static void take_short_cut(http_poller *p, const http_result *result) {
+/* What stands between the URL's slashes, and what follows. */
+static span host_of(const http_endpoint *e, span *path) {
+    span host;
+    *path = span_of(strstr(e->url, "//") + 2);
+    span_next(path, '/', &host);
+    return host;
+}
+
+/* Leaves the short cut if the token cannot be used, so that libcurl's way says why. */
+static void write_request(http_poller *p) {
     AUTO_ARENA arena a = {0};
-    span path = span_of(strstr(p->endpoint->url, "//") + 2), host;
-    span_next(&path, '/', &host);
+    span path, host = host_of(p->endpoint, &path);
     AUTO_BUFFER buffer token = {0};
     p->token_seen = token_fingerprint(p);
     buffer_add_text(&token, p->endpoint->token);
     if ((!token.size && p->endpoint->token_file &&
          !textfile_read_secret(p->endpoint->token_file, &token, &(error){0})) ||
-        strpbrk(buffer_text(&token), "\r\n"))
+        strpbrk(buffer_text(&token), "\r\n")) {
+        leave_short_cut(p);
         return;
+    }
     const char *request =
         arena_format(&a,
                      "GET /%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: gpusight/" GPUSIGHT_VERSION
                      "\r\nAccept: */*\r\nAccept-Encoding: gzip\r\n%s\r\n",
                      path.at, arena_copy(&a, host),
                      token.size ? arena_format(&a, "Authorization: Bearer %s\r\n", token.data) : "");
-    tls_link *tls = has_tls(p->endpoint) ? link_to(p, host) : NULL;
+    http_plain_set_request(p->plain, request);
+}
+
+static void take_short_cut(http_poller *p, const http_result *result) {
+    tls_link *tls = has_tls(p->endpoint) ? link_to(p, host_of(p->endpoint, &(span){0})) : NULL;
     if (has_tls(p->endpoint) && !tls)
         return;
-    p->plain = http_plain_new(http_client_loop(p->client), result->ip, result->port, tls, request, &relay,
-                              on_declined, p);
+    p->plain =
+        http_plain_new(http_client_loop(p->client), result->ip, result->port, tls, &relay, on_declined, p);
+    if (p->plain)
+        write_request(p);
     if (p->plain) {
         http_request_free(p->request);
         p->request = NULL;
@@ -106,32 +124,49 @@ static void on_done(void *context, const http_result *result) {
     if (p->request && result->outcome == HTTP_ANSWERED && result->status == 200 && result->ip &&
         may_be_plain(p->endpoint) && p->declines < MOST_DECLINES)
         take_short_cut(p, result);
-    if (p->request && result->status == 200)
+    p->is_connected = p->request && result->status == 200;
+    if (p->is_connected)
         http_request_keep_connection(p->request, true);
+}
+
+static void send_by_libcurl(void *context) {
+    http_poller *p = context;
+    error err;
+    if (!p->request) {
+        p->request = http_request_new(p->client, p->endpoint, p->timeout_seconds, &relay, p);
+        http_request_keep_connection(p->request, !may_be_plain(p->endpoint));
+    }
+    p->sent_at = clock_now().steady;
+    if (!http_request_send(p->request, &err))
+        p->handlers->done(p->context, &(http_result){HTTP_NOT_SENT, .detail = err.message});
 }
 
 http_poller *http_poller_new(http_client *client, const http_endpoint *endpoint, double timeout_seconds,
                              const http_handlers *handlers, void *context) {
     http_poller *p = memory_new(sizeof *p);
-    *p = (http_poller){client, endpoint, timeout_seconds, handlers, context};
+    *p = (http_poller){client, endpoint, timeout_seconds, handlers, context, .turn = {send_by_libcurl, p}};
     return p;
 }
 
-bool http_poller_send(http_poller *p, error *err) {
+void http_poller_send(http_poller *p) {
     if (p->plain && token_fingerprint(p) != p->token_seen)
-        leave_short_cut(p);
+        write_request(p);
     if (p->plain) {
+        p->sent_at = clock_now().steady;
         http_plain_send(p->plain, p->timeout_seconds);
-        return true;
+    } else if (has_tls(p->endpoint) && !p->is_connected) {
+        handshake_queue_join(http_client_handshakes(p->client), &p->turn);
+    } else {
+        send_by_libcurl(p);
     }
-    if (!p->request) {
-        p->request = http_request_new(p->client, p->endpoint, p->timeout_seconds, &relay, p);
-        http_request_keep_connection(p->request, !may_be_plain(p->endpoint));
-    }
-    return http_request_send(p->request, err);
+}
+
+double http_poller_seconds_taken(const http_poller *p) {
+    return clock_now().steady - p->sent_at;
 }
 
 void http_poller_free(http_poller *p) {
+    handshake_queue_leave(&p->turn);
     http_plain_free(p->plain);
     http_request_free(p->request);
     free(p);

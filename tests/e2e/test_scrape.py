@@ -3,8 +3,10 @@
 import base64
 import itertools
 import json
+import socket
 import time
 from collections import Counter
+from unittest import mock
 
 import pytest
 from support.base import DATA, MIB, eventually, free_port, gpusight, holds, needs_data, pick
@@ -133,6 +135,39 @@ def test_a_bearer_token_is_read_again_when_it_rotates(exporter, start_hub, tmp_p
     eventually(lambda: len(target.paths) > asked + 3)
     token.write_text("withdrawn\n")
     assert "401" in hub.source_error(target.address)
+
+
+def test_a_token_rotates_on_the_connection_that_is_kept(exporter, start_hub, tmp_path):
+    target = exporter(ONE_GPU, certificate=make_certificate(tmp_path), authorization=mock.ANY)
+    token = tmp_path / "token"
+    token.write_text("first\n")
+    start_hub("--scrape", f"https://{target.address}", "--scrape-insecure", "--scrape-token-file", token)
+    eventually(lambda: len(target.paths) > 2)
+    connections = target.connections
+    (tmp_path / "next").write_text("second\n")
+    (tmp_path / "next").replace(token)
+    eventually(lambda: target.last_authorization == "Bearer second")
+    assert target.connections == connections
+
+
+def test_a_fleets_handshakes_take_turns_and_a_silent_host_keeps_nobody_waiting(exporter, start_hub, tmp_path):
+    first_asked = {}
+
+    def answer(path):
+        first_asked.setdefault(path, time.monotonic())
+        return series(host=path[1:], GPU_UTIL=50)
+
+    fleet = exporter(answer, certificate=make_certificate(tmp_path))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        urls = [f"https://127.0.0.1:{silent.getsockname()[1]}/s{node}" for node in range(100)]
+        urls += [f"https://{fleet.address}/n{node}" for node in range(100)]
+        (tmp_path / "targets").write_text("\n".join(urls))
+        began = time.monotonic()
+        hub = start_hub("--scrape-file", tmp_path / "targets", "--scrape-insecure", interval="5s")
+        eventually(lambda: len(first_asked))
+        assert min(first_asked.copy().values()) - began > 100 * 0.007
+        assert not any(source["error"] for source in hub.items("sources?limit=500"))
+        hub.wait("gpus", 100)
 
 
 def test_a_prometheus_config_brings_its_auth_paths_and_file_sd(exporter, start_hub, tmp_path):

@@ -20,7 +20,7 @@
 typedef struct {
     source *handle;
     const target *target;
-    double interval_seconds, due_at, sent_at, rest_seconds;
+    double interval_seconds, due_at, rest_seconds;
     struct event *timer;
     http_poller *poller;
     reply *reply;
@@ -73,6 +73,8 @@ static bool check_result(const http_result *result, error *err) {
             "TLS failed; if the exporter has no TLS, write http://, and otherwise check the certificates",
         [HTTP_BROKEN] =
             "the reply was cut short or is not HTTP; check the port, the scheme and the exporter's log"};
+    if (result->outcome == HTTP_NOT_SENT)
+        return error_set(err, "%s", result->detail);
     if (result->status == 401 || result->status == 403)
         return error_set(err,
                          "HTTP %ld: the exporter wants other credentials; give user:password@ in its URL, or "
@@ -137,7 +139,7 @@ static void on_done(void *context, const http_result *result) {
             if ((*node)->has_unplaced_uuids)
                 reading_remake_uuids(r, *node, is_named ? (*node)->name : s->target->endpoint);
         }
-        source_deliver(s->handle, r, clock_now().steady - s->sent_at);
+        source_deliver(s->handle, r, http_poller_seconds_taken(s->poller));
     } else {
         reading_free(r);
         source_fail(s->handle, "%s", err.message);
@@ -160,13 +162,7 @@ static bool on_body(void *context, span piece) {
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context) {
-    scraper *s = context;
-    error err;
-    s->sent_at = clock_now().steady;
-    if (!http_poller_send(s->poller, &err)) {
-        source_fail(s->handle, "%s", err.message);
-        schedule(s);
-    }
+    http_poller_send(((scraper *)context)->poller);
 }
 
 static void *start(source *handle, const source_context *context, const target *t) {

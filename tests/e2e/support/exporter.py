@@ -57,6 +57,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         exporter = self.server.exporter
         exporter.paths.append(self.path)
+        exporter.last_authorization = self.headers.get("Authorization")
         if exporter.raw:
             self.close_connection = True
             return exporter.raw(self.wfile)
