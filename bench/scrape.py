@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from measure import Bench, cpu_seconds, peak_mib, report, report_best, served
-from support.base import free_port, tool
+from support.base import eventually, free_port, tool
 from support.exporter import make_certificate
 from support.hub import Hub
 from support.prometheus import Prometheus, VictoriaMetrics
@@ -64,6 +64,9 @@ def start_vmagent(bench: Bench, targets: Path) -> int:
 
 def run(bench: Bench) -> None:
     fleets, hubs, pids = zip(*(start_all(bench, nodes) for nodes in SIZES))
+    for nodes, own_hubs in zip(SIZES, hubs):
+        # Handshakes take turns, so the hub with TLS is the last to have read every node.
+        eventually(lambda: time.sleep(1) or own_hubs[-1].get("cluster")["gpus_read"] == 8 * nodes, 180)
     costs = iter(cost_of_a_scrape(sum(pids, []), sum(fleets, []), SECONDS))
     for (nodes, most_memory), own_hubs, own_pids in zip(SIZES.items(), hubs, pids):
         plain, token, tls, *peers = (next(costs) for _ in own_pids)
