@@ -22,6 +22,10 @@ uint64_t map_hash(span bytes, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes.at, bytes.size, seed ^ (uintptr_t)&anchor) | 1ULL << 63;
 }
 
+uint64_t map_hash_number(double number, uint64_t seed) {
+    return map_hash((span){(const char *)&number, sizeof number}, seed);
+}
+
 uint64_t map_stable_hash(span bytes, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes.at, bytes.size, seed);
 }

@@ -31,5 +31,7 @@ void *map_next(const map *m, size_t *place);
         for (type * item; (item = map_next(m, &item##_at));)
 /* Not stable between runs. */
 uint64_t map_hash(span bytes, uint64_t seed);
+/* For a number that may not fit an integer. */
+uint64_t map_hash_number(double number, uint64_t seed);
 /* The same in every run and release. */
 uint64_t map_stable_hash(span bytes, uint64_t seed);

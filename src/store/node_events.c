@@ -56,10 +56,9 @@ void node_states_collect(arena *a, const fleet *f, node_state_list *changed) {
         if (!node->record)
             continue;
         /* The record's own fingerprint covers its GPUs. */
-        uint64_t now = map_hash(span_of(driver_of(node)),
-                                map_hash(span_of(drain_of(node)),
-                                         node->record->fingerprint + 4 * (uint64_t)booted_at(node).value +
-                                             2ULL * node->is_read + node->listing_is_fresh));
+        uint64_t seed = map_hash_number(floor(booted_at(node).value), node->record->fingerprint) +
+                        2ULL * node->is_read + node->listing_is_fresh;
+        uint64_t now = map_hash(span_of(driver_of(node)), map_hash(span_of(drain_of(node)), seed));
         if (now != node->record->state_told)
             ARRAY_ADD(a, *changed, ((node_state){arena_string(a, node->id), describe(a, node)}));
         node->record->state_told = now;

@@ -92,3 +92,9 @@ def test_an_a30s_slices_are_quarters(played):
     slices = running(1, **{"tres-per-node": "gres/gpu:a30_1g.6gb:1"})
     hub = played({"sinfo": [NODE | {"Gres": "gpu:a30_1g.6gb:8"}], "squeue": [slices]})
     assert (hub.items("nodes")[0]["gpus"], hub.get("workloads/1")["gpu_share"]) == (2, 0.25)
+
+
+@pytest.mark.parametrize("never", ["0", "0002-01-15T07:01:00", "2200-01-01T00:00:00"])
+def test_a_time_that_slurm_cannot_mean_is_unknown_in_either_spelling(played, never):
+    hub = played({"squeue": [running(1, SubmitTime=never, **EIGHT)]})
+    assert eventually(lambda: hub.get("workloads/1"))["submitted_at"] is None

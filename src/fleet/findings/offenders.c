@@ -53,7 +53,7 @@ void offenders_note_ending(offender_log *log, const fleet_workload *w) {
     EACH(node, w->nodes) {
         job_end entry = {hash_of(*node),
                          hash_of(text_or(w->user, w->group)),
-                         map_hash(span_of(w->run_of), (uint64_t)w->started_at.value),
+                         map_hash_number(floor(w->started_at.value), hash_of(w->run_of)),
                          log->notes++,
                          w->started_at.value,
                          w->ended_at.value,

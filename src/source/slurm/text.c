@@ -112,11 +112,12 @@ maybe slurm_time(span text) {
     char copy[32] = "";
     struct tm parts = {.tm_isdst = -1};
     long seconds = 0;
-    if (span_integer(text, &seconds))
-        return seconds > 0 && seconds < 0xFFFFFFF0L ? known((double)seconds) : UNKNOWN;
     if (text.size && text.size < sizeof copy)
         memcpy(copy, text.at, text.size);
-    return strptime(copy, "%Y-%m-%dT%H:%M:%S", &parts) ? known((double)mktime(&parts)) : UNKNOWN;
+    if (!span_integer(text, &seconds))
+        seconds = strptime(copy, "%Y-%m-%dT%H:%M:%S", &parts) ? mktime(&parts) : 0;
+    /* Slurm writes "never" as 0, or as one of the highest values. */
+    return seconds > 0 && seconds < 0xFFFFFFF0L ? known((double)seconds) : UNKNOWN;
 }
 
 maybe slurm_duration(span text) {
