@@ -7,7 +7,6 @@ test("a finding's page has its GPU, its moment, its jobs and its answers", async
   const [{ id, gpu, summary, workload }] = (await api("findings?kind=xid")).items;
   const [{ serial }] = (await api(`gpus?uuid=${gpu}`)).items;
   const count = page.getByRole("link", { name: /^Findings/ }).locator(".count");
-  const before = Number(await count.textContent());
   await panel(page, "Needs attention").getByRole("link", { name: summary }).click();
   for (const text of [gpu, serial, workload]) await panel(page, "xid").getByText(text).waitFor();
   await panel(page, "Evidence").getByText("79").waitFor();
@@ -26,12 +25,15 @@ test("a finding's page has its GPU, its moment, its jobs and its answers", async
   assert.deepEqual((await column(page, "Answers", "How")()).map((how) => how.split(" ")[0]), ["silenced", "acknowledged"]);
   assert.deepEqual(await seriousFaults(page), []);
 
-  await shows(() => count.textContent(), `${before - 1}`);
+  // The demo opens and closes findings meanwhile, so each count is held to the hub's of that moment.
+  const fewerThanOpen = (shown: () => Promise<unknown>) => async () => (await api("cluster")).findings - Number(await shown());
+  await shows(fewerThanOpen(() => count.textContent()), 1);
   await go("");
-  await panel(page, "Needs attention").getByRole("link", { name: `All ${before - 1}` }).waitFor();
+  const all = panel(page, "Needs attention").getByRole("link", { name: /^All \d+/ });
+  await shows(fewerThanOpen(async () => (await all.textContent())?.match(/\d+/)?.[0]), 1);
   assert.equal(await page.getByRole("link", { name: summary }).count(), 0);
   await count.click();
-  await shows(async () => (await column(page, "Findings", "Finding")()).length, before - 1);
+  await shows(fewerThanOpen(async () => (await column(page, "Findings", "Finding")()).length), 1);
   await shows(column(page, "Answered, and still open", "Finding"), [summary]);
   assert.deepEqual(complaints, []);
 });
