@@ -14,6 +14,9 @@ function scaled(value: number, base: number, units: string[]): string {
 }
 
 export const number = known((value) => digits(value, 2));
+/** "1 job", "2 jobs". The noun follows the number as it is printed. */
+export const countWith = (value: Maybe | undefined, one: string, many = `${one}s`): string =>
+  `${number(value)} ${number(value) === "1" ? one : many}`;
 /** 0.35, 612, 48.2M. */
 export const brief = known((value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }));
 export const latency = known((seconds) => (seconds < 0.9995 ? `${brief(1000 * seconds)} ms` : `${digits(seconds, 1)} s`));
