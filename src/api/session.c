@@ -34,6 +34,7 @@ int answer_me(request *r) {
                         json_string(visibility_names[r->viewer ? p->visibility : SEES_ALL]));
     json_object_set_new(me, "way", json_string(way_names[r->caller.way]));
     json_object_set_new(me, "has_session", json_boolean(r->caller.session_id));
+    json_object_set_new(me, "token_id", json_from_text(r->caller.token_id));
     json_object_set_new(me, "sign_out_url", json_from_text(way_out));
     json_object_set_new(me, "is_shared", json_boolean(r->caller.is_shared));
     json_object_set_new(me, "notice", json_from_text(r->caller.notice));

@@ -84,6 +84,7 @@ test("a provider's sign-in lands where it was asked, spans tabs and a restart, a
   assert.equal((await (await fetch(`${url}api/v1/me`, { headers })).json()).name, "root");
   await shows(column(tab, "Personal tokens", "For"), ["<b>cron</b>"]);
   assert.deepEqual(await seriousFaults(tab), []);
+  tab.once("dialog", (dialog) => void dialog.accept());
   await tab.getByRole("button", { name: "Revoke" }).click();
   await shows(column(tab, "Who changed what", "Did"), ["revoke token", "create token", "sign in"]);
   assert.equal((await fetch(`${url}api/v1/me`, { headers })).status, 401);

@@ -211,6 +211,7 @@ export interface Me {
   name: string; role: "admin" | "viewer" | "lead" | "member"; groups: string[]; leads: string[];
   visibility: "own" | "group" | "all";
   way: "open" | "token-file" | "token" | "oidc" | "proxy" | "munge" | "local" | "viewer-token";
+  token_id: string | null;
   has_session: boolean; sign_out_url: string | null; is_shared: boolean; notice: string | null;
 }
 export interface Token {

@@ -47,10 +47,25 @@ static void record_answer(finding *f, finding_answer answer) {
     ARRAY_ADD(&f->memory, f->answers, answer);
 }
 
+/* The latest note of the acknowledgement and the silence that are still in force. */
+static const char *standing_note(const finding *f, double now) {
+    bool is_acknowledged = f->acknowledged_at.known, is_silenced = maybe_above(f->silenced_until, now);
+    for (size_t i = f->answers.count; i-- > 0;) {
+        const finding_answer *answer = &f->answers.items[i];
+        is_acknowledged &= answer->kind != ANSWER_TAKE_BACK;
+        is_silenced &= answer->kind != ANSWER_END_SILENCE;
+        bool stands = (answer->kind == ANSWER_ACKNOWLEDGE && is_acknowledged) ||
+                      (answer->kind == ANSWER_SILENCE && is_silenced);
+        if (stands && answer->note)
+            return answer->note;
+    }
+    return NULL;
+}
+
 static void take_answer(findings *all, finding *f, finding_answer answer) {
     bool is_of_silence = answer.kind == ANSWER_SILENCE || answer.kind == ANSWER_END_SILENCE;
     record_answer(f, answer);
-    if (answer.note || answer.kind == ANSWER_TAKE_BACK)
+    if (answer.note)
         f->note = arena_string(&f->memory, answer.note);
     if (answer.kind == ANSWER_REPAIRED)
         repairs_take(all, f, answer.at);
@@ -58,6 +73,8 @@ static void take_answer(findings *all, finding *f, finding_answer answer) {
         f->silenced_until = answer.kind == ANSWER_SILENCE ? answer.until : known(answer.at);
     else
         f->acknowledged_at = answer.kind == ANSWER_ACKNOWLEDGE ? known(answer.at) : UNKNOWN;
+    if (!answer.note && (answer.kind == ANSWER_TAKE_BACK || answer.kind == ANSWER_END_SILENCE))
+        f->note = standing_note(f, answer.at);
     EACH(earlier, all->all)
         if (is_of_silence && maybe_above((*earlier)->silenced_until, f->silenced_until.value) &&
             is_same_matter(*earlier, f, f->baseline)) {

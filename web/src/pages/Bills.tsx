@@ -1,11 +1,11 @@
 /** Budgets and the month's statement, on the Cost page. */
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { requireYes, useAction } from "../action";
 import { send, withQuery } from "../api";
 import { hours, moneyIn, share } from "../format";
-import { refreshAll, useApi } from "../live";
+import { useApi } from "../live";
 import { isKnownAdmin, readsEverything } from "../me";
-import { Answered, Gauge, Panel } from "../parts/Bits";
+import { Answered, Gauge, Panel, Problem } from "../parts/Bits";
 import { Adjustments } from "../parts/Credits";
 import { chooseMonth, chosenMonth } from "../parts/Period";
 import { saveAs } from "../parts/save";
@@ -28,7 +28,7 @@ function budgetColumns({ month, currency, ended, items }: BudgetList): Column<Bu
   return [
     groupIn(month), { title: "Budget", field: "budget", format, firstOnPhone: true },
     ...(parts.length ? [{ title: "Cost", field: "cost", format } as const, ...parts] : []),
-    { title: "Spent", field: "spent", format, firstOnPhone: ended, cell: ({ spent, unpriced_gpu_seconds: unpriced }) =>
+    { title: "Spent", field: "spent", format, firstOnPhone: true, cell: ({ spent, unpriced_gpu_seconds: unpriced }) =>
       <>{format(spent)}{Boolean(unpriced) && <p class="quiet">{hours(unpriced)} with no price</p>}</> },
     { title: "Share spent", cell: ({ spent, budget }) => <Gauge part={share(spent, budget)} /> },
     ...(ended ? [] : [forecast]),
@@ -101,22 +101,21 @@ function closingQuestion(statement: Statement): string {
 
 function Actions({ statement }: { statement: Statement }): JSX.Element {
   const { month, cluster, closed, ended, complete } = statement;
-  const [problem, setProblem] = useState("");
-  const attempt = (work: Promise<unknown>): void => void work.then(() => "", (error: Error) => error.message).then(setProblem);
+  const { run, problem } = useAction();
   const save = async (format: string, ending = ""): Promise<void> =>
     saveAs(`gpusight-${month}${cluster ? `-${cluster}` : ""}${ending}`,
       await (await send(withQuery(`statements/${month}`, { format, cluster }))).blob());
-  function close(): void {
-    if (confirm(closingQuestion(statement)))
-      attempt(send(`statements/${month}/close`, { force: !complete }).then(refreshAll));
-  }
+  const close = (): void => run(`close ${month}`, async () => {
+    requireYes(closingQuestion(statement));
+    await send(`statements/${month}/close`, { force: !complete });
+  });
   return (
     <div class="respond">
       {Object.entries(downloads).map(([format, [name, ending]]) =>
-        <button key={format} onClick={() => attempt(save(format, ending))}>Save as {name}</button>)}
+        <button key={format} onClick={() => run(`save ${month} ${format}`, () => save(format, ending))}>Save as {name}</button>)}
       {ended && !closed && !cluster && isKnownAdmin() &&
         <button onClick={close}>{complete ? "Close the month" : "Close it with its gaps"}</button>}
-      {problem && <span class="alarm" role="alert">{problem}</span>}
+      <Problem text={problem} />
     </div>
   );
 }

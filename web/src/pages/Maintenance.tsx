@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useAction } from "../action";
 import { ask, send } from "../api";
 import { moment } from "../format";
-import { refreshAll, useApi } from "../live";
+import { useApi } from "../live";
 import { isAdmin } from "../me";
-import { Age, Panel } from "../parts/Bits";
+import { Age, Panel, Problem } from "../parts/Bits";
 import { type Column, Rows } from "../parts/Table";
 import type { List, Maintenance } from "../types";
 
@@ -13,34 +13,48 @@ interface Planned { unknown_nodes: string[]; warning?: string }
 const lengths = ["30m", "1h", "2h", "4h", "8h", "1d", "3d", "7d"];
 const mostNamed = 8;
 
-const spellNodes = ({ nodes }: Maintenance): string =>
+const spellNodes = (nodes: string[]): string =>
   nodes.slice(0, mostNamed).join(", ") + (nodes.length > mostNamed ? ` and ${nodes.length - mostNamed} more` : "");
 
 const warningOf = ({ unknown_nodes, warning }: Planned): string =>
   warning ?? (unknown_nodes.length > 0 ? `Planned, but the hub has no node named ${unknown_nodes.join(", ")}.` : "");
 
+/** Whoever ends a window expects its nodes to page again. */
+function stillCovered(ended: Maintenance, others: Maintenance[]): string {
+  const now = Date.now() / 1000;
+  const covered = new Set(others.filter(({ from }) => from <= now).flatMap(({ nodes }) => nodes));
+  const muted = ended.from <= now ? ended.nodes.filter((node) => covered.has(node)) : [];
+  return muted.length > 0 ? `It has ended, but other planned work still covers ${spellNodes(muted)}.` : "";
+}
+
 /** On a node's page, it has that node's windows alone. */
 export function MaintenancePanel(props: { node?: string; inForce?: string | null }): JSX.Element | null {
   const { node, inForce } = props;
   const live = useApi<List<Maintenance>>("maintenance");
-  const [problem, setProblem] = useState("");
+  const { run, problem } = useAction();
   const windows = live.data?.items.filter(({ id, nodes }) => !node || id === inForce || nodes.includes(node)) ?? [];
-  function act(done: Promise<string>): void {
-    void done.catch((error: Error) => error.message).then(setProblem).then(refreshAll);
-  }
   function plan(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
     event.preventDefault();
-    const { from, ...rest } = Object.fromEntries(new FormData(event.currentTarget));
+    const form = event.currentTarget;
+    const { from, ...rest } = Object.fromEntries(new FormData(form));
     const start = from ? new Date(String(from)).getTime() / 1000 : null;
-    act(ask<Planned>("maintenance", { ...rest, from: start }).then(warningOf));
+    run("plan", async () => {
+      const planned = await ask<Planned>("maintenance", { ...rest, from: start });
+      // A start that was left in the form would put off the next plan.
+      form.reset();
+      return warningOf(planned);
+    });
   }
-  const end = (id: string) => (): void => act(send(`maintenance/${id}`, {}, "DELETE").then(() => ""));
+  const end = (work: Maintenance) => (): void => run(`end ${work.id}`, async () => {
+    await send(`maintenance/${work.id}`, {}, "DELETE");
+    return stillCovered(work, (await ask<List<Maintenance>>("maintenance")).items);
+  });
   const columns: Column<Maintenance>[] = [
-    { title: "Nodes", cell: spellNodes, fit: "prose" },
+    { title: "Nodes", cell: ({ nodes }) => spellNodes(nodes), fit: "prose" },
     { title: "From", cell: ({ from }) => moment(from) },
     { title: "Until", cell: ({ until }) => moment(until) },
-    { title: "Note", field: "note", fit: "name" },
-    { title: "Action", cell: ({ id }) => <button onClick={end(id)}>End it</button> },
+    { title: "Note", field: "note", fit: "prose" },
+    { title: "Action", cell: (work) => <button onClick={end(work)}>End it</button> },
   ];
   if (!isAdmin())
     return windows.length === 0 ? null
@@ -57,7 +71,7 @@ export function MaintenancePanel(props: { node?: string; inForce?: string | null
         <button>Plan it</button>
         <span class="quiet">Their findings are recorded, and page nobody until it ends.</span>
       </form>
-      {problem && <p class="alarm" role="alert">{problem}</p>}
+      <Problem text={problem} />
     </Panel>
   );
 }

@@ -1,6 +1,6 @@
 /** The hub makes every sentence and rounds every figure; this only lays them out. */
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useAction } from "../action";
 import { type Parameters, send, withQuery } from "../api";
 import { useApi } from "../live";
 import { Answered, Panel } from "../parts/Bits";
@@ -129,9 +129,10 @@ async function save({ label, from, to }: Review): Promise<void> {
 
 export function ReviewPage(): JSX.Element {
   const live = useApi<Review>(withQuery("review", asked()), 60);
-  const [problem, setProblem] = useState("");
+  const { run, problem } = useAction();
   function trySaving(): void {
-    if (live.data) void save(live.data).then(() => "", (error: Error) => error.message).then(setProblem);
+    const review = live.data;
+    if (review) run(`save ${JSON.stringify(asked())}`, () => save(review));
   }
   return (
     <div class="page review">

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useAction } from "../action";
 import { send, SignedOut } from "../api";
-import { refreshAll } from "../live";
+import { Problem } from "../parts/Bits";
 
 const placeKey = "gpusight-place";
 const refusal = "The hub refused that token.";
@@ -13,16 +13,21 @@ export function returnToPlace(): void {
   if (place) history.replaceState(null, "", place);
 }
 
+async function signIn(token: string): Promise<void> {
+  // A header cannot carry other characters, so such a token cannot be the right one.
+  if (!/^[ -~]*$/.test(token)) throw new Error(refusal);
+  await send("session", {}, "POST", token).catch((error: Error) => {
+    throw error instanceof SignedOut ? new Error(refusal) : error;
+  });
+}
+
 export function SignIn({ ways }: { ways: string[] }): JSX.Element {
-  const [problem, setProblem] = useState("");
+  const { run, problem } = useAction();
   const hasProvider = ways.includes("oidc");
   function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
     event.preventDefault();
     const token = String(new FormData(event.currentTarget).get("token")).trim();
-    // A header cannot carry other characters, so such a token cannot be the right one.
-    if (!/^[ -~]*$/.test(token)) setProblem(refusal);
-    else send("session", {}, "POST", token)
-      .then(refreshAll, (error: Error) => setProblem(error instanceof SignedOut ? refusal : error.message));
+    run(`sign in ${token}`, () => signIn(token));
   }
   return (
     <form class="panel sign-in" onSubmit={submit}>
@@ -39,7 +44,7 @@ export function SignIn({ ways }: { ways: string[] }): JSX.Element {
       <input id="token" name="token" type="password" autocomplete="current-password" required autofocus={!hasProvider} />
       {ways.includes("munge") && <p class="quiet">On the cluster, <code>gpusight token create</code> makes you one.</p>}
       <button>Sign in</button>
-      {problem && <p class="alarm" role="alert">{problem}</p>}
+      <Problem text={problem} />
     </form>
   );
 }

@@ -60,6 +60,10 @@ export function Link(props: Holder & { page: string; to: string | null | undefin
   return props.to ? <a href={linkTo(props.page, props.to)}>{props.children ?? props.to}</a> : <>{unknown}</>;
 }
 
+export function Problem({ text }: { text: string }): JSX.Element | null {
+  return text ? <p class="alarm" role="alert">{text}</p> : null;
+}
+
 /** What stands in for an answer that has not come. */
 export function Waiting({ live }: { live: Live<unknown> }): JSX.Element {
   return <p class="empty">{live.problem?.message ?? "Loading…"}</p>;

@@ -1,13 +1,13 @@
 /** Putting a bill right: a statement's adjustments, the credits, and the jobs that are ready to refund. */
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { requireAnswer, requireYes, useAction } from "../action";
 import { ask, withQuery } from "../api";
 import { hours, moment, moneyIn, unknown } from "../format";
-import { refreshAll, useApi } from "../live";
+import { useApi } from "../live";
 import { isKnownAdmin, readsEverything } from "../me";
 import { here, linkTo } from "../place";
 import type { List, Maybe } from "../types";
-import { Answered, Panel } from "./Bits";
+import { Answered, Panel, Problem } from "./Bits";
 import { type Column, Rows } from "./Table";
 
 interface Adjustment {
@@ -23,7 +23,7 @@ interface Offer {
   amount: Maybe; credit: Maybe;
 }
 type Order = Record<string, string | number | undefined>;
-type Give = (order: Order) => Promise<boolean>;
+type Give = (order: Order, options?: { usualNote?: string; onGiven?: () => void }) => void;
 
 const causes: Record<string, string> = {
   late_job: "Time that was recorded late", less_time: "Time that was billed in error",
@@ -58,16 +58,14 @@ const effectOf = ({ amount, currency, month, group, workload }: Credit): string 
   `It ${amount > 0 ? "lowers" : "raises"} the ${month} statement of ${group} ` +
   `by ${moneyIn(currency)(Math.abs(amount))}${workload ? `, for ${workload}` : ""}.`;
 
-/** Shows what it would give, and asks for the reason if it has none. False if they think better of it. */
-async function previewAndGive(order: Order, usualNote: string): Promise<boolean> {
+/** Shows what it would give, and asks for the reason if it has none. */
+async function previewAndGive(order: Order, usualNote: string): Promise<void> {
   const { items } = await ask<{ items: Credit[] }>("credits", { ...order, preview: true });
   if (!items.length) throw new Error("Today's prices make no further difference to that month.");
   const effects = items.map(effectOf).join("\n");
-  const note = order.note ?? prompt(`${effects}\n\nWhy?`, usualNote);
-  if (note === null || (order.note && !confirm(`${effects}\n\nGive it?`))) return false;
+  if (order.note) requireYes(`${effects}\n\nGive it?`);
+  const note = order.note ?? requireAnswer(`${effects}\n\nWhy?`, usualNote);
   await ask("credits", { ...order, note });
-  refreshAll();
-  return true;
 }
 
 const job = (id: string | null): JSX.Element | null => (id ? <a href={linkTo("jobs", id)}>{id}</a> : null);
@@ -77,7 +75,7 @@ function creditColumns(give: Give): Column<Credit>[] {
     if (undoes) return `undoes no. ${undoes}`;
     if (undoneBy) return `undone by no. ${undoneBy}`;
     if (!isKnownAdmin()) return "stands";
-    return <button aria-label={`Undo credit ${id}`} onClick={() => void give({ undo: id })}>Undo</button>;
+    return <button aria-label={`Undo credit ${id}`} onClick={() => give({ undo: id })}>Undo</button>;
   };
   return [
     { title: "No.", field: "id" },
@@ -94,14 +92,14 @@ function creditColumns(give: Give): Column<Credit>[] {
   ];
 }
 
-function Offers({ month, give }: { month: string; give: (order: Order, usualNote: string) => Promise<boolean> }): JSX.Element {
+function Offers({ month, give }: { month: string; give: Give }): JSX.Element {
   const live = useApi<List<Offer> & { month: string; currency: string }>(
     withQuery("refunds?limit=100000", { month, cluster: here().query.cluster }), 30);
   const refund = ({ workload, node, amount, credit }: Offer): JSX.Element | string => {
     if (credit) return `refunded by no. ${credit}`;
     if (!amount || !isKnownAdmin()) return "not refunded";
-    const note = `Killed by a hardware fault${node ? ` on ${node}` : ""}`;
-    return <button aria-label={`Refund ${workload}`} onClick={() => void give({ workload }, note)}>Refund</button>;
+    const usualNote = `Killed by a hardware fault${node ? ` on ${node}` : ""}`;
+    return <button aria-label={`Refund ${workload}`} onClick={() => give({ workload }, { usualNote })}>Refund</button>;
   };
   const columns = (currency: string): Column<Offer>[] => [
     { title: "Killed by hardware", fit: "name", firstOnPhone: true, cell: ({ workload }) => job(workload) },
@@ -132,7 +130,7 @@ function Form({ month, give }: { month: string; give: Give }): JSX.Element {
     const form = event.currentTarget;
     const said = Object.fromEntries([...new FormData(form)].filter(([, value]) => value)) as Order;
     const place = { cluster: here().query.cluster || undefined, month: shown?.closed === false ? shown.month : undefined };
-    void give({ ...said, ...place }).then((isGiven) => isGiven && form.reset());
+    give({ ...said, ...place }, { onGiven: () => form.reset() });
   }
   return (
     <form class="respond" onSubmit={submit}>
@@ -142,7 +140,7 @@ function Form({ month, give }: { month: string; give: Give }): JSX.Element {
       <input name="note" aria-label="Why" placeholder="Why" required autocomplete="off" />
       <button>Give a credit</button>
       {shown?.closed &&
-        <button type="button" onClick={() => void give({ reprice: shown.month })}>Mend {shown.month} to today's prices</button>}
+        <button type="button" onClick={() => give({ reprice: shown.month })}>Mend {shown.month} to today's prices</button>}
     </form>
   );
 }
@@ -152,18 +150,13 @@ const mostShown = 50;
 /** `month` is that of the statement beside it, and may be `this` or `last`. */
 export function CreditsPanel({ month }: { month: string }): JSX.Element {
   const live = useApi<List<Credit>>(withQuery("credits", { limit: mostShown, cluster: here().query.cluster }), 30);
-  const [problem, setProblem] = useState("");
-  function give(order: Order, usualNote = ""): Promise<boolean> {
-    setProblem("");
-    return previewAndGive(order, usualNote).catch((error: Error) => {
-      setProblem(error.message);
-      return false;
-    });
-  }
+  const { run, problem } = useAction();
+  const give: Give = (order, { usualNote = "", onGiven } = {}) =>
+    run(JSON.stringify(order), () => previewAndGive(order, usualNote).then(onGiven));
   return (
     <Panel title="Credits and refunds">
       {isKnownAdmin() && <Form month={month} give={give} />}
-      {problem && <p class="alarm" role="alert">{problem}</p>}
+      <Problem text={problem} />
       <Answered live={live}>
         {({ items, total }) => (items.length ? (
           <>

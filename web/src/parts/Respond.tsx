@@ -1,16 +1,17 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { requireYes, useAction } from "../action";
 import { ask } from "../api";
-import { refreshAll } from "../live";
 import { isAdmin, isNamed } from "../me";
 import type { Answerable, Finding } from "../types";
+import { Problem } from "./Bits";
 
 const silences = { "1 hour": 1, "4 hours": 4, "1 day": 24, "3 days": 72, "1 week": 168, "30 days": 720 };
 const nameKey = "gpusight-name";
 /** By id, so that a note outlasts its row's move to another page. */
 const drafts = new Map<string, string>();
 
-interface Props { to: "findings" | "incidents"; subject: Answerable; isRepairable: boolean }
+interface Props { to: "findings" | "incidents"; subject: Answerable & { summary: string }; isRepairable: boolean }
 
 /** It stands apart from the form, which is gone once its subject has closed. */
 export function AnswerWarning(): JSX.Element | null {
@@ -26,51 +27,83 @@ export function AnswerWarning(): JSX.Element | null {
   return warning ? <p class="notice" role="alert">Warning: {warning}</p> : null;
 }
 
-/** Enter acknowledges. */
-export function Respond({ to, subject, isRepairable }: Props): JSX.Element {
-  const { id, silenced, acknowledged_at, maintenance } = subject;
-  const [problem, setProblem] = useState("");
-  function send(form: HTMLFormElement | null, verb: string, seconds?: number): void {
-    const said = Object.fromEntries(new FormData(form ?? undefined));
-    if (said.by !== undefined) localStorage.setItem(nameKey, String(said.by));
-    const until = seconds === undefined && said.until ? new Date(String(said.until)).getTime() / 1000 : null;
-    const length = { until, seconds: seconds ?? 3600 * Number(said.hours) };
-    const answer = { by: said.by, note: said.note || null, ...(verb === "silence" && length) };
-    ask<{ warning?: string | null }>(`${to}/${id}/${verb}`, answer)
-      .then(({ warning }) => {
-        window.dispatchEvent(new CustomEvent("answered", { detail: warning }));
-        drafts.delete(id);
-        (form?.elements.namedItem("note") as HTMLInputElement).value = "";
-        setProblem("");
-        refreshAll();
-      }, (error: Error) => setProblem(error.message));
+const repairQuestion = ({ to, subject }: Props): string =>
+  `Mark this as repaired?\n\n${subject.summary}\n\nThat closes ${to === "incidents" ? "its findings" : "the finding"}, ` +
+  "and GPUs that it took out of use count as usable again. It cannot be undone.";
+
+/** Enter acknowledges, unless a silence's length or end has been chosen. */
+export function Respond(props: Props): JSX.Element {
+  const { id, silenced, acknowledged_at, maintenance } = props.subject;
+  const { run, problem } = useAction();
+  const form = useRef<HTMLFormElement>(null);
+  // A silence has a length or an end, never both: choosing one drops the other.
+  const [chosen, setChosen] = useState<"length" | "end">();
+  const field = (name: string): HTMLInputElement => form.current?.elements.namedItem(name) as HTMLInputElement;
+
+  async function send(verb: string, length: object = {}): Promise<void> {
+    const by = isNamed() ? undefined : field("by").value;
+    const note = field("note");
+    if (by !== undefined) localStorage.setItem(nameKey, by);
+    const { warning } = await ask<{ warning?: string | null }>(`${props.to}/${id}/${verb}`,
+      { by, note: note.value || null, ...length });
+    window.dispatchEvent(new CustomEvent("answered", { detail: warning }));
+    drafts.delete(id);
+    note.value = "";
   }
-  const button = (text: string, verb: string, seconds?: number): JSX.Element =>
-    <button type="button" onClick={(event) => send(event.currentTarget.form, verb, seconds)}>{text}</button>;
-  function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
+  async function sendSilence(): Promise<void> {
+    const until = field("until");
+    if (until.validity.badInput) throw new Error("Nothing was silenced. Give the end a whole date and a time, or clear it.");
+    await send("silence",
+      until.value ? { until: new Date(until.value).getTime() / 1000 } : { seconds: 3600 * Number(field("hours").value) });
+    until.value = "";
+    setChosen(undefined);
+  }
+  const acknowledge = (): void => run("acknowledge", () => send("ack"));
+  const silence = (): void => run("silence", sendSilence);
+  const takeBack = (): void => run("take back", () => send("unack"));
+  const endSilence = (): void => run("end", () => send("silence", { seconds: 0 }));
+  const repair = (): void => run("repair", async () => {
+    requireYes(repairQuestion(props));
+    await send("repaired");
+  });
+  function submit(event: Event): void {
     event.preventDefault();
-    send(event.currentTarget, "ack");
+    const isSilence = !maintenance && (chosen || field("until").validity.badInput || document.activeElement === field("until"));
+    // One name for both, since a silence clears the form, and a second Enter would then acknowledge.
+    run("enter", isSilence ? sendSilence : () => send("ack"));
   }
+  function chooseLength(): void {
+    field("until").value = "";
+    setChosen("length");
+  }
+  const button = (text: string, act: () => void): JSX.Element => <button type="button" onClick={act}>{text}</button>;
   return (
-    <form class="respond" onSubmit={submit}>
+    <form ref={form} class="respond" onSubmit={submit} noValidate>
+      <button hidden />
       <input name="note" aria-label="Note" placeholder="Note" autocomplete="off" defaultValue={drafts.get(id)}
         onInput={(event) => drafts.set(id, event.currentTarget.value)} />
       {!isNamed() &&
         <input name="by" aria-label="Your name" placeholder="Your name" defaultValue={localStorage.getItem(nameKey) ?? ""} />}
-      <button>{acknowledged_at === null ? "Acknowledge" : "Save the note"}</button>
-      {acknowledged_at !== null && button("Take back", "unack")}
+      {button(acknowledged_at === null ? "Acknowledge" : "Save the note", acknowledge)}
+      {acknowledged_at !== null && button("Take back", takeBack)}
       {!maintenance && (
-        <span>
-          {button("Silence for", "silence")}{" "}
-          <select name="hours" aria-label="Length of the silence">
+        <span class="silence">
+          {button(chosen === "end" ? "Silence until then" : "Silence for", silence)}
+          <select name="hours" aria-label="Length of the silence" onChange={chooseLength}
+            value={chosen === "end" ? "" : chosen ? undefined : 1}>
+            <option value="" hidden>a length</option>
             {Object.entries(silences).map(([text, hours]) => <option key={text} value={hours}>{text}</option>)}
-          </select>{" "}
-          <label>or until <input name="until" type="datetime-local" /></label>
+          </select>
+          <label>
+            or until{" "}
+            <input name="until" type="datetime-local"
+              onInput={(event) => setChosen(event.currentTarget.value ? "end" : undefined)} />
+          </label>
         </span>
       )}
-      {silenced && !maintenance && button("End the silence", "silence", 0)}
-      {isAdmin() && isRepairable && button("Repaired", "repaired")}
-      {problem && <p class="alarm" role="alert">{problem}</p>}
+      {silenced && !maintenance && button("End the silence", endSilence)}
+      {isAdmin() && props.isRepairable && button("Repaired", repair)}
+      <Problem text={problem} />
     </form>
   );
 }
