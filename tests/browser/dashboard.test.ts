@@ -125,7 +125,8 @@ test("it asks for a token, is live, and keeps names as text", async (t) => {
     await page.keyboard.press("Enter");
     await page.getByText(token === "wrong" ? "refused that token" : "<script>").waitFor();
   }
-  assert.equal(await page.getByRole("link", { name: /^(Queue|Quotas)/ }).count(), 0);
   utilization = 0;
   await page.locator(".tile.idle").waitFor();
+  await page.getByRole("link", { name: "Work" }).click();
+  await shows(() => page.getByRole("navigation", { name: "Pages" }).getByRole("link").allTextContents(), ["Jobs", "Users"]);
 });

@@ -6,7 +6,7 @@ test("an incident is answered whole, and leads to findings with their GPU, momen
   const { page, go, api, complaints } = await open(t, ["--demo"]);
   const [{ id, gpu, node, summary, workload, incident }] = (await api("findings?kind=xid")).items;
   const [{ serial }] = (await api(`gpus?uuid=${gpu}`)).items;
-  const count = page.getByRole("link", { name: /^Incidents/ }).locator(".count");
+  const count = page.getByRole("link", { name: /^Health/ }).locator(".count");
   const listed = panel(page, "Needs attention").locator(`a[href="#/incidents/${incident}"]`);
   await listed.click();
   const story = panel(page, "What happened");
@@ -62,7 +62,7 @@ test("on a phone, a note outlasts the list's moving, and Enter sends it", async 
   await page.getByText("Respond").tap();
   await page.getByLabel("Note").tap();
   await page.keyboard.type("half a");
-  for (const control of await page.locator(".respond button, .respond input, .respond select").all()) {
+  for (const control of await page.locator(".respond button:visible, .respond input, .respond select").all()) {
     const box = await control.boundingBox();
     assert.ok(box && box.x >= 0 && box.x + box.width <= 375, JSON.stringify(box));
   }
@@ -74,6 +74,7 @@ test("on a phone, a note outlasts the list's moving, and Enter sends it", async 
   await page.getByText("acknowledged, half a thought").waitFor();
   assert.deepEqual((await api("findings?answered=true&fields=gpu,note")).items, [{ gpu: "GPU-n1-2", note: "half a thought" }]);
   await go(`findings/${(await api("findings?answered=true")).items[0].id}`);
+  page.once("dialog", (dialog) => void dialog.accept());
   await page.getByRole("button", { name: "Repaired" }).tap();
   await page.getByRole("alert").getByText("still gives Xid 79").waitFor();
 });

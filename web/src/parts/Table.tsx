@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { withQuery } from "../api";
 import { type Format, number, unknown } from "../format";
 import { type Live, useApi, useMedia } from "../live";
@@ -17,6 +17,8 @@ export interface Column<T> {
 }
 
 const tracks = { name: "minmax(var(--name), auto)", date: "minmax(min-content, auto)", prose: "minmax(var(--prose), 1fr)" };
+
+const mostOnACard = 11;
 
 function show<T>(column: Column<T>, item: T): ComponentChildren {
   const value = column.field && item[column.field];
@@ -52,18 +54,38 @@ export function Rows<T>(props: Shape<T> & { items: T[]; sort?: string; onSort?: 
   useLayoutEffect(() => {
     if (focused instanceof HTMLElement && document.activeElement === document.body) focused.focus({ preventScroll: true });
   });
+  const scroller = useRef<HTMLDivElement>(null);
+  const [isTooWide, setTooWide] = useState(false);
+  const [isUnfolded, setUnfolded] = useState(false);
+  const isLongCard = isTooWide && columns.length > mostOnACard;
+  const [hasControls, setHasControls] = useState(true);
+  useLayoutEffect(() => {
+    const box = scroller.current;
+    if (!box) return;
+    // It stays so while the screen is a phone's, or the layout would jump with each new figure.
+    setTooWide(isPhone && (isTooWide || box.scrollWidth > box.clientWidth));
+    setHasControls(box.querySelector("a, button") !== null);
+  });
   const tell = ({ currentTarget: cell }: JSX.TargetedMouseEvent<HTMLElement>): void =>
     void (cell.title = cell.scrollWidth > cell.clientWidth ? cell.innerText : "");
   return (
-    <div class="scroller" tabIndex={0}>
-      <table style={{ gridTemplateColumns: columns.map(({ fit }) => tracks[fit ?? "date"]).join(" ") }}>
+    // The arrow keys scroll it from any control inside, so it needs a Tab stop only where it has none.
+    <div ref={scroller} class="scroller" tabIndex={hasControls ? undefined : 0}>
+      {isLongCard && (
+        <button class="unfold" onClick={() => setUnfolded(!isUnfolded)}>
+          {isUnfolded ? "Show fewer columns" : `Show all ${columns.length} columns`}
+        </button>
+      )}
+      <table class={`${isTooWide ? "cards" : ""} ${isLongCard && !isUnfolded ? "folded" : ""}`}
+        style={{ gridTemplateColumns: columns.map(({ fit }) => tracks[fit ?? "date"]).join(" ") }}>
         <thead>
           <tr>{columns.map((column) => <Heading key={column.title} {...{ column, sort, onSort }} />)}</tr>
         </thead>
         <tbody>
           {items.map((item) => (
             <tr key={keyOf(item)} aria-current={isMarked?.(item) || undefined}>
-              {columns.map((one) => <td key={one.title} class={classOf(one)} onMouseEnter={tell}>{show(one, item)}</td>)}
+              {columns.map((one) =>
+                <td key={one.title} class={classOf(one)} data-title={one.title} onMouseEnter={tell}>{show(one, item)}</td>)}
             </tr>
           ))}
         </tbody>
