@@ -151,8 +151,10 @@ const mostShown = 50;
 export function CreditsPanel({ month }: { month: string }): JSX.Element {
   const live = useApi<List<Credit>>(withQuery("credits", { limit: mostShown, cluster: here().query.cluster }), 30);
   const { run, problem } = useAction();
-  const give: Give = (order, { usualNote = "", onGiven } = {}) =>
-    run(JSON.stringify(order), () => previewAndGive(order, usualNote).then(onGiven));
+  const give: Give = (order, { usualNote = "", onGiven } = {}) => run(JSON.stringify(order), async () => {
+    await previewAndGive(order, usualNote);
+    onGiven?.();
+  });
   return (
     <Panel title="Credits and refunds">
       {isKnownAdmin() && <Form month={month} give={give} />}
