@@ -230,15 +230,15 @@ static void write_waste(page *p) {
     for (size_t i = 0; i < all.count && i < MOST_WASTEFUL; i++) {
         const waste *each = all.items[i];
         double part = fmin(1, each->idle_hours / fmax(1e-9, each->read_hours));
-        buffer_format(
-            p->out, "<li><b>%s</b>, of %s: idle for %s GPU-hours (%s), %.0f%% of the time.<br>%s</li>\n",
-            escaped(p, each->runs > 1 ? arena_format(a, "%s (%.0f runs)", each->name, each->runs)
-                                      : statement_job_title(a, each->first_run)),
-            escaped(p, each->owner), statement_hours(a, known(each->idle_hours)),
-            escaped(p, statement_money(a, p->statement, each->idle_cost)), 100 * part,
-            part > 0.9   ? "It hardly used its GPUs: ask its owner to release them, or to run it without any."
-            : part > 0.2 ? "Ask its owner to request fewer GPUs, or to prepare its data before it takes them."
-                         : "That is little for its size; check its start and its pauses first.");
+        buffer_format(p->out,
+                      "<li><b>%s</b>, of %s: idle for %s GPU-hours (%s), %.0f%% of the time.<br>%s</li>\n",
+                      escaped(p, each->runs > 1 ? arena_format(a, "%s (%.0f runs)", each->name, each->runs)
+                                                : statement_job_title(a, each->first_run)),
+                      escaped(p, each->owner), statement_hours(a, known(each->idle_hours)),
+                      escaped(p, statement_money(a, p->statement, each->idle_cost)), 100 * part,
+                      part > 0.9   ? "It hardly used its GPUs: release them, or run it without any."
+                      : part > 0.2 ? "Request fewer GPUs, or prepare its data before it takes them."
+                                   : "That is little for its size; check its start and its pauses first.");
     }
     buffer_add_text(p->out, all.count ? "</ol>\n" : "");
 }

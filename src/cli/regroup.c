@@ -1,4 +1,6 @@
 #include "cli/client.h"
+
+#include "words/count_words.h"
 #include <stdio.h>
 
 static const option options[] = {{.name = "from",
@@ -15,10 +17,10 @@ static int run(const command *self, settings *s, error *err) {
     int status =
         client_ask(&(client){.settings = s, .posted = buffer_text(&body)}, "groups/apply", &answer, err);
     if (!status)
-        printf("Moved %.1f GPU-hours, of %.0f workloads, to the groups that their users are in today. Closed "
+        printf("Moved %.1f GPU-hours, of %s, to the groups that their users are in today. Closed "
                "months are as they were.\n",
                json_get_number(answer, "gpu_seconds").value / 3600,
-               json_get_number(answer, "workloads").value);
+               count_with(&s->memory, json_get_number(answer, "workloads").value, "workload"));
     return status;
 }
 

@@ -54,7 +54,7 @@
 #define TEST_THE_NODE \
     "Drain it and test it; `gpusight evidence` writes the vendor's ticket, and `gpusight repaired` clears " \
     "its record."
-#define AMONG_ITS_PEERS "where {nodes_usual} of the {nodes} nodes with its GPUs have {usual}"
+#define AMONG_ITS_PEERS "where {nodes_usual} of the {nodes} node{nodes|plural} with its GPUs have {usual}"
 #define GIVEN_OUT "has {gpus_given|share} GPU{gpus_given|plural} given out, says "
 #define READ_AND_LISTED "has {gpus_read} GPU{gpus_read|plural}, of which "
 #define FIND_THE_STRAY \
@@ -75,12 +75,15 @@
     "has had a queue ({requests_waiting} request{requests_waiting|plural} on {replicas_queueing} " \
     "replica{replicas_queueing|plural})"
 #define GIVE_IT_ROOM "Add a replica, or give its KV cache more memory, or limit how long a request may be."
-#define SPARE_HOURS "{spare_replica_hours_per_day|share} replica-hours a day"
+#define SPARE_HOURS \
+    "{spare_replica_hours_per_day|share} replica-hour{spare_replica_hours_per_day|plural} a day"
+#define ON_SOME_GPUS "on {gpus_affected} of its {gpus} GPU{gpus|plural}"
 #define MATCH_ITS_PEERS "Set it up as its peers are, or exempt it with drift.node."
 
 /* A constant, the name under which it is stored, and members of symptom_info (model/symptom.h).
  * {name} stands for the rule's evidence or detail of that name, and {name|form} spells it in a form from
  * words/symptom_words.c. Stored findings have only the facts of their time, so keep the names that a row uses.
+ * An action on waste speaks to the job's owner, who reads it too.
  * Advice to drain or reboot the node goes with TAKES_OUT_NODE. Scripts drain on a remedy, so it asks for no more
  * than the advice does. An Xid's or an SXid's own table overrides its row's. */
 #define SYMPTOMS(SYMPTOM) \
@@ -96,7 +99,7 @@
     SYMPTOM(SYMPTOM_ECC_UNCORRECTED, "ecc_uncorrected", \
         .remedy = REMEDY_RESET_GPU, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "has {uncorrected_errors} uncorrected memory errors", \
+        .phrase = "has {uncorrected_errors} uncorrected memory error{uncorrected_errors|plural}", \
         .action = RESET_THE_GPU) \
     SYMPTOM(SYMPTOM_ECC_RETIRE_PENDING, "ecc_retire_pending", \
         .remedy = REMEDY_RESET_GPU, \
@@ -106,13 +109,14 @@
     SYMPTOM(SYMPTOM_ECC_FAILING, "ecc_failing", \
         .remedy = REMEDY_REPLACE, \
         .takes_out = TAKES_OUT_GPU, \
-        .phrase = "has failing memory: {corrected_errors} corrected errors and {retired_pages} retired " \
-                  "pages", \
+        .phrase = "has failing memory: {corrected_errors} corrected error{corrected_errors|plural} and " \
+                  "{retired_pages} retired page{retired_pages|plural}", \
         .action = "Ask the vendor to test or replace it.") \
     SYMPTOM(SYMPTOM_ECC_DEFERRED, "ecc_deferred", \
         .remedy = REMEDY_RESET_GPU, \
         .takes_out = TAKES_OUT_GPU, \
-        .phrase = "has {deferred_errors} deferred memory errors, which could not be corrected", \
+        .phrase = "has {deferred_errors} deferred memory error{deferred_errors|plural}, which could not " \
+                  "be corrected", \
         .action = "Reset the GPU once its jobs end. If more come, ask the vendor to test or replace it.") \
     SYMPTOM(SYMPTOM_REMAP_FAILED, "remap_failed", \
         .remedy = REMEDY_REPLACE, \
@@ -147,12 +151,12 @@
     SYMPTOM(SYMPTOM_PCIE_ERRORS, "pcie_errors", \
         .remedy = REMEDY_DRAIN, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "has {errors} uncorrected PCIe errors", \
+        .phrase = "has {errors} uncorrected PCIe error{errors|plural}", \
         .action = RESEAT_THE_GPU) \
     SYMPTOM(SYMPTOM_PCIE_REPLAYS, "pcie_replays", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_GPU, \
-        .phrase = "replays {replays_a_minute} PCIe packets a minute", \
+        .phrase = "replays {replays_a_minute} PCIe packet{replays_a_minute|plural} a minute", \
         .action = RESEAT_IT_LATER) \
     SYMPTOM(SYMPTOM_PCIE_NARROW, "pcie_narrow", \
         .remedy = REMEDY_WATCH, \
@@ -162,7 +166,7 @@
     SYMPTOM(SYMPTOM_NVLINKS_DOWN, "nvlinks_down", \
         .remedy = REMEDY_RESET_GPU, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "has only {links_up} of its {links_before} NVLinks up", \
+        .phrase = "has only {links_up} of its {links_before} NVLink{links_before|plural} up", \
         .action = CHECK_THE_NVLINKS) \
     SYMPTOM(SYMPTOM_NVLINK_UNRECOVERED, "nvlink_unrecovered", \
         .remedy = REMEDY_RESET_GPU, \
@@ -177,12 +181,12 @@
     SYMPTOM(SYMPTOM_NVLINK_CRC_ERRORS, "nvlink_crc_errors", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_GPU, \
-        .phrase = "has {crc_errors_a_second} NVLink CRC errors a second", \
+        .phrase = "has {crc_errors_a_second} NVLink CRC error{crc_errors_a_second|plural} a second", \
         .action = WATCH_THE_NVLINKS) \
     SYMPTOM(SYMPTOM_XGMI_ERRORS, "xgmi_errors", \
         .remedy = REMEDY_REBOOT, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "has {errors} uncorrected XGMI errors", \
+        .phrase = "has {errors} uncorrected XGMI error{errors|plural}", \
         .action = "Drain the node, see `amd-smi xgmi` and the kernel log, and reboot it.") \
     SYMPTOM(SYMPTOM_RESET, "reset", \
         .remedy = REMEDY_WATCH, \
@@ -198,7 +202,7 @@
     SYMPTOM(SYMPTOM_PORT_FLAPS, "port_flaps", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "has a port that flaps: {port} went down {drops} times", \
+        .phrase = "has a port that flaps: {port} went down {drops} time{drops|plural}", \
         .action = "Check its cable and its switch port.") \
     SYMPTOM(SYMPTOM_PORT_DOWN, "port_down", \
         .remedy = REMEDY_DRAIN, \
@@ -255,7 +259,7 @@
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_NODE, \
         .is_of_every_gpu = true, \
-        .phrase = "has an NVLink fabric that has not come up on {gpus_affected} of its {gpus} GPUs, so " \
+        .phrase = "has an NVLink fabric that has not come up " ON_SOME_GPUS ", so " \
                   "CUDA cannot start there", \
         .action = "See that nvidia-fabricmanager runs and has the driver's version, and read its log. " \
                   "With FABRIC_MODE=1 this is normal until a partition is activated: run gpusight's " \
@@ -264,13 +268,13 @@
         .remedy = REMEDY_RESET_GPU, \
         .takes_out = TAKES_OUT_NODE, \
         .is_of_every_gpu = true, \
-        .phrase = "has an NVLink fabric that failed to come up on {gpus_affected} of its {gpus} GPUs", \
+        .phrase = "has an NVLink fabric that failed to come up " ON_SOME_GPUS, \
         .action = "Drain the node, read the status under Fabric in `nvidia-smi -q` and Fabric Manager's" \
                   " log, then reset the GPUs and restart Fabric Manager.") \
     SYMPTOM(SYMPTOM_FABRIC_UNWELL, "fabric_unwell", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "has an NVLink fabric that reports {trouble} on {gpus_affected} of its {gpus} GPUs", \
+        .phrase = "has an NVLink fabric that reports {trouble} " ON_SOME_GPUS, \
         .action = "See Fabric in `nvidia-smi -q`, and the logs of Fabric Manager and of the NVLink " \
                   "switches.") \
     SYMPTOM(SYMPTOM_FATAL_SXID, "fatal_sxid", \
@@ -307,7 +311,7 @@
     SYMPTOM(SYMPTOM_PORT_SLOW, "port_slow", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_NOTHING, \
-        .phrase = SLOW_PORT "and faster on {peers} like nodes, usually at " USUAL_SPEED, \
+        .phrase = SLOW_PORT "and faster on {peers} like node{peers|plural}, usually at " USUAL_SPEED, \
         .action = CHECK_THE_CABLE) \
     SYMPTOM(SYMPTOM_PORT_SLOW_ON_NODE, "port_slow_on_node", \
         .remedy = REMEDY_WATCH, \
@@ -338,12 +342,12 @@
     SYMPTOM(SYMPTOM_GPUS_NOT_OFFERED, "gpus_not_offered", \
         .remedy = REMEDY_DRAIN, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "offers only {gpus} of its {expected} GPUs", \
+        .phrase = "offers only {gpus} of its {expected} GPU{expected|plural}", \
         .action = "Drain the node, and see the device plugin's log and the kernel log.") \
     SYMPTOM(SYMPTOM_GPUS_NOT_SEEN, "gpus_not_seen", \
         .remedy = REMEDY_DRAIN, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "shows only {gpus} of its {expected} GPUs{missing|aside}", \
+        .phrase = "shows only {gpus} of its {expected} GPU{expected|plural}{missing|aside}", \
         .action = "Drain the node and look in the kernel log for {has_amd|trace_of_loss}. If the GPU was " \
                   "taken out on purpose, say `gpusight repaired`.") \
     SYMPTOM(SYMPTOM_DOWN_BY_SCHEDULER, "down_by_scheduler", \
@@ -366,7 +370,7 @@
     SYMPTOM(SYMPTOM_SOME_UNREAD, "some_unread", \
         .remedy = REMEDY_CHECK_MONITOR, \
         .takes_out = TAKES_OUT_NOTHING, \
-        .phrase = "is up, but nothing is read of {gpus_unread} of its {gpus} GPUs", \
+        .phrase = "is up, but nothing is read of {gpus_unread} of its {gpus} GPU{gpus|plural}", \
         .action = MEND_THE_READER) \
     SYMPTOM(SYMPTOM_NEVER_READ, "never_read", \
         .remedy = REMEDY_CHECK_MONITOR, \
@@ -382,23 +386,23 @@
     SYMPTOM(SYMPTOM_KEEPS_FAILING, "keeps_failing", \
         .remedy = REMEDY_DRAIN, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "keeps failing: it has had {faults} separate faults in 30 days", \
+        .phrase = "keeps failing: it has had {faults} separate fault{faults|plural} in 30 days", \
         .action = TEST_THE_NODE) \
     SYMPTOM(SYMPTOM_KEEPS_KILLING, "keeps_killing", \
         .remedy = REMEDY_DRAIN, \
         .takes_out = TAKES_OUT_NODE, \
-        .phrase = "keeps killing jobs: {jobs_failed} of {jobs} failed on it, from {users} users whose " \
-                  "jobs fail {share_elsewhere|percent} of the time elsewhere", \
+        .phrase = "keeps killing jobs: {jobs_failed} of {jobs} failed on it, from {users} " \
+                  "user{users|plural} whose jobs fail {share_elsewhere|percent} of the time elsewhere", \
         .action = TEST_THE_NODE) \
     SYMPTOM(SYMPTOM_SLOW_CLOCK, "slow_clock", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_GPU, \
-        .phrase = "has run at {share_of_peers|percent} of its peers' clock in the jobs of {people} people", \
+        .phrase = "has run at {share_of_peers|percent} of its peers' clock in the jobs of {people|people}", \
         .action = TEST_THE_GPU) \
     SYMPTOM(SYMPTOM_SLOW_WORK, "slow_work", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_GPU, \
-        .phrase = "has been the slow one in the jobs of {people} people, at {share_of_peers|percent} of " \
+        .phrase = "has been the slow one in the jobs of {people|people}, at {share_of_peers|percent} of " \
                   "its peers", \
         .action = TEST_THE_GPU) \
     SYMPTOM(SYMPTOM_OTHER_DRIVER, "other_driver", \
@@ -472,19 +476,19 @@
     SYMPTOM(SYMPTOM_IDLE, "idle", \
         .remedy = REMEDY_ASK_OWNER, \
         .phrase = "has held {gpus_held} GPU{gpus_held|plural} idle", \
-        .action = "Ask its owner to use the GPUs or release them.") \
+        .action = "Use its GPU{gpus_held|plural}, or release what it holds.") \
     SYMPTOM(SYMPTOM_GPUS_UNUSED, "gpus_unused", \
         .remedy = REMEDY_ASK_OWNER, \
-        .phrase = "has left {unused_gpus} of its {gpus} GPUs unused{names|aside}", \
-        .action = "Ask for {used_gpus} GPUs next time, or check that its launcher starts a process on " \
-                  "each.") \
+        .phrase = "has left {unused_gpus} of its {gpus} GPU{gpus|plural} unused{names|aside}", \
+        .action = "Ask for {used_gpus} GPU{used_gpus|plural} next time, or check that its launcher " \
+                  "starts a process on each.") \
     SYMPTOM(SYMPTOM_GPUS_ONLY_FILLED, "gpus_only_filled", \
         .remedy = REMEDY_ASK_OWNER, \
-        .phrase = "has left {unused_gpus} of its {gpus} GPUs unused{names|aside}", \
+        .phrase = "has left {unused_gpus} of its {gpus} GPU{gpus|plural} unused{names|aside}", \
         .action = "Its memory would not fit on the others: check that its launcher gives each GPU work.") \
     SYMPTOM(SYMPTOM_GPUS_LEFT_OUT, "gpus_left_out", \
         .remedy = REMEDY_ASK_OWNER, \
-        .phrase = "has left {unused_gpus} of its {gpus} GPUs unused{names|aside}", \
+        .phrase = "has left {unused_gpus} of its {gpus} GPU{gpus|plural} unused{names|aside}", \
         .action = "Check that its launcher started a rank there, and read that rank's log.") \
     SYMPTOM(SYMPTOM_STRAGGLER, "straggler", \
         .remedy = REMEDY_WATCH, \
@@ -553,7 +557,7 @@
     SYMPTOM(SYMPTOM_STRAY_PROCESS, "stray_process", \
         .remedy = REMEDY_ASK_OWNER, \
         .phrase = "has had a process that its scheduler did not put there", \
-        .action = "Ask its owner to stop it and go through the scheduler.") \
+        .action = "Stop it, and go through the scheduler.") \
     SYMPTOM(SYMPTOM_STRAY_USE, "stray_use", \
         .remedy = REMEDY_ASK_OWNER, \
         .phrase = "has been in use, though its scheduler gave it to nobody", \
@@ -572,10 +576,10 @@
     SYMPTOM(SYMPTOM_NO_REQUESTS, "no_requests", \
         .remedy = REMEDY_ASK_OWNER, \
         .phrase = "has held {gpus_held} GPU{gpus_held|plural} idle, with no request,", \
-        .action = "Ask its owner to scale it to zero, or to delete it if nobody uses it.") \
+        .action = "Scale it to zero, or delete it if nobody uses it.") \
     SYMPTOM(SYMPTOM_GPUS_UNSERVED, "gpus_unserved", \
         .remedy = REMEDY_ASK_OWNER, \
-        .phrase = "has had no model on {unused_gpus} of its {gpus} GPUs", \
+        .phrase = "has had no model on {unused_gpus} of its {gpus} GPU{gpus|plural}", \
         .action = "Check that each replica has started, and that it asks for no more GPUs than its server " \
                   "uses.") \
     SYMPTOM(SYMPTOM_CACHE_FULL, "cache_full", \
@@ -608,8 +612,8 @@
         .action = "Scale it down to {replicas_needed}, and keep one more if it must outlast a failure.") \
     SYMPTOM(SYMPTOM_SPARE_AT_TIMES, "spare_at_times", \
         .remedy = REMEDY_ASK_OWNER, \
-        .phrase = "needs {is_bound|at_most}{replicas_needed} replicas in its busiest hour and " \
-                  "{fewest_needed} in its quietest, and has had " SPARE_HOURS " to spare", \
+        .phrase = "needs {is_bound|at_most}{replicas_needed} replica{replicas_needed|plural} in its " \
+                  "busiest hour and {fewest_needed} in its quietest, and has had " SPARE_HOURS " to spare", \
         .action = "Scale it by its load or by the hour; `gpusight services` gives what each hour needs.")
 
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "term/format.h"
 #include "term/views.h"
+#include "words/count_words.h"
 #include "words/sizing_words.h"
 
 #define CHART_WIDTH 72
@@ -68,7 +69,9 @@ static void write_trend(const json_t *answer, const json_t *row, const screen *s
         *column = known(fmax(column->value, json_get_number(point, "peak").value / full));
     }
     screen_add_line(
-        s, BOLD, arena_format(&a, "Demand over time; a full bar is %.10g GPUs", round(10 * full) / 10), out);
+        s, BOLD,
+        arena_format(&a, "Demand over time; a full bar is %s", count_with(&a, round(10 * full) / 10, "GPU")),
+        out);
     screen_add_line(s, BLUE, format_sparkline(&a, highest, width), out);
 }
 

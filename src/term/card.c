@@ -70,7 +70,9 @@ static void write_facts(const json_t *card, double now, const screen *s, buffer 
     add_fact(&t, "State",
              joined(a, json_get_text(card, "state"), ": ",
                     is_stale ? "stale, so it may have ended" : json_get_text(card, "reason")));
-    add_fact(&t, "Cause", view_cause_of(card));
+    /* A job that ended well has the cause `none`, and its state has said that. */
+    if (!text_equal(view_cause_of(card), "none"))
+        add_fact(&t, "Cause", view_cause_of(card));
     add_other_runs(&t, card);
     add_fact(&t, "Waited", format_duration(a, json_get_number(card, "wait_seconds")));
     add_fact(&t, "Started",

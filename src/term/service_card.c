@@ -48,10 +48,11 @@ static const char *part_counted(arena *a, const json_t *service) {
 static void add_costs(table *t, const json_t *service) {
     arena *a = &t->memory;
     const char *currency = json_get_text(service, "currency");
+    const char *requests = spelt(t, service, "requests", format_count);
     ADD_FACT(t, "Tokens",
              {.figure = spelt(t, service, "generated_tokens", format_count), .after = " generated"},
              {.figure = spelt(t, service, "prompt_tokens", format_count), .after = " in prompts"},
-             {.figure = spelt(t, service, "requests", format_count), .after = " requests"});
+             {.figure = requests, .after = text_equal(requests, "1") ? " request" : " requests"});
     ADD_FACT(t, "Cost", {.figure = money_spell(a, json_get_number(service, "cost"), currency)},
              {.figure = spelt(t, service, "gpu_seconds", format_hours), .after = " GPU-hours"});
     ADD_FACT(t, "A million",

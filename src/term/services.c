@@ -36,7 +36,8 @@ static void write_errors(const json_t *items, const screen *s, buffer *out) {
     }
     if (count > MOST_ERRORS)
         screen_add_line(s, YELLOW,
-                        arena_format(&a, "%zu more have a replica that is not read.", count - MOST_ERRORS),
+                        arena_format(&a, "%zu more %s a replica that is not read.", count - MOST_ERRORS,
+                                     count - MOST_ERRORS == 1 ? "has" : "have"),
                         out);
 }
 

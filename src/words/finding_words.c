@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "words/symptom_words.h"
 
+#define UNOWNED "work with no known owner"
+
 /* `job 4411 (ana)`, or `Pod ml/train`. An id's form is set in model/workload.c. */
 static const char *name_first_workload(arena *a, const finding *f) {
     span rest = span_of(f->workload), space, kind;
@@ -14,7 +16,7 @@ static const char *name_first_workload(arena *a, const finding *f) {
         return arena_format(a, "%.*s %.*s/%.*s%s", SPAN_SHOWN(kind), SPAN_SHOWN(space), SPAN_SHOWN(rest),
                             who);
     if (span_drop_prefix(&rest, "unattributed:"))
-        return arena_format(a, "something unnamed on %s", rest.at);
+        return f->symptom.node ? UNOWNED : ARENA_JOIN(a, UNOWNED " on ", rest.at);
     return arena_format(a, "%s%s", text_or(f->workload_name, f->workload), who);
 }
 

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "model/money.h"
+#include "words/count_words.h"
 
 static const struct {
     const char *bound, *before_figure, *reason;
@@ -45,8 +46,8 @@ const char *replica_summary(arena *a, const replica_need *s, const char *currenc
     AUTO_BUFFER buffer out = {0};
     if (!s->needed.known)
         return arena_format(a, "How many replicas it needs is not known: %s.", grounds[s->ground].reason);
-    buffer_format(&out, "It needs %s %.0f replica%s in its busiest hour", grounds[s->ground].before_figure,
-                  s->needed.value, s->needed.value > 1 ? "s" : "");
+    buffer_format(&out, "It needs %s %s in its busiest hour", grounds[s->ground].before_figure,
+                  count_with(a, s->needed.value, "replica"));
     if (s->fewest_needed.value < s->needed.value)
         buffer_format(&out, ", and %.0f in its quietest", s->fewest_needed.value);
     buffer_format(&out, ".%s", grounds[s->ground].reason);

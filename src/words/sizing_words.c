@@ -3,13 +3,10 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "words/count_words.h"
 
 /* A record with less has not seen one day's rise and fall. */
 #define LEAST_RECORD_SECONDS 86400
-
-static const char *counted(arena *a, double count, const char *noun) {
-    return arena_format(a, "%.10g %s%s", count, noun, count == 1 ? "" : "s");
-}
 
 const char *sizing_spell_limit(arena *a, double seconds) {
     static const struct {
@@ -20,8 +17,8 @@ const char *sizing_spell_limit(arena *a, double seconds) {
                  {.name = "minute", .seconds = 60}};
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (seconds > 0 && fmod(seconds, units[i].seconds) == 0)
-            return counted(a, seconds / units[i].seconds, units[i].name);
-    return counted(a, seconds, "second");
+            return count_with(a, seconds / units[i].seconds, units[i].name);
+    return count_with(a, seconds, "second");
 }
 
 static const char *answer(arena *a, const sizing *s) {
@@ -33,7 +30,7 @@ static const char *answer(arena *a, const sizing *s) {
     if (!s->gpus.known)
         return "Can't tell how many GPUs were needed: no scheduler's job is on record as starting on them in "
                "this period.";
-    const char *gpus = counted(a, s->gpus.value, "GPU"), *jobs = counted(a, s->jobs, "job");
+    const char *gpus = count_with(a, s->gpus.value, "GPU"), *jobs = count_with(a, s->jobs, "job");
     const char *limit = sizing_spell_limit(a, s->wait_limit_seconds);
     if (s->gpus_for_all.value == s->gpus.value)
         return arena_format(a, "In a replay of %s, %s would have started every one within %s.", jobs, gpus,
@@ -63,9 +60,10 @@ static const char *comparison(arena *a, const sizing *s, const sizing_context *c
         return arena_format(a, "The need of %.10g is %.10g more than the %.10g in service now.",
                             s->gpus.value, lack, supply);
     if (context->shortages.count > 0)
-        return arena_format(a, "There are %.10g in service now, but not of the models that were needed.",
-                            supply);
-    const char *doubt = arena_format(a, "Can't tell whether the %.10g in service now are enough.", supply);
+        return arena_format(a, "There %s %.10g in service now, but not of the models that were needed.",
+                            supply == 1 ? "is" : "are", supply);
+    const char *doubt = arena_format(a, "Can't tell whether the %.10g in service now %s enough.", supply,
+                                     supply == 1 ? "is" : "are");
     if (s->gap_seconds > 0 || context->has_hidden_jobs)
         return doubt;
     const char *caveat =
@@ -91,7 +89,7 @@ static const char *queue_now(arena *a, const sizing_context *context) {
     return arena_format(a,
                         "Jobs wait for %s now. They are not replayed, since their lengths are not known, so "
                         "the need may be higher.",
-                        counted(a, waiting_gpus.value, "GPU"));
+                        count_with(a, waiting_gpus.value, "GPU"));
 }
 
 static void add_limits(arena *a, string_array *sentences, const sizing *s) {
@@ -107,20 +105,20 @@ static void add_limits(arena *a, string_array *sentences, const sizing *s) {
             arena_format(
                 a,
                 "The need is the sum of each model's, and includes %s held on models with no job to replay.",
-                counted(a, s->other_models_gpus, "GPU")));
+                count_with(a, s->other_models_gpus, "GPU")));
     if (s->unqueued_gpus > 0)
         ARRAY_ADD(a, *sentences,
                   arena_format(a, "Workloads that no scheduler lists held up to %s at once%s.",
-                               counted(a, s->unqueued_gpus, "GPU"),
+                               count_with(a, s->unqueued_gpus, "GPU"),
                                s->gpus.known ? ", which the need includes" : ""));
     if (s->gpus.known && s->jobs_running > 0)
         ARRAY_ADD(a, *sentences,
                   arena_format(a, "The replay takes no GPU back from the %s still running.",
-                               counted(a, s->jobs_running, "job")));
+                               count_with(a, s->jobs_running, "job")));
     if (s->jobs_never_started > 0)
         ARRAY_ADD(a, *sentences,
                   arena_format(a, "The replay leaves out %s, of any model, that ended without starting.",
-                               counted(a, s->jobs_never_started, "job")));
+                               count_with(a, s->jobs_never_started, "job")));
 }
 
 void sizing_add_sentences(arena *a, string_array *sentences, const sizing *s, const sizing_context *context) {

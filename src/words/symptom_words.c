@@ -36,6 +36,8 @@ static const char *spell_number(arena *a, const symptom *s, double number, span 
         return clock_spell_duration(a, number);
     if (span_is(form, "plural"))
         return number > 1 || number == 0 ? "s" : "";
+    if (span_is(form, "people"))
+        return arena_format(a, "%.0f %s", number, number == 1 ? "person" : "people");
     if (span_is(form, "at_most"))
         return number > 0 ? "at most " : "";
     if (span_is(form, "money")) {
@@ -63,7 +65,7 @@ static const char *spell_fact(arena *a, const symptom *s, span blank) {
     if (span_is(blank, "gpu"))
         return fact ? arena_format(a, " GPU %.0f", fact->number) : "";
     if (!fact)
-        return MISSING_FACT;
+        return span_is(blank, "plural") ? "s" : MISSING_FACT;
     return fact->text ? fact->text : spell_number(a, s, fact->number, blank);
 }
 

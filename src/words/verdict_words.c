@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/gpu_field.h"
 #include "model/wait_reason.h"
+#include "words/count_words.h"
 #include "words/limit_words.h"
 #include "words/outcome_words.h"
 
@@ -13,8 +14,7 @@ static const char *say_wait(arena *a, const verdict *v) {
     AUTO_BUFFER buffer out = {0};
     buffer_format(&out, "Waiting: %s.", text_or(wait_reason_explain(v->wait_reason), v->wait_reason));
     if (maybe_above(v->gpus_requested, 0))
-        buffer_format(&out, " It asked for %g GPU%s.", v->gpus_requested.value,
-                      v->gpus_requested.value == 1 ? "" : "s");
+        buffer_format(&out, " It asked for %s.", count_with(a, v->gpus_requested.value, "GPU"));
     if (v->wait_seconds.known)
         buffer_format(&out, " It has waited %s.", clock_spell_duration(a, v->wait_seconds.value));
     return arena_copy(a, buffer_span(&out));
