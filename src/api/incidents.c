@@ -82,6 +82,12 @@ int list_incidents(request *r) {
 }
 
 static int reply_with(request *r, const incident *found) {
+    /* The same words whether it is hidden or is not there. */
+    if (!found && r->viewer)
+        return exchange_fail(r->exchange, 404,
+                             "no incident that you may see has the id '%.120s'; it may be someone else's, "
+                             "another hub's, or past the retention",
+                             r->id);
     if (!found)
         return exchange_fail(r->exchange, 404,
                              "no incident has the id '%.120s'; `gpusight incidents` lists them", r->id);
@@ -111,7 +117,8 @@ static int take_answer(request *r, answer_kind kind) {
     const incident *in = incident_find(present_incidents(r), r->id);
     if (!in || in->closed_at.known)
         return exchange_fail(r->exchange, 404,
-                             "no open incident has the id '%.120s'; `gpusight incidents` lists them", r->id);
+                             "no open incident%s has the id '%.120s'; `gpusight incidents` lists them",
+                             r->viewer ? " that you may see" : "", r->id);
     EACH(f, in->findings)
         if (!(*f)->closed_at.known && !answer_is_allowed(&r->caller.person, *f, kind))
             return answer_refuse(r);

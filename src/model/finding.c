@@ -44,6 +44,20 @@ string_array finding_workloads_for(arena *a, const finding *f, const person *vie
     return shown;
 }
 
+static const char *name_of_workload(const finding *f, const char *id) {
+    EACH(each, f->owners)
+        if (each->name && text_equal(each->workload, id))
+            return each->name;
+    return f->workload_name && text_equal(f->workload, id) ? f->workload_name : id;
+}
+
+string_array finding_workload_names_for(arena *a, const finding *f, const person *viewer) {
+    string_array ids = finding_workloads_for(a, f, viewer), names = {0};
+    EACH(id, ids)
+        ARRAY_ADD(a, names, name_of_workload(f, *id));
+    return names;
+}
+
 const char *finding_workload_for(arena *a, const finding *f, const person *viewer) {
     if (person_may_see(viewer, PRIVATE_AUDIENCE))
         return f->workload;
@@ -128,7 +142,8 @@ finding *finding_copy(const finding *f) {
         ARRAY_ADD(a, copy->owners,
                   ((workload_owner){.workload = arena_string(a, each->workload),
                                     .user = arena_string(a, each->user),
-                                    .group = arena_string(a, each->group)}));
+                                    .group = arena_string(a, each->group),
+                                    .name = arena_string(a, each->name)}));
     copy->symptom = symptom_copy(a, &f->symptom);
     copy->answers = (answer_list){0};
     EACH(each, f->answers) {

@@ -52,9 +52,9 @@ typedef struct {
 
 typedef ARRAY(finding_answer) answer_list;
 
-/* Whose one of a finding's workloads is. The user and the group may be NULL. */
+/* Whose one of a finding's workloads is. The user, the group and the name may be NULL. */
 typedef struct {
-    const char *workload, *user, *group;
+    const char *workload, *user, *group, *name;
 } workload_owner;
 
 typedef ARRAY(workload_owner) owner_list;
@@ -123,7 +123,9 @@ audience finding_audience(const finding *f);
 bool finding_shows_lone_workload(const finding *f, const person *viewer);
 /* Those of its workloads that the viewer may see. */
 string_array finding_workloads_for(arena *a, const finding *f, const person *viewer);
-/* The first of those; NULL if there is none. */
+/* Their names, in the same order. The id stands in for one that is not known. */
+string_array finding_workload_names_for(arena *a, const finding *f, const person *viewer);
+/* The first of those workloads; NULL if there is none. */
 const char *finding_workload_for(arena *a, const finding *f, const person *viewer);
 /* Acknowledged, silenced or under maintenance: it asks for nobody's attention. */
 bool finding_is_answered(const finding *f);

@@ -79,8 +79,10 @@ bool forget_in_finding(arena *a, finding *f, const forgotten_user *user) {
         forget_in_place(a, &label->value, user);
     EACH(id, f->workloads)
         *id = forget_in_id(a, *id, user);
-    EACH(each, f->owners)
+    EACH(each, f->owners) {
         each->workload = forget_in_id(a, each->workload, user);
+        forget_in_place(a, &each->name, user);
+    }
     return true;
 }
 

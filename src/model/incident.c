@@ -155,12 +155,22 @@ const incident *incident_find(incident_list incidents, const char *id) {
     return NULL;
 }
 
-string_array incident_workloads_for(arena *a, const incident *in, const person *viewer) {
+typedef string_array texts_of_finding(arena *a, const finding *f, const person *viewer);
+
+static string_array gather(arena *a, const incident *in, const person *viewer, texts_of_finding *texts_of) {
     string_array all = {0};
     EACH(f, in->findings) {
-        string_array own = finding_workloads_for(a, *f, viewer);
-        EACH(id, own)
-            ARRAY_ADD(a, all, *id);
+        string_array own = texts_of(a, *f, viewer);
+        EACH(text, own)
+            ARRAY_ADD(a, all, *text);
     }
     return each_once(all);
+}
+
+string_array incident_workloads_for(arena *a, const incident *in, const person *viewer) {
+    return gather(a, in, viewer, finding_workloads_for);
+}
+
+string_array incident_workload_names_for(arena *a, const incident *in, const person *viewer) {
+    return gather(a, in, viewer, finding_workload_names_for);
 }

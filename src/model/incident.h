@@ -37,6 +37,8 @@ const incident *incident_for(arena *a, const incident *whole, const person *view
 const incident *incident_find(incident_list incidents, const char *id);
 /* Those of its findings' workloads that the viewer may see. */
 string_array incident_workloads_for(arena *a, const incident *in, const person *viewer);
+/* Their names, each once. */
+string_array incident_workload_names_for(arena *a, const incident *in, const person *viewer);
 /* Whether the finding's node is, or was, at fault in it. */
 bool incident_has_node_of(const incident *in, const finding *f);
 /* A finding that was stored before there were incidents is one by itself. */

@@ -14,9 +14,16 @@ static json_t *link_to(const finding *f, const char *public_url) {
     return json_from_text(arena_format(&a, "%s/#/findings/%s", public_url, f->id));
 }
 
+/* Without the jobs' names, since a team's receiver is told only of its own jobs. */
+static json_t *fields_of(column_list columns, const void *item) {
+    json_t *fields = columns_to_json(columns, item);
+    json_object_del(fields, "workload_names");
+    return fields;
+}
+
 json_t *message_notice(const finding *f, const char *public_url) {
     AUTO_ARENA arena a = {0};
-    json_t *notice = columns_to_json(finding_columns(&a), f);
+    json_t *notice = fields_of(finding_columns(&a), f);
     json_object_set_new(notice, "url", link_to(f, public_url));
     return notice;
 }
@@ -32,7 +39,7 @@ static json_t *workloads_of(finding_list all) {
 
 json_t *message_incident(const incident_share *share, const char *public_url) {
     AUTO_ARENA arena a = {0};
-    json_t *news = columns_to_json(incident_columns(&a), share->incident);
+    json_t *news = fields_of(incident_columns(&a), share->incident);
     const finding *cause = share->audible.count ? share->audible.items[0] : share->findings.items[0];
     json_object_set_new(news, "url", link_to(cause, public_url));
     /* A team's receiver is not told which other jobs went idle. */
@@ -45,7 +52,7 @@ json_t *message_ended_incident(json_t *told, const incident *whole, finding_list
     AUTO_ARENA arena a = {0};
     json_t *news = told ? json_copy(told) : json_object();
     if (whole) {
-        json_object_update_new(news, columns_to_json(incident_columns(&a), whole));
+        json_object_update_new(news, fields_of(incident_columns(&a), whole));
     } else {
         json_object_set_new(news, "state", json_from_text("closed"));
         json_object_set_new(news, "closed_at", json_from_maybe(known(clock_now().at)));

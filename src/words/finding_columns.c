@@ -42,6 +42,10 @@ static cell workloads_of(const viewed_item *viewed) {
     return (cell){.texts = finding_workloads_for(viewed->memory, viewed->item, viewed->viewer)};
 }
 
+static cell workload_names_of(const viewed_item *viewed) {
+    return (cell){.texts = finding_workload_names_for(viewed->memory, viewed->item, viewed->viewer)};
+}
+
 static cell workload_of(const viewed_item *viewed) {
     return (cell){.text = finding_workload_for(viewed->memory, viewed->item, viewed->viewer)};
 }
@@ -136,7 +140,8 @@ column_list finding_columns(arena *a) {
         DERIVED("is_waste", COLUMN_FLAG, is_waste, PUBLIC),
         TEXT("cluster", cluster, PUBLIC),
         PER_VIEWER("incident", COLUMN_TEXT, incident_of, PUBLIC),
-        DERIVED("remedy", COLUMN_TEXT, remedy_of, PUBLIC, .choices = remedy_names, .index = REMEDY_COUNT)};
+        DERIVED("remedy", COLUMN_TEXT, remedy_of, PUBLIC, .choices = remedy_names, .index = REMEDY_COUNT),
+        PER_VIEWER("workload_names", COLUMN_TEXTS, workload_names_of, PUBLIC)};
     column_list columns = COLUMNS(a, table);
     columns.audience_of = audience_of;
     return columns;

@@ -32,6 +32,10 @@ static cell workloads_of(const viewed_item *viewed) {
     return (cell){.texts = incident_workloads_for(viewed->memory, viewed->item, viewed->viewer)};
 }
 
+static cell workload_names_of(const viewed_item *viewed) {
+    return (cell){.texts = incident_workload_names_for(viewed->memory, viewed->item, viewed->viewer)};
+}
+
 static bool is_of_its_nodes(const incident *in, const finding *f) {
     return incident_has_node_of(in, f) && f->closed_at.known == in->closed_at.known;
 }
@@ -113,7 +117,8 @@ column_list incident_columns(arena *a) {
                                    FLAG("is_waste", is_waste, PUBLIC),
                                    DERIVED("cluster", COLUMN_TEXT, cluster_of, PUBLIC),
                                    DERIVED("nearest_place", COLUMN_TEXT, nearest_place_of, PUBLIC),
-                                   PER_VIEWER("places", COLUMN_TEXTS, places_of, PUBLIC)};
+                                   PER_VIEWER("places", COLUMN_TEXTS, places_of, PUBLIC),
+                                   PER_VIEWER("workload_names", COLUMN_TEXTS, workload_names_of, PUBLIC)};
     column_list columns = COLUMNS(a, table);
     columns.audience_of = audience_of;
     return columns;

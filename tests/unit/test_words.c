@@ -1,7 +1,12 @@
 #include "check.h"
 
+#include <regex.h>
+
+#include "base/text_list.h"
+#include "model/forgetting.h"
 #include "model/gpu_field.h"
 #include "store/records/outcomes.h"
+#include "words/count_words.h"
 #include "words/finding_words.h"
 #include "words/outcome_words.h"
 #include "words/symptom_words.h"
@@ -53,6 +58,61 @@ TEST(a_fault_names_its_victim_only_to_those_who_may_see_it_whatever_its_facts_ho
                 "g1 has a port that is down: cut during tests");
 }
 
+/* Gives each fact that `pattern` names the value 1. */
+static void add_ones(arena *a, const char *pattern, symptom *s) {
+    for (const char *at = strchr(pattern, '{'); at; at = strchr(at + 1, '{')) {
+        const char *name = arena_copy(a, (span){.at = at + 1, .size = strcspn(at + 1, "|}")});
+        ARRAY_ADD(a, s->facts, ((symptom_fact){.name = name, .number = 1}));
+    }
+}
+
+TEST(every_symptom_has_a_singular_and_none_sends_an_owner_to_its_owner) {
+    AUTO_ARENA arena a = {0};
+    regex_t wrong;
+    regcomp(
+        &wrong,
+        " 1 ((un)?corrected |deferred |retired |separate |like |memory |PCIe |XGMI |NVLink |CRC |replica-)*"
+        "((GPU|NVLink|error|page|packet|time|node|fault|user|replica|request|hour|job)s|people)|its owner",
+        REG_EXTENDED | REG_NOSUB);
+    for (symptom_kind kind = 0; kind < SYMPTOM_COUNT; kind++) {
+        symptom s = {.kind = kind};
+        add_ones(&a, symptom_kinds[kind].phrase, &s);
+        add_ones(&a, symptom_kinds[kind].action, &s);
+        const char *said = ARENA_JOIN(&a, symptom_clause(&a, &s), ". ", symptom_action(&a, &s));
+        expect_text(symptom_names[kind], regexec(&wrong, said, 0, NULL, 0) == 0 ? said : "", "");
+    }
+    regfree(&wrong);
+    expect_text("one", count_with(&a, 1, "GPU"), "1 GPU");
+    expect_text("a part", count_with(&a, 0.5, "GPU"), "0.5 GPUs");
+    expect_text("none", count_with(&a, 0, "job"), "0 jobs");
+}
+
+TEST(work_that_nothing_names_is_said_to_have_no_known_owner) {
+    AUTO_ARENA arena a = {0};
+    finding f = {.kind = FINDING_GPU_MISSING,
+                 .symptom = {.kind = SYMPTOM_OFF_THE_BUS, .node = "g1"},
+                 .workload = "unattributed:g1"};
+    expect_text("a victim", finding_summary(&a, &f, NULL),
+                "g1 fell off the bus during work with no known owner");
+}
+
+TEST(a_victims_name_is_only_for_those_who_may_see_it_and_goes_when_its_user_is_forgotten) {
+    AUTO_ARENA arena a = {0};
+    finding f = {.kind = FINDING_XID, .workload = "slurm:7"};
+    const workload_owner victims[] = {{.workload = "slurm:7", .user = "ana", .name = "ana-train"},
+                                      {.workload = "slurm:8", .user = "ben"}};
+    for (size_t i = 0; i < COUNT_OF(victims); i++) {
+        ARRAY_ADD(&a, f.owners, victims[i]);
+        ARRAY_ADD(&a, f.workloads, victims[i].workload);
+        ARRAY_ADD(&a, f.users, victims[i].user);
+    }
+    expect_text("an admin", text_list(&a, finding_workload_names_for(&a, &f, NULL), 0), "ana-train, slurm:8");
+    expect_text("ben", text_list(&a, finding_workload_names_for(&a, &f, &(person){.name = "ben"}), 0),
+                "slurm:8");
+    forget_in_finding(&a, &f, &(forgotten_user){.name = "ana", .alias = "former-1"});
+    expect_text("forgotten", finding_workload_names_for(&a, &f, NULL).items[0], "former-1-train");
+}
+
 TEST(an_outcome_reads_the_same_after_it_is_stored) {
     static const symptom lost = {.kind = SYMPTOM_OFF_THE_BUS, .node = "g1", .gpu_index = {.known = true}};
     static const symptom silent = {.kind = SYMPTOM_NODE_SILENT, .node = "g2"};
@@ -98,4 +158,7 @@ TEST(an_outcome_reads_the_same_after_it_is_stored) {
 
 RUN(T(a_symptoms_facts_are_spelled_in_their_forms_and_text_stays_text),
     T(a_fault_names_its_victim_only_to_those_who_may_see_it_whatever_its_facts_hold),
+    T(every_symptom_has_a_singular_and_none_sends_an_owner_to_its_owner),
+    T(work_that_nothing_names_is_said_to_have_no_known_owner),
+    T(a_victims_name_is_only_for_those_who_may_see_it_and_goes_when_its_user_is_forgotten),
     T(an_outcome_reads_the_same_after_it_is_stored))

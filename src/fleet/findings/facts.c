@@ -8,7 +8,8 @@ static void affect(arena *a, finding *f, const workload_record *w) {
     if (!f->workloads.count)
         f->group = w->group;
     if (!text_is_among(f->workloads, w->id))
-        ARRAY_ADD(a, f->owners, ((workload_owner){.workload = w->id, .user = w->user, .group = w->group}));
+        ARRAY_ADD(a, f->owners,
+                  ((workload_owner){.workload = w->id, .user = w->user, .group = w->group, .name = w->name}));
     text_add_once(a, &f->workloads, w->id);
     text_add_once(a, &f->users, w->user);
 }
@@ -31,11 +32,13 @@ void facts_add_victims(finding *f, const rule_input *s, const workload_record *r
 
 static void learn_owner(arena *a, finding *f, const workload_record *w) {
     EACH(victim, f->owners) {
-        bool is_news = (w->user && !victim->user) || (w->group && !victim->group);
+        bool is_news =
+            (w->user && !victim->user) || (w->group && !victim->group) || (w->name && !victim->name);
         if (!is_news || !text_equal(victim->workload, w->id))
             continue;
         victim->user = text_or(victim->user, w->user);
         victim->group = text_or(victim->group, w->group);
+        victim->name = text_or(w->name, victim->name);
         text_add_once(a, &f->users, victim->user);
         if (text_equal(f->workloads.items[0], w->id))
             f->group = text_or(f->group, victim->group);
@@ -155,6 +158,7 @@ void facts_replace_victim(finding *f, const char *id, const fleet_workload *w) {
     if (w)
         affect(a, f,
                &(workload_record){.id = arena_string(a, w->record.run_of),
+                                  .name = arena_string(a, w->record.name),
                                   .user = arena_string(a, w->record.user),
                                   .group = arena_string(a, w->record.group)});
     f->workload = f->workloads.count ? f->workloads.items[0] : NULL;

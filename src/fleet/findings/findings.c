@@ -142,8 +142,10 @@ static void write_finding(const rule_pass *r, subject *about, tracker *w, const 
         draft.energy_joules = known(s->gpu_trend->xids.most_joules);
     }
     if (is_news && s->node && !found->culprit && !found->blames_nobody) {
-        workload_record recent = {
-            .id = about->holder_id, .user = about->holder_user, .group = about->holder_group};
+        workload_record recent = {.id = about->holder_id,
+                                  .user = about->holder_user,
+                                  .group = about->holder_group,
+                                  .name = about->holder_name};
         facts_add_victims(&draft, s, recent.id && s->now - about->held_at < RECENT_SECONDS ? &recent : NULL);
     }
     w->present_seconds = fmax(w->present_seconds, found->lasted_seconds);

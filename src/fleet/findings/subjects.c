@@ -15,13 +15,16 @@ subject *subject_of(findings *all, const char *key) {
 }
 
 void subject_set_holder(subject *s, const fleet_workload *w) {
-    s->holder_id = memory_resize(s->holder_id, strlen(w->record.id) + span_of(w->record.user).size +
-                                                   span_of(w->record.group).size + 3);
+    s->holder_id =
+        memory_resize(s->holder_id, strlen(w->record.id) + span_of(w->record.user).size +
+                                        span_of(w->record.group).size + span_of(w->record.name).size + 4);
     char *user = stpcpy(s->holder_id, w->record.id) + 1,
-         *group = stpcpy(user, text_or(w->record.user, "")) + 1;
-    stpcpy(group, text_or(w->record.group, ""));
+         *group = stpcpy(user, text_or(w->record.user, "")) + 1,
+         *name = stpcpy(group, text_or(w->record.group, "")) + 1;
+    stpcpy(name, text_or(w->record.name, ""));
     s->holder_user = w->record.user ? user : NULL;
     s->holder_group = w->record.group ? group : NULL;
+    s->holder_name = w->record.name ? name : NULL;
 }
 
 void tracker_close(findings *all, subject *s, tracker *w, double now) {

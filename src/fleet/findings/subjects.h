@@ -19,8 +19,8 @@ typedef struct tracker {
 typedef struct {
     tracker *trackers;
     double seen_at, held_at;
-    char *holder_id; /* its block has the other two as well */
-    const char *holder_user, *holder_group;
+    char *holder_id; /* its block has the other three as well */
+    const char *holder_user, *holder_group, *holder_name;
     union {
         gpu_trend gpu;               /* if `is_gpu` */
         struct {                     /* of anything else */

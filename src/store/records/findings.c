@@ -32,7 +32,8 @@ static json_t *owners_to_json(owner_list owners) {
     EACH(each, owners)
         json_array_append_new(list, JSON_OBJECT({"workload", json_from_text(each->workload)},
                                                 {"user", json_from_text(each->user)},
-                                                {"group", json_from_text(each->group)}));
+                                                {"group", json_from_text(each->group)},
+                                                {"name", json_from_text(each->name)}));
     return list;
 }
 
@@ -94,7 +95,8 @@ static owner_list read_owners(arena *a, const json_t *kept) {
         ARRAY_ADD(a, owners,
                   ((workload_owner){.workload = json_get_text(each, "workload"),
                                     .user = json_get_text(each, "user"),
-                                    .group = json_get_text(each, "group")}));
+                                    .group = json_get_text(each, "group"),
+                                    .name = json_get_text(each, "name")}));
     return owners;
 }
 
