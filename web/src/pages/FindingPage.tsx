@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { type Parameters, withQuery } from "../api";
 import { bytes, celsius, duration, type Format, hertz, lasted, moment, money, number, percent, power } from "../format";
 import { useApi } from "../live";
-import { mayAnswer } from "../me";
+import { mayAnswer, readsEverything, seesAll } from "../me";
 import { Answered, Facts, Link, Panel, When } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { PeriodHeading } from "../parts/Period";
@@ -93,11 +93,16 @@ function Story({ finding }: { finding: Finding }): JSX.Element {
   );
 }
 
+/** The hub does not say whether one that is hidden exists. */
+function whyNotShown(): string {
+  if (readsEverything() || seesAll()) return "No finding has this id. It may be another hub's, or past the retention.";
+  return "No finding that you may see has this id. It may be someone else's, another hub's, or past the retention.";
+}
+
 export function FindingPage({ id }: { id: string }): JSX.Element {
   return (
     <Answered live={useApi<List<Finding>>(withQuery("findings", { id, state: "all", from: 0 }))}>
-      {({ items: [finding] }) => (finding ? <Story finding={finding} />
-        : <p class="empty">No finding has this id. It may be another hub's, or past the retention.</p>)}
+      {({ items: [finding] }) => (finding ? <Story finding={finding} /> : <p class="empty">{whyNotShown()}</p>)}
     </Answered>
   );
 }

@@ -1,29 +1,43 @@
 import type { JSX } from "preact";
 import { type Parameters, withQuery } from "../api";
-import { lasted, moment } from "../format";
+import { countWith, lasted, moment } from "../format";
 import { mayAnswer } from "../me";
 import { Badge, Link, Panel, When } from "../parts/Bits";
 import { Choice, ClusterFilter, Field, Select, useValues } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { RespondToFinding } from "../parts/Respond";
-import { type Column, PagedRows, Table, usePaged } from "../parts/Table";
+import { type Column, type Paged, PagedRows, Table, usePaged } from "../parts/Table";
 import { here, period } from "../place";
-import type { Answerable, Finding, List } from "../types";
+import type { Answerable, Finding, List, Maybe } from "../types";
 
 export function marksOf(finding: Finding): string {
-  return [finding.times_before > 0 && `${finding.times_before} time${finding.times_before > 1 ? "s" : ""} before`,
+  return [finding.closed_at !== null && "closed", finding.times_before > 0 && `${countWith(finding.times_before, "time")} before`,
     finding.maintenance ? "in maintenance" : finding.silenced && `silenced until ${moment(finding.silenced_until)}`,
     finding.acknowledged_at !== null && "acknowledged", finding.note].filter(Boolean).join(", ");
 }
 
-export const severityOf = ({ state, severity }: Answerable): JSX.Element => <Badge state={state === "open" ? severity : state} />;
+export const severityOf = ({ severity }: Answerable): JSX.Element => <Badge state={severity} />;
+
+/** Only a list with something closed in it gets the column. */
+export function withClosing<T extends { closed_at: Maybe }>(columns: Column<T>[], isWanted: boolean): Column<T>[] {
+  const closed: Column<T> = { title: "Closed", field: "closed_at", fit: "date", cell: (item) => <When at={item.closed_at} /> };
+  return isWanted ? [...columns, closed] : columns;
+}
+
+/** What an empty list of findings or incidents says. `answered` counts the matches that are listed below it. */
+export function whyEmpty(isPast: boolean, isFiltered: boolean, answered: number | undefined): string {
+  if (!isFiltered) return isPast ? "None closed in this period." : "Nothing here needs doing.";
+  return isPast || answered === 0 ? "None matches. Loosen the filters." : "No unanswered one matches.";
+}
 
 export const remedies: Record<string, string> = {
-  none: "None", watch: "Have a look", ask_owner: "Ask the owner", restart_job: "Restart the job", reset_gpu: "Reset the GPU",
+  none: "None", watch: "Have a look", ask_owner: "Up to the owner", restart_job: "Restart the job", reset_gpu: "Reset the GPU",
   reboot: "Reboot", drain: "Drain", replace: "Replace", check_place: "Check the place", check_monitor: "Check the monitor",
 };
 
-const columns: Column<Finding>[] = [
+type Listed = Finding & { workload_names: string[] };
+
+const columns: Column<Listed>[] = [
   { title: "Severity", firstOnPhone: true, cell: severityOf },
   { title: "Finding", field: "kind", fit: "prose", firstOnPhone: true, cell: (finding) => (
     <>
@@ -34,26 +48,34 @@ const columns: Column<Finding>[] = [
     </>
   ) },
   { title: "Node", field: "node", fit: "name", cell: (finding) => <Link page="nodes" to={finding.node} /> },
-  { title: "Job", field: "workload", fit: "name", cell: (finding) => <Link page="jobs" to={finding.workload} /> },
+  { title: "Job", field: "workload", fit: "name",
+    cell: (finding) => <Link page="jobs" to={finding.workload}>{finding.workload_names[0]}</Link> },
   { title: "User", fit: "name", cell: (finding) => <Link page="users" to={finding.users[0]} /> },
   { title: "Since", field: "since", fit: "date", cell: ({ since }) => <When at={since} /> },
   { title: "Lasted", cell: ({ since, closed_at }) => lasted(since, closed_at) },
 ];
 
-const shape = { columns, keyOf: ({ id }: Finding) => id };
+const keyOf = ({ id }: Finding): string => id;
+
+const useFindings = (query: Parameters): Paged<List<Listed>> => usePaged(withQuery("findings", query), { name: "f", size: 20 });
 
 /** Left out where there are none. */
-export function FindingsOf({ query, title = "Findings" }: { query: Parameters; title?: string }): JSX.Element | null {
-  const paged = usePaged<List<Finding>>(withQuery("findings", query), { name: "f", size: 20 });
+function Some({ title, paged }: { title: string; paged: Paged<List<Listed>> }): JSX.Element | null {
   const isTurning = !paged.live.data && (paged.sort !== undefined || paged.offset > 0);
   if (!paged.live.data?.total && !isTurning) return null;
-  return <Panel title={title}><PagedRows {...shape} paged={paged} empty="" /></Panel>;
+  const hasClosed = paged.live.data?.items.some(({ closed_at }) => closed_at !== null) ?? false;
+  return <Panel title={title}><PagedRows columns={withClosing(columns, hasClosed)} keyOf={keyOf} paged={paged} empty="" /></Panel>;
+}
+
+export function FindingsOf({ query, title = "Findings" }: { query: Parameters; title?: string }): JSX.Element | null {
+  return <Some title={title} paged={useFindings(query)} />;
 }
 
 export function FindingsPage(): JSX.Element {
   const { past, kind, severity, q, cluster } = here().query;
   const scope = past ? { state: "closed", ...period({ since: "30d" }) } : {};
-  const query = { ...scope, kind, severity, q, cluster };
+  const filters = { kind, severity, q, cluster };
+  const answered = useFindings({ ...filters, answered: "true" });
   const tools = (
     <>
       <Choice name="past" label="When" choices={{ "": "Open", yes: "Past" }} />
@@ -61,17 +83,17 @@ export function FindingsPage(): JSX.Element {
       <ClusterFilter />
       <Select name="severity" label="Severity" values={["critical", "warning", "info"]} />
       <Select name="kind" label="Kind" {...useValues(withQuery("findings", scope), "kind")} />
-      <Field name="q" label="Node, GPU or job" />
+      <Field name="q" label="Node, job, user or words" />
     </>
   );
-  const none = past ? "None closed in this period." : "Nothing here needs doing.";
   return (
     <>
       <Panel title="Findings" tools={tools}>
-        <Table {...shape} route={withQuery("findings", { ...query, answered: past ? null : "false" })}
-          empty={kind || severity || q || cluster ? "None matches. Loosen the filters." : none} />
+        <Table columns={withClosing(columns, Boolean(past))} keyOf={keyOf}
+          route={withQuery("findings", { ...scope, ...filters, answered: past ? null : "false" })}
+          empty={whyEmpty(Boolean(past), Object.values(filters).some(Boolean), answered.live.data?.total)} />
       </Panel>
-      {!past && <FindingsOf title="Answered, and still open" query={{ ...query, answered: "true" }} />}
+      {!past && <Some title="Answered, and still open" paged={answered} />}
     </>
   );
 }

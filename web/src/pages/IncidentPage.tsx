@@ -42,7 +42,7 @@ function Story({ incident }: { incident: Incident }): JSX.Element {
           </>
         )}
       </Panel>
-      <FindingsOf query={{ incident: id, state: "all", from: Math.floor(since) }} />
+      <FindingsOf query={{ incident: id, state: "all", from: Math.floor(since), sort: "since" }} />
     </>
   );
 }

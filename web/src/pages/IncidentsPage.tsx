@@ -3,19 +3,19 @@ import { ask, type Parameters, withQuery } from "../api";
 import { lasted, number } from "../format";
 import { useApi, useLive } from "../live";
 import { Answered, Link, Panel, When } from "../parts/Bits";
-import { Choice, ClusterFilter, Select } from "../parts/Filters";
+import { Choice, ClusterFilter, Field, Select } from "../parts/Filters";
 import { Range } from "../parts/Period";
-import { type Column, Rows, Table } from "../parts/Table";
+import { type Column, PagedRows, Rows, Table, usePaged } from "../parts/Table";
 import { here, linkTo, period } from "../place";
 import type { Incident, List } from "../types";
-import { remedies, severityOf } from "./FindingsPage";
+import { remedies, severityOf, whyEmpty, withClosing } from "./FindingsPage";
 
 const mostAtFirst = 5;
 const mostOfOneOwner = 100;
 
-export function marksOf({ maintenance, silenced, acknowledged_at }: Incident): string {
-  return [maintenance ? "in maintenance" : silenced && "silenced", acknowledged_at !== null && "acknowledged"]
-    .filter(Boolean).join(", ");
+export function marksOf({ maintenance, silenced, acknowledged_at, closed_at }: Incident): string {
+  return [closed_at !== null && "closed", maintenance ? "in maintenance" : silenced && "silenced",
+    acknowledged_at !== null && "acknowledged"].filter(Boolean).join(", ");
 }
 
 function where({ nodes, nearest_place: place }: Incident): JSX.Element {
@@ -63,8 +63,10 @@ export function OwnIncidents({ whose }: { whose: Parameters }): JSX.Element | nu
 }
 
 export function IncidentsPage(): JSX.Element {
-  const { past, severity, remedy, cluster } = here().query;
-  const scope = past ? { state: "closed", ...period({ since: "30d" }) } : {};
+  const { past, severity, remedy, q, cluster } = here().query;
+  const filters = { severity, remedy, q, cluster };
+  const answered = usePaged<List<Incident>>(withQuery("incidents", { ...filters, answered: "true" }), { name: "a", size: 20 });
+  const scope = past ? { state: "closed", ...period({ since: "30d" }) } : { answered: "false" };
   const tools = (
     <>
       <Choice name="past" label="When" choices={{ "": "Open", yes: "Past" }} />
@@ -72,13 +74,19 @@ export function IncidentsPage(): JSX.Element {
       <ClusterFilter />
       <Select name="severity" label="Severity" values={["critical", "warning", "info"]} />
       <Select name="remedy" label="Remedy" values={Object.keys(remedies)} />
+      <Field name="q" label="Node, job, user or words" />
     </>
   );
-  const none = past ? "None closed in this period." : "Nothing here needs doing.";
+  const answeredCount = answered.live.data?.total;
   return (
-    <Panel title="Incidents" tools={tools}>
-      <Table {...shape} route={withQuery("incidents", { ...scope, severity, remedy, cluster })}
-        empty={severity || remedy || cluster ? "None matches. Loosen the filters." : none} />
-    </Panel>
+    <>
+      <Panel title="Incidents" tools={tools}>
+        <Table {...shape} columns={withClosing(columns, Boolean(past))} route={withQuery("incidents", { ...scope, ...filters })}
+          empty={whyEmpty(Boolean(past), Object.values(filters).some(Boolean), answeredCount)} />
+      </Panel>
+      {!past && Boolean(answeredCount ?? answered.offset) && (
+        <Panel title="Answered, and still open"><PagedRows {...shape} paged={answered} empty="" /></Panel>
+      )}
+    </>
   );
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { withQuery } from "../api";
-import { ago, number, unknown } from "../format";
+import { ago, countWith, unknown } from "../format";
 import { Badge, Link, Panel } from "../parts/Bits";
 import { Choice, Field, Select, useValues } from "../parts/Filters";
 import { type Column, Table } from "../parts/Table";
@@ -9,7 +9,7 @@ import type { Source } from "../types";
 
 function nodesCell({ name, node, nodes }: Source): JSX.Element | string {
   if (node) return <Link page="nodes" to={node} />;
-  return nodes ? <a href={linkTo("nodes", "", { source: name })}>{number(nodes)} nodes</a> : unknown;
+  return nodes ? <a href={linkTo("nodes", "", { source: name })}>{countWith(nodes, "node")}</a> : unknown;
 }
 
 const columns: Column<Source>[] = [
