@@ -32,7 +32,8 @@ test("findings and incidents, as an admin and as a member read them", async (t) 
         const past = await items(`${list}?state=closed&since=30d&limit=50`);
         assert.deepEqual(await column(page, title, heading)(), past.map(({ summary }) => summary));
         assert.deepEqual(await column(page, title, "Severity")(), past.map(({ severity }) => severity));
-        const time = await page.evaluate((at) => new Date(at * 1000).toLocaleString([], { timeStyle: "short" }), past[0].closed_at);
+        const time = await page.evaluate(
+          (at) => new Date(at * 1000).toLocaleString([], { timeStyle: "short" }), past[0].closed_at);
         assert.ok((await panel(page, title).locator("tbody td:last-child").first().textContent())?.endsWith(time));
       });
     }

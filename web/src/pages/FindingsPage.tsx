@@ -64,7 +64,8 @@ function Some({ title, paged }: { title: string; paged: Paged<List<Listed>> }): 
   const isTurning = !paged.live.data && (paged.sort !== undefined || paged.offset > 0);
   if (!paged.live.data?.total && !isTurning) return null;
   const hasClosed = paged.live.data?.items.some(({ closed_at }) => closed_at !== null) ?? false;
-  return <Panel title={title}><PagedRows columns={withClosing(columns, hasClosed)} keyOf={keyOf} paged={paged} empty="" /></Panel>;
+  const shape = { columns: withClosing(columns, hasClosed), keyOf };
+  return <Panel title={title}><PagedRows {...shape} paged={paged} empty="" /></Panel>;
 }
 
 export function FindingsOf({ query, title = "Findings" }: { query: Parameters; title?: string }): JSX.Element | null {
