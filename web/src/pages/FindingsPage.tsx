@@ -11,7 +11,8 @@ import { here, period } from "../place";
 import type { Answerable, Finding, List, Maybe } from "../types";
 
 export function marksOf(finding: Finding): string {
-  return [finding.closed_at !== null && "closed", finding.times_before > 0 && `${countWith(finding.times_before, "time")} before`,
+  return [finding.closed_at !== null && `closed ${moment(finding.closed_at)}`,
+    finding.times_before > 0 && `${countWith(finding.times_before, "time")} before`,
     finding.maintenance ? "in maintenance" : finding.silenced && `silenced until ${moment(finding.silenced_until)}`,
     finding.acknowledged_at !== null && "acknowledged", finding.note].filter(Boolean).join(", ");
 }
@@ -84,7 +85,7 @@ export function FindingsPage(): JSX.Element {
       <ClusterFilter />
       <Select name="severity" label="Severity" values={["critical", "warning", "info"]} />
       <Select name="kind" label="Kind" {...useValues(withQuery("findings", scope), "kind")} />
-      <Field name="q" label="Node, job, user or words" />
+      <Field name="q" label="Node, job or user" />
     </>
   );
   return (

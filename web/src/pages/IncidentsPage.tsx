@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { ask, type Parameters, withQuery } from "../api";
-import { lasted, number } from "../format";
+import { lasted, moment, number } from "../format";
 import { useApi, useLive } from "../live";
 import { Answered, Link, Panel, When } from "../parts/Bits";
 import { Choice, ClusterFilter, Field, Select } from "../parts/Filters";
@@ -14,7 +14,7 @@ const mostAtFirst = 5;
 const mostOfOneOwner = 100;
 
 export function marksOf({ maintenance, silenced, acknowledged_at, closed_at }: Incident): string {
-  return [closed_at !== null && "closed", maintenance ? "in maintenance" : silenced && "silenced",
+  return [closed_at !== null && `closed ${moment(closed_at)}`, maintenance ? "in maintenance" : silenced && "silenced",
     acknowledged_at !== null && "acknowledged"].filter(Boolean).join(", ");
 }
 
@@ -74,7 +74,7 @@ export function IncidentsPage(): JSX.Element {
       <ClusterFilter />
       <Select name="severity" label="Severity" values={["critical", "warning", "info"]} />
       <Select name="remedy" label="Remedy" values={Object.keys(remedies)} />
-      <Field name="q" label="Node, job, user or words" />
+      <Field name="q" label="Node, job or user" />
     </>
   );
   const answeredCount = answered.live.data?.total;
