@@ -37,6 +37,7 @@ find_package(Threads REQUIRED)
 find_library(CJOSE cjose REQUIRED)
 find_library(CSV csv REQUIRED)
 find_library(INIH inih REQUIRED)
+find_library(UNISTRING unistring REQUIRED)
 find_library(YAJL yajl REQUIRED)
 find_path(ICU_HEADERS unicode/ucsdet.h REQUIRED) # the library is loaded only when it is needed
 find_path(MUNGE_HEADERS munge.h REQUIRED) # the same
@@ -98,7 +99,7 @@ target_include_directories(core SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 set_source_files_properties(src/net/http_plain.c PROPERTIES COMPILE_OPTIONS -isystem${LLHTTP_HEADERS})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC ${CJOSE} PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} llhttp ${CSV}
-                      ${INIH} ${YAJL} resolv snappy m)
+                      ${INIH} ${UNISTRING} ${YAJL} resolv snappy m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(gpusight ${command_sources})

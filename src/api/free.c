@@ -13,6 +13,7 @@
 #include "fleet/picture/stock.h"
 #include "fleet/picture/view.h"
 #include "words/choice_words.h"
+#include "words/shortage_words.h"
 
 #define MOST_NEAREST 3
 
@@ -219,6 +220,31 @@ static json_t *describe_choice(arena *a, const node_choice *choice, size_t gpus,
                        {"ask_for", json_from_text(how_to_ask_for_all(a, choice, (double)gpus))});
 }
 
+/* NULL if some node has enough. */
+static const char *why_nothing_fits(arena *a, const fleet *f, const gpu_need *need, vacancy_list found) {
+    shortage_facts facts = {
+        .gpus = (size_t)need->gpus, .memory_bytes = need->memory_bytes, .model = need->model};
+    EACH(each, found) {
+        const vacancy *v = *each;
+        if (v->fitting.count >= facts.gpus)
+            return NULL;
+        facts.most_free = v->free > facts.most_free ? v->free : facts.most_free;
+        if (v->free < facts.gpus)
+            continue;
+        facts.most_fitting = v->fitting.count > facts.most_fitting ? v->fitting.count : facts.most_fitting;
+        if (!facts.most_unused_bytes.known ||
+            maybe_above(v->most_unused_bytes, facts.most_unused_bytes.value))
+            facts.most_unused_bytes = v->most_unused_bytes;
+    }
+    gpu_census all = vacancies_count_all(f, need);
+    facts.such = all.gpus;
+    facts.held = all.held;
+    facts.unknown = all.unknown;
+    facts.most_on_a_node = all.most_on_a_node;
+    facts.largest_bytes = all.largest_bytes;
+    return shortage_reason(a, &facts);
+}
+
 int list_free(request *r) {
     gpu_need need = {0};
     ARRAY(offer *) offers = {0};
@@ -229,9 +255,11 @@ int list_free(request *r) {
     const fleet *picture = request_narrow(r, request_whole_picture(r));
     vacancy_list found = vacancies_find(&r->memory, picture, &need);
     json_t *nearest = json_array();
-    AUTO_JSON json_t *more =
-        JSON_OBJECT({"nearest", nearest},
-                    {"silent_schedulers", list_silent(vacancies_find_silent(&r->memory, picture, &need))});
+    silent_scheduler_list silent = vacancies_find_silent(&r->memory, picture, &need);
+    /* A silent scheduler may have what is asked for. */
+    const char *reason = silent.count ? NULL : why_nothing_fits(&r->memory, picture, &need, found);
+    AUTO_JSON json_t *more = JSON_OBJECT({"nearest", nearest}, {"silent_schedulers", list_silent(silent)},
+                                         {"reason", json_from_text(reason)});
     node_choice choice = {0};
     if (nodes > 1) {
         choice = closest_choose(&r->memory, found, (size_t)need.gpus, (size_t)nodes);

@@ -34,7 +34,8 @@ struct listing {
     filter_list filters;
     const column *sort;
     bool descending;
-    const char *mention, *search;
+    typed_text mention; /* its text is NULL unless one is asked for */
+    const name_search *search;
     const column *counted; /* its values are listed, in place of the items */
     map counts_by_value;
     ARRAY(value_count *) counts;
@@ -84,11 +85,11 @@ static bool read_parameter(listing *l, const parameter *p, error *err) {
                error_set(err, "format is json or csv, not '%s'", p->value);
     }
     if (text_equal(p->name, "q")) {
-        l->mention = arena_text(l->memory, span_trim(value));
+        l->mention = span_trim(value).size ? filter_read_typed(l->memory, p->value) : (typed_text){0};
         return true;
     }
     if (text_equal(p->name, "search")) {
-        l->search = arena_text(l->memory, span_trim(value));
+        l->search = span_trim(value).size ? filter_open_search(l->memory, l->columns, p->value) : NULL;
         return true;
     }
     if (text_equal(p->name, "values"))
@@ -136,12 +137,12 @@ const char *listing_required(const listing *l, const char *field) {
     EACH(f, l->filters)
         if (text_equal(f->column->name, field) && f->values.count == 1 && f->match == MATCH_EXACTLY &&
             column_is_shown(f->column, l->request->viewer))
-            return f->values.items[0].text;
+            return f->values.items[0].value.text;
     return NULL;
 }
 
 const char *listing_search(const listing *l) {
-    return l->search;
+    return l->search ? l->search->own_part : NULL;
 }
 
 bool listing_reads(const listing *l, bool (*is_such)(const column *c)) {
@@ -156,7 +157,8 @@ size_t listing_page_end(const listing *l, const char *const fields[], const char
     for (const char *const *field = fields; *field; field++)
         required += listing_required(l, *field) != NULL;
     bool is_in_order = !l->sort || (l->descending && !l->search && text_equal(l->sort->name, falling_field));
-    return required == l->filters.count && is_in_order && !l->mention && !l->counted
+    bool is_narrower = l->search && l->search->is_narrower;
+    return required == l->filters.count && is_in_order && !is_narrower && !l->mention.text && !l->counted
                ? (size_t)l->offset + (size_t)l->limit + 1
                : 0;
 }
@@ -199,7 +201,7 @@ static void count_value(listing *l, const char *value, size_t count) {
 }
 
 const char *listing_field_counted_in_all(const listing *l) {
-    bool wants_all = !l->filters.count && !l->search && !l->mention && !l->request->viewer;
+    bool wants_all = !l->filters.count && !l->search && !l->mention.text && !l->request->viewer;
     return l->counted && wants_all ? l->counted->name : NULL;
 }
 
@@ -208,7 +210,7 @@ void listing_count_value(listing *l, const char *value) {
 }
 
 static maybe distance_of(const listing *l, const viewed_item *viewed) {
-    return l->search ? filter_distance(l->columns, viewed, l->search) : known(0);
+    return l->search ? filter_distance(l->search, viewed) : known(0);
 }
 
 /* Unknown for an item that is not wanted. No filter, search, order or count goes by an item or a field that
@@ -219,7 +221,8 @@ static maybe distance_if_wanted(const listing *l, const viewed_item *viewed) {
     EACH(f, l->filters)
         if (!filter_passes(f, viewed))
             return UNKNOWN;
-    return l->mention && !filter_mentions(l->columns, viewed, l->mention) ? UNKNOWN : distance_of(l, viewed);
+    return l->mention.text && !filter_mentions(l->columns, viewed, &l->mention) ? UNKNOWN
+                                                                                : distance_of(l, viewed);
 }
 
 static row row_of(const listing *l, const viewed_item *viewed, maybe distance) {
@@ -335,7 +338,7 @@ int listing_finish(listing *l, item_fetcher *fetch, void *context, const json_t 
 /* With nothing to leave out or to put in order, only the page itself need be looked at. */
 static bool is_plain(const listing *l) {
     bool hides_items = l->request->viewer && l->columns.audience_of;
-    return !l->filters.count && !l->sort && !l->search && !l->mention && !l->counted && !hides_items;
+    return !l->filters.count && !l->sort && !l->search && !l->mention.text && !l->counted && !hides_items;
 }
 
 static int by_key(const void *a, const void *b) {

@@ -26,7 +26,7 @@ int listing_answer_from(request *r, column_list columns, item_source items, cons
 listing *listing_open(request *r, column_list columns, error *err);
 /* The value that every item must have, or NULL. */
 const char *listing_required(const listing *l, const char *field);
-/* What is searched for by name or number, or NULL. */
+/* What the name or number of each item that is searched for has in it, or NULL. */
 const char *listing_search(const listing *l);
 /* Whether a filter or the order goes by such a column. */
 bool listing_reads(const listing *l, bool (*is_such)(const column *c));

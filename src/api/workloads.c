@@ -1,6 +1,7 @@
 /* The list of workloads, present and past. */
 #include "api/listing.h"
 
+#include "api/filter.h"
 #include "api/folds.h"
 #include "api/route_table.h"
 #include "api/workload_item.h"
@@ -282,6 +283,34 @@ static int hand_over_present(request *r, const fleet *f, bool has_period) {
     return request_hand_over(r, only_counts ? list_with_count_of_past : list_with_past);
 }
 
+static bool has_pod(const fleet_workload *w, const typed_text *wanted) {
+    if (w->record.scheduler != SCHEDULER_KUBERNETES)
+        return false;
+    for (size_t i = 0; w->job && i < w->job->placements.count; i++)
+        if (filter_has_typed(w->job->placements.items[i].name, wanted))
+            return true;
+    EACH(g, w->gpus)
+        if (filter_has_typed(hold_instance(*g, fleet_hold_of(*g, w)), wanted))
+            return true;
+    return false;
+}
+
+/* Only the picture has the names of pods at hand. As kubectl prints one, it may follow its namespace. */
+static int list_by_pod(request *r, const fleet *f, const char *text) {
+    if (request_has_period(r) || query_get(r->parameters, "gpu"))
+        return exchange_fail(r->exchange, 400, "pod finds present work alone; leave out the period and gpu");
+    const char *slash = strchr(text, '/');
+    span namespace = span_trim(span_before_first(span_of(text), "/"));
+    typed_text wanted = filter_read_typed(&r->memory, slash ? slash + 1 : text);
+    ARRAY(const fleet_workload *) found = {0};
+    EACH(w, f->workloads)
+        if ((!slash || span_is_caseless(namespace, text_or((*w)->record.namespace, ""))) &&
+            has_pod(*w, &wanted))
+            ARRAY_ADD(&r->memory, found, *w);
+    live_items live = {.workloads = ITEMS(found)};
+    return listing_answer_from(r, workload_columns(&r->memory), source_of(&live), NULL);
+}
+
 int list_workloads(request *r) {
     const fleet *f = request_picture(r);
     bool has_period = request_has_period(r);
@@ -295,6 +324,9 @@ int list_workloads(request *r) {
     wish->folds_sweeps = text_equal(fold, "true");
     if (!wish->folds_sweeps && !text_equal(fold, "false"))
         return exchange_fail(r->exchange, 400, "fold is true or false, not '%s'", fold);
+    const char *pod = query_take(&r->parameters, "pod");
+    if (pod)
+        return list_by_pod(r, f, pod);
     bool is_all_live = !has_period && !lacks_some && !query_get(r->parameters, "gpu");
     bool has_folds = wish->folds_sweeps && has_tasks(f);
     wish->is_all_live = is_all_live;

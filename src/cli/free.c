@@ -143,6 +143,8 @@ static int run(const command *self, settings *s, error *err) {
         fputs(buffer_text(&out), stream);
     } else if (!first && json_text_at(answer, "together.summary")) {
         log_line("%s", json_text_at(answer, "together.summary"));
+    } else if (json_get_text(answer, "reason")) {
+        log_line("%s", json_get_text(answer, "reason"));
     }
     return first ? EXIT_OK : EXIT_FAILED;
 }

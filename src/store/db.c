@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/caseless.h"
+
 void db_fail(db *d, int code, const char *cause) {
     if (d->failure)
         return;
@@ -28,12 +30,21 @@ static void end_visit(sqlite3_context *call) {
     sqlite3_result_null(call);
 }
 
+/* has_part(text, part), since SQLite's own lower() knows only ASCII. */
+static void has_part(sqlite3_context *call, int count, sqlite3_value **values) {
+    AUTO_ARENA arena a = {0};
+    const char *text = (const char *)sqlite3_value_text(values[0]);
+    const char *part = (const char *)sqlite3_value_text(values[1]);
+    sqlite3_result_int(call, part && caseless_find(text, caseless_part_of(&a, part)) != CASELESS_LACKS);
+}
+
 db *db_open(const char *uri, int flags) {
     db *d = memory_new(sizeof *d);
     if (checked(d, sqlite3_open_v2(uri, &d->handle, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL)) ==
         SQLITE_OK) {
         sqlite3_busy_timeout(d->handle, 10000);
         sqlite3_create_function(d->handle, "visit", -1, SQLITE_UTF8, NULL, NULL, visit_row, end_visit);
+        sqlite3_create_function(d->handle, "has_part", 2, SQLITE_UTF8, NULL, has_part, NULL, NULL);
     }
     return d;
 }

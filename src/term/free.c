@@ -112,6 +112,20 @@ static void write_sick(const json_t *nodes, const screen *s, buffer *out) {
         buffer_format(out, "  and %zu more\n", count - MOST_SICK_NODES);
 }
 
+static void add_reason(const json_t *answer, buffer *out) {
+    const char *reason = json_get_text(answer, "reason");
+    buffer_add_text(out, reason ? " " : "");
+    text_add_printable(out, span_of(reason));
+}
+
+static void write_miss(const json_t *answer, bool has_silent, buffer *out) {
+    buffer_add_text(out, has_silent ? "Nothing fits elsewhere." : "Nothing fits.");
+    add_reason(answer, out);
+    buffer_add_text(out, json_array_size(json_object_get(answer, "nearest"))
+                             ? "\nThe nearest:\n"
+                             : "\n`gpusight gpus` lists them all.\n");
+}
+
 static void write_together(const json_t *answer, const screen *s, buffer *out) {
     const json_t *offers = json_object_get(answer, "items");
     const char *ask_for = json_text_at(answer, "together.ask_for");
@@ -122,6 +136,7 @@ static void write_together(const json_t *answer, const screen *s, buffer *out) {
         write_offers(offers, has_places, s, out);
     /* Neither is cut to the screen's width: one is the answer, and the other is to be copied. */
     text_add_printable(out, span_of(json_text_at(answer, "together.summary")));
+    add_reason(answer, out);
     buffer_add_text(out, ask_for ? "\nAsk Slurm for them with: " : "");
     text_add_printable(out, span_of(ask_for));
     buffer_add_text(
@@ -137,11 +152,8 @@ void free_write(const json_t *answer, const screen *s, buffer *out) {
         write_together(answer, s, out);
     else if (json_array_size(offers))
         write_offers(offers, false, s, out);
-    else if (json_array_size(nearest))
-        buffer_format(out, "Nothing fits%s. The nearest:\n", json_array_size(silent) ? " elsewhere" : "");
-    else if (!json_array_size(silent))
-        buffer_add_text(
-            out, "Nothing fits, and no such GPU is free or held idle; `gpusight gpus` lists them all.\n");
+    else if (json_array_size(nearest) || !json_array_size(silent))
+        write_miss(answer, json_array_size(silent) > 0, out);
     EACH_JSON(near, nearest)
         write_nearest(near, s, out);
     write_sick(json_object_get(answer, "sick_nodes"), s, out);

@@ -13,10 +13,18 @@ typedef struct {
     vacancy_list found;
 } search;
 
+static maybe usable_bytes(const fleet_gpu *g) {
+    maybe total = gpu_get(&g->gpu->values, GPU_MEMORY_TOTAL);
+    maybe reserved = maybe_or(gpu_get(&g->gpu->values, GPU_MEMORY_RESERVED), known(0));
+    return (maybe){fmax(0, total.value - reserved.value), total.known};
+}
+
 maybe vacancies_unused_bytes(const fleet_gpu *g) {
-    maybe total = gpu_get(&g->gpu->values, GPU_MEMORY_TOTAL),
+    maybe usable = usable_bytes(g),
           used = g->gpu->uuid ? gpu_get(&g->gpu->values, GPU_MEMORY_USED) : known(0);
-    return (maybe){fmax(0, total.value - used.value), total.known && used.known};
+    /* A source that does not say what is reserved still leaves it out of what is free. */
+    maybe said = maybe_or(gpu_get(&g->gpu->values, GPU_MEMORY_FREE), usable);
+    return (maybe){fmax(0, fmin(usable.value - used.value, said.value)), usable.known && used.known};
 }
 
 static bool is_asked_for(const gpu_need *need, const fleet_node *node) {
@@ -56,8 +64,7 @@ static void add_unit(search *s, size_t first_of_node, const fleet_gpu *device, c
                       .left_on_node = g->node->totals.by_state[GPU_FREE]};
         ARRAY_ADD(s->memory, s->found, own);
     }
-    maybe room =
-        g->state == GPU_FREE ? vacancies_unused_bytes(g) : gpu_get(&g->gpu->values, GPU_MEMORY_TOTAL);
+    maybe room = g->state == GPU_FREE ? vacancies_unused_bytes(g) : usable_bytes(g);
     bool has_room = s->need->memory_bytes == 0 || (room.known && room.value >= s->need->memory_bytes);
     if (g->state == GPU_FREE) {
         own->free++;
@@ -120,6 +127,28 @@ vacancy_list vacancies_find(arena *a, const fleet *f, const gpu_need *need) {
     if (s.found.count)
         qsort_r(s.found.items, s.found.count, sizeof(vacancy *), best_first, (void *)need);
     return s.found;
+}
+
+gpu_census vacancies_count_all(const fleet *f, const gpu_need *need) {
+    gpu_census all = {.largest_bytes = known(0)};
+    EACH(node, f->nodes) {
+        size_t before = all.gpus;
+        if (!is_asked_for(need, *node))
+            continue;
+        EACH(device, (*node)->devices) {
+            if (gpu_model_words(need->model, (*device)->gpu->model) < 0)
+                continue;
+            maybe size = usable_bytes(*device);
+            all.gpus++;
+            all.held += (*device)->state == GPU_BUSY || (*device)->state == GPU_IDLE;
+            all.unknown += (*device)->state == GPU_UNKNOWN;
+            all.largest_bytes =
+                (maybe){fmax(all.largest_bytes.value, size.value), all.largest_bytes.known && size.known};
+        }
+        if (all.gpus - before > all.most_on_a_node)
+            all.most_on_a_node = all.gpus - before;
+    }
+    return all;
 }
 
 sick_node_list vacancies_find_sick(arena *a, const fleet *f, const gpu_need *need) {

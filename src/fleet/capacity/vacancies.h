@@ -23,7 +23,16 @@ typedef ARRAY(vacancy *) vacancy_list;
 
 /* Those with enough come first, and of them the one that leaves its node fullest. Then the nearest. */
 vacancy_list vacancies_find(arena *a, const fleet *f, const gpu_need *need);
+/* What the driver keeps for itself is not among them. */
 maybe vacancies_unused_bytes(const fleet_gpu *g);
+
+/* The devices of the model, on the nodes that are asked for, whatever their state. */
+typedef struct {
+    size_t gpus, held, unknown, most_on_a_node;
+    maybe largest_bytes; /* that a job could have of one; unknown unless it is known of each */
+} gpu_census;
+
+gpu_census vacancies_count_all(const fleet *f, const gpu_need *need);
 
 /* A node with GPUs of the model that nobody holds, and that a fault keeps from being free. */
 typedef struct {

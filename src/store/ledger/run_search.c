@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/caseless.h"
 #include "base/text.h"
 #include "store/viewer_filter.h"
 
@@ -40,7 +41,7 @@ typedef struct {
     " AND (:node IS NULL OR (json_valid(details)" \
     "      AND EXISTS (SELECT 1 FROM json_each(details, '$.nodes') WHERE value = :node)))" \
     " AND (:part IS NULL OR instr(:part, '@')" \
-    "      OR instr(lower(printf('%s %s %s', name, alias, workload)), lower(:part)))" \
+    "      OR has_part(printf('%s %s %s', name, alias, workload), :part))" \
     " AND (:gpu IS NULL OR EXISTS (" \
     "     SELECT 1 FROM holds" \
     "     JOIN series ON series.id = series" \
@@ -137,17 +138,14 @@ static size_t add_candidates(finder *f, db_row *rows, int distance) {
     return count;
 }
 
-static void add_of_name(finder *f, const char *name, const char *match) {
+static void add_of_name(finder *f, const char *name, caseless_fit fit) {
     run_query own = f->query;
     size_t enough = own.search.enough;
-    int distance = 2;
-    if (match == name)
-        distance = span_is_caseless(span_of(name), own.search.part) ? 0 : 1;
     own.search.name = name;
     own.search.part = NULL;
     db_row *rows = ask(&own, "SELECT id, ended_at FROM run_records AS runs" OF_NAME_SQL LATEST_SQL, f->older,
                        enough ? (int64_t)enough : NO_LIMIT);
-    size_t added = add_candidates(f, rows, distance);
+    size_t added = add_candidates(f, rows, (int)fit);
     f->found += added && added == enough ? count_ended(&own, f->older) : added;
 }
 
@@ -156,6 +154,7 @@ static void find_by_name(finder *f) {
     static const char sql[] = "SELECT name FROM run_records INDEXED BY runs_by_name WHERE name > ?";
     AUTO_BUFFER buffer name = {0};
     AUTO_BUFFER buffer after = {0};
+    caseless_part part = caseless_part_of(&f->memory, f->query.search.part);
     for (db_row *row = db_query(f->query.db, sql, ""); db_next(f->query.db, row);) {
         if (span_equal(db_bytes(row, 0), buffer_span(&name))) {
             sqlite3_reset(row);
@@ -166,9 +165,9 @@ static void find_by_name(finder *f) {
         }
         buffer_truncate(&name, 0);
         buffer_add(&name, db_bytes(row, 0));
-        const char *match = strcasestr(buffer_text(&name), f->query.search.part);
-        if (match)
-            add_of_name(f, buffer_text(&name), match);
+        caseless_fit fit = caseless_find(buffer_text(&name), part);
+        if (fit != CASELESS_LACKS)
+            add_of_name(f, buffer_text(&name), fit);
     }
 }
 
@@ -189,7 +188,7 @@ static void find_by_number(finder *f) {
         "    UNION SELECT id"
         " FROM runs"
         "    WHERE workload IN (SELECT text FROM whole UNION SELECT 'slurm:' || text FROM whole))"
-        " AND NOT instr(lower(coalesce(name, '')), lower(:part))"
+        " AND NOT has_part(name, :part)"
         " AND (NOT instr(:part, '@') OR :part = " RUN_NAME_SQL ")"
         " AND " END_SQL WANTED_SQL " LIMIT :limit";
     f->found += add_candidates(f, ask(&f->query, sql, f->older, NO_LIMIT), 0);
