@@ -5,14 +5,14 @@ import { column, eventually, figure, gpuSeries, open, panel, serve, shows, tile 
 
 test("search finds ended jobs and Slurm's numbers, the exact one first, and never an earlier query's", async (t) => {
   const { page } = await open(t, ["--demo"]);
-  const box = page.getByRole("searchbox");
-  const found = page.getByRole("search").getByRole("link");
+  const box = page.getByRole("combobox", { name: "Search" });
+  const found = page.getByRole("search").getByRole("option");
   await box.waitFor();
   await page.keyboard.press("/");
   await page.keyboard.type(" 41597 ");
   await shows(() => found.allTextContents(), ["llm-pretrain slurm:41597, succeeded"]);
   await box.fill("VISION");
-  await shows(() => found.allTextContents(), ["vision group", "vision2 user"]);
+  await shows(() => found.allTextContents(), ["vision group", "vision quota", "vision2 user"]);
   await page.route(/search=l40s/, (route) => void setTimeout(() => void route.continue(), 700));
   await box.fill("l40s");
   await page.keyboard.press("Enter");

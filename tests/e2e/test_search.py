@@ -88,7 +88,7 @@ def test_text_is_found_in_old_runs_and_late_ones(hub, parameter, text, expected)
 
 def test_a_member_finds_only_their_own(hub):
     ana, seer = (hub.seen_with({"X-User": "ana", "X-Groups": group}) for group in ("", "vision"))
-    routes = ["workloads?pod=TRAIN-0", "workloads?pod=vision/train-0", "workloads?since=2d&search=vision/train"]
+    routes = [f"workloads?{query}" for query in ("pod=TRAIN-0", "pod=vision/train-0", "search=vision/train")]
     assert [seer.get(route)["total"] for route in routes] == [1, 1, 1]
     assert [ana.get(route)["total"] for route in routes] == [0, 0, 0]
     assert [ana.get(f"workloads?since=2d&search={user}/lab")["total"] for user in ("ana", "ben")] == [4, 0]
@@ -109,7 +109,10 @@ def test_reserved_memory_is_not_unused(hub):
         ("gpus=4", "No node has 4 such GPUs: the most on one is 3."),
         ("gpus=3", "No node has 3 free of one model: the most on one is 2."),
         ("memory_bytes=16G", "Enough are free, but the most memory unused on one is 15 GiB."),
-        ("gpus=2&memory_bytes=15G", "Enough are free, but no node has more than 1 with that much memory unused."),
+        (
+            "gpus=2&memory_bytes=15G",
+            "Enough are free, but no node has more than 1 with that much memory unused.",
+        ),
     ],
 )
 def test_free_says_why_nothing_fits(hub, need, reason):

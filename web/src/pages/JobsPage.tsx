@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { withQuery } from "../api";
 import { bytes, duration, hours, money, number, percent } from "../format";
 import { Badge, Gauge, Link, Panel, When } from "../parts/Bits";
-import { Chip, Choice, ClusterFilter, OfferingField, Select, typed } from "../parts/Filters";
+import { Chip, Choice, ClusterFilter, linkedOrTyped, OfferingField, Select, typed } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { SchedulerNotice } from "../parts/SchedulerNotice";
 import { type Column, PagedRows, usePaged } from "../parts/Table";
@@ -68,8 +68,8 @@ export function JobsPage({ cluster }: { cluster: Cluster }): JSX.Element {
   const { q, past, scheduler, cause, unfold } = here().query;
   const all = withQuery("workloads", past ? period(week) : {});
   const route = withQuery(all, { search: q, state: typed("state", ","), scheduler, "reason.like": typed("reason"),
-    "user.like": typed("user"), "group.like": typed("group"), "namespace.like": typed("namespace", ","),
-    "type.like": typed("type"), cause, cluster: typed("cluster") });
+    ...linkedOrTyped("user"), ...linkedOrTyped("group"), ...linkedOrTyped("namespace", ","), ...linkedOrTyped("type"),
+    cause, cluster: typed("cluster") });
   const tools = (
     <>
       <Chip name="reason" /><Chip name="scheduler" />
@@ -80,10 +80,10 @@ export function JobsPage({ cluster }: { cluster: Cluster }): JSX.Element {
       <Select name="state" label="State" values={jobStates} />
       <Select name="cause" label="Cause" values={causes} />
       <OfferingField route={all} name="q" field="name" label="Name or number" />
-      <OfferingField route={all} name="user" label="User" />
-      <OfferingField route={all} name="group" label="Group" />
-      <OfferingField route={all} name="namespace" label="Namespace" />
-      <OfferingField route={all} name="type" label="Type" />
+      <OfferingField route={all} name="user" label="User" linked />
+      <OfferingField route={all} name="group" label="Group" linked />
+      <OfferingField route={all} name="namespace" label="Namespace" linked separator="," />
+      <OfferingField route={all} name="type" label="Type" linked />
     </>
   );
   return (

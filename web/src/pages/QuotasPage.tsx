@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { withQuery } from "../api";
 import { bytes, type Format, number, share, unknown } from "../format";
+import { useMedia } from "../live";
 import { Badge, Gauge, Panel } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { OfferingField, typed } from "../parts/Filters";
@@ -22,12 +23,18 @@ function groupCell({ group, kind }: Quota): JSX.Element | string {
   return group ? <a href={linkTo("jobs", "", filter)}>{group.replaceAll(",", ", ")}</a> : unknown;
 }
 
-const columnsWith = (show: () => void): Column<Quota>[] => [
+const columnsWith = (show: () => void, isPhone: boolean): Column<Quota>[] => [
   { title: "Quota", field: "name", fit: "name", firstOnPhone: true,
-    cell: ({ name, group, resource }) => <a href={linkToChanged({ quota: name, group, resource })} onClick={show}>{name}</a> },
-  { title: "Namespace or account", field: "group", fit: "name", firstOnPhone: true, cell: groupCell },
+    cell: ({ name, group, resource }) => (
+      <>
+        <a href={linkToChanged({ quota: name, group, resource })} onClick={show}>{name}</a>
+        {isPhone && group !== name && <p class="quiet">{group}</p>}
+      </>
+    ) },
+  { title: "Namespace or account", field: "group", fit: "name", cell: groupCell },
   { title: "Kind", field: "kind" },
-  { title: "Resource", field: "resource", fit: "name" },
+  { title: "Resource", field: "resource", fit: "name", firstOnPhone: true,
+    cell: ({ resource }) => <span class="unabridged">{resource}</span> },
   amount("Min", "min", "none"), amount("Max", "max", "no limit"), amount("Used", "used", unknown),
   { title: "Of the max",
     cell: ({ stale, used, max }) => (stale ? <Badge state="stale" /> : max === null ? "" : <Gauge part={share(used, max)} />) },
@@ -40,6 +47,7 @@ export function QuotasPage({ cluster }: { cluster: Cluster }): JSX.Element {
   const first = paged.live.data?.items[0];
   const { quota, group, resource = "" } = query.quota ? query : { ...first, quota: first?.name };
   const title = `${quota}${group && group !== quota ? ` in ${group}` : ""}: ${resource}`;
+  const isPhone = useMedia("(max-width: 760px)");
   const chart = useRef<HTMLDivElement>(null);
   const show = (): void => chart.current?.scrollIntoView({ block: "nearest" });
   useEffect(() => void (query.quota && paged.live.data && show()), [query.quota, query.group, query.resource]);
@@ -54,7 +62,7 @@ export function QuotasPage({ cluster }: { cluster: Cluster }): JSX.Element {
     <>
       <SchedulerNotice schedulers={cluster.schedulers} />
       <Panel title="Quotas" tools={tools}>
-        <PagedRows paged={paged} columns={columnsWith(show)}
+        <PagedRows paged={paged} columns={columnsWith(show, isPhone)}
           keyOf={(one) => [one.kind, one.group, one.name, one.resource].join(" ")}
           isMarked={(one) => one.name === quota && (one.group ?? "") === (group ?? "") && one.resource === resource}
           empty={cluster.quotas ? "No quota matches. Loosen the filters."

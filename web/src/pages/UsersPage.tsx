@@ -8,7 +8,7 @@ import type { Owner } from "../types";
 function columnsFor(by: "user" | "group"): Column<Owner>[] {
   const jobs = (title: string, field: "running" | "pending", state: string): Column<Owner> => ({ title, field, format: number,
     cell: (owner) => (owner[field]
-      ? <a href={linkTo("jobs", "", { [by]: owner.name, state })}>{number(owner[field])}</a> : "0") });
+      ? <a href={linkTo("jobs", "", { [by]: owner.name, state, unfold: "yes" })}>{number(owner[field])}</a> : "0") });
   return [
     { title: "Name", field: "name", fit: "name", firstOnPhone: true, cell: ({ name }) => <Link page={`${by}s`} to={name} /> },
     { title: "GPUs", field: "gpus", format: number, firstOnPhone: true },

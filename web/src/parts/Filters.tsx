@@ -1,7 +1,10 @@
-/** Controls whose value is kept in the URL. */
-import type { JSX } from "preact";
+/** Controls whose value is kept in the URL.
+ *
+ * A text filter finds what is typed as a part of a value, and between double quotes as the whole of one. The hub reads the
+ * quotes, in `search`, `q` and `FIELD.has`. A value that is picked from a list, or that a link counted, is put in them. */
+import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { askUnless, withQuery } from "../api";
+import { askUnless, type Parameters, withQuery } from "../api";
 import { here, refine } from "../place";
 import type { List } from "../types";
 
@@ -12,7 +15,18 @@ export const isNobody = (name: string): boolean => /^\(no \w+\)$/.test(name);
 export function typed(name: string, separator?: string): string[] {
   const text = here().query[name] ?? "";
   const values = (separator ? text.split(separator) : [text]).map((value) => value.trim()).filter(Boolean);
-  return values.map((value) => (isNobody(value) ? "" : value));
+  return values.map((value) => (isNobody(value.replaceAll('"', "")) ? "" : value));
+}
+
+export const quoted = (value: string): string => `"${value}"`;
+
+/** For a `linked` field: a link's `user=lab` is exact, and what is typed is kept as `user.has`. */
+export const linkedOrTyped = (name: string, separator?: string): Parameters =>
+  ({ [name]: typed(name, separator), [`${name}.has`]: typed(`${name}.has`, separator) });
+
+/** Once a control is filled, its label stands on its edge. */
+function Labelled(props: { label: string; isFilled: boolean; children: ComponentChildren }): JSX.Element {
+  return <span class="labelled" data-label={props.isFilled ? props.label : undefined}>{props.children}</span>;
 }
 
 interface Opening { onFocus?: () => void; onPointerDown?: () => void; onBlur?: () => void }
@@ -56,20 +70,46 @@ interface SelectProps { name: string; label: string; values: readonly string[]; 
 export function Select({ name, label, values, note, opening }: SelectProps): JSX.Element {
   const chosen = here().query[name] ?? "";
   return (
-    <select aria-label={label} value={chosen} {...opening} onChange={(event) => refine({ [name]: event.currentTarget.value })}>
-      <option value="">Any {label.toLowerCase()}</option>
-      {[...new Set([...values, chosen])].filter(Boolean).map((value) => <option key={value}>{value}</option>)}
-      {note && <option disabled>{note}</option>}
-    </select>
+    <Labelled label={label} isFilled={chosen !== ""}>
+      <select aria-label={label} value={chosen} {...opening} onChange={(event) => refine({ [name]: event.currentTarget.value })}>
+        <option value="">Any {label.toLowerCase()}</option>
+        {[...new Set([...values, chosen])].filter(Boolean).map((value) => <option key={value}>{value}</option>)}
+        {note && <option disabled>{note}</option>}
+      </select>
+    </Labelled>
   );
 }
 
-interface FieldProps { name: string; label: string; type?: "number"; list?: string; opening?: Opening }
+interface FieldProps {
+  name: string; label: string; type?: "number"; list?: string; opening?: Opening;
+  linked?: boolean; // see `linkedOrTyped`
+  separator?: string; // between a link's several values
+  takesWords?: boolean; // it is no filter of a list, so quotes mean nothing
+  problem?: string; // the id of what says why its value cannot be used
+}
 
-export function Field({ name, label, type, list, opening }: FieldProps): JSX.Element {
+/** A pick from a datalist is no keystroke: browsers send it with no `inputType`, or as a replacement. */
+const isPick = (event: Event): boolean =>
+  !(event instanceof InputEvent) || ["", "insertReplacementText"].includes(event.inputType);
+
+export function Field(props: FieldProps & { offered?: string[] }): JSX.Element {
+  const { name, label, type, list, opening, linked, separator, takesWords, problem, offered } = props;
+  const { query } = here();
+  const own = query[name] ?? "";
+  const ofLink = (separator ? own.split(separator) : [own]).filter(Boolean).map(quoted).join(separator);
+  const value = linked ? query[`${name}.has`] ?? ofLink : own;
+  const isFilter = !type && !takesWords;
+  function take(event: JSX.TargetedEvent<HTMLInputElement>): void {
+    const text = event.currentTarget.value;
+    const meant = isFilter && isPick(event) && offered?.includes(text) ? quoted(text) : text;
+    refine(linked ? { [name]: null, [`${name}.has`]: meant } : { [name]: meant });
+  }
   return (
-    <input class="field" type={type ?? "text"} aria-label={label} placeholder={label} list={list} autocomplete="off" {...opening}
-      value={here().query[name] ?? ""} onInput={(event) => refine({ [name]: event.currentTarget.value })} />
+    <Labelled label={label} isFilled={value !== ""}>
+      <input class="field" type={type ?? "text"} aria-label={label} placeholder={label} list={list} autocomplete="off"
+        title={isFilter ? "Type any part, or the whole in double quotes." : undefined} {...opening}
+        aria-invalid={Boolean(problem)} aria-describedby={problem} value={value} onInput={take} />
+    </Labelled>
   );
 }
 
@@ -79,7 +119,7 @@ export function OfferingField(props: FieldProps & { route: string; field?: strin
   const id = `values-of-${props.name}`;
   return (
     <>
-      <Field {...props} list={id} opening={opening} />
+      <Field {...props} list={id} opening={opening} offered={values} />
       <datalist id={id}>{values.map((value) => <option key={value} value={value} />)}</datalist>
     </>
   );

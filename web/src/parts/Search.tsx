@@ -1,72 +1,108 @@
+/** The header's search: a combobox, in which the focus stays in the box while arrows move through the results. */
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { ask, withQuery } from "../api";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useLive } from "../live";
-import { linkTo } from "../place";
-import type { List, Workload } from "../types";
+import { lookUp, type Results } from "./lookUp";
 
-interface Found { name: string; about: string; link: string; isExact: boolean }
+const listed = (kinds: string[]): string => new Intl.ListFormat("en").format(kinds);
 
-const mostOfAKind = 6;
-
-async function search(text: string): Promise<Found[]> {
-  if (!text) return [];
-  const list = async <T,>(route: string): Promise<T[]> =>
-    (await ask<List<T>>(withQuery(route, { search: text, limit: mostOfAKind }))).items;
-  const isAny = (...names: (string | null)[]): boolean => names.some((name) => name?.toLowerCase() === text.toLowerCase());
-  const named = async (about: string): Promise<Found[]> => (await list<{ name: string }>(`${about}s`))
-    .map(({ name }) => ({ name, about, link: linkTo(`${about}s`, name), isExact: isAny(name) }));
-  const jobs = async (): Promise<Found[]> => (await list<Workload>("workloads?from=0"))
-    .map(({ id, name, state, job_number, alias }) =>
-      ({ name: name ?? id, about: `${id}, ${state}`, link: linkTo("jobs", id), isExact: isAny(id, name, job_number, alias) }));
-  const found = await Promise.all([named("node"), named("user"), named("group"), jobs()]);
-  return found.flat().sort((a, b) => Number(b.isExact) - Number(a.isExact));
+function noteOn({ found, cut, failed }: Results): string {
+  const notes = [
+    !found.length && !failed.length && "Nothing has that name or number.",
+    cut.length > 0 && `More ${listed(cut)} match than are shown. Type more of the name.`,
+    failed.length > 0 && `The hub could not search ${listed(failed)}.`,
+  ];
+  return notes.filter(Boolean).join(" ");
 }
+
+const takesText = (target: EventTarget | null): boolean =>
+  target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement;
 
 export function Search(): JSX.Element {
   const [typed, setTyped] = useState("");
+  const [isOpen, setOpen] = useState(false);
+  // By its link, since the results may be renewed under it.
+  const [activeLink, setActiveLink] = useState<string>();
+  const form = useRef<HTMLFormElement>(null);
   const input = useRef<HTMLInputElement>(null);
   const text = (): string => input.current?.value.trim() ?? "";
+  const isShown = isOpen && typed.trim() !== "";
   // The whole past is searched, so not at every key.
-  const { data: found, problem } = useLive(typed, async () => {
-    await new Promise((resolve) => setTimeout(resolve, 120));
-    return text() === typed.trim() ? search(text()) : [];
+  const { data: results, problem } = useLive(isShown ? typed.trim() : "", async (unwanted) => {
+    await new Promise((resolve) => setTimeout(resolve, 150));
+    return isShown && !unwanted.aborted ? lookUp(typed.trim(), unwanted) : undefined;
   }, 60);
+  const found = results?.found ?? [];
+  const active = found.findIndex(({ link }) => link === activeLink);
+
+  function type(next: string): void {
+    setTyped(next);
+    setOpen(true);
+    setActiveLink(undefined);
+  }
+  /** The box gives up the focus, so that `/` starts the next search. */
+  function finish(): void {
+    type("");
+    input.current?.blur();
+  }
   useEffect(() => {
-    const clear = (): void => setTyped("");
     function onKey(event: KeyboardEvent): void {
-      if (event.key === "Escape") clear();
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      if (event.key === "Escape") type("");
+      if (event.key !== "/" || event.ctrlKey || event.metaKey || takesText(event.target)) return;
       event.preventDefault();
       input.current?.focus();
+      input.current?.select();
     }
+    const onPointer = ({ target }: Event): void => void (form.current?.contains(target as Node) || setOpen(false));
+    // A link to another page is followed while the box has no focus; a page's own change of address must not empty it.
+    const onMove = (): void => void (document.activeElement === input.current || type(""));
     window.addEventListener("keydown", onKey);
-    window.addEventListener("hashchange", clear);
+    window.addEventListener("pointerdown", onPointer);
+    window.addEventListener("hashchange", onMove);
     return () => {
       window.removeEventListener("keydown", onKey);
-      window.removeEventListener("hashchange", clear);
+      window.removeEventListener("pointerdown", onPointer);
+      window.removeEventListener("hashchange", onMove);
     };
   }, []);
+  useLayoutEffect(() => document.getElementById(`found-${active}`)?.scrollIntoView({ block: "nearest" }), [active]);
+
+  function move(event: KeyboardEvent): void {
+    if (event.key === "Tab") setOpen(false);
+    if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
+    event.preventDefault();
+    setOpen(true);
+    const next = event.key === "ArrowDown" ? (active + 1) % found.length : Math.max(active, 0) - 1;
+    setActiveLink(found.at(next)?.link);
+  }
   async function submit(event: Event): Promise<void> {
     event.preventDefault();
     const asked = text();
-    const [first] = await search(asked).catch(() => []);
-    if (first && asked === text()) location.assign(first.link);
+    setOpen(true);
+    const ready = asked === typed.trim() ? results : undefined;
+    const answer = ready ?? await lookUp(asked, new AbortController().signal).catch(() => undefined);
+    const chosen = answer?.found[ready ? Math.max(active, 0) : 0];
+    if (!chosen || asked !== text()) return;
+    finish();
+    location.assign(chosen.link);
   }
+
   return (
-    <form class="search" role="search" onSubmit={(event) => void submit(event)}>
-      <input ref={input} type="search" aria-label="Search" placeholder="Search nodes, jobs, users  /" value={typed}
-        onInput={(event) => setTyped(event.currentTarget.value)} />
-      {typed.trim() && (
-        <ul>
-          {found?.map(({ name, about, link }) => (
-            <li key={link}><a href={link}>{name} <span class="quiet">{about}</span></a></li>
+    <form ref={form} class="search" role="search" onSubmit={(event) => void submit(event)}>
+      <input ref={input} type="search" role="combobox" aria-label="Search" placeholder="Search nodes, jobs, users  /"
+        autocomplete="off" aria-autocomplete="list" aria-controls="found" aria-expanded={isShown && found.length > 0}
+        aria-activedescendant={active < 0 ? undefined : `found-${active}`} value={typed}
+        onInput={(event) => type(event.currentTarget.value)} onKeyDown={move}
+        onFocus={() => setOpen(true)} onClick={() => setOpen(true)} />
+      <div class="found" hidden={!isShown}>
+        <div id="found" role="listbox" aria-label="Results" hidden={!found.length}>
+          {found.map(({ name, about, link }, at) => (
+            <a key={link} id={`found-${at}`} role="option" aria-selected={at === active} tabIndex={-1} href={link}
+              onClick={finish}>{name} <span class="quiet">{about}</span></a>
           ))}
-          {!found?.length && (
-            <li class="empty">{problem?.message ?? (found ? "Nothing has that name or number." : "Searching…")}</li>
-          )}
-        </ul>
-      )}
+        </div>
+        <p class="quiet" aria-live="polite">{isShown && (problem?.message ?? (results ? noteOn(results) : "Searching…"))}</p>
+      </div>
     </form>
   );
 }
