@@ -26,6 +26,13 @@ static void give_credit(const engine *e, double now) {
     store_commit(e->store, write_credit, &given, &(error){0});
 }
 
+/* Finer toward the present, as far as charts of an hour, a day and a week need. The long steps do not divide
+ * an hour, or they would pass over the wait of an hourly job every time. */
+static long step_from(long ago) {
+    long usual = ago > 86400 ? 875 : ago > 6 * 3600 ? 290 : ago > 3600 ? 60 : ago > 60 ? 10 : 1;
+    return (ago - 1) % usual + 1;
+}
+
 void demo_history_play(engine *e, moment now) {
     engine_kind kind = e->kind;
     e->kind = ENGINE_REPLAY;
@@ -35,8 +42,7 @@ void demo_history_play(engine *e, moment now) {
     e->fleet.lasting.recorded_since = now.at - DEMO_PAST_SECONDS;
     for (long ago = DEMO_PAST_SECONDS, step = 0; ago > 0; ago -= step) {
         state.period_seconds = (double)step;
-        /* Finer toward the present, as far as charts of an hour, a day and a week need. */
-        step = ago > 86400 ? 900 : ago > 6 * 3600 ? 300 : ago > 3600 ? 60 : ago > 60 ? 10 : 1;
+        step = step_from(ago);
         state.read_at = (moment){now.at - (double)ago, now.steady - (double)ago};
         reading *made = demo_reading(state.read_at.at);
         state.reading = made;

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define TOO_FEW_GPUS "Unschedulable: 0/4 nodes are available: 4 Insufficient nvidia.com/gpu."
+
 static const struct {
     owner owner;
     const char *type, *reason;
@@ -56,7 +58,7 @@ static const struct {
      .hours_waited = 0.9},
     {.owner = {.scheduler = SCHEDULER_KUBERNETES, .key = "distill", .group = "research"},
      .type = "PyTorchJob",
-     .reason = "Unschedulable: 0/4 nodes are available: 4 Insufficient nvidia.com/gpu.",
+     .reason = TOO_FEW_GPUS,
      .gpus = 8,
      .hours_waited = 0.7},
 };
@@ -186,12 +188,23 @@ static const char *task_alias(arena *a, const demo_job *j, demo_run run) {
     return arena_format(a, "%s_%.0f", demo_owner(a, j, (demo_run){.number = run.number - index}).key, index);
 }
 
-static void add_run(reading *r, const demo_job *j, demo_run run, double now) {
+/* The run that is next when the demo begins does not wait, so that every demo begins with the same queue. */
+static double submission_of(const demo_job *j, demo_run run) {
+    double at = run.started_at - 60 * (j->letter % 13);
+    return at <= demo_began_at() && run.started_at > demo_began_at() ? run.started_at : at;
+}
+
+static demo_run run_after(const demo_job *j, double at) {
+    demo_run run = demo_run_at(j, at);
+    return run.started_at > at ? run : demo_run_at(j, run.ended_at);
+}
+
+static listed_job *add_run(reading *r, const demo_job *j, demo_run run, double now) {
     static const char *const failures[] = {"OUT_OF_MEMORY", "FAILED", "TIMEOUT"};
     bool has_ended = run.ended_at <= now;
     listed_job *job =
         add_job(r, demo_owner(&r->memory, j, run), j->type, has_ended ? ending_of(j, run) : WORKLOAD_RUNNING);
-    job->submitted_at = known(run.started_at - 60 * (j->letter % 13));
+    job->submitted_at = known(submission_of(j, run));
     job->started_at = known(run.started_at);
     job->alias = j->array_size ? task_alias(&r->memory, j, run) : NULL;
     job->ended_at = has_ended ? known(run.ended_at) : UNKNOWN;
@@ -210,6 +223,30 @@ static void add_run(reading *r, const demo_job *j, demo_run run, double now) {
                                                  ? failures[(size_t)fabs(run.number) / 3 % COUNT_OF(failures)]
                                                  : "FAILED",
                                    .exit_code = 1};
+    return job;
+}
+
+/* A service keeps its id from run to run, so only its present run can be listed. */
+static bool has_queue(const demo_job *j) {
+    return j->owner.scheduler == SCHEDULER_SLURM || span_ends(span_of(j->type), "Job");
+}
+
+/* Capacity learns of a wait only by seeing the job in the queue. */
+static void add_waiting_run(reading *r, const demo_job *j, double now) {
+    demo_run run = run_after(j, now);
+    if (!has_queue(j) || now < submission_of(j, run) || now >= run.started_at)
+        return;
+    listed_job *job = add_run(r, j, run, now);
+    job->state = WORKLOAD_PENDING;
+    job->reason = job->scheduler == SCHEDULER_SLURM ? "Resources" : TOO_FEW_GPUS;
+    job->is_lingering = false;
+    job->detail = NULL;
+    job->started_at = UNKNOWN;
+    job->wish.gpus_a_node = job->placements.items[0].units;
+    for (const demo_node *node = demo_nodes; node->name; node++)
+        if (strchr(node->layout, j->letter))
+            job->wish.model = node->card->name;
+    job->placements.count = 0;
 }
 
 static void add_runs(reading *r, const demo_job *j, double now) {
@@ -246,6 +283,8 @@ void demo_list_jobs(reading *r, double now) {
         job->gpus_requested = known(waiting[i].gpus);
         job->wish.gpus_a_node = fmin(8, waiting[i].gpus);
     }
+    for (const demo_job *j = demo_jobs; j->letter; j++)
+        add_waiting_run(r, j, now);
     for (size_t i = 0; i < COUNT_OF(quotas); i++)
         add_quota(r, quotas[i]);
 }
