@@ -14,6 +14,8 @@
 
 #define USUAL_SECONDS (30 * 86400)
 #define MOST_STRANDED_NAMED 100
+/* A period with less lacks a day's rise and fall. A day on which the clocks go forward has 23 hours. */
+#define LEAST_PERIOD_SECONDS (23 * 3600)
 #define NO_MODEL "(no model)"
 
 typedef struct {
@@ -23,7 +25,8 @@ typedef struct {
     maybe in_service, needed, needed_for_all, wait_limit, jobs_replayed, gap_seconds;
     string_array verdicts;
     const char *points, *week, *waits, *stranded_nodes; /* JSON */
-    bool reads_utilization, has_hidden_jobs;            /* now */
+    bool is_too_short;
+    bool reads_utilization, has_hidden_jobs; /* now */
 } capacity_row;
 
 /* What the loop hands to the worker. */
@@ -69,7 +72,8 @@ static column_list all_columns(arena *a) {
         {.name = "stranded_nodes",
          .kind = COLUMN_JSON_LIST,
          .offset = offsetof(ITEM, stranded_nodes),
-         PUBLIC}};
+         PUBLIC},
+        FLAG("too_short", is_too_short, PUBLIC)};
     column_list columns = capacity_columns(a);
     columns_add(a, &columns, table, COUNT_OF(table));
     return columns;
@@ -147,9 +151,10 @@ static void add_verdicts(arena *a, capacity_row *row, const demand_sum *whole) {
     if (row->jobs_measured.value > 0)
         ARRAY_ADD(a, row->verdicts,
                   arena_format(a,
-                               "%.0f of %.0f measured jobs would have fitted a smaller GPU or a MIG slice, "
-                               "by their peak memory and their utilization.",
-                               row->jobs_fitting_less.value, row->jobs_measured.value));
+                               "%.0f of %.0f measured job%s would have fitted a smaller GPU or a MIG slice, "
+                               "by peak memory and utilization.",
+                               row->jobs_fitting_less.value, row->jobs_measured.value,
+                               row->jobs_measured.value > 1 ? "s" : ""));
 }
 
 static void add_past(request *r, capacity_row *row, const capacity_report *report,
@@ -197,7 +202,10 @@ static const char *add_needed(arena *a, capacity_row *row, const needed_report *
     context.in_service = row->in_service;
     context.waiting_gpus = row->waiting;
     context.wait_p95_seconds = row->wait_p95;
-    sizing_add_sentences(a, &sentences, &found, &context);
+    if (row->is_too_short)
+        ARRAY_ADD(a, sentences, "This period is too short to size a cluster by. Choose a day or more.");
+    else
+        sizing_add_sentences(a, &sentences, &found, &context);
     EACH(other, row->verdicts)
         ARRAY_ADD(a, sentences, *other);
     row->verdicts = sentences;
@@ -209,6 +217,8 @@ static void add_needed_to_rows(request *r, const capacity_report *report) {
     sizing_context context = {.recorded_seconds =
                                   is_partial ? known(report->when.end - report->when.start) : UNKNOWN};
     string_array shortages = {0};
+    EACH(row, r->present_items)
+        ((capacity_row *)*row)->is_too_short = report->when.end - r->when.start < LEAST_PERIOD_SECONDS;
     for (size_t i = 1; i < r->present_items.count; i++) {
         const char *shortage =
             add_needed(&r->memory, (capacity_row *)r->present_items.items[i], &report->needed, context);

@@ -65,14 +65,14 @@ def test_the_wait_and_the_cluster_can_be_chosen_and_a_gap_is_never_called_enough
     def fill(store):
         add_jobs(store, 14, "east")
         add_jobs(store, 7, "west")
-        for source, since in [("slurm", BEGAN + 7200), ("prometheus", BEGAN + 9000)]:
+        for source, since in [("slurm", BEGAN + 86400 + 7200), ("prometheus", BEGAN + 86400 + 9000)]:
             store.execute(
                 "INSERT INTO gaps VALUES (NULL, 'unwatched', ?1, ?2, ?2 + 3600, ?2)", (source, since)
             )
 
     hub = hub_with(fill)
 
-    def asked(more="", seconds=3600):
+    def asked(more="", seconds=86400):
         return hub.get(f"capacity?from={BEGAN}&to={BEGAN + seconds}&{more}")["totals"]
 
     # Seven rounds of 100 s start within ten minutes, and two within 100 s.
@@ -82,7 +82,12 @@ def test_the_wait_and_the_cluster_can_be_chosen_and_a_gap_is_never_called_enough
     holds(asked("cluster=west"), needed_gpus=1, jobs_replayed=7)
     assert "The need of 3 is within the 4 in service now." in asked()["verdicts"]
 
-    gapped = asked(seconds=86400)
+    brief = asked(seconds=3600)
+    holds(brief, needed_gpus=3, too_short=True)
+    assert "too short to size a cluster by" in brief["verdicts"][0]
+    assert "in service" not in " ".join(brief["verdicts"])
+
+    gapped = asked(seconds=2 * 86400)
     holds(gapped, needed_gpus=3, gap_seconds=5400)
     assert "Can't tell whether the 4 in service now are enough." in gapped["verdicts"]
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { withQuery } from "../api";
-import { duration, model, number, unknown } from "../format";
+import { countWith, duration, model, number, unknown } from "../format";
 import { useApi } from "../live";
 import { Answered, Link, Panel, Stat } from "../parts/Bits";
 import { Plot } from "../parts/Chart";
@@ -17,9 +17,20 @@ const hoursOfDay = Array.from({ length: 24 }, (_, hour) => hour);
 
 const waitLimits = { "10m": "10 min", "1h": "1 hour", "4h": "4 hours", "1d": "1 day" };
 
+const isTooShort = (row: Capacity): boolean => "too_short" in row && row.too_short === true;
+
 /** With gaps in the record, it is only a floor. */
-const needed = ({ needed_gpus, gap_seconds }: Capacity): string =>
-  needed_gpus !== null && gap_seconds ? `${number(needed_gpus)}+` : number(needed_gpus);
+function needed(row: Capacity): string {
+  if (row.needed_gpus === null || isTooShort(row)) return unknown;
+  return `${number(row.needed_gpus)}${row.gap_seconds ? "+" : ""}`;
+}
+
+/** MIG slices and shares make fractions of a GPU. */
+function heldNow({ held_gpus: held }: Capacity): string {
+  if (held === null) return "how many are held is not known";
+  if (Number.isInteger(held)) return `${number(held)} held now`;
+  return held < 1 ? "part of one held now" : `about ${number(Math.round(held))} held now`;
+}
 
 const modelColumns: Column<Capacity>[] = [
   { title: "Model", fit: "name", firstOnPhone: true,
@@ -79,8 +90,8 @@ function WeekGrid({ week }: { week: Maybe[] }): JSX.Element {
           hoursOfDay.map((hour) => cell(week[24 * row + hour] ?? null, `${day} ${hour}:00`))])}
       </div>
       <p class="quiet">
-        Mean demand in the hub's time zone, from {number(least)} GPUs (faintest, {weekdays[Math.floor(quietest / 24)]}{" "}
-        {quietest % 24}:00) to {number(most)}. An empty box is not on record.
+        Mean demand in the hub's time zone, from {countWith(least, "GPU")} (faintest,{" "}
+        {weekdays[Math.floor(quietest / 24)]} {quietest % 24}:00) to {number(most)}. An empty box is not on record.
       </p>
     </>
   );
@@ -96,12 +107,18 @@ function Figures({ shown, models, step }: { shown: Capacity; models: Capacity[];
   return (
     <>
       <div class="stats">
-        <Stat name="Needed" value={needed(shown)}>to start 95% of jobs within {duration(shown.wait_limit_seconds)}</Stat>
-        <Stat name="In service" value={number(shown.in_service_gpus)}>
-          of {number(shown.gpus)} GPUs; {number(shown.held_gpus)} held now
+        <Stat name="Needed" value={needed(shown)}>
+          {isTooShort(shown) ? "choose a day or more" : `to start 95% of jobs within ${duration(shown.wait_limit_seconds)}`}
         </Stat>
-        <Stat name="Waited for now" value={number(shown.waiting_gpus)}>GPUs, by jobs in the queue</Stat>
-        <Stat name="Median wait" value={duration(shown.wait_median_seconds)}>of {number(shown.jobs_started)} jobs</Stat>
+        <Stat name="In service" value={number(shown.in_service_gpus)}>
+          of {countWith(shown.gpus, "GPU")}; {heldNow(shown)}
+        </Stat>
+        <Stat name="Waited for now" value={number(shown.waiting_gpus)}>
+          {shown.waiting_gpus === 1 ? "GPU" : "GPUs"}, by jobs in the queue
+        </Stat>
+        <Stat name="Median wait" value={duration(shown.wait_median_seconds)}>
+          {shown.jobs_started === 0 ? "no job started" : shown.jobs_started && `of ${countWith(shown.jobs_started, "job")}`}
+        </Stat>
         <Stat name="Stranded now" value={number(shown.stranded_gpus)}>free, and of no use</Stat>
       </div>
       <Panel title="In plain words" tools={limitChoice}>
