@@ -23,6 +23,7 @@ typedef struct {
     job_run_list runs;
     const workload_record *latest; /* the live run of a job whose earlier one only the store has; or NULL */
     const char *comparison, *currency;
+    maybe at; /* the run of that moment is asked for */
     card_place place;
     copied_places places; /* for a job that only the store has */
     bool demo, serves;
@@ -133,14 +134,27 @@ static void add_stored_run(void *context, workload_record *stored, int64_t id) {
     job_runs_add(&r->memory, &card->runs, card->item.record, stored, r->viewer);
 }
 
+static bool is_earlier_run(const workload_record *stored, const workload_record *live) {
+    return !live->started_at.known || stored->started_at.value <= live->started_at.value - 1;
+}
+
 /* The loop has begun the card, with what the picture knows. */
 static int finish_from_store(request *r) {
     workload_card *card = r->written;
     const workload_item *live = card->item.record ? &card->item : NULL;
-    int64_t run = runs_find(r->db, r->id, r->viewer);
-    const workload_record *stored = runs_read(r->db, &r->memory, r->prices, run);
+    int64_t run_then = card->at.known ? runs_find_at(r->db, r->id, card->at.value, r->viewer) : 0;
+    int64_t run = run_then ? run_then : runs_find(r->db, r->id, r->viewer);
+    workload_record *stored = runs_read(r->db, &r->memory, r->prices, run);
     if (!live && !stored)
         return refuse(r);
+    if (live && run_then && stored && is_earlier_run(stored, live->record)) {
+        *card = (workload_card){
+            .latest = live->record, .places = card->places, .currency = card->currency, .demo = card->demo};
+        live = NULL;
+    }
+    /* The store does not know of a run that has yet to start. */
+    if (stored && card->latest && !workload_is_same_run(card->latest, stored))
+        stored->id = job_runs_own_id(&r->memory, stored);
     if (stored && (!live || workload_is_same_run(live->record, stored))) {
         card->item = *workload_item_join(&r->memory, r->hub, live, stored);
         card->comparison = compare_with_earlier(r, stored, run);
@@ -153,7 +167,7 @@ static int finish_from_store(request *r) {
         card->place = card_place_in_copy(card->places, stored->nodes);
     if (card->latest)
         job_runs_add(&r->memory, &card->runs, card->item.record, card->latest, r->viewer);
-    if (card->item.record->scheduler == SCHEDULER_SLURM)
+    if (job_runs_may_be_several(card->item.record))
         runs_visit_of_id(r->db, card->item.record->run_of, MOST_STORED_RUNS, add_stored_run, r);
     return reply_with(r, card);
 }
@@ -208,22 +222,27 @@ int answer_card(request *r) {
                              w->record.id, rival->record.id);
     workload_card *card = ARENA_NEW(&r->memory, workload_card);
     *card = (workload_card){.currency = r->prices->currency, .demo = r->hub->demo};
+    const char *at = query_take(&r->parameters, "at");
+    double seconds = 0;
+    if (at && !span_number(span_of(at), &seconds))
+        return exchange_fail(r->exchange, 400, "at is a time in Unix seconds, not '%.60s'", at);
+    card->at = at ? known(seconds) : UNKNOWN;
     if (w) {
         card->item = *workload_item_copy(&r->memory, w);
         card->instances = instances_of_live(&r->memory, w);
         card->place = card_place_in_picture(&r->memory, picture, w->record.nodes);
         card->serves = w->service;
         r->id = card->item.record->id;
-    } else {
-        card->places = card_place_copy_all(&r->memory, picture);
     }
-    bool may_have_runs = w && w->record.scheduler == SCHEDULER_SLURM;
+    if (!w || at)
+        card->places = card_place_copy_all(&r->memory, picture);
+    bool may_have_runs = w && job_runs_may_be_several(&w->record);
     if (may_have_runs)
         EACH(other, picture->workloads)
             job_runs_add(&r->memory, &card->runs, &w->record, &(*other)->record, r->viewer);
     card->latest = w ? NULL : copy_latest_run(r, picture);
     r->written = card;
-    if (r->hub->store && (!w || w->record.started_at.known || may_have_runs))
+    if (r->hub->store && (!w || w->record.started_at.known || may_have_runs || at))
         return request_hand_over(r, finish_from_store);
     return w ? reply_with(r, card) : refuse(r);
 }

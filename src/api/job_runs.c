@@ -5,7 +5,29 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "fleet/picture/runs.h"
 #include "fleet/picture/view.h"
+
+bool job_runs_may_be_several(const workload_record *w) {
+    return w->scheduler == SCHEDULER_SLURM || w->scheduler == SCHEDULER_KUBERNETES;
+}
+
+const char *job_runs_own_id(arena *a, const workload_record *w) {
+    return arena_format(a, "%s@%.0f", w->run_of, floor(maybe_or(w->started_at, known(w->stats.run)).value));
+}
+
+string_array job_runs_waiting_ids(arena *a, const fleet *f) {
+    string_array ids = {0};
+    EACH(w, f->workloads)
+        if (!fleet_has_past(&(*w)->record))
+            ARRAY_ADD(a, ids, arena_string(a, (*w)->record.id));
+    return ids;
+}
+
+/* A workload whose pod is replaced is pending again, in the same run. */
+static bool is_yet_to_start(workload_state state, maybe started_at) {
+    return state == WORKLOAD_PENDING && !started_at.known;
+}
 
 void job_runs_add(arena *a, job_run_list *runs, const workload_record *own, const workload_record *other,
                   const person *viewer) {
@@ -15,7 +37,8 @@ void job_runs_add(arena *a, job_run_list *runs, const workload_record *own, cons
         return;
     double began_at = maybe_or(other->started_at, other->submitted_at).value;
     EACH(run, *runs)
-        if ((run->state == WORKLOAD_PENDING) == (other->state == WORKLOAD_PENDING) &&
+        if (is_yet_to_start(run->state, run->started_at) ==
+                is_yet_to_start(other->state, other->started_at) &&
             fabs(run->began_at - began_at) < 1)
             return;
     ARRAY_ADD(a, *runs,
@@ -30,7 +53,8 @@ void job_runs_add(arena *a, job_run_list *runs, const workload_record *own, cons
 
 static int first_first(const void *a, const void *b) {
     const job_run *first = a, *second = b;
-    int order = COMPARE(first->state == WORKLOAD_PENDING, second->state == WORKLOAD_PENDING);
+    int order = COMPARE(is_yet_to_start(first->state, first->started_at),
+                        is_yet_to_start(second->state, second->started_at));
     return order ? order : COMPARE(first->began_at, second->began_at);
 }
 

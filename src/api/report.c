@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "api/job_runs.h"
 #include "api/listing.h"
 #include "api/name_check.h"
 #include "api/route_table.h"
@@ -14,6 +15,7 @@
 #include "model/money.h"
 #include "store/ledger/closings.h"
 #include "store/ledger/extent.h"
+#include "store/ledger/runs.h"
 #include "words/reconciliation_words.h"
 
 #define ITEM report_row
@@ -142,7 +144,22 @@ static void take_closings(request *r) {
     r->prices = prices;
 }
 
-int answer_report(request *r) {
+/* A row must name the run that held the GPUs, and not the one that now waits under its id. */
+static void rename_earlier_runs(request *r, const report *made) {
+    const string_array *waiting_ids = r->written;
+    AUTO_MAP map waiting = {0};
+    EACH(id, *waiting_ids)
+        map_put(&waiting, span_of(*id), *id);
+    EACH(row, made->rows) {
+        if (!map_get(&waiting, span_of((*row)->key)))
+            continue;
+        const workload_record *run = runs_read(r->db, &r->memory, r->prices, (*row)->run);
+        if (run)
+            (*row)->key = job_runs_own_id(&r->memory, run);
+    }
+}
+
+static int answer_from_ledger(request *r) {
     const char *amounts = query_take(&r->parameters, "amounts");
     bool is_month = query_get(r->parameters, "month");
     bool has_amounts = span_is_caseless(span_of(query_get(r->parameters, "format")), "csv");
@@ -181,6 +198,8 @@ int answer_report(request *r) {
                           .own_cluster = r->hub->cluster};
     query.clusters = request_clusters(r);
     report made = report_make(r->db, &r->memory, prices, query);
+    if (chosen == BY_WORKLOAD)
+        rename_earlier_runs(r, &made);
     if (span_is_caseless(span_of(query_get(r->parameters, "format")), "html"))
         return answer_as_page(r, query, is_month, &made.total);
     column_list columns = report_columns(&r->memory);
@@ -196,4 +215,13 @@ int answer_report(request *r) {
     if (has_amounts)
         return answer_with_amounts(r, query, is_month, &made, more);
     return listing_answer(r, columns, ITEMS(made.rows), more);
+}
+
+int answer_report(request *r) {
+    string_array *waiting_ids = r->written = ARENA_NEW(&r->memory, string_array);
+    if (span_is_caseless(span_of(query_get(r->parameters, "by")), grouping_names[BY_WORKLOAD]))
+        *waiting_ids = job_runs_waiting_ids(&r->memory, request_picture(r));
+    if (query_get(r->parameters, "group") || query_get(r->parameters, "user"))
+        name_check_prepare(r);
+    return request_hand_over(r, answer_from_ledger);
 }

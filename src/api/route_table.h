@@ -59,7 +59,7 @@
     ROUTE("POST",   API_ROOT "users/{id}/forget",       CANNOT_UNDO,     LOOP_THEN_WORKER, forget_user) \
     ROUTE("POST",   API_ROOT "users/{id}/unbind",       CANNOT_UNDO,     ON_WORKER,        unbind_user) \
     ROUTE("GET",    API_ROOT "sources",                 SHOWS_THEIRS,    ON_LOOP,          list_sources) \
-    ROUTE("GET",    API_ROOT "report",                  SHOWS_THEIRS,    ON_WORKER,        answer_report) \
+    ROUTE("GET",    API_ROOT "report",                  SHOWS_THEIRS,    LOOP_THEN_WORKER, answer_report) \
     ROUTE("GET",    API_ROOT "review",                  SHOWS_THEIRS,    ON_WORKER,        answer_review) \
     ROUTE("GET",    API_ROOT "statements",              SHOWS_NOBODY,    ON_WORKER,        list_statements) \
     ROUTE("GET",    API_ROOT "statements/{id}",         SHOWS_THEIRS,    ON_WORKER,        answer_statement) \

@@ -315,6 +315,14 @@ static int64_t first_visible(db *d, db_row *row, const person *viewer) {
 
 #define OWNERS_SQL "SELECT id, user, group_name FROM runs WHERE "
 
+int64_t runs_find_at(db *d, const char *workload, double at, const person *viewer) {
+    return first_visible(
+        d,
+        db_query(d, OWNERS_SQL "workload = ? AND coalesce(started_at, run) <= ? ORDER BY run DESC LIMIT 1",
+                 workload, at),
+        viewer);
+}
+
 int64_t runs_find(db *d, const char *typed, const person *viewer) {
     AUTO_ARENA arena a = {0};
     const char *mark = strrchr(typed, '@');

@@ -18,6 +18,8 @@ typedef ARRAY(workload_record *) run_list;
 run_list runs_since(db *d, arena *a, const price_list *prices, double since, int64_t limit);
 /* By its id, ID@START, a Slurm job's number or its name. 0 if there is none that the viewer may see. */
 int64_t runs_find(db *d, const char *typed, const person *viewer);
+/* The last run of that id to have begun by then. 0 if there is none that the viewer may see. */
+int64_t runs_find_at(db *d, const char *workload, double at, const person *viewer);
 /* With its lines of the ledger. Its row stays if a closed month has charged for it. */
 void runs_delete(db_writer *s, int64_t id);
 /* NULL if there is none. */
