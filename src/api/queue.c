@@ -1,5 +1,6 @@
 /* Waiting jobs by reason, waiting pods, and Slurm's partitions and nodes by state. */
 #include "api/route_table.h"
+#include "api/workload_item.h"
 #include "base/text.h"
 #include "model/wait_reason.h"
 
@@ -47,6 +48,7 @@ static void add_waiting(json_t *reasons, const fleet_workload *w) {
                           ? name
                           : arena_format(&a, "%s %s", scheduler_names[w->record.scheduler], name);
     add_to(reasons, key, "jobs", 1);
+    add_to(reasons, key, "running_jobs", w->record.state == WORKLOAD_RUNNING);
     add_to(reasons, key, "gpus",
            w->record.state == WORKLOAD_PENDING ? w->record.gpus_requested.value : w->job->wish.gpus.value);
     json_object_update_new(json_object_get(reasons, key),
@@ -97,8 +99,7 @@ int answer_queue(request *r) {
     int pod_count = 0;
     EACH(each, f->workloads) {
         const fleet_workload *w = *each;
-        bool waits_in_part = w->record.state == WORKLOAD_RUNNING && w->job && w->job->wish.gpus.value > 0;
-        if (w->record.state != WORKLOAD_PENDING && !waits_in_part)
+        if (!workload_is_waiting(w))
             continue;
         add_waiting(reasons, w);
         pod_count += w->job ? add_pods(pods, w) : 0;

@@ -8,6 +8,11 @@
 #include "fleet/picture/view.h"
 #include "words/outcome_words.h"
 
+bool workload_is_waiting(const fleet_workload *w) {
+    bool waits_in_part = w->record.state == WORKLOAD_RUNNING && w->job && w->job->wish.gpus.value > 0;
+    return w->record.state == WORKLOAD_PENDING || waits_in_part;
+}
+
 workload_item workload_item_of_live(const fleet_workload *w) {
     return (workload_item){.record = &w->record,
                            .gpus_allocated = w->gpus_allocated,
@@ -15,7 +20,8 @@ workload_item workload_item_of_live(const fleet_workload *w) {
                            .memory_used_bytes = w->memory_used_bytes,
                            .utilization = w->utilization,
                            .cpu_cores = w->cpu_cores,
-                           .host_memory_bytes = w->host_memory_bytes};
+                           .host_memory_bytes = w->host_memory_bytes,
+                           .is_waiting = workload_is_waiting(w)};
 }
 
 static workload_record *copy_record(arena *a, const workload_record *record) {
@@ -194,7 +200,8 @@ column_list workload_columns(arena *a) {
         NESTED("tasks", count_tasks, PUBLIC),
         DERIVED("mean_busiest_thread", COLUMN_NUMBER, mean_busiest_thread, PUBLIC),
         DERIVED("mean_io_stall", COLUMN_NUMBER, mean_io_stall, PUBLIC),
-        DERIVED("mean_cpu_stall", COLUMN_NUMBER, mean_cpu_stall, PUBLIC)};
+        DERIVED("mean_cpu_stall", COLUMN_NUMBER, mean_cpu_stall, PUBLIC),
+        {.name = "waiting", .kind = COLUMN_FLAG, .offset = offsetof(workload_item, is_waiting), PUBLIC}};
     columns_add(a, &columns, later, COUNT_OF(later));
     return columns;
 }

@@ -9,9 +9,12 @@ typedef struct {
     const workload_record *record; /* first, so that a column can reach into it */
     /* Of the present. */
     maybe gpus_allocated, gpu_share, memory_used_bytes, utilization, cpu_cores, host_memory_bytes;
+    bool is_waiting;
     const sweep *folded; /* where the item stands for several tasks; else NULL */
 } workload_item;
 
+/* It is pending, or it runs while some of its pods wait for GPUs. */
+bool workload_is_waiting(const fleet_workload *w);
 /* It borrows from the picture. */
 workload_item workload_item_of_live(const fleet_workload *w);
 /* With a record of its own, for a worker. */

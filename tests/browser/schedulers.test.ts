@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { test } from "node:test";
 import {
-  column, eventually, folder, gpuSeries, open, panel, playSlurm, seriousFaults, serve, shows, start,
+  column, eventually, folder, gpuSeries, open, panel, playSlurm, seriousFaults, serve, shows, start, tile,
 } from "./session";
 
 const now = Math.floor(Date.now() / 1000);
@@ -59,9 +59,9 @@ test("no limit is not unknown, and a quota of two namespaces opens the jobs of b
 const skip = !process.env.CI && !existsSync("build/conda/kube/.installed") && "needs conda-forge's programs, and so micromamba";
 
 test("jobs keep their namespace under --group-label, and a quota's chart comes into view", { skip }, async (t) => {
-  const [said] = await start(t, /config \S+/, "/usr/bin/python3", "tests/browser/kube_lab.py", folder);
+  const [said, lab] = await start(t, /config \S+/, "/usr/bin/python3", "tests/browser/kube_lab.py", folder);
   const flags = ["--kube", "--kubeconfig", said.slice("config ".length), "--group-label", "team"];
-  const { page, go } = await open(t, flags, { viewport: { width: 1400, height: 600 } });
+  const { page, go, api } = await open(t, flags, { viewport: { width: 1400, height: 600 } });
   await go("jobs?sort=name");
   await shows(column(page, "Jobs", "Group"), ["vision", "vision"]);
   await shows(column(page, "Jobs", "Namespace"), ["alpha", "beta"]);
@@ -80,4 +80,31 @@ test("jobs keep their namespace under --group-label, and a quota's chart comes i
   await page.getByText("51–80 of 80").waitFor();
   await page.getByLabel("Namespace").fill(" ALPHA");
   await shows(column(page, "Quotas", "Namespace or account"), Array(40).fill("alpha"));
+
+  const costOfAlpha = async () =>
+    (await api("report?by=workload")).items.find(({ name }: { name: string }) => name === "in-alpha");
+  await eventually(async () => assert.ok((await costOfAlpha()).gpu_seconds > 0));
+  lab.kill("SIGUSR1");
+  await t.test("the cost row of a pod that was made again opens the run that cost it", async () => {
+    await eventually(async () => assert.match((await costOfAlpha()).key, /@\d+$/));
+    await go("cost?by=workload");
+    await page.getByRole("link", { name: "in-alpha" }).click();
+    await tile(page, "Cost").waitFor();
+    await page.getByRole("link", { name: "k8s:alpha:Pod:in-alpha", exact: true }).click();
+    await page.locator(".badge.pending").waitFor();
+    await page.getByRole("link", { name: (await costOfAlpha()).key }).waitFor();
+  });
+  await t.test("a reason opens a job that runs with one worker waiting, and a phone shows what it means", async () => {
+    await page.setViewportSize({ width: 390, height: 800 });
+    await go("queue");
+    for (const name of ["Waiting jobs", "Pending pods"]) {
+      const box = await panel(page, name).getByText("no node that it may use has enough free GPUs").boundingBox();
+      assert.ok(box && box.x >= 0 && box.x + box.width <= 390, name);
+    }
+    await page.getByRole("row", { name: /^Unschedulable/ }).getByRole("link", { name: "1", exact: true }).click();
+    await shows(column(page, "Jobs", "Name"), ["half"]);
+    const { items } = await api("workloads?waiting=true&sort=name");
+    assert.deepEqual(items.map(({ name, state }: Record<string, string>) => `${name} ${state}`),
+      ["half running", "in-alpha pending"]);
+  });
 });
