@@ -1,9 +1,11 @@
 /** Two runs side by side. */
 import type { JSX } from "preact";
-import { bytes, duration, energy, type Format, hours, money, number, percent, unknown } from "../format";
+import { bytes, countWith, duration, energy, type Format, hours, money, number, percent, unknown } from "../format";
 import { useApi } from "../live";
-import { Answered, Link, Panel } from "../parts/Bits";
+import { Link, Panel } from "../parts/Bits";
+import { causeOf } from "../parts/cause";
 import { type Column, Rows } from "../parts/Table";
+import { AnsweredIfSeen } from "../parts/Unseen";
 import { here, linkTo } from "../place";
 import type { Card, Maybe } from "../types";
 
@@ -13,7 +15,7 @@ const texts: Record<string, (job: Card & { limit?: string | null }) => string | 
   Name: (job) => job.name,
   User: (job) => job.user,
   State: (job) => (job.stale ? "stale" : job.state),
-  Cause: (job) => (job.outcome?.requeued && job.cause !== "hardware" ? "requeued" : job.cause?.replace("_", " ")),
+  Cause: (job) => causeOf(job) ?? (job.cause && "ended well"),
   Limit: (job) => job.limit,
 };
 
@@ -36,7 +38,8 @@ function differenceOf(first: Maybe, second: Maybe, format: Format): string {
   if (first === null || second === null) return unknown;
   if (format(first) === format(second)) return "same";
   const [sign, size] = [second < first ? "-" : "+", Math.abs(second - first)];
-  if (format === percent) return `${sign}${Math.abs(Math.round(100 * second) - Math.round(100 * first))} points`;
+  if (format === percent)
+    return sign + countWith(Math.abs(Math.round(100 * second) - Math.round(100 * first)), "point");
   return `${sign}${format(size)}${first > 0 ? ` (${sign}${percent(size / first)})` : ""}`;
 }
 
@@ -105,9 +108,11 @@ function Pair({ first, second, typed }: { first: Card; second: Card; typed: stri
 function Both({ id, other }: { id: string; other: string }): JSX.Element {
   const [one, two] = [useCard(id), useCard(other)];
   return (
-    <Answered live={one}>
-      {(first) => <Answered live={two}>{(second) => <Pair {...{ first, second }} typed={other} />}</Answered>}
-    </Answered>
+    <AnsweredIfSeen what="job" live={one}>
+      {(first) => (
+        <AnsweredIfSeen what="job" live={two}>{(second) => <Pair {...{ first, second }} typed={other} />}</AnsweredIfSeen>
+      )}
+    </AnsweredIfSeen>
   );
 }
 

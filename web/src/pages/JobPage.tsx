@@ -1,22 +1,27 @@
 import type { JSX } from "preact";
-import { bytes, duration, energy, hours, moment, money, number, percent, power, unknown } from "../format";
+import { type Parameters, withQuery } from "../api";
+import { bytes, countWith, duration, hours, moment, money, number, percent, power, unknown } from "../format";
 import { useApi } from "../live";
-import { Answered, Facts, Gauge, Link, Panel, Stat } from "../parts/Bits";
+import { Facts, Gauge, Link, Panel, Stat } from "../parts/Bits";
+import { causeOf } from "../parts/cause";
 import { Chart } from "../parts/Chart";
 import { GpuMap } from "../parts/GpuMap";
+import { costNotes } from "../parts/Ledger";
 import { Outliers } from "../parts/Outliers";
 import { PeriodHeading } from "../parts/Period";
 import { Places } from "../parts/Places";
 import { splitHeld, Stack } from "../parts/Stack";
 import { type Column, Rows } from "../parts/Table";
 import { Timeline, useMarks } from "../parts/Timeline";
-import { period } from "../place";
+import { AnsweredIfSeen } from "../parts/Unseen";
+import { here, period } from "../place";
 import type { Card, Instance } from "../types";
 import { CompareWith } from "./ComparePage";
 import { FindingsOf } from "./FindingsPage";
 import { stateOf } from "./JobsPage";
 
 const mostNamed = 5;
+const settlingSeconds = 300; // as long as the hub looks for the fault that ended a run
 const mostWithOwnLines = 8; // past that, the hub gives a median and a band
 
 const instanceColumns = (hasEnded: boolean): Column<Instance>[] => [
@@ -45,6 +50,9 @@ function limitOf({ limit, limit_share: share, limit_summary: summary }: Card): s
   return `${limit}, about ${percent(Math.round(20 * share) / 20)} of its GPU time`;
 }
 
+const nodesInPlace = ({ nodes, place_nodes: all }: Card): string =>
+  `nodes: ${number(nodes.length)}${all === null ? "" : ` of ${number(all)}`}`;
+
 function Summary({ job }: { job: Card }): JSX.Element {
   const waits = job.state === "pending";
   return (
@@ -61,7 +69,7 @@ function Summary({ job }: { job: Card }): JSX.Element {
         Group: job.group && <Link page="groups" to={job.group} />,
         Namespace: job.namespace,
         Partition: job.partition,
-        Place: job.place && <><Places names={[job.place]} /> (nodes: {job.nodes.length} of {number(job.place_nodes)})</>,
+        Place: job.place && <><Places names={[job.place]} /> ({nodesInPlace(job)})</>,
         "GPUs asked": number(job.gpus_requested),
         "Memory asked": bytes(job.memory_requested_bytes),
         "Time limit": duration(job.time_limit_seconds),
@@ -70,7 +78,7 @@ function Summary({ job }: { job: Card }): JSX.Element {
         End: moment(job.ended_at),
         Duration: duration(job.duration_seconds),
         "Its scheduler's reason": job.reason,
-        Cause: job.outcome?.requeued && job.cause !== "hardware" ? "requeued" : job.cause?.replace("_", " "),
+        Cause: causeOf(job),
         "Its other runs": job.runs.length > 0 ? <OtherRuns job={job} /> : null,
         "Failed on": job.outcome?.node && <Link page="nodes" to={job.outcome.node} />,
         "GPU time lost, at most": job.outcome?.lost_gpu_seconds && hours(job.outcome.lost_gpu_seconds),
@@ -78,6 +86,10 @@ function Summary({ job }: { job: Card }): JSX.Element {
     </Panel>
   );
 }
+
+/** A finding has the id that all of a job's runs share, so only its time tells whose it is. */
+const findingsOfRun = ({ id, runs, started_at: from, ended_at: to }: Card): Parameters =>
+  runs.length > 0 ? { workloads: id.replace(/@\d+$/, ""), from, to: to && to + settlingSeconds } : { workloads: id };
 
 function Use({ job }: { job: Card }): JSX.Element {
   // With no range chosen, the hub gives the job's whole life.
@@ -91,23 +103,28 @@ function Use({ job }: { job: Card }): JSX.Element {
         <Stack name="GPU time" whole={splitHeld(job)} />
         <Stat name="Mean utilization" value={percent(job.mean_utilization)} part={job.mean_utilization}>
           {job.unobserved_gpu_seconds
-            ? `${hours(job.unobserved_gpu_seconds)} not read are left out` : `GPUs: ${number(job.most_gpus)}`}
+            ? `${hours(job.unobserved_gpu_seconds)} not read are left out` : job.most_gpus !== null && `on ${countWith(job.most_gpus, "GPU")}`}
         </Stat>
         <Stat name="SM activity" value={percent(job.mean_sm_activity)} part={job.mean_sm_activity}>
-          tensor {percent(job.mean_tensor_activity)} · memory {percent(job.mean_memory_activity)}
+          {(job.mean_tensor_activity ?? job.mean_memory_activity) !== null &&
+            `tensor ${percent(job.mean_tensor_activity)} · memory ${percent(job.mean_memory_activity)}`}
         </Stat>
-        <Stat name="Peak memory" value={bytes(job.peak_memory_bytes)}>of {bytes(job.gpu_memory_bytes)} a GPU</Stat>
-        <Stat name="Cost" value={money(job.cost)}>{money(job.idle_cost)} of it idle · {energy(job.energy_joules)}</Stat>
+        <Stat name="Peak memory" value={bytes(job.peak_memory_bytes)}>
+          {job.gpu_memory_bytes !== null && `of ${bytes(job.gpu_memory_bytes)} a GPU`}
+        </Stat>
+        <Stat name="Cost" value={money(job.cost)}>{costNotes(job).join(" · ")}</Stat>
         {(job.mean_busiest_thread ?? job.mean_io_stall ?? job.mean_cpu_stall) !== null && (
           <Stat name="Busiest thread" value={percent(job.mean_busiest_thread)}>
             stalled {percent(job.mean_io_stall)} on I/O · {percent(job.mean_cpu_stall)} on CPU
           </Stat>
         )}
         {job.cpu_cores !== null && (
-          <Stat name="Host CPUs busy now" value={number(job.cpu_cores)}>{bytes(job.host_memory_bytes)} of memory</Stat>
+          <Stat name="Host CPUs busy now" value={number(job.cpu_cores)}>
+            {job.host_memory_bytes !== null && `${bytes(job.host_memory_bytes)} of memory`}
+          </Stat>
         )}
       </div>
-      <FindingsOf query={{ workloads: job.id, state: "all" }} />
+      <FindingsOf query={{ ...findingsOfRun(job), state: "all" }} />
       <PeriodHeading title="History" usual="Its whole run" />
       <GpuMap of={{ ...of, named }} when={when} />
       <div class="charts">
@@ -126,9 +143,11 @@ function Use({ job }: { job: Card }): JSX.Element {
   );
 }
 
+/** A link from something that happened has its time in `at`, since a later run may have taken the id. */
 export function JobPage({ id }: { id: string }): JSX.Element {
+  const live = useApi<Card>(withQuery(`workloads/${encodeURIComponent(id)}`, { at: here().query.at }));
   return (
-    <Answered live={useApi<Card>(`workloads/${encodeURIComponent(id)}`)}>
+    <AnsweredIfSeen what="job" live={live}>
       {(job) => (
         <>
           <Outliers job={job} />
@@ -141,6 +160,6 @@ export function JobPage({ id }: { id: string }): JSX.Element {
           )}
         </>
       )}
-    </Answered>
+    </AnsweredIfSeen>
   );
 }

@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { ask, type Parameters, withQuery } from "../api";
 import { number, percent } from "../format";
 import { useLive } from "../live";
+import { seesAll } from "../me";
 import { Answered, Link, Panel } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { ClusterFilter, isNobody } from "../parts/Filters";
@@ -10,6 +11,7 @@ import { costColumns, keyOfRow, runColumns, timeColumns, Totals } from "../parts
 import { PeriodHeading } from "../parts/Period";
 import { Processes } from "../parts/Processes";
 import { type Column, PagedRows, Table, usePaged } from "../parts/Table";
+import { Unseen } from "../parts/Unseen";
 import { here, period, week } from "../place";
 import type { List, Report, ReportRow } from "../types";
 import { JobTable } from "./JobsPage";
@@ -69,11 +71,14 @@ function Known(props: Props): JSX.Element {
   );
 }
 
+function NotKnown({ by }: Props): JSX.Element {
+  return seesAll() ? <p class="empty">No {by} of this name is known, now or in the past.</p> : <Unseen what={by} />;
+}
+
 export function OwnerPage(props: Props): JSX.Element {
   return (
     <Answered live={useLive(props.name, async () => ({ known: await isKnown(props) }), 60)}>
-      {({ known }) => (known ? <Known {...props} />
-        : <p class="empty">No {props.by} of this name is known, now or in the past.</p>)}
+      {({ known }) => (known ? <Known {...props} /> : <NotKnown {...props} />)}
     </Answered>
   );
 }

@@ -1,11 +1,14 @@
 /** A Slurm array or an indexed Kubernetes Job. */
 import type { JSX } from "preact";
 import { withQuery } from "../api";
-import { bytes, duration, energy, type Format, hours, moment, money, number, percent } from "../format";
+import { bytes, countWith, duration, type Format, hours, moment, money, number, percent } from "../format";
 import { useApi } from "../live";
-import { Answered, Badge, Facts, Link, Panel, Stat } from "../parts/Bits";
+import { Badge, Facts, Link, Panel, Stat } from "../parts/Bits";
+import { spellCause } from "../parts/cause";
+import { costNotes } from "../parts/Ledger";
 import { splitHeld, Stack } from "../parts/Stack";
 import { type Column, Rows } from "../parts/Table";
+import { AnsweredIfSeen } from "../parts/Unseen";
 import { linkTo } from "../place";
 import type { Maybe, Tally } from "../types";
 import { JobTable, spellCounts } from "./JobsPage";
@@ -32,7 +35,7 @@ function spellIndexes(indexes: number[]): string {
 
 const failureColumns: Column<Failure>[] = [
   { title: "Why", field: "reason", fit: "name" },
-  { title: "Cause", cell: ({ cause }) => cause.replace("_", " ") },
+  { title: "Cause", cell: ({ cause }) => spellCause(cause) },
   { title: "Tasks", cell: ({ indexes }) => number(indexes.length) },
   { title: "GPU time", field: "gpu_seconds", format: hours },
   { title: "Cost", field: "cost", format: money },
@@ -61,7 +64,7 @@ function Summary({ sweep }: { sweep: Sweep }): JSX.Element {
   const notDrawn = sweep.task_count - sweep.first_tasks.length;
   return (
     <Panel title={sweep.name ?? sweep.id} tools={<Badge state={sweep.stale ? "stale" : sweep.state} />}>
-      <p class="verdict">{sweep.partial && "At least "}{number(sweep.task_count)} tasks: {spellCounts(sweep.tasks)}.</p>
+      <p class="verdict">{sweep.partial && "At least "}{countWith(sweep.task_count, "task")}: {spellCounts(sweep.tasks)}.</p>
       <p class="tasks" role="group" aria-label="Tasks by index">
         {sweep.first_tasks.map(({ index, state, workload }) => (
           <a key={index} class={`badge ${state}`} title={state} aria-label={`Task ${index}, ${state}`}
@@ -90,9 +93,9 @@ function Totals({ sweep }: { sweep: Sweep }): JSX.Element {
       <Stack name="GPU time" whole={splitHeld(sweep)} />
       <Stat name="Mean utilization" value={percent(sweep.mean_utilization)} part={sweep.mean_utilization} />
       <Stat name="Cost" value={money(sweep.cost)}>
-        {money(sweep.idle_cost)} of it idle · {energy(sweep.energy_joules)}
-        {(sweep.failed_cost ?? 0) > 0 && ` · failed tasks cost ${money(sweep.failed_cost)}`}
-        {(sweep.unpriced_gpu_seconds ?? 0) > 0.001 && ` · ${hours(sweep.unpriced_gpu_seconds)} with no price are left out`}
+        {[...costNotes(sweep), (sweep.failed_cost ?? 0) > 0 && `failed tasks cost ${money(sweep.failed_cost)}`,
+          (sweep.unpriced_gpu_seconds ?? 0) > 0.001 && `${hours(sweep.unpriced_gpu_seconds)} with no price are left out`,
+        ].filter(Boolean).join(" · ")}
       </Stat>
     </div>
   );
@@ -100,7 +103,7 @@ function Totals({ sweep }: { sweep: Sweep }): JSX.Element {
 
 export function SweepPage({ id }: { id: string }): JSX.Element {
   return (
-    <Answered live={useApi<Sweep>(`sweeps/${encodeURIComponent(id)}`)}>
+    <AnsweredIfSeen what="sweep" live={useApi<Sweep>(`sweeps/${encodeURIComponent(id)}`)}>
       {(sweep) => (
         <>
           <Summary sweep={sweep} />
@@ -121,6 +124,6 @@ export function SweepPage({ id }: { id: string }): JSX.Element {
           )}
         </>
       )}
-    </Answered>
+    </AnsweredIfSeen>
   );
 }

@@ -2,13 +2,18 @@
 import type { ComponentChildren, JSX } from "preact";
 import { energy, hours, money, percent, unknown } from "../format";
 import type { Live } from "../live";
-import type { Report, ReportRow } from "../types";
+import type { Report, ReportRow, Tally } from "../types";
 import { Age, Gauge, Link, Stat } from "./Bits";
 import { heldParts, splitHeld, Stack, sumOf } from "./Stack";
 import type { Column } from "./Table";
 
 /** Where the hub has rounded the rows so that they add up, that is shown. */
 const costOf = (row: ReportRow): string => money(row.amount ?? row.cost);
+
+/** What is said under a job's or a sweep's cost. What is not known is left out. */
+export function costNotes({ idle_cost: idle, energy_joules: joules }: Pick<Tally, "idle_cost" | "energy_joules">): string[] {
+  return [idle === null ? [] : `${money(idle)} of it idle`, joules === null ? [] : energy(joules)].flat();
+}
 
 export function Totals({ live, children }: { live: Live<Report>; children?: ComponentChildren }): JSX.Element {
   const total = live.data?.totals;
@@ -23,8 +28,8 @@ export function Totals({ live, children }: { live: Live<Report>; children?: Comp
             ? `${hours(total.unpriced_gpu_seconds)} have no price: give the hub --prices` : energy(total.energy_joules)}
         </Stat>
         <Stat name="Cost of idle" value={money(total.idle_cost)} alarm={Boolean(total.idle_cost)}>
-          {total.idle_share === null && total.gpu_seconds ? "none of the time was read"
-            : `idle for ${percent(total.idle_share)} of the time that was read`}
+          {total.idle_share !== null ? `idle for ${percent(total.idle_share)} of the time that was read`
+            : total.gpu_seconds ? "none of the time was read" : "no GPU was held"}
         </Stat>
         {children}
       </div>
