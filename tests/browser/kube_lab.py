@@ -17,7 +17,8 @@ def move_on() -> None:
     kube.send("DELETE", "/api/v1/namespaces/alpha/pods/in-alpha?gracePeriodSeconds=0")
     kube.pod("in-alpha", None, GPU, "Pending", namespace="alpha", labels={"team": "vision"})
     refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
-    status = {"conditions": [refusal | {"message": "0/1 nodes are available: 1 Insufficient nvidia.com/gpu."}]}
+    refusal["message"] = "0/1 nodes are available: 1 Insufficient nvidia.com/gpu."
+    status = {"conditions": [refusal]}
     pods = template(GPU)
     pods["spec"]["restartPolicy"] = "Never"
     half = kube.create("batch/v1", "Job", "half", {"parallelism": 2, "template": pods})

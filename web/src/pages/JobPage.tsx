@@ -103,7 +103,8 @@ function Use({ job }: { job: Card }): JSX.Element {
         <Stack name="GPU time" whole={splitHeld(job)} />
         <Stat name="Mean utilization" value={percent(job.mean_utilization)} part={job.mean_utilization}>
           {job.unobserved_gpu_seconds
-            ? `${hours(job.unobserved_gpu_seconds)} not read are left out` : job.most_gpus !== null && `on ${countWith(job.most_gpus, "GPU")}`}
+            ? `${hours(job.unobserved_gpu_seconds)} not read are left out`
+            : job.most_gpus !== null && `on ${countWith(job.most_gpus, "GPU")}`}
         </Stat>
         <Stat name="SM activity" value={percent(job.mean_sm_activity)} part={job.mean_sm_activity}>
           {(job.mean_tensor_activity ?? job.mean_memory_activity) !== null &&
