@@ -26,6 +26,9 @@ const keyOf = (row: Row): string => [row.scheduler, row.namespace, row.name].joi
 const meaning: Column<Row> = { title: "What it means for a job", fit: "prose", cell: (row) => row.meaning ?? unknown };
 const jobs: Column<Row> = { ...count("Jobs", "jobs"), cell: (row) => <a href={linkOf(row)}>{number(row.jobs)}</a> };
 
+const nodes = (title: string, filter: string): Column<Row> =>
+  ({ ...count(title, "nodes"), cell: (row) => <a href={linkTo("nodes", "", { [filter]: row.name })}>{number(row.nodes)}</a> });
+
 /** A phone has no room for two columns of words, so there the explanation stands under the name. */
 function explained(title: string, head: (row: Row) => JSX.Element, words: (row: Row) => Row["reason"][]): Column<Row> {
   return { title, fit: "prose", cell: (row) => <>{head(row)}{words(row).map((text) => text && <p key={text}>{text}</p>)}</> };
@@ -48,10 +51,10 @@ const tables = {
     { title: "Namespace", field: "namespace" as const, fit: "name" as const }, count("GPUs asked", "gpus"),
     { title: "Reason", field: "reason" as const, fit: "prose" as const }] },
   partitions: { title: "Partitions", empty: "Slurm lists no GPU node. Give the hub --slurm, and see Sources.", columns: [
-    name("Partition"), count("GPU nodes", "nodes"), count("CPUs allocated", "cpus_allocated"), count("CPUs", "cpus"),
+    name("Partition"), nodes("GPU nodes", "partitions"), count("CPUs allocated", "cpus_allocated"), count("CPUs", "cpus"),
     count("GPUs allocated", "gpus_allocated", true), count("GPUs", "gpus", true),
     { title: "Share of GPUs", cell: (row: Row) => <Gauge part={share(row.gpus_allocated, row.gpus)} /> }] },
-  node_states: { title: "Node states", empty: "None.", columns: [name("State"), count("Nodes", "nodes")] },
+  node_states: { title: "Node states", empty: "None.", columns: [name("State"), nodes("Nodes", "scheduler_state")] },
 };
 
 type Part = keyof typeof tables;
