@@ -39,6 +39,13 @@ export const day = (at: number): string => spellTime(at,
   { month: "short", day: "numeric",
     year: new Date(at * 1000).getFullYear() === new Date().getFullYear() ? undefined : "numeric" });
 export const moment = known((at) => `${day(at)} ${spellTime(at, { timeStyle: "short" })}`);
+export const exactMoment = known((at) => `${day(at)} ${spellTime(at, { timeStyle: "medium" })}`);
+
+/** A period's two ends, with seconds if it is short, and with the day once if they share it. */
+export function endsOf(from: number, to: number): [string, string] {
+  const time = (at: number): string => spellTime(at, { timeStyle: to - from < 600 ? "medium" : "short" });
+  return [`${day(from)} ${time(from)}`, day(from) === day(to) ? time(to) : `${day(to)} ${time(to)}`];
+}
 
 export const duration = known((seconds) => {
   const minutes = Math.floor(Math.max(0, seconds) / 60);

@@ -9,9 +9,10 @@ import { Chart } from "../parts/Chart";
 import { PeriodHeading } from "../parts/Period";
 import { Places } from "../parts/Places";
 import { Processes } from "../parts/Processes";
+import { isSingledOut } from "../parts/singled";
 import { type Column, PagedRows, usePaged } from "../parts/Table";
 import { Timeline, useMarks } from "../parts/Timeline";
-import { here, period } from "../place";
+import { period } from "../place";
 import type { FleetNode, Gpu, List } from "../types";
 import { FindingsOf } from "./FindingsPage";
 import { gpuColumns, keyOfGpu, placeOf } from "./GpusPage";
@@ -54,13 +55,13 @@ function healthColumns(gpus: Gpu[]): Column<Gpu>[] {
 
 function Gpus({ node }: { node: string }): JSX.Element {
   const paged = usePaged<List<Gpu>>(withQuery("gpus", { node }), { size: mostGpus });
-  const marked = here().query.gpu;
+  // Only on arrival: a choice in a legend must not scroll the page away from its chart.
   useEffect(() => void document.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" }),
-    [marked, Boolean(paged.live.data)]);
+    [Boolean(paged.live.data)]);
   return (
     <Panel title="GPUs" tools={readsEverything() && <EvidenceButton node={node} />}>
       <PagedRows paged={paged} columns={[...columns, ...healthColumns(paged.live.data?.items ?? [])]} keyOf={keyOfGpu}
-        isMarked={(gpu) => marked === placeOf(gpu) || marked === String(gpu.index)}
+        isMarked={(gpu) => isSingledOut({ node, place: placeOf(gpu), uuid: gpu.uuid ?? "" })}
         empty="None is read. Where only its scheduler tells of them, run gpusight agent on this node." />
     </Panel>
   );
@@ -115,9 +116,11 @@ function Present({ node }: { node: FleetNode }): JSX.Element {
       )}
       <div class="stats">
         <Stat name="Status" value={statusOf(node)} alarm={!node.healthy}>{node.address} {node.instance_type}</Stat>
-        <Stat name="GPUs allocated" value={allocated}>{model(node.model)}</Stat>
+        <Stat name="GPUs allocated" value={allocated}>{node.model && model(node.model)}</Stat>
         <Stat name="Utilization" value={percent(node.utilization)} part={node.utilization} />
-        <Stat name="GPU memory used" value={bytes(node.memory_used_bytes)}>of {bytes(node.memory_total_bytes)}</Stat>
+        <Stat name="GPU memory used" value={bytes(node.memory_used_bytes)}>
+          {node.memory_total_bytes !== null && `of ${bytes(node.memory_total_bytes)}`}
+        </Stat>
         <Stat name="Power" value={power(node.power_watts)} />
       </div>
       {node.places.length > 0 && <p class="panel">Its places, the nearest first: <Places names={node.places} /></p>}

@@ -12,7 +12,7 @@ import { PeriodHeading } from "../parts/Period";
 import { ReplicaDay } from "../parts/ReplicaDay";
 import { type Column, Rows } from "../parts/Table";
 import { here, linkToChanged, period, week } from "../place";
-import type { Replica, ServiceCard, ServiceHour } from "../types";
+import type { Maybe, Replica, ServiceCard, ServiceHour } from "../types";
 import { FindingsOf } from "./FindingsPage";
 import { needed, SideBySide } from "./ServicesPage";
 
@@ -31,7 +31,7 @@ const replicaColumns: Column<Replica>[] = [
   { title: "Nodes", fit: "name",
     cell: ({ nodes }) => (nodes.length ? nodes.map((node) => <p key={node}><Link page="nodes" to={node} /></p>) : unknown) },
   { title: "GPUs", field: "gpus", format: number },
-  { title: "Running", field: "requests_running", format: number },
+  { title: "Running", field: "requests_running", format: number, firstOnPhone: true },
   { title: "Queue", field: "requests_waiting", format: number, firstOnPhone: true },
   { title: "Tokens a second", field: "generated_tokens_per_second", format: brief },
   { title: "KV cache", cell: (replica) => <Gauge part={replica.kv_cache_usage} /> },
@@ -65,6 +65,7 @@ function Hourly({ service, drawn, sums, ...shown }: HourlyProps): JSX.Element {
 
 function Summary({ service }: { service: ServiceCard }): JSX.Element {
   const others = service.models.filter((name) => name !== null && name !== service.model);
+  const gpus = service.gpus !== null && number(service.gpus);
   return (
     <Panel title={service.model ?? "Its server names no model"} tools={<Badge state={service.running ? "running" : "ended"} />}>
       <Facts of={{
@@ -72,7 +73,7 @@ function Summary({ service }: { service: ServiceCard }): JSX.Element {
         Engine: service.engine,
         User: service.user && <Link page="users" to={service.user} />,
         Group: service.group && <Link page="groups" to={service.group} />,
-        GPUs: [number(service.gpus), service.gpu_models.map(model).join(", ")].filter(Boolean).join(" × "),
+        GPUs: [gpus, service.gpu_models.map(model).join(", ")].filter(Boolean).join(" × "),
         "Also serves": others.length > 0 &&
           others.map((name) => <p key={name}><a href={linkToChanged({ model: name })}>{name}</a></p>),
       }} />
@@ -80,24 +81,32 @@ function Summary({ service }: { service: ServiceCard }): JSX.Element {
   );
 }
 
+/** Words about a figure, or none where it is not known: a dash does not read inside a sentence. */
+const about = (value: Maybe, words: string): string | null => (value === null ? null : words);
+
 function Figures({ service }: { service: ServiceCard }): JSX.Element {
+  const { joules_per_token: joules, first_token_p50_seconds: median, most_requests_waiting: mostWaiting } = service;
   const counted = share(service.counted_gpu_seconds, service.gpu_seconds);
+  const partly = counted !== null && counted < 0.99 && `counted for ${percent(counted)} of the time`;
   return (
     <div class="stats">
       <Stat name="Cost of a million tokens" value={moneyRate(service.cost_per_million_tokens)}>
-        {brief(service.joules_per_token)} J a token
-        {counted !== null && counted < 0.99 && ` · counted for ${percent(counted)} of the time`}
+        {[about(joules, `${brief(joules)} J a token`), partly].filter(Boolean).join(" · ")}
       </Stat>
-      <Stat name="Tokens generated" value={brief(service.generated_tokens)}>{brief(service.prompt_tokens)} in prompts</Stat>
-      <Stat name="Cost" value={money(service.cost)}>{hours(service.gpu_seconds)} of GPU time</Stat>
+      <Stat name="Tokens generated" value={brief(service.generated_tokens)}>
+        {about(service.prompt_tokens, `${brief(service.prompt_tokens)} in prompts`)}
+      </Stat>
+      <Stat name="Cost" value={money(service.cost)}>
+        {about(service.gpu_seconds, `${hours(service.gpu_seconds)} of GPU time`)}
+      </Stat>
       <Stat name="First token, 95%" value={latency(service.first_token_p95_seconds)}>
-        half within {latency(service.first_token_p50_seconds)}
+        {about(median, `half within ${latency(median)}`)}
       </Stat>
       <Stat name="Queue now" value={number(service.requests_waiting)} alarm={Boolean(service.requests_waiting)}>
-        {number(service.most_requests_waiting)} at most in the period
+        {about(mostWaiting, `${number(mostWaiting)} at most in the period`)}
       </Stat>
       <Stat name="Replicas needed" value={needed(service)}>
-        {service.running ? `it has ${number(service.replicas)} now` : "it has ended"}
+        {service.running ? about(service.replicas, `it has ${number(service.replicas)} now`) : "it has ended"}
       </Stat>
     </div>
   );

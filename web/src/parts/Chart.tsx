@@ -1,12 +1,14 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { bytes, type Format, gib, moment, percent, spellTime } from "../format";
+import { bytes, exactMoment, type Format, gib, moment, percent, spellTime } from "../format";
 import { type Live, useLive, useMedia } from "../live";
-import { refine } from "../place";
+import { here, isZoomed, resetZoom, zoomTo } from "../place";
 import { Age } from "./Bits";
 import { lineColour, themeColour } from "./colours";
-import { type Lines, loadLines, type Plotted } from "./lines";
+import { GpuButton, tabStopOf } from "./GpuButton";
+import { drawable, type Lines, loadLines, type Plotted } from "./lines";
+import { deviceOf, isSingledOut, singledName } from "./singled";
 
 const height = 176;
 const bandColour = `${lineColour(0)}40`;
@@ -41,6 +43,27 @@ function drawMarks({ ctx, bbox, valToPos }: uPlot, marks: Mark[]): void {
   }
 }
 
+interface Look { line: number; colour: string; isChosen: boolean; isFaint: boolean }
+
+/** A line that is no GPU's, such as the median, stays for comparison. */
+function looksOf({ names, gpus = [] }: Lines): Look[] {
+  const chosen = names.map((_, line) => line).filter((line) => isSingledOut(gpus[line]));
+  return names.map((_, line) => {
+    const rank = chosen.indexOf(line);
+    // Two lines of one GPU, eight apart, would have the same colour.
+    const colour = lineColour(rank < 0 ? line : (chosen[0] ?? 0) + rank);
+    return { line, colour, isChosen: rank >= 0, isFaint: rank < 0 && Boolean(gpus[line] && singledName()) };
+  });
+}
+
+/** What is singled out is drawn last, and so on top. */
+const inDrawingOrder = (lines: Lines): Look[] => looksOf(lines).sort((a, b) => Number(a.isChosen) - Number(b.isChosen));
+
+function dataOf(lines: Lines): uPlot.AlignedData {
+  const [times, ...values] = lines.data;
+  return [times, ...inDrawingOrder(lines).map(({ line }) => values[line] ?? []), ...values.slice(lines.names.length)];
+}
+
 function options(lines: Lines, props: ChartProps, onCursor: (index: number | null) => void): uPlot.Options {
   const { format, counts, marks = [] } = props;
   const axis = { stroke: () => themeColour("quiet"), font: "11px system-ui", ticks: { show: false } };
@@ -58,9 +81,9 @@ function options(lines: Lines, props: ChartProps, onCursor: (index: number | nul
         size: (_, labels: string[] | null) => Math.max(64, 14 + 6.5 * (labels?.at(-1)?.length ?? 0)),
         ...((counts || format === bytes) && { incrs: wholeSteps.map((step) => step * unit) }) },
     ],
-    series: [{}, ...lines.names.map((_, index) => ({
-      stroke: lineColour(index),
-      width: 1.5,
+    series: [{}, ...inDrawingOrder(lines).map(({ colour, isChosen, isFaint }) => ({
+      stroke: isFaint ? `${colour}30` : colour,
+      width: isChosen ? 2.5 : 1.5,
       fill: lines.names.length === 1 && !lines.hasBand ? `${lineColour(0)}1f` : undefined,
     })), ...(lines.hasBand ? [edge, { ...edge }] : [])],
     bands: lines.hasBand ? [{ series: [lines.names.length + 2, lines.names.length + 1], fill: bandColour }] : [],
@@ -70,21 +93,58 @@ function options(lines: Lines, props: ChartProps, onCursor: (index: number | nul
       setSelect: [(plot) => {
         const { left, width } = plot.select;
         if (width < 5 || !plot.cursor.event) return;
-        const [from, to] = [Math.floor(plot.posToVal(left, "x")), Math.ceil(plot.posToVal(left + width, "x"))];
-        refine({ from, to, range: null, month: null }, true);
+        zoomTo(Math.floor(plot.posToVal(left, "x")), Math.ceil(plot.posToVal(left + width, "x")));
       }],
     },
   };
 }
 
 export function Chart(props: ChartProps & Plotted): JSX.Element | null {
-  const live = useLive(JSON.stringify([props.metrics, props.of, props.when]), () => loadLines(props), props.when.to ? 60 : 10);
+  // Of a large job the hub gives a band, and a line only for the GPUs that it is asked for.
+  const [added, setAdded] = useState<string | null>(null);
+  const of = added ? { ...props.of, named: [props.of?.named ?? [], added].flat().map(String) } : props.of;
+  const live = useLive(JSON.stringify([props.metrics, of, props.when]), () => loadLines({ ...props, of }),
+    props.when.to ? 60 : 10);
+  const { gpu, node } = here().query;
+  const wanted = gpu && node ? `${node}:${deviceOf(gpu)}` : null;
+  const isLacking = Boolean(live.data?.hasBand && !live.data.gpus?.some(isSingledOut));
+  useEffect(() => void ((isLacking || !wanted) && setAdded(wanted)), [isLacking, wanted]);
   return <Plot {...props} live={live} />;
+}
+
+function Legend({ lines, valueOf }: { lines: Lines; valueOf: (line: number) => string }): JSX.Element {
+  const { names, gpus = [] } = lines;
+  const tabStop = tabStopOf(gpus);
+  const looks = looksOf(lines);
+  const isAbsent = singledName() !== null && gpus.some(Boolean) && !gpus.some(isSingledOut);
+  return (
+    <ul class="legend">
+      {looks.map(({ line, colour, isFaint }) => {
+        const gpu = gpus[line];
+        const entry = <><i style={{ background: colour }} />{names[line]} <b>{valueOf(line)}</b></>;
+        return (
+          <li key={`${names[line]} ${gpu?.uuid} ${gpu?.node}`} class={isFaint ? "faint" : ""}>
+            {gpu && names.length > 1 ? <GpuButton gpu={gpu} isTabStop={line === tabStop}>{entry}</GpuButton> : entry}
+          </li>
+        );
+      })}
+      {lines.hasBand && <li><i style={{ background: bandColour }} />The middle 80% of GPUs</li>}
+      {lines.note && <li>{lines.note}</li>}
+      {lines.more > 0 && <li>and {lines.more} more</li>}
+      {isAbsent && <li>{singledName()} has no line here.</li>}
+    </ul>
+  );
+}
+
+function spellCursor(times: ArrayLike<number>, cursor: number): string {
+  const step = (times[1] ?? Infinity) - (times[0] ?? 0);
+  return (step < 60 ? exactMoment : moment)(times[cursor]);
 }
 
 export function Plot(props: ChartProps & { live: Live<Lines> }): JSX.Element | null {
   const { live } = props;
-  const lines = live.data;
+  const singled = singledName();
+  const lines = useMemo(() => live.data && drawable(live.data), [live.data, singled]);
   const [cursor, setCursor] = useState<number | null>(null);
   const isDark = useMedia("(prefers-color-scheme: dark)");
   const frame = useRef<HTMLDivElement>(null);
@@ -92,7 +152,7 @@ export function Plot(props: ChartProps & { live: Live<Lines> }): JSX.Element | n
   useEffect(() => {
     const element = frame.current;
     if (!lines?.names.length || !element) return;
-    const made = (plot.current = new uPlot(options(lines, props, setCursor), lines.data, element));
+    const made = (plot.current = new uPlot(options(lines, props, setCursor), dataOf(lines), element));
     const watcher = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height }));
     watcher.observe(element);
     return () => {
@@ -101,9 +161,9 @@ export function Plot(props: ChartProps & { live: Live<Lines> }): JSX.Element | n
       plot.current = undefined;
       setCursor(null);
     };
-  }, [lines?.names.join(), lines?.hasBand, isDark, JSON.stringify(props.marks)]);
+  }, [lines?.names.join(), lines?.hasBand, singled, isDark, JSON.stringify(props.marks)]);
   useEffect(() => {
-    if (lines) plot.current?.setData(lines.data);
+    if (lines) plot.current?.setData(dataOf(lines));
     plot.current?.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
   }, [lines]);
   if (props.optional && !lines?.names.length) return null;
@@ -113,20 +173,17 @@ export function Plot(props: ChartProps & { live: Live<Lines> }): JSX.Element | n
     <figure class="chart">
       <figcaption>
         {props.title}
-        <span class="quiet">{cursor === null ? props.counts && "highest in each step" : moment(lines?.data[0][cursor])}</span>
+        <span class="quiet">
+          {cursor === null ? props.counts && "highest in each step" : spellCursor(lines?.data[0] ?? [], cursor)}
+          {/* The period's own button, which takes the Tab key, may be far above. */}
+          {isZoomed() && <button class="unzoom" tabIndex={-1} onClick={resetZoom}>Reset zoom</button>}
+        </span>
       </figcaption>
       <Age live={live} />
       {lines?.names.length ? <div ref={frame} class="plot" /> : (
         <p class="empty plot">{live.problem?.message ?? (lines ? "Nothing was read in this period." : "Loading…")}</p>
       )}
-      <ul class="legend">
-        {lines?.names.map((name, index) => (
-          <li key={index}><i style={{ background: lineColour(index) }} />{name} <b>{valueOf(index)}</b></li>
-        ))}
-        {lines?.hasBand && <li><i style={{ background: bandColour }} />The middle 80% of GPUs</li>}
-        {lines?.note && <li>{lines.note}</li>}
-        {Boolean(lines?.more) && <li>and {lines?.more} more</li>}
-      </ul>
+      {lines && <Legend lines={lines} valueOf={valueOf} />}
     </figure>
   );
 }

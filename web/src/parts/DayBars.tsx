@@ -2,10 +2,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { type Parameters, withQuery } from "../api";
-import { type Format, hours, money } from "../format";
+import { type Format, hours, money, spellTime } from "../format";
 import { useApi } from "../live";
 import { linkTo } from "../place";
 import type { Maybe, Report, ReportRow } from "../types";
+import { BarAxes, ticksTo } from "./Bars";
 import { Answered, Panel } from "./Bits";
 import { lineColour } from "./colours";
 
@@ -13,7 +14,11 @@ const namedGroups = 7;
 const others = "the others";
 const dayMilliseconds = 86_400_000;
 
-interface Bars { days: string[]; groups: string[]; sums: Map<string, Maybe>; format: Format }
+interface Bars { days: string[]; groups: string[]; sums: Map<string, Maybe>; format: Format; finest: number }
+
+/** The days are the hub's, so the browser's time zone must not move them. */
+const spellDay = (day: string, isOfMany: boolean): string =>
+  spellTime(Date.parse(day) / 1000, { month: "short", [isOfMany ? "year" : "day"]: "numeric", timeZone: "UTC" });
 
 function everyDay(first: string, last: string): string[] {
   const count = (Date.parse(last) - Date.parse(first)) / dayMilliseconds + 1;
@@ -37,28 +42,29 @@ function stack({ items, totals }: Report): Bars {
     if (!isNamed) add(`/${others}`, figure(row));
   }
   return { days: everyDay(items[0]?.key ?? "", items.at(-1)?.key ?? ""), groups: named === all ? all : [...named, others], sums,
-    format: totals.cost ? money : hours };
+    format: totals.cost ? money : hours, finest: totals.cost ? 0.01 : 3.6 };
 }
 
-function Plot({ days, groups, sums, format }: Bars): JSX.Element {
+function Plot({ days, groups, sums, format, finest }: Bars): JSX.Element {
   const [pointed, setPointed] = useState("");
   // With no time it is nothing, and with time that has no price it is unknown.
   const spell = (key: string): string => format(sums.has(key) ? sums.get(key) : 0);
   const highest = Math.max(...days.map((day) => sums.get(day) ?? 0));
+  const ticks = ticksTo(highest, finest);
+  const heightOf = (key: string): string => `${(100 * (sums.get(key) ?? 0)) / (ticks.at(-1) ?? 1)}%`;
   return (
     <>
       <p class="quiet">{pointed ? `${pointed}: ${spell(pointed)}` : `The highest day: ${format(highest)}`}</p>
-      <div class="bars" role="img" aria-label="A bar for each day" onMouseLeave={() => setPointed("")}>
-        {days.map((day) => (
-          <div key={day} onMouseEnter={() => setPointed(day)}>
-            {groups.map((group, at) => (
-              <span key={group}
-                style={{ height: `${(100 * (sums.get(`${day}/${group}`) ?? 0)) / highest}%`, background: lineColour(at) }} />
-            ))}
-          </div>
-        ))}
-      </div>
-      <p class="quiet ends"><span>{days[0]}</span><span>{days.length > 1 && days.at(-1)}</span></p>
+      <BarAxes ticks={ticks} format={format} names={days.map((day) => spellDay(day, days.length > 300))} strides={[1, 2, 7, 14]}>
+        <div class="bars" role="img" aria-label="A bar for each day" onMouseLeave={() => setPointed("")}>
+          {days.map((day) => (
+            <div key={day} onMouseEnter={() => setPointed(day)}>
+              {groups.map((group, at) =>
+                <span key={group} style={{ height: heightOf(`${day}/${group}`), background: lineColour(at) }} />)}
+            </div>
+          ))}
+        </div>
+      </BarAxes>
       <ul class="legend">
         {groups.map((group, at) => (
           <li key={group}>

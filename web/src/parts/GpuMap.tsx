@@ -2,17 +2,19 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ask, type Parameters, withQuery } from "../api";
-import { moment, number, percent } from "../format";
+import { countWith, endsOf, moment, number, percent } from "../format";
 import { useLive, useMedia } from "../live";
 import type { Maybe } from "../types";
 import { Age } from "./Bits";
 import { heatColour, themeColour } from "./colours";
+import { GpuButton, tabStopOf } from "./GpuButton";
 import { gpuName, placePoints, type Reduced, sampleNote, stepsOf } from "./lines";
+import { type GpuId, gpuIdOf, isSingledOut, toggleGpu } from "./singled";
 
 const mostLabels = 24;
 const labelHeight = 16;
 
-interface Row { name: string; gpus: number; isNamed: boolean; values: Maybe[] }
+interface Row { name: string; gpus: number; only: GpuId | null; isNamed: boolean; values: Maybe[] }
 interface Rows { rows: Row[]; times: number[]; note: string | null }
 
 /** A reading lasts until the next, unless there is a gap between them. */
@@ -26,7 +28,7 @@ async function loadRows(query: Parameters): Promise<Rows> {
   const times = stepsOf(answer);
   const all = answer.items.map(({ labels, points }) => ({
     name: gpuName(labels), gpus: Number(labels.gpus ?? 1), isNamed: !("gpus" in labels),
-    values: filled(placePoints(points, answer).values),
+    only: Number(labels.gpus ?? 1) === 1 ? gpuIdOf(labels) : null, values: filled(placePoints(points, answer).values),
   }));
   const [named, rest] = [all.filter((row) => row.isNamed), all.filter((row) => !row.isNamed)];
   const isNamedRow = (row: Row): boolean => row.gpus === 1 && named.some(({ name }) => name === row.name);
@@ -60,14 +62,25 @@ function Strip({ rows, times, onPoint }: Omit<Rows, "note"> & { onPoint: (text: 
     const value = row?.values[step] ?? null;
     onPoint(row ? `${describe(row)} · ${moment(times[step])} · ${value === null ? "not read" : percent(value)}` : null);
   }
+  function choose({ offsetY }: MouseEvent): void {
+    const only = rows[Math.floor(offsetY / rowHeight)]?.only;
+    if (only) toggleGpu(only);
+  }
+  const labelled = rows.filter((_, index) => index % rowsToALabel === 0);
+  const tabStop = tabStopOf(labelled.map(({ only }) => only));
+  const chosen = rows.findIndex(({ only }) => isSingledOut(only));
   return (
     <div class="strip">
       <ul>
-        {rows.filter((_, index) => index % rowsToALabel === 0).map((row, index) => (
-          <li key={index} class={row.isNamed ? "named" : ""} style={{ height: rowHeight * rowsToALabel }}>{row.name}</li>))}
+        {labelled.map(({ name, only, isNamed }, index) => (
+          <li key={index} class={isNamed ? "named" : ""} style={{ height: rowHeight * rowsToALabel }}>
+            {only ? <GpuButton gpu={only} isTabStop={index === tabStop}>{name}</GpuButton> : name}
+          </li>
+        ))}
       </ul>
+      {chosen >= 0 && <span class="chosen-row" style={{ top: chosen * rowHeight, height: rowHeight - 1 }} />}
       <canvas ref={canvas} width={times.length} height={rows.length * rowHeight} style={{ height: rows.length * rowHeight }}
-        role="img" aria-label={`Utilization over time, in ${rows.length} ${rows.length === 1 ? "row" : "rows"}`}
+        role="img" aria-label={`Utilization over time, in ${countWith(rows.length, "row")}`} onClick={choose}
         onPointerMove={point} onPointerDown={point} onPointerLeave={() => onPoint(null)} />
     </div>
   );
@@ -85,7 +98,7 @@ export function GpuMap({ of, when }: { of: Parameters; when: Parameters }): JSX.
       <figcaption>GPUs over time<span class="quiet">{pointed}</span></figcaption>
       <Age live={live} />
       {strips.map((own, index) => own.length > 0 && <Strip key={index} rows={own} times={times} onPoint={setPointed} />)}
-      <p class="quiet ends"><span>{moment(times[0])}</span><span>{moment(times.at(-1))}</span></p>
+      <p class="quiet ends">{endsOf(times[0] ?? 0, times.at(-1) ?? 0).map((end, at) => <span key={at}>{end}</span>)}</p>
       <ul class="legend">
         <li>Busy 0% <i class="ramp" />100%</li>
         <li><i class="gap" />not read</li>

@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { celsius, duration, type Format, hertz, number, percent, power } from "../format";
+import { linkTo } from "../place";
 import type { Card, Outlier } from "../types";
-import { Link, Panel } from "./Bits";
+import { Panel } from "./Bits";
 import { type Column, Rows } from "./Table";
 
 const metrics: Record<string, { title: string; format: Format }> = {
@@ -15,11 +16,12 @@ const metrics: Record<string, { title: string; format: Format }> = {
 const formOf = ({ metric }: Outlier): { title: string; format: Format } => metrics[metric] ?? { title: metric, format: number };
 
 const columns: Column<Outlier>[] = [
-  { title: "Node", fit: "name", firstOnPhone: true, cell: ({ node }) => node && <Link page="nodes" to={node} /> },
+  { title: "Node", fit: "name", firstOnPhone: true,
+    cell: ({ node, index }) => node && <a href={linkTo("nodes", node, { gpu: index })}>{node}</a> },
   { title: "GPU", field: "index", firstOnPhone: true },
   { title: "By", cell: (outlier) => formOf(outlier).title, firstOnPhone: true },
   { title: "Its own", cell: (outlier) => formOf(outlier).format(outlier.value), firstOnPhone: true },
-  { title: "Its peers'", cell: (outlier) => formOf(outlier).format(outlier.peers_value) },
+  { title: "Its peers'", cell: (outlier) => formOf(outlier).format(outlier.peers_value), firstOnPhone: true },
   { title: "For", field: "seconds", format: duration },
 ];
 

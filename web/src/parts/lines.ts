@@ -3,6 +3,7 @@ import type uPlot from "uplot";
 import { ask, type Parameters, withQuery } from "../api";
 import { number, position } from "../format";
 import type { History, Maybe } from "../types";
+import { type GpuId, gpuIdOf, isSingledOut } from "./singled";
 
 const mostLines = 32;
 const gapSpacings = 3;
@@ -17,6 +18,7 @@ export interface Plotted {
 
 export interface Lines {
   names: string[]; latest: Maybe[]; data: uPlot.AlignedData; more: number;
+  gpus?: (GpuId | null)[]; // whose each line is
   hasBand?: boolean; // then the data ends with its lower and its upper edge
   note?: string | null;
 }
@@ -70,6 +72,7 @@ function bandedLines(answer: Reduced): Lines {
   return {
     names: named.map(({ labels }) => (labels.statistic ? "Median" : gpuName(labels))),
     latest: placed.map((line) => line.latest), data: [stepsOf(answer), ...placed.map((line) => line.values)],
+    gpus: named.map(({ labels }) => (labels.statistic ? null : gpuIdOf(labels))),
     more: 0, hasBand: edges.length === 2, note: sampleNote(answer),
   };
 }
@@ -83,9 +86,18 @@ export async function loadLines({ metrics, of, over, when, counts }: Plotted): P
     const divisor = whole ? whole.items[item]?.points[0]?.[1] : 1;
     if (!divisor || points.length === 0) return [];
     const name = nameOf(labels, Object.values(metrics)[which] ?? "", !of?.node);
-    return { name, ...placePoints(points, answers[0] ?? answer, divisor) };
+    return { name, gpu: "gpu" in labels ? gpuIdOf(labels) : null, ...placePoints(points, answers[0] ?? answer, divisor) };
   }));
-  const shown = lines.slice(0, mostLines);
-  return { names: shown.map((line) => line.name), latest: shown.map((line) => line.latest),
-    data: [stepsOf(answers[0] ?? {}), ...shown.map((line) => line.values)], more: lines.length - shown.length };
+  return { names: lines.map((line) => line.name), latest: lines.map((line) => line.latest), gpus: lines.map((line) => line.gpu),
+    data: [stepsOf(answers[0] ?? {}), ...lines.map((line) => line.values)], more: 0 };
+}
+
+/** As many lines as can be drawn. The GPU that is singled out is always among them. */
+export function drawable(lines: Lines): Lines {
+  if (lines.names.length <= mostLines) return lines;
+  const isKept = (_: unknown, at: number): boolean => at < mostLines || isSingledOut(lines.gpus?.[at]);
+  const [times, ...values] = lines.data;
+  const names = lines.names.filter(isKept);
+  return { ...lines, names, latest: lines.latest.filter(isKept), gpus: lines.gpus?.filter(isKept),
+    data: [times, ...values.filter(isKept)], more: lines.names.length - names.length };
 }
