@@ -10,6 +10,7 @@
 #include "fleet/picture/given.h"
 #include "fleet/picture/view.h"
 #include "store/ledger/capacity.h"
+#include "words/count_words.h"
 #include "words/sizing_words.h"
 
 #define USUAL_SECONDS (30 * 86400)
@@ -151,10 +152,10 @@ static void add_verdicts(arena *a, capacity_row *row, const demand_sum *whole) {
     if (row->jobs_measured.value > 0)
         ARRAY_ADD(a, row->verdicts,
                   arena_format(a,
-                               "%.0f of %.0f measured job%s would have fitted a smaller GPU or a MIG slice, "
+                               "%.0f of %s would have fitted a smaller GPU or a MIG slice, "
                                "by peak memory and utilization.",
-                               row->jobs_fitting_less.value, row->jobs_measured.value,
-                               row->jobs_measured.value > 1 ? "s" : ""));
+                               row->jobs_fitting_less.value,
+                               count_with(a, row->jobs_measured.value, "measured job")));
 }
 
 static void add_past(request *r, capacity_row *row, const capacity_report *report,

@@ -49,7 +49,7 @@ test("an incident is answered whole, and leads to findings with their GPU, momen
   await panel(page, "Needs attention").getByRole("row").first().waitFor();
   await listed.waitFor({ state: "detached" });
   await panel(page, "Needs attention").getByRole("link", { name: /^All \d+/ }).click();
-  await panel(page, "Incidents").getByText("acknowledged").waitFor();
+  await panel(page, "Answered, and still open").getByText("acknowledged").waitFor();
   assert.deepEqual(complaints, []);
 });
 

@@ -63,7 +63,7 @@ test("cost, statement and budgets are of the month in the box, and what differs 
   await panel(page, "Statement").getByRole("link", { name: "vision" }).click();
   await panel(page, "Users").waitFor();
   assert.equal(await page.getByRole("combobox", { name: "Cluster" }).inputValue(), "lab");
-  await page.getByRole("navigation").getByRole("link", { name: "Cost" }).click();
+  await page.getByRole("navigation").getByRole("link", { name: "Money" }).click();
   await panel(page, "Statement").getByText("Only the time in lab.").waitFor();
   assert.deepEqual(complaints, []);
 });

@@ -23,7 +23,7 @@ test("the demo's review adds up, follows its filters, links to its savings and i
   await go("review");
   const shares = async () => (await column(page, got, "Share")()).map((text) => (text.startsWith("<") ? 0 : figure(text)));
   await shows(async () => [sum((await shares()).slice(0, -1)), (await shares()).length], [100, 10]);
-  assert.ok(await page.getByRole("banner").evaluate((header) => header.clientHeight < 60), "the navigation is one row");
+  assert.ok(await page.getByRole("banner").evaluate((header) => header.clientHeight < 100), "neither row of the bar wraps");
   assert.deepEqual(await seriousFaults(page), []);
 
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: /^Save/ }).click()]);

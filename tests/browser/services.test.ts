@@ -9,6 +9,7 @@ test("the demo's services lead to one's hours, and to the cheapest GPU, on a pho
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), phone.viewport.width);
     assert.deepEqual([await seriousFaults(page), complaints], [[], []]);
   };
+  await page.getByRole("link", { name: "Work" }).click();
   await page.getByRole("navigation").getByRole("link", { name: "Services" }).click();
   // A period that is over stays as it is.
   const to = 3600 * Math.floor(Date.now() / 3_600_000);

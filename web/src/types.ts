@@ -139,7 +139,7 @@ export interface Statement {
 export interface Answer { at: number; how: string; by: string | null; note: string | null; until: Maybe }
 
 export interface Finding {
-  is_waste: boolean;
+  is_waste: boolean; workload_names: string[];
   id: string; kind: string; severity: string; state: string; node: string | null; gpu: string | null;
   workload: string | null; users: string[]; since: number; closed_at: Maybe; summary: string; action: string;
   times_before: number; acknowledged_at: Maybe; silenced: boolean; note: string | null;
@@ -193,13 +193,14 @@ export interface SilentScheduler { scheduler: string; cluster: string | null; an
 export interface SickNode { node: string; gpus: number; fault: string }
 
 export interface FreeAnswer extends List<Offer> {
-  nearest: NearMiss[]; silent_schedulers: SilentScheduler[]; sick_nodes: SickNode[];
+  nearest: NearMiss[]; silent_schedulers: SilentScheduler[]; sick_nodes: SickNode[]; reason: string | null;
   together?: { summary: string; ask_for: string | null };
 }
 
 export interface Capacity extends Record<"gpus" | "held_gpus" | "stranded_gpus" | "jobs_started"
   | "in_service_gpus" | "waiting_gpus" | "needed_gpus" | "wait_limit_seconds" | "gap_seconds"
   | "demand_peak_gpus" | "demand_p95_gpus" | "wait_median_seconds" | "wait_p95_seconds", Maybe> {
+  too_short: boolean;
   model: string; verdicts: string[]; week: Maybe[];
   points: { at: number; held: number; waiting: number; supply: Maybe }[];
   waits: (Record<"jobs" | "median_seconds" | "p95_seconds" | "longest_seconds", Maybe> & { by: string; key: string })[];

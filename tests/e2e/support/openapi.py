@@ -6,7 +6,7 @@ limit_summary sweep node_fault place nearest_place
 address alias error fault genv_environment gpu instance_id instance_name instance_type mig_profile
 mig_uuid namespace note reason role scheduler_state state store_error user zone name group workload
 cluster maintenance config_id serial job_number by node vbios clique cause comparison finding
-prices_error issuer scheduler selector ask_for warning sign_out_url subject notice parent""".split()
+prices_error issuer scheduler selector ask_for warning sign_out_url subject notice parent token_id""".split()
 PERIOD = {
     "from": "The start, in Unix seconds or as a date",
     "to": "The end; now unless given",
@@ -93,9 +93,13 @@ ROUTES = {
         LIST
         | PERIOD
         | {"gpu": "Only those that held the GPU of this UUID"}
+        | {"pod": "Only present work with a pod that has this in its name"}
         | {"fold": "true, for one item for the tasks of each Slurm array"},
     ),
-    "workloads/{id}": ("One workload's report card", {}),
+    "workloads/{id}": (
+        "One workload's report card",
+        {"at": "The run that had begun by this time, in Unix seconds"},
+    ),
     "sweeps/{id}": ("A Slurm array or an indexed Job: its tasks, its failures and its cost", {}),
     "services": (
         "Each model that each workload serves, with its tokens and their cost; over 7 days unless given",

@@ -17,11 +17,9 @@ const hoursOfDay = Array.from({ length: 24 }, (_, hour) => hour);
 
 const waitLimits = { "10m": "10 min", "1h": "1 hour", "4h": "4 hours", "1d": "1 day" };
 
-const isTooShort = (row: Capacity): boolean => "too_short" in row && row.too_short === true;
-
 /** With gaps in the record, it is only a floor. */
 function needed(row: Capacity): string {
-  if (row.needed_gpus === null || isTooShort(row)) return unknown;
+  if (row.needed_gpus === null || row.too_short) return unknown;
   return `${number(row.needed_gpus)}${row.gap_seconds ? "+" : ""}`;
 }
 
@@ -108,7 +106,7 @@ function Figures({ shown, models, step }: { shown: Capacity; models: Capacity[];
     <>
       <div class="stats">
         <Stat name="Needed" value={needed(shown)}>
-          {isTooShort(shown) ? "choose a day or more" : `to start 95% of jobs within ${duration(shown.wait_limit_seconds)}`}
+          {shown.too_short ? "choose a day or more" : `to start 95% of jobs within ${duration(shown.wait_limit_seconds)}`}
         </Stat>
         <Stat name="In service" value={number(shown.in_service_gpus)}>
           of {countWith(shown.gpus, "GPU")}; {heldNow(shown)}

@@ -67,11 +67,12 @@ function Story({ finding }: { finding: Finding }): JSX.Element {
           Remedy: remedies[finding.remedy],
           Since: `${moment(since)}, for ${lasted(since, closed_at)}`,
           Closed: moment(closed_at),
-          Node: node && <Link page="nodes" to={node} />,
+          Node: node && <Link page="nodes" to={node} query={{ gpu }} />,
           "GPU's UUID": gpu,
           "GPU's serial": gpu && (finding.serial ?? "not given by its source"),
           Group: finding.group && <Link page="groups" to={finding.group} />,
-          "Jobs that it hit": workloads.length > 0 && workloads.map((id) => <p key={id}><Link page="jobs" to={id} /></p>),
+          "Jobs that it hit": workloads.length > 0 &&
+            workloads.map((id) => <p key={id}><Link page="jobs" to={id} query={{ at: since }} /></p>),
         }} />
         {closed_at === null && mayAnswer(finding) && <RespondToFinding finding={finding} />}
       </Panel>

@@ -36,9 +36,7 @@ export const remedies: Record<string, string> = {
   reboot: "Reboot", drain: "Drain", replace: "Replace", check_place: "Check the place", check_monitor: "Check the monitor",
 };
 
-type Listed = Finding & { workload_names: string[] };
-
-const columns: Column<Listed>[] = [
+const columns: Column<Finding>[] = [
   { title: "Severity", firstOnPhone: true, cell: severityOf },
   { title: "Finding", field: "kind", fit: "prose", firstOnPhone: true, cell: (finding) => (
     <>
@@ -48,9 +46,10 @@ const columns: Column<Listed>[] = [
         <details><summary>Respond</summary><RespondToFinding finding={finding} /></details>}
     </>
   ) },
-  { title: "Node", field: "node", fit: "name", cell: (finding) => <Link page="nodes" to={finding.node} /> },
+  { title: "Node", field: "node", fit: "name",
+    cell: (finding) => <Link page="nodes" to={finding.node} query={{ gpu: finding.gpu }} /> },
   { title: "Job", field: "workload", fit: "name",
-    cell: (finding) => <Link page="jobs" to={finding.workload}>{finding.workload_names[0]}</Link> },
+    cell: (finding) => <Link page="jobs" to={finding.workload} query={{ at: finding.since }}>{finding.workload_names[0]}</Link> },
   { title: "User", fit: "name", cell: (finding) => <Link page="users" to={finding.users[0]} /> },
   { title: "Since", field: "since", fit: "date", cell: ({ since }) => <When at={since} /> },
   { title: "Lasted", cell: ({ since, closed_at }) => lasted(since, closed_at) },
@@ -58,10 +57,10 @@ const columns: Column<Listed>[] = [
 
 const keyOf = ({ id }: Finding): string => id;
 
-const useFindings = (query: Parameters): Paged<List<Listed>> => usePaged(withQuery("findings", query), { name: "f", size: 20 });
+const useFindings = (query: Parameters): Paged<List<Finding>> => usePaged(withQuery("findings", query), { name: "f", size: 20 });
 
 /** Left out where there are none. */
-function Some({ title, paged }: { title: string; paged: Paged<List<Listed>> }): JSX.Element | null {
+function Some({ title, paged }: { title: string; paged: Paged<List<Finding>> }): JSX.Element | null {
   const isTurning = !paged.live.data && (paged.sort !== undefined || paged.offset > 0);
   if (!paged.live.data?.total && !isTurning) return null;
   const hasClosed = paged.live.data?.items.some(({ closed_at }) => closed_at !== null) ?? false;

@@ -13,8 +13,6 @@ const mostShown = 10;
 /** The hub's limits. */
 const most = { gpus: 256, nodes: 16_384 };
 
-type Explained = FreeAnswer & { reason: string | null };
-
 const where: Column<Offer | NearMiss>[] = [
   { title: "Node", fit: "name", firstOnPhone: true,
     cell: (row) => <span class="unabridged"><Link page="nodes" to={row.node} /></span> },
@@ -55,7 +53,7 @@ function OutOfUse({ node, gpus, fault }: SickNode): JSX.Element {
   return <p class="quiet">A fault keeps {countWith(gpus, "GPU")} on <Link page="nodes" to={node} /> out of use: {fault}.</p>;
 }
 
-function Together({ items, nearest, together, reason }: Explained): JSX.Element {
+function Together({ items, nearest, together, reason }: FreeAnswer): JSX.Element {
   const columns = items.some(({ places }) => places.length) ? [...offerColumns, placeColumn] : offerColumns;
   return (
     <>
@@ -69,7 +67,7 @@ function Together({ items, nearest, together, reason }: Explained): JSX.Element 
   );
 }
 
-function Fits({ items, total, nearest, silent_schedulers: silent, reason }: Explained): JSX.Element | null {
+function Fits({ items, total, nearest, silent_schedulers: silent, reason }: FreeAnswer): JSX.Element | null {
   if (total) {
     return (
       <>
@@ -92,7 +90,7 @@ function Fits({ items, total, nearest, silent_schedulers: silent, reason }: Expl
 
 function Answer({ route }: { route: string }): JSX.Element {
   return (
-    <Answered live={useApi<Explained>(route)}>
+    <Answered live={useApi<FreeAnswer>(route)}>
       {(answer) => (
         <>
           {answer.silent_schedulers.map((silent) => <Silence key={[silent.scheduler, silent.cluster].join()} {...silent} />)}

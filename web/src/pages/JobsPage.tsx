@@ -17,12 +17,16 @@ export function stateOf(job: Workload): JSX.Element {
 export const spellCounts = (tasks: Record<string, number>): string =>
   Object.entries(tasks).flatMap(([state, count]) => (count > 0 ? `${number(count)} ${state}` : [])).join(", ");
 
+/** An ended run may have given its id to one that waits. */
+export const linkToRun = (job: Workload): JSX.Element =>
+  <Link page="jobs" to={job.id} query={{ at: job.ended_at && job.started_at }}>{job.name ?? job.id}</Link>;
+
 /** A namespace is its job's group, unless --group-label says otherwise. */
 function columnsFor(jobs: Workload[]): Column<Workload>[] {
   const columns: (Column<Workload> | false)[] = [
     { title: "Name", field: "name", fit: "name", firstOnPhone: true, cell: (job) => (
       <>
-        <Link page={job.tasks ? "sweeps" : "jobs"} to={job.id}>{job.name ?? job.id}</Link>
+        {job.tasks ? <Link page="sweeps" to={job.id}>{job.name ?? job.id}</Link> : linkToRun(job)}
         <p class="quiet">{job.alias ?? job.job_number}</p>
       </>
     ) },
@@ -65,14 +69,14 @@ export function JobTable({ route, empty, name, unfolded }: JobTableProps): JSX.E
 }
 
 export function JobsPage({ cluster }: { cluster: Cluster }): JSX.Element {
-  const { q, past, scheduler, cause, unfold } = here().query;
+  const { q, past, scheduler, cause, unfold, waiting } = here().query;
   const all = withQuery("workloads", past ? period(week) : {});
   const route = withQuery(all, { search: q, state: typed("state", ","), scheduler, "reason.like": typed("reason"),
     ...linkedOrTyped("user"), ...linkedOrTyped("group"), ...linkedOrTyped("namespace", ","), ...linkedOrTyped("type"),
-    cause, cluster: typed("cluster") });
+    cause, waiting, cluster: typed("cluster") });
   const tools = (
     <>
-      <Chip name="reason" /><Chip name="scheduler" />
+      <Chip name="reason" /><Chip name="scheduler" /><Chip name="waiting" />
       <Choice name="past" label="When" choices={{ "": "Now", yes: "In a period" }} />
       {past && <Range usual="Last 7d" />}
       <Choice name="unfold" label="Sweeps" choices={{ "": "Sweeps", yes: "Each task" }} />

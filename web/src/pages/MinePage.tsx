@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { type Parameters, withQuery } from "../api";
 import { hours, money, number } from "../format";
 import { useApi } from "../live";
-import { Link, Panel, Stat, When } from "../parts/Bits";
+import { Panel, Stat, When } from "../parts/Bits";
 import { Choice } from "../parts/Filters";
 import { Totals } from "../parts/Ledger";
 import { SchedulerNotice } from "../parts/SchedulerNotice";
@@ -13,14 +13,14 @@ import type { Cluster, List, Maybe, Me, Report, Workload } from "../types";
 import { Budgets } from "./Bills";
 import { FreeGpusPanel } from "./FreeGpus";
 import { OwnIncidents } from "./IncidentsPage";
-import { JobTable, stateOf } from "./JobsPage";
+import { JobTable, linkToRun, stateOf } from "./JobsPage";
 
 interface Holdings { gpus: Maybe; idle_gpus: Maybe; running: number; pending: number }
 
 const nothing: Holdings = { gpus: 0, idle_gpus: 0, running: 0, pending: 0 };
 
 const endedColumns: Column<Workload>[] = [
-  { title: "Name", fit: "name", firstOnPhone: true, cell: (job) => <Link page="jobs" to={job.id}>{job.name ?? job.id}</Link> },
+  { title: "Name", fit: "name", firstOnPhone: true, cell: linkToRun },
   { title: "Status", cell: stateOf },
   { title: "Why it ended", fit: "prose", firstOnPhone: true, cell: (job) => job.outcome?.summary },
   { title: "End", cell: (job) => <When at={job.ended_at} /> },

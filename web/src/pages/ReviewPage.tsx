@@ -8,7 +8,7 @@ import { ClusterFilter, Select, useOffer } from "../parts/Filters";
 import { stamp } from "../parts/Period";
 import { saveAs } from "../parts/save";
 import { type Column, Rows } from "../parts/Table";
-import { here, period, refine } from "../place";
+import { here, noPeriod, period, refine } from "../place";
 import type { List } from "../types";
 
 interface Figures { share: number; percent: string; hours: string; cost: string }
@@ -45,7 +45,7 @@ function PeriodChoice(): JSX.Element {
       : quarter ?? month ?? `Last ${range}`);
   function choose(choice: string): void {
     const [name = "", value] = choice.split("=");
-    refine({ quarter: null, month: null, range: null, from: null, to: null, [name]: value }, true);
+    refine({ ...noPeriod, quarter: null, [name]: value }, true);
   }
   return (
     <select aria-label="Period" value={chosen} onChange={(event) => choose(event.currentTarget.value)}>

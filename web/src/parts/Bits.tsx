@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
+import type { Parameters } from "../api";
 import { ago, day, percent, spellTime, unknown } from "../format";
 import type { Live } from "../live";
 import { linkTo } from "../place";
@@ -56,8 +57,8 @@ export function Badge({ state }: { state: string }): JSX.Element {
   return <span class={`badge ${state}`}>{state}</span>;
 }
 
-export function Link(props: Holder & { page: string; to: string | null | undefined }): JSX.Element {
-  return props.to ? <a href={linkTo(props.page, props.to)}>{props.children ?? props.to}</a> : <>{unknown}</>;
+export function Link(props: Holder & { page: string; to: string | null | undefined; query?: Parameters }): JSX.Element {
+  return props.to ? <a href={linkTo(props.page, props.to, props.query)}>{props.children ?? props.to}</a> : <>{unknown}</>;
 }
 
 export function Problem({ text }: { text: string }): JSX.Element | null {

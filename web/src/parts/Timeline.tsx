@@ -9,9 +9,9 @@ import { type Column, Table } from "./Table";
 
 const mostMarks = 100;
 
-function story({ finding, workload, kind, summary }: TimelineEvent): JSX.Element | string {
+function story({ at, finding, workload, kind, summary }: TimelineEvent): JSX.Element | string {
   if (finding) return <Link page="findings" to={finding}>{summary}</Link>;
-  return kind.startsWith("job_") ? <Link page="jobs" to={workload}>{summary}</Link> : summary;
+  return kind.startsWith("job_") ? <Link page="jobs" to={workload} query={{ at }}>{summary}</Link> : summary;
 }
 
 const columns: Column<TimelineEvent>[] = [
