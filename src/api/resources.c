@@ -9,6 +9,7 @@
 #include "api/tokens.h"
 #include "api/workload_item.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "fleet/picture/usable.h"
 #include "fleet/picture/view.h"
 #include "words/finding_columns.h"
@@ -22,21 +23,61 @@ static cell gpus_found_on_node(const void *item) {
     return (cell){.number = node->listing.state ? known(node->balance.explained) : UNKNOWN};
 }
 
+/* The gravest first. Maintenance is shown in place of whatever else is wrong, so it sorts so too. */
+static cell order_of_status(const void *item) {
+    enum { DOWN, UNHEALTHY, UNWATCHED, DRAINED, MAINTENANCE, UP };
+    const fleet_node *node = item;
+    if (node->maintenance)
+        return (cell){.number = known(MAINTENANCE)};
+    if (node->status != NODE_UP)
+        return (cell){.number = known(node->status == NODE_DOWN ? DOWN : DRAINED)};
+    if (!node->healthy)
+        return (cell){.number = known(node->is_unwatched ? UNWATCHED : UNHEALTHY)};
+    return (cell){.number = known(UP)};
+}
+
+static cell order_of_node_model(const void *item) {
+    return (cell){.text = gpu_short_model(((const fleet_node *)item)->model)};
+}
+
+/* Where none of a node's GPUs is read, a count of 0 is shown as unknown, and so comes last. */
+static cell order_of_read_count(const fleet_node *node, size_t count) {
+    bool is_unread = node->totals.by_state[GPU_UNKNOWN] == node->totals.gpus;
+    return (cell){.number = is_unread && count == 0 ? UNKNOWN : known((double)count)};
+}
+
+/* A scheduler tells of these, even where no GPU is read. */
+static cell order_of_count(const fleet_node *node, size_t count) {
+    bool scheduler_tells = node->status != NODE_DOWN && node->totals.gpus_allocated > 0;
+    return scheduler_tells ? (cell){.number = known((double)count)} : order_of_read_count(node, count);
+}
+
+#define ORDER_OF(name, order, member)                                                                        \
+    static cell order_of_##name(const void *item) {                                                          \
+        return order(item, ((const fleet_node *)item)->totals.member);                                       \
+    }
+
+ORDER_OF(gpus, order_of_count, gpus)
+ORDER_OF(allocated, order_of_count, gpus_allocated)
+ORDER_OF(free, order_of_count, by_state[GPU_FREE])
+ORDER_OF(busy, order_of_read_count, by_state[GPU_BUSY])
+ORDER_OF(idle, order_of_read_count, by_state[GPU_IDLE])
+
 #define ITEM fleet_node
 static column_list node_columns(arena *a) {
     static const column table[] = {
         TEXT("name", name, PUBLIC),
         TEXT("address", address, PUBLIC),
         TEXT("role", listing.role, PUBLIC),
-        TEXT("model", model, PUBLIC),
+        TEXT("model", model, PUBLIC, .order = order_of_node_model),
         NUMBER("gpu_memory_bytes", gpu_memory_bytes, PUBLIC),
-        CHOICE("status", status, node_status_names, PUBLIC),
+        CHOICE("status", status, node_status_names, PUBLIC, .order = order_of_status),
         FLAG("healthy", healthy, PUBLIC),
         FLAG("unwatched", is_unwatched, PUBLIC),
         CHOICE("gpu_mode", mode, gpu_mode_names, PUBLIC),
-        COUNT("gpus", totals.gpus, PUBLIC),
-        COUNT("gpus_allocated", totals.gpus_allocated, PUBLIC),
-        COUNT("gpus_free", totals.by_state[GPU_FREE], PUBLIC),
+        COUNT("gpus", totals.gpus, PUBLIC, .order = order_of_gpus),
+        COUNT("gpus_allocated", totals.gpus_allocated, PUBLIC, .order = order_of_allocated),
+        COUNT("gpus_free", totals.by_state[GPU_FREE], PUBLIC, .order = order_of_free),
         NUMBER("memory_total_bytes", totals.memory_total_bytes, PUBLIC),
         NUMBER("memory_allocated_bytes", totals.memory_allocated_bytes, PUBLIC),
         NUMBER("memory_used_bytes", totals.memory_used_bytes, PUBLIC),
@@ -62,20 +103,21 @@ static column_list node_columns(arena *a) {
                             .kind = COLUMN_NUMBER,
                             .offset = offsetof(ITEM, host) + field * sizeof(maybe),
                             PUBLIC}));
-    static const column later[] = {TEXT("id", id, PUBLIC),
-                                   TEXT("cluster", cluster, PUBLIC),
-                                   TEXT("maintenance", maintenance, PUBLIC),
-                                   COUNT("gpus_busy", totals.by_state[GPU_BUSY], PUBLIC),
-                                   COUNT("gpus_idle", totals.by_state[GPU_IDLE], PUBLIC),
-                                   COUNT("gpus_unavailable", totals.by_state[GPU_UNAVAILABLE], PUBLIC),
-                                   COUNT("gpus_unknown", totals.by_state[GPU_UNKNOWN], PUBLIC),
-                                   NUMBER("gpus_given", balance.given, PUBLIC),
-                                   DERIVED("gpus_found", COLUMN_NUMBER, gpus_found_on_node, PUBLIC),
-                                   TEXTS("not_understood", listing.not_understood, PUBLIC),
-                                   FLAG("closed", listing.is_closed, PUBLIC),
-                                   COUNT("gpus_sick", totals.gpus_sick, PUBLIC),
-                                   TEXT("fault", fault, PUBLIC),
-                                   TEXTS("places", place_names, PUBLIC)};
+    static const column later[] = {
+        TEXT("id", id, PUBLIC),
+        TEXT("cluster", cluster, PUBLIC),
+        TEXT("maintenance", maintenance, PUBLIC),
+        COUNT("gpus_busy", totals.by_state[GPU_BUSY], PUBLIC, .order = order_of_busy),
+        COUNT("gpus_idle", totals.by_state[GPU_IDLE], PUBLIC, .order = order_of_idle),
+        COUNT("gpus_unavailable", totals.by_state[GPU_UNAVAILABLE], PUBLIC),
+        COUNT("gpus_unknown", totals.by_state[GPU_UNKNOWN], PUBLIC),
+        NUMBER("gpus_given", balance.given, PUBLIC),
+        DERIVED("gpus_found", COLUMN_NUMBER, gpus_found_on_node, PUBLIC),
+        TEXTS("not_understood", listing.not_understood, PUBLIC),
+        FLAG("closed", listing.is_closed, PUBLIC),
+        COUNT("gpus_sick", totals.gpus_sick, PUBLIC),
+        TEXT("fault", fault, PUBLIC),
+        TEXTS("places", place_names, PUBLIC)};
     columns_add(a, &columns, later, COUNT_OF(later));
     return columns;
 }
@@ -83,6 +125,10 @@ static column_list node_columns(arena *a) {
 
 static cell cluster_of_gpu(const void *item) {
     return (cell){.text = ((const fleet_gpu *)item)->node->cluster};
+}
+
+static cell order_of_gpu_model(const void *item) {
+    return (cell){.text = gpu_short_model(((const fleet_gpu *)item)->gpu->model)};
 }
 
 static cell health_of_gpu(const void *item) {
@@ -97,33 +143,53 @@ static cell cluster_of_process(const void *item) {
     return cluster_of_gpu(((const fleet_process *)item)->gpu);
 }
 
-/* `texts` has one for each of the GPU's workloads, in their order. */
-static string_array keep_visible(const viewed_item *viewed, string_array texts) {
-    const fleet_gpu *g = viewed->item;
-    if (!viewed->viewer)
-        return texts;
-    string_array kept = {0};
-    for (size_t i = 0; i < texts.count; i++)
-        EACH(held, g->holds) {
-            const workload_record *w = &held->workload->record;
-            if (text_equal(w->id, g->workload_ids.items[i]) &&
-                person_may_see(viewed->viewer, workload_audience(w)))
-                ARRAY_ADD(viewed->memory, kept, texts.items[i]);
+/* The first two are in one order. */
+typedef struct {
+    string_array ids, names;
+    bool has_hidden;
+} holder_list;
+
+static bool may_see_holder(const person *viewer, const fleet_gpu *g, const char *id) {
+    EACH(held, g->holds)
+        if (text_equal(held->workload->record.id, id))
+            return person_may_see(viewer, workload_audience(&held->workload->record));
+    return false;
+}
+
+static void add_holders(holder_list *list, const viewed_item *viewed, const fleet_gpu *g) {
+    for (size_t i = 0; i < g->workload_ids.count; i++) {
+        const char *id = g->workload_ids.items[i];
+        if (viewed->viewer && !may_see_holder(viewed->viewer, g, id)) {
+            list->has_hidden = true;
+            continue;
         }
-    return kept;
+        text_add_once(viewed->memory, &list->ids, id);
+        if (list->names.count < list->ids.count)
+            ARRAY_ADD(viewed->memory, list->names, g->holders.items[i]);
+    }
+}
+
+/* A device is held by whoever holds a slice of it. */
+static holder_list holders_of(const viewed_item *viewed) {
+    const fleet_gpu *g = viewed->item;
+    if (!viewed->viewer && !g->slices.count)
+        return (holder_list){.ids = g->workload_ids, .names = g->holders};
+    holder_list list = {0};
+    add_holders(&list, viewed, g);
+    EACH(slice, g->slices)
+        add_holders(&list, viewed, *slice);
+    return list;
 }
 
 static cell visible_workloads(const viewed_item *viewed) {
-    const fleet_gpu *g = viewed->item;
-    return (cell){.texts = keep_visible(viewed, g->workload_ids)};
+    return (cell){.texts = holders_of(viewed).ids};
 }
 
 static cell visible_holders(const viewed_item *viewed) {
-    const fleet_gpu *g = viewed->item;
-    string_array holders = keep_visible(viewed, g->holders);
-    if (holders.count < g->holders.count)
-        ARRAY_ADD(viewed->memory, holders, SOMEONE_ELSE);
-    return (cell){.texts = holders};
+    holder_list list = holders_of(viewed);
+    if (list.has_hidden)
+        ARRAY_ADD(viewed->memory, list.names, SOMEONE_ELSE);
+    return (cell){.texts = list.names};
 }
 
 #define ITEM fleet_gpu
@@ -142,7 +208,7 @@ static column_list gpu_columns(arena *a) {
          .index = COUNT_OF(vendors),
          .is_indirect = true,
          PUBLIC},
-        OF_GPU("model", COLUMN_TEXT, model, PUBLIC),
+        OF_GPU("model", COLUMN_TEXT, model, PUBLIC, .order = order_of_gpu_model),
         OF_GPU("pci_bus_id", COLUMN_TEXT, pci_bus_id, PUBLIC),
         OF_GPU("serial", COLUMN_TEXT, serial, PUBLIC),
         OF_GPU("driver_version", COLUMN_TEXT, driver_version, PUBLIC),

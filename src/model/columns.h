@@ -51,6 +51,10 @@ typedef struct {
     cell (*derive)(const void *item);
     cell (*derive_for_viewer)(const viewed_item *viewed);
     json_t *(*to_json)(const viewed_item *viewed);
+
+    /* What it sorts by, where people are shown something other than its value. It reads only public fields.
+     */
+    cell (*order)(const void *item);
 } column;
 
 typedef struct {

@@ -17,6 +17,14 @@ bool gpu_is_amd(const gpu *g) {
     return text_equal(g->vendor, VENDOR_AMD);
 }
 
+const char *gpu_short_model(const char *model) {
+    span name = span_of(model);
+    span_drop_prefix(&name, "NVIDIA ");
+    span_drop_prefix(&name, "AMD Instinct ");
+    span_drop_prefix(&name, "GeForce ");
+    return model ? name.at : NULL;
+}
+
 const char *gpu_make_uuid(arena *a, const char *node, const gpu *g) {
     return arena_format(a, MADE_UUID_PREFIX "%016" PRIx64 "-%s-%.0f", map_stable_hash(span_of(node), 0),
                         g->vendor, g->index.value);

@@ -36,6 +36,8 @@ static inline size_t gpu_size(const gpu *g) {
 #define VENDOR_NVIDIA "nvidia"
 
 bool gpu_is_amd(const gpu *g);
+/* The end of `model`, past its maker and brand: "RTX 4090". NULL for NULL. */
+const char *gpu_short_model(const char *model);
 /* For a GPU whose source gives none that can be used. It is the same in every run and release. */
 const char *gpu_make_uuid(arena *a, const char *node, const gpu *g);
 bool gpu_has_made_uuid(const gpu *g);

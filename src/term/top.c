@@ -28,7 +28,7 @@ static const struct {
      .resource = "workloads",
      .sorts = {"-gpus_allocated", "utilization", "-idle_gpu_seconds", "started_at", "user"}},
     {.title = "Findings", .resource = "findings", .sorts = {"", "-since", "kind", "node"}},
-    {.title = "Nodes", .resource = "nodes", .sorts = {"name", "-gpus_free", "-utilization", "healthy"}},
+    {.title = "Nodes", .resource = "nodes", .sorts = {"name", "-gpus_free", "-utilization", "status"}},
     {.title = "Procs", .resource = "processes", .sorts = {"-memory_used_bytes", "user", "node"}},
     {.title = "Free", .resource = "free", .sorts = {""}},
     {.title = "Incidents", .resource = "incidents", .sorts = {"", "-since", "remedy"}},

@@ -54,6 +54,9 @@ static const char *who_has(arena *a, const json_t *g, const char *holder) {
         return holder ? ARENA_JOIN(a, fault, ": ", holder) : fault;
     if (holder)
         return text_equal(state, "idle") ? ARENA_JOIN(a, "idle: ", holder) : holder;
+    /* The header counts devices, so a slice must not read as one more free GPU. */
+    if (text_equal(state, "free") && json_get_number(g, "gpu_instance_id").known)
+        return ARENA_JOIN(a, "free slice ", text_or(json_get_text(g, "mig_profile"), ""));
     return node_fault && text_equal(state, "unavailable") ? ARENA_JOIN(a, "node: ", node_fault) : state;
 }
 

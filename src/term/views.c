@@ -4,6 +4,7 @@
 
 #include "base/dates.h"
 #include "base/text.h"
+#include "model/gpu.h"
 #include "model/money.h"
 #include "term/fault_notes.h"
 #include "term/format.h"
@@ -150,12 +151,8 @@ static table_cell state(const place *p) {
 }
 
 static table_cell model(const place *p) {
-    span name = span_of(json_get_text(p->item, text_or(p->field, "model")));
+    const char *shown = gpu_short_model(json_get_text(p->item, text_or(p->field, "model")));
     const char *profile = json_get_text(p->item, "mig_profile");
-    span_drop_prefix(&name, "NVIDIA ");
-    span_drop_prefix(&name, "AMD Instinct ");
-    span_drop_prefix(&name, "GeForce ");
-    const char *shown = arena_text(p->memory, name);
     return (table_cell){.text = profile && shown ? arena_format(p->memory, "%s %s", shown, profile)
                                                  : text_or(shown, profile)};
 }
@@ -333,6 +330,16 @@ static const struct {
           {.title = "MODE", .field = "gpu_mode", .cell = text, .right_aligned = false, .least_columns = 90},
           {.title = "GPUS", .field = "gpus", .cell = gpu_count, .right_aligned = true},
           {.title = "HELD", .field = "gpus_allocated", .cell = gpu_count, .right_aligned = true},
+          {.title = "BUSY",
+           .field = "gpus_busy",
+           .cell = gpu_count,
+           .right_aligned = true,
+           .least_columns = 120},
+          {.title = "IDLE",
+           .field = "gpus_idle",
+           .cell = gpu_count,
+           .right_aligned = true,
+           .least_columns = 120},
           {.title = "FREE", .field = "gpus_free", .cell = gpu_count, .right_aligned = true},
           {.title = "UTIL", .field = "utilization", .cell = percent, .right_aligned = true},
           {.title = "GPU MEMORY", .cell = memory, .right_aligned = true},

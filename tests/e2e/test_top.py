@@ -83,6 +83,14 @@ def test_a_shared_gpu_names_all_its_holders_the_largest_first(terminal, exporter
     assert re.search("bo.*cy.*ana", terminal.shows("ana"))
 
 
+def test_a_free_slice_is_not_shown_as_a_free_gpu(terminal, exporter):
+    unused = dict(FB_USED=0, FB_FREE=9000)
+    slices = [series(0, labels={"GPU_I_ID": n, "GPU_I_PROFILE": "1g.10gb"}, **unused) for n in (1, 2)]
+    node = exporter("".join(slices))
+    terminal("new", "-d", "-x", "120", "-y", "10", f"{BINARY} top --scrape {node.address}")
+    assert terminal.shows("0/1 GPUs held, 0 idle, 1 free").count("free slice 1g.10gb") == 2
+
+
 def test_the_services_view_opens_one_and_keeps_it_fresh(terminal, exporter, start_hub, cleanup):
     server = Vllm("acme/tiny")
     cleanup(server.stop)
