@@ -1,4 +1,4 @@
-/* Every GPU in a few bytes, for the dashboard. */
+/* Every device in a few bytes, for the dashboard. */
 #include "api/route_table.h"
 #include "base/text.h"
 #include "fleet/picture/view.h"
@@ -21,7 +21,7 @@ typedef struct {
     buffer states, values, holders, names;
     size_t cells;
     map faults;
-    json_t *sick, *critical, *critical_nodes, *positions;
+    json_t *sick, *critical, *critical_nodes, *positions, *slices;
 } heat_map;
 
 static void add_text(buffer *list, const char *text) {
@@ -39,21 +39,46 @@ static const char *holder_of(const fleet_gpu *g, const person *viewer) {
     return g->holds.count ? SOMEONE_ELSE : "";
 }
 
-static void add_cell(heat_map *h, const fleet_gpu *g) {
-    const char *holder = text_equal(h->by, "owner") ? holder_of(g, h->viewer) : "";
+/* A device is held by whoever holds a slice of it. */
+static const char *holder_with_slices(const fleet_gpu *g, const person *viewer) {
+    const char *holder = holder_of(g, viewer);
+    EACH(slice, g->slices)
+        if ((*slice)->holds.count && (text_equal(holder, "") || text_equal(holder, SOMEONE_ELSE)))
+            holder = holder_of(*slice, viewer);
+    return holder;
+}
+
+static size_t owner_number(heat_map *h, const fleet_gpu *g) {
+    const char *holder = text_equal(h->by, "owner") ? holder_with_slices(g, h->viewer) : "";
     size_t *number = map_get(&h->owner_numbers, span_of(holder));
-    maybe value = heat_of(g, h->by);
     if (!number) {
         number = ARENA_NEW(&h->memory, size_t);
         *number = h->owner_numbers.count;
         map_put(&h->owner_numbers, span_of(holder), number);
         add_text(&h->names, holder);
     }
+    return *number;
+}
+
+/* Each is its state, its value and its owner, as a cell has them. */
+static json_t *list_slices(heat_map *h, const fleet_gpu *device) {
+    json_t *slices = json_array();
+    EACH(slice, device->slices) {
+        maybe value = heat_of(*slice, h->by);
+        value.value = round(value.value);
+        json_array_append_new(slices, json_pack("[ioI]", (int)(*slice)->state, json_from_maybe(value),
+                                                (json_int_t)owner_number(h, *slice)));
+    }
+    return slices;
+}
+
+static void add_cell(heat_map *h, const fleet_gpu *g) {
+    maybe value = heat_of(g, h->by);
     buffer_add_text(&h->values, h->cells ? "," : "");
     buffer_add_text(&h->holders, h->cells++ ? "," : "");
     buffer_add_char(&h->states, (char)('0' + g->state));
     value.known ? buffer_add_number(&h->values, round(value.value)) : buffer_add_text(&h->values, "null");
-    buffer_add_number(&h->holders, (double)*number);
+    buffer_add_number(&h->holders, (double)owner_number(h, g));
 }
 
 /* By a node's id, with the UUID for a GPU's. */
@@ -61,22 +86,27 @@ static span fault_key(heat_map *h, const char *node_id, const char *uuid) {
     return span_of(arena_format(&h->memory, "%s %s", node_id, text_or(uuid, "")));
 }
 
+static const char *cell_key(heat_map *h) {
+    return arena_format(&h->memory, "%zu", h->cells);
+}
+
 static void add_node(heat_map *h, const fleet_node *node, size_t number) {
     bool is_faulty = map_get(&h->faults, span_of(node->id));
     if (is_faulty && map_get(&h->faults, fault_key(h, node->id, NULL)))
         json_array_append_new(h->critical_nodes, json_integer((json_int_t)number));
-    EACH(unit, node->units) {
-        const gpu *g = (*unit)->gpu;
+    EACH(each, node->devices) {
+        const fleet_gpu *device = *each;
+        const gpu *g = device->gpu;
         if (is_faulty && g->uuid && map_get(&h->faults, fault_key(h, node->id, g->uuid)))
             json_array_append_new(h->critical, json_integer((json_int_t)h->cells));
-        if ((*unit)->fault)
+        if (device->fault)
             json_array_append_new(h->sick, json_integer((json_int_t)h->cells));
         /* Only where the cell's place in its node does not tell. */
-        if (g->instance_id.known || !maybe_equal(g->index, known((double)(unit - node->units.items))))
-            json_object_set_new(
-                h->positions, arena_format(&h->memory, "%zu", h->cells),
-                json_pack("[oo]", json_from_maybe(g->index), json_from_maybe(g->instance_id)));
-        add_cell(h, *unit);
+        if (!maybe_equal(g->index, known((double)(each - node->devices.items))))
+            json_object_set_new(h->positions, cell_key(h), json_from_maybe(g->index));
+        if (device->slices.count)
+            json_object_set_new(h->slices, cell_key(h), list_slices(h, device));
+        add_cell(h, device);
     }
 }
 
@@ -123,9 +153,10 @@ int answer_heat_map(request *r) {
                   .sick = json_array(),
                   .critical = json_array(),
                   .critical_nodes = json_array(),
-                  .positions = json_object()};
+                  .positions = json_object(),
+                  .slices = json_object()};
     AUTO_JSON json_t *marks = JSON_OBJECT({"critical", h.critical}, {"critical_nodes", h.critical_nodes},
-                                          {"positions", h.positions}, {"sick", h.sick});
+                                          {"positions", h.positions}, {"sick", h.sick}, {"slices", h.slices});
     AUTO_BUFFER buffer nodes = {0};
     AUTO_BUFFER buffer counts = {0};
     EACH(each, r->hub->findings->all) {

@@ -4,13 +4,14 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
-  column, eventually, figure, folder, gpuSeries, open, panel, seriousFaults, serve, shows, start, stat, sum, tile,
+  column, eventually, figure, folder, gpuSeries, open, panel, phone, seriousFaults, serve, shows, start, stat, sum, tile,
 } from "./session";
+
+const states = ["busy", "idle", "free", "unavailable", "unknown"];
 
 test("the GPUs' parts add up to their whole, and each count opens exactly its rows", async (t) => {
   const { page, go, api } = await open(t, ["--demo"]);
   const { gpus, nodes, workloads } = await api("cluster");
-  const states = ["busy", "idle", "free", "unavailable", "unknown"];
   await shows(() => tile(page, "GPUs").locator("li").allTextContents(), states.map((state) => `${gpus[state]} ${state}`));
   assert.equal(figure(await stat(page, "GPUs").textContent()), sum(states.map((state) => gpus[state])));
   assert.equal(await tile(page, "GPUs").locator(".stack > span").count(), 5);
@@ -46,13 +47,35 @@ test("a chart of counts shows whole numbers, and a drag zooms every chart", asyn
   await page.waitForURL((url) => /from=\d+&to=\d+/.test(url.hash) && !url.hash.includes(when));
 });
 
-test("a small fleet's tiles mark a critical GPU, and a click marks it on its node's page", async (t) => {
+test("a small fleet has a tile for each device, which agree with the counts and are one Tab stop", async (t) => {
   const { page } = await open(t, ["--demo"]);
+  await eventually(async () => {
+    const drawn = states.map(async (state) => `${await page.locator(`.tile.${state}`).count()} ${state}`);
+    assert.deepEqual(await Promise.all(drawn), await tile(page, "GPUs").locator("li").allTextContents());
+  });
+  assert.equal(await page.locator(".tile").count(), figure(await stat(page, "GPUs").textContent()));
+  const sliced = page.locator(".tile:has(.slices)");
+  assert.match((await sliced.locator(".slices span").evaluateAll((all) => all.map((slice) => slice.className))).join(),
+    /^((busy|idle),){2}free,free$/);
   await shows(() => page.locator(".tile.critical:not([href*=h100-06]) .holder").allTextContents(),
     ["off the bus", "row remap failed"]);
   await shows(() => page.locator(".tile.critical[href*=h100-06]").count(), 8);
-  await page.getByRole("link", { name: /GPU 4:2/ }).click();
-  await shows(() => page.locator("tr[aria-current] td:first-child").allTextContents(), ["GPU 4:2 2g.20gb"]);
+
+  async function press(...keys: string[]): Promise<string | null | undefined> {
+    for (const key of keys) await page.keyboard.press(key);
+    return page.evaluate(() => document.activeElement?.closest(".racks a")?.getAttribute("href"));
+  }
+  await panel(page, "Every GPU").locator(".panel-head").locator("button, select").last().focus();
+  assert.equal(await press("Tab"), "#/nodes/demo-h100-01");
+  assert.equal(await press("ArrowRight", "ArrowRight", "ArrowDown"), "#/nodes/demo-h100-02?gpu=1");
+  assert.equal(await press("Tab"), undefined);
+  assert.equal(await press("Shift+Tab"), "#/nodes/demo-h100-02?gpu=1");
+  assert.equal(await press("ArrowUp", "ArrowLeft"), "#/nodes/demo-h100-01?gpu=0");
+  assert.deepEqual(await seriousFaults(page), []);
+
+  await sliced.click();
+  await shows(() => page.locator("tr[aria-current] td:first-child").allTextContents(),
+    ["GPU 4:1 3g.40gb", "GPU 4:2 2g.20gb", "GPU 4:3 1g.10gb", "GPU 4:4 1g.10gb"]);
 });
 
 test("places group the heat map, lead to their nodes, and keep a job's nodes together", async (t) => {
@@ -122,10 +145,70 @@ test("the heat map names its nodes, tells free from unknown from critical, and t
   assert.deepEqual(complaints, []);
 });
 
+test("at 512 nodes a touch names a device and offers a link, and slices lie inside their device", async (t) => {
+  const unused = { GPU_UTIL: 0, FB_USED: 0 };
+  const whole = Array.from({ length: 511 * 8 }, (_, at) => gpuSeries(`n${100 + Math.floor(at / 8)}`, at % 8, unused));
+  const slices = [80, 0, 0].map((use, id) => gpuSeries("a-mig", 0, { FB_USED: 100 * use, FB_FREE: 9000 },
+    `,GPU_I_ID="${id}",GPU_I_PROFILE="2g.20gb"${use ? ',pod="train",namespace="x"' : ""}`)
+    .replace(/^DCGM_FI_DEV_FB_USED({.*}).*/, `$&\nDCGM_FI_PROF_GR_ENGINE_ACTIVE$1 ${use / 100}`));
+  const exporter = await serve(t, (_, response) => response.end([...slices, ...whole].join("")));
+  const { page, url } = await open(t, ["--scrape", exporter], phone);
+  const canvas = page.locator('canvas[data-drawn="4089"]');
+  await canvas.tap({ position: { x: 105, y: 1 } });
+  await page.getByText(/a-mig GPU 0 · busy · .*3 slices: 1 busy, 2 free/).waitFor();
+  await canvas.tap({ position: { x: 105, y: 100 } });
+  const link = page.getByRole("link", { name: /^Open n\d+$/ });
+  const [box, name] = [await link.boundingBox(), (await link.innerText()).replace("Open ", "")];
+  assert.ok(box && box.height >= 44 && box.y + box.height <= phone.viewport.height, JSON.stringify(box));
+  assert.equal(page.url(), url);
+  await link.tap();
+  await page.getByRole("heading", { name }).waitFor();
+
+  await page.setViewportSize({ width: 1400, height: 1400 });
+  await page.goBack();
+  const colourAt = (x: number, y: number) => canvas.evaluate((drawn: HTMLCanvasElement, at) =>
+    drawn.getContext("2d")?.getImageData(104 + at.x, at.y, 1, 1).data.join(), { x, y });
+  const [device, busySlice, freeSlice, freeGpu] =
+    await Promise.all([colourAt(3, 1), colourAt(0, 7), colourAt(3, 7), colourAt(44, 1)]);
+  assert.equal(freeSlice, freeGpu);
+  assert.equal(new Set([device, busySlice, freeSlice]).size, 3);
+});
+
+test("Nodes has busy and idle, fits the screen, and sorts by what it shows", async (t) => {
+  const { page, go } = await open(t, ["--demo"]);
+  const total = async (heading: string) => sum((await column(page, "Nodes", heading)()).map(figure));
+  await eventually(async () => {
+    await go("");
+    const [busy, idle] = (await tile(page, "GPUs").locator("li").allTextContents()).map(figure);
+    await go("nodes");
+    await panel(page, "Nodes").locator("tbody tr").first().waitFor();
+    assert.deepEqual([await total("Busy"), await total("Idle")], [busy, idle]);
+  });
+  const cut = await panel(page, "Nodes").locator(".scroller, td:first-child")
+    .evaluateAll((all) => all.filter((each) => each.scrollWidth > each.clientWidth).length);
+  assert.equal(cut, 0);
+  async function sorted(name: string, heading: string): Promise<string[]> {
+    await panel(page, name).getByRole("button", { name: heading, exact: true }).click();
+    await panel(page, name).locator("th[aria-sort]", { hasText: heading }).waitFor();
+    await panel(page, name).locator("tbody tr").first().waitFor();
+    return column(page, name, heading)();
+  }
+  const runsOf = (cells: string[]): string[] => cells.filter((cell, at) => cell !== cells[at - 1]);
+  assert.deepEqual(runsOf(await sorted("Nodes", "Status")), ["down", "unhealthy", "unwatched", "up"]);
+  for (const heading of ["Busy", "Idle", "Free"]) {
+    const cells = await sorted("Nodes", heading);
+    assert.deepEqual(runsOf(cells).slice(runsOf(cells).indexOf("0")), ["0", "–"], heading);
+  }
+  const models = ["A100-SXM4-80GB", "H100 80GB HBM3", "L40S", "MI210", "RTX 4090"];
+  assert.deepEqual(runsOf(await sorted("Nodes", "Model")), models);
+  await go("gpus");
+  assert.deepEqual(runsOf(await sorted("GPUs", "Model")), models.slice(0, 2));
+});
+
 test("a down node's unknowns are not 0, memory is filtered in GiB, and a source lists its nodes", async (t) => {
   const { page, go } = await open(t, ["--demo"]);
   await go("nodes?q=h100-05");
-  for (const heading of ["Allocated", "Free", "Memory allocated", "Memory used", "Utilization"])
+  for (const heading of ["Allocated", "Busy", "Idle", "Free", "Memory allocated", "Memory used", "Utilization"])
     await shows(column(page, "Nodes", heading), ["–"], heading);
   await go("nodes/demo-h100-05");
   await shows(() => stat(page, "GPUs allocated").textContent(), "– / 8");

@@ -44,6 +44,27 @@ def test_loose_filters_searches_and_values_agree_with_the_whole_list(demo):
 def test_devices_are_listed_as_the_cluster_counts_them(demo):
     counts = {row["value"]: row["count"] for row in demo.items("gpus?by=device&values=state")}
     assert counts == {state: demo.get("cluster")["gpus"][state] for state in counts} and len(counts) == 5
+    heat = demo.get("heatmap")
+    states = ["unknown", "busy", "idle", "unavailable", "free"]
+    assert collections.Counter(states[int(digit)] for digit in heat["states"]) == counts
+    [slices] = heat["slices"].values()
+    listed = [each["state"] for each in demo.items("gpus?gpu_instance_id.min=0")]
+    assert [states[state] for state, _, _ in slices] == listed and len(listed) == 4
+    [sliced] = demo.items("gpus?by=device&node=demo-a100-02&index=4")
+    assert sliced["holders"] == ["inference/rerank", "research/notebook-9"] and len(sliced["workloads"]) == 2
+
+
+def test_the_terminal_gives_each_nodes_busy_and_idle_gpus(demo):
+    header, *lines = gpusight("nodes", "--hub", demo.url).stdout.splitlines()
+
+    def shown(name, title):
+        [line] = [line for line in lines if line.startswith(name)]
+        return line[header.index(title) :][: len(title)].strip()
+
+    for title, field in ("BUSY", "gpus_busy"), ("IDLE", "gpus_idle"):
+        node = demo.items(f"nodes?sort=-{field}")[0]
+        assert node[field] > 0 and shown(node["name"], title) == str(node[field])
+        assert shown("demo-h100-05", title) == "-"
 
 
 def test_a_finding_keeps_who_answered_it_and_how(demo):

@@ -160,8 +160,9 @@ TEST(slices_are_sick_with_their_device_which_counts_once) {
     AUTO_JSON json_t *slices = recorder_ask(&s.hub, "gpus?healthy=false&state=unavailable");
     AUTO_JSON json_t *heat = recorder_ask(&s.hub, "heatmap");
     expect_near("slices", slices, "total", 2);
-    expect_text("the heat map", json_get_text(heat, "states"), "334");
-    assert_int_equal(json_array_size(json_object_get(heat, "sick")), 2);
+    expect_text("the heat map", json_get_text(heat, "states"), "34");
+    assert_int_equal(json_array_size(json_object_get(heat, "sick")), 1);
+    assert_int_equal(json_array_size(json_object_get(json_object_get(heat, "slices"), "0")), 2);
     simulation_end(&s);
 }
 

@@ -1,5 +1,5 @@
 import { Fragment, type JSX } from "preact";
-import { bytes, number, percent, power, share } from "../format";
+import { bytes, countWith, number, percent, power, share } from "../format";
 import { seesAll } from "../me";
 import { Panel, Stat } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
@@ -26,28 +26,30 @@ function Figures({ cluster }: { cluster: Cluster }): JSX.Element {
       <Stack name="GPUs" whole={{ parts, format: number }} />
       <Stat name="GPUs allocated" value={`${number(gpus.allocated)} / ${number(gpus.total)}`}
         part={share(gpus.allocated, gpus.total)}>
-        on {nodesWith({ allocated: "yes" }, `${number(nodes.allocated)} of ${number(nodes.total)} nodes`)} ·{" "}
+        on {nodesWith({ allocated: "yes" }, `${number(nodes.allocated)} of ${countWith(nodes.total, "node")}`)} ·{" "}
         {nodesWith({ healthy: "false" }, `${number(nodes.unhealthy)} unhealthy`, nodes.unhealthy > 0)}
         {gpus.sick > 0 && <>
           {" · "}
           <a class="alarm" href={linkTo("gpus", "", { healthy: "false" })}>
-            {number(gpus.sick)} sick {gpus.sick > 1 ? "GPUs" : "GPU"}
+            {countWith(gpus.sick, "sick GPU")}
           </a>
         </>}
         {coverage.owned < coverage.held && <> · {number(coverage.held - coverage.owned)} with no known owner</>}
       </Stat>
       <Stat name="Mean utilization" value={percent(cluster.utilization)} part={cluster.utilization}>
-        of the GPUs that are read, which draw {power(cluster.power_watts)}
+        of the GPUs that are read{cluster.power_watts !== null && `, which draw ${power(cluster.power_watts)}`}
         {coverage.read < coverage.known && <>
           {" · "}
-          <a class={coverage.missed > 0 ? "alarm" : ""} href={linkTo("sources")}>
+          <span class={coverage.missed > 0 ? "alarm" : ""}>
             {number(coverage.known - coverage.read)} of {number(coverage.known)} not read
-          </a>
+          </span>{" "}
+          (<a href={linkTo("sources")}>see Sources</a>)
         </>}
       </Stat>
       <Stat name="GPU memory used" value={bytes(cluster.memory_used_bytes)}
         part={share(cluster.memory_used_bytes, cluster.memory_total_bytes)}>
-        {bytes(cluster.memory_allocated_bytes)} allocated <span class="whole">of {bytes(cluster.memory_total_bytes)}</span>
+        {cluster.memory_allocated_bytes !== null && `${bytes(cluster.memory_allocated_bytes)} allocated `}
+        {cluster.memory_total_bytes !== null && <span class="whole">of {bytes(cluster.memory_total_bytes)}</span>}
       </Stat>
       <Stat name="Jobs running" value={number(workloads.running)}>
         {jobStates.filter((state) => state === "pending" || (state !== "running" && workloads[state] > 0)).map((state, at) => (

@@ -47,7 +47,7 @@ export function GpusPage(): JSX.Element {
   return (
     <Panel title="GPUs" tools={tools}>
       <Table route={withQuery("gpus?by=device", { state, healthy, cluster })} columns={columns} keyOf={keyOfGpu}
-        empty="No GPU is in this state." />
+        empty="No GPU matches. Loosen the filters." />
     </Panel>
   );
 }

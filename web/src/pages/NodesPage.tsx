@@ -5,26 +5,30 @@ import { Badge, Gauge, Link, Panel } from "../parts/Bits";
 import { Chip, Choice, ClusterFilter, Field, OfferingField, typed } from "../parts/Filters";
 import { type Column, Table } from "../parts/Table";
 import { here } from "../place";
-import type { FleetNode } from "../types";
+import type { FleetNode, Maybe } from "../types";
 import { FreeGpusPanel } from "./FreeGpus";
 import { MaintenancePanel } from "./Maintenance";
 
+/** The hub's `sort=status` follows this. */
 export const statusOf = (node: FleetNode): string =>
   node.maintenance ? "maintenance" : node.healthy || node.status !== "up" ? node.status
     : node.unwatched ? "unwatched" : "unhealthy";
 
-type Counted = "gpus" | "gpus_allocated" | "gpus_free" | "memory_allocated_bytes";
+interface ListedNode extends FleetNode { gpus_busy: number; gpus_idle: number }
 
-/** Where none of a node's GPUs is read, nobody knows that it is 0. */
-export function countOf(node: FleetNode, field: Counted): number | null {
-  const isUnread = node.gpus_unknown === node.gpus && (node.status === "down" || node.gpus_allocated === 0);
-  return isUnread && node[field] === 0 ? null : node[field];
+type Counted = "gpus" | "gpus_allocated" | "gpus_busy" | "gpus_idle" | "gpus_free" | "memory_allocated_bytes";
+
+/** Where none of a node's GPUs is read, nobody knows that it is 0. The hub sorts such nodes last. */
+export function countOf<F extends Counted>(node: FleetNode & Record<F, Maybe>, field: F): Maybe {
+  const isUnread = node.gpus_unknown === node.gpus;
+  const schedulerTells = node.status !== "down" && node.gpus_allocated > 0 && field !== "gpus_busy" && field !== "gpus_idle";
+  return isUnread && !schedulerTells && node[field] === 0 ? null : node[field];
 }
 
-const counted = (title: string, field: Counted, format = number): Column<FleetNode> =>
+const counted = (title: string, field: Counted, format = number): Column<ListedNode> =>
   ({ title, field, format, cell: (node) => format(countOf(node, field)) });
 
-const columns: Column<FleetNode>[] = [
+const columns: Column<ListedNode>[] = [
   { title: "Name", field: "name", fit: "name", firstOnPhone: true, cell: (node) => <Link page="nodes" to={node.name} /> },
   { title: "IP", field: "address", fit: "name" },
   { title: "Role", field: "role", fit: "name" },
@@ -33,6 +37,8 @@ const columns: Column<FleetNode>[] = [
   { title: "Mode", field: "gpu_mode" },
   counted("GPUs", "gpus"),
   counted("Allocated", "gpus_allocated"),
+  counted("Busy", "gpus_busy"),
+  counted("Idle", "gpus_idle"),
   { ...counted("Free", "gpus_free"), firstOnPhone: true },
   { title: "Memory a GPU", field: "gpu_memory_bytes", format: bytes },
   { title: "Memory", field: "memory_total_bytes", format: bytes },

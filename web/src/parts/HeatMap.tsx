@@ -1,24 +1,37 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { withQuery } from "../api";
-import { number, position } from "../format";
+import { countWith, position } from "../format";
 import { useApi, useMedia } from "../live";
 import { here, linkTo } from "../place";
-import { gpuStates, type Heat } from "../types";
+import { gpuStates } from "../types";
 import { Answered } from "./Bits";
 import { lineColour } from "./colours";
-import { cornerOf, draw, labelsOf, type Layout, layOut, placesOf, type Spot, spotAt } from "./heatCanvas";
+import { cornerOf, draw, type Heat, labelsOf, type Layout, layOut, placesOf, type Reading, type Spot, spotAt } from "./heatCanvas";
 
 const cellOf = (heat: Heat, { node, gpu }: Spot): number => heat.counts.slice(0, node).reduce((sum, count) => sum + count, gpu);
-const positionOf = (heat: Heat, spot: Spot): string => position(...(heat.positions[cellOf(heat, spot)] ?? [spot.gpu, null]));
+
+function positionOf(heat: Heat, spot: Spot): string {
+  const cell = cellOf(heat, spot);
+  return position(cell in heat.positions ? heat.positions[cell] : spot.gpu, null);
+}
+
+const linkOf = (heat: Heat, spot: Spot): string =>
+  linkTo("nodes", heat.nodes[spot.node], { gpu: spot.gpu < 0 ? null : positionOf(heat, spot) });
+
+function spellSlices(slices: Reading[]): string {
+  const counts = gpuStates.map((name, state) => ({ name, count: slices.filter(([own]) => own === state).length }));
+  const parts = counts.filter(({ count }) => count > 0).map(({ name, count }) => `${count} ${name}`);
+  return `${countWith(slices.length, "slice")}: ${parts.join(", ")}`;
+}
 
 function spell(heat: Heat, spot: Spot, by: string): string {
   const cell = spot.gpu < 0 ? -1 : cellOf(heat, spot);
   const value = heat.values[cell] ?? null;
-  const place = placesOf(heat)[spot.node];
+  const [place, slices] = [placesOf(heat)[spot.node], heat.slices[cell]];
   return [place && `in ${place}`, cell >= 0 && `GPU ${positionOf(heat, spot)}`, gpuStates[Number(heat.states[cell])],
     value !== null && `${value}${by === "temperature" ? " °C" : "%"}`, heat.owner_names[heat.owners[cell] ?? -1],
-    heat.sick.includes(cell) && !heat.critical.includes(cell) && "sick",
+    slices && spellSlices(slices), heat.sick.includes(cell) && !heat.critical.includes(cell) && "sick",
     (heat.critical.includes(cell) || heat.critical_nodes.includes(spot.node)) && "critical finding"].filter(Boolean).join(" · ");
 }
 
@@ -57,6 +70,8 @@ function Cells({ heat, by }: { heat: Heat; by: string }): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [width, setWidth] = useState(0);
   const [spot, setSpot] = useState<Spot>();
+  // A finger covers many cells, so its touch only chooses one, and a link opens that.
+  const [isTouch, setTouch] = useState(false);
   const isDark = useMedia("(prefers-color-scheme: dark)");
   const layout = layOut(heat, width);
   useLayoutEffect(() => {
@@ -67,8 +82,12 @@ function Cells({ heat, by }: { heat: Heat; by: string }): JSX.Element {
   useLayoutEffect(() => void (canvas.current && width && draw(canvas.current, heat, layout, by)), [heat, width, isDark]);
   const under = (event: MouseEvent): Spot | undefined => spotAt(heat, layout, event.offsetX, event.offsetY);
   function open(chosen?: Spot): void {
-    if (chosen)
-      location.assign(linkTo("nodes", heat.nodes[chosen.node], { gpu: chosen.gpu < 0 ? null : positionOf(heat, chosen) }));
+    if (chosen) location.assign(linkOf(heat, chosen));
+  }
+  function point(event: PointerEvent, at?: Spot): void {
+    if (event.pointerType !== "mouse") return;
+    setTouch(false);
+    setSpot(at);
   }
   function onKeyDown(event: KeyboardEvent): void {
     const next = moved(heat, layout, spot ?? { node: 0, gpu: 0 }, event.key);
@@ -78,22 +97,28 @@ function Cells({ heat, by }: { heat: Heat; by: string }): JSX.Element {
     setSpot(next);
   }
   const [left, top] = spot ? cornerOf(layout, { ...spot, gpu: Math.max(0, spot.gpu) }) : [];
+  const about = spot && <><b>{heat.nodes[spot.node]}</b> {spell(heat, spot, by)}</>;
   return (
     <>
       <p class="pointed quiet" aria-live="polite">
-        {spot ? <><b>{heat.nodes[spot.node]}</b> {spell(heat, spot, by)}</> : "Point at a GPU, or use the arrow keys and Enter."}
+        {(!isTouch && about) || "Point at a GPU or touch it, or use the arrow keys and Enter."}
       </p>
       <div class="heat">
         <canvas ref={canvas} style={{ height: width && layout.height }} role="application" tabIndex={0} onKeyDown={onKeyDown}
-          aria-label={`${number(heat.values.length)} GPUs by ${by}`} onClick={(event) => open(under(event))}
-          onFocus={() => setSpot(spot ?? { node: 0, gpu: 0 })} onBlur={() => setSpot(undefined)}
-          onMouseMove={(event) => setSpot(under(event))} onMouseLeave={() => setSpot(undefined)} />
+          aria-label={`${countWith(heat.values.length, "GPU")} by ${by}`}
+          onPointerDown={(event) => setTouch(event.pointerType !== "mouse")}
+          onClick={(event) => (isTouch ? setSpot : open)(under(event))}
+          onFocus={() => setSpot(spot ?? { node: 0, gpu: 0 })} onBlur={() => isTouch || setSpot(undefined)}
+          onPointerMove={(event) => point(event, under(event))} onPointerLeave={(event) => point(event)} />
         {width > 0 && labelsOf(heat, layout).map(({ text, isPlace, x, y, width: room }) => (
           <span key={`${x} ${y}`} class={isPlace ? "label place" : "label"} style={{ left: x, top: y, maxWidth: room }}>
             <bdi>{text}</bdi>
           </span>
         ))}
         {spot && spot.gpu >= 0 && <span class="cursor" style={{ left, top, width: layout.cell - 1, height: layout.cell - 1 }} />}
+      </div>
+      <div class="touched" role="status">
+        {isTouch && spot && <><span>{about}</span><a href={linkOf(heat, spot)}>Open {heat.nodes[spot.node]}</a></>}
       </div>
       <Legend heat={heat} by={by} />
     </>

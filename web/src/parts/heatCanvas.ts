@@ -1,9 +1,21 @@
 /** Where the heat map's cells lie, and how they are painted. */
-import { gpuStates, type Heat } from "../types";
+import { gpuStates, type Maybe } from "../types";
 import { heatColour, lineColour, themeColour } from "./colours";
 
 const labelHeight = 15;
 const gutterWidth = 104;
+const leastSliceWidth = 2;
+
+/** The state is a place in `gpuStates`, and the owner one in `owner_names`. */
+export type Reading = [state: number, value: Maybe, owner: number];
+
+/** A cell is a device. `positions` and `slices` are by cell, for those that have any. */
+export interface Heat {
+  nodes: string[]; counts: number[]; states: string; values: Maybe[]; owners: number[]; owner_names: string[];
+  sick: number[]; critical: number[]; critical_nodes: number[];
+  positions: Record<number, Maybe>; slices: Record<number, Reading[]>;
+  places: { name: string | null; nodes: number }[];
+}
 
 export interface Spot { node: number; gpu: number }
 export interface Label { text: string; isPlace: boolean; x: number; y: number; width: number }
@@ -74,15 +86,12 @@ export function labelsOf(heat: Heat, { wide, tall, perRow, left, top, slots }: L
   });
 }
 
-function painter(heat: Heat, by: string): (cell: number) => string {
-  const colours = Object.fromEntries([...gpuStates, "fault"].map((name) => [name, themeColour(name)]));
-  const faulty = new Set([...heat.critical, ...heat.sick]);
+function painter(heat: Heat, by: string): (reading: Reading) => string {
+  const colours = Object.fromEntries(gpuStates.map((name) => [name, themeColour(name)]));
   const ramp = Array.from({ length: 101 }, (_, value) =>
     by === "temperature" ? heatColour((value - 30) / 60, true) : heatColour(value / 100, false));
-  return (cell) => {
-    const state = gpuStates[Number(heat.states[cell])] ?? "unknown";
-    const [owner, value] = [heat.owners[cell] ?? 0, heat.values[cell] ?? null];
-    if (faulty.has(cell)) return colours.fault ?? "";
+  return ([stateNumber, value, owner]) => {
+    const state = gpuStates[stateNumber] ?? "unknown";
     if (by === "owner" && heat.owner_names[owner]) return lineColour(owner);
     const showsValue = by === "utilization" ? state === "busy" : by !== "owner" && state !== "unavailable";
     return (showsValue ? (value === null ? colours.unknown : ramp[Math.min(100, value)]) : colours[state]) ?? "";
@@ -94,15 +103,28 @@ export function draw(canvas: HTMLCanvasElement, heat: Heat, layout: Layout, by: 
   const context = canvas.getContext("2d");
   if (!context) return;
   const colourOf = painter(heat, by);
-  const critical = new Set(heat.critical);
+  const [critical, sick, faultColour] = [new Set(heat.critical), new Set(heat.sick), themeColour("fault")];
   const [paths, crosses, frames] = [new Map<string, Path2D>(), new Path2D(), new Path2D()];
   const side = layout.cell - (layout.cell > 9 ? 2 : 1);
+  function fill(colour: string, x: number, y: number, width: number, height: number): void {
+    if (!paths.has(colour)) paths.set(colour, new Path2D());
+    paths.get(colour)?.rect(x, y, width, height);
+  }
+  /** Slices lie along the foot of their device, where there is room to tell them apart. */
+  function fillDevice(cell: number, x: number, y: number): void {
+    const slices = heat.slices[cell] ?? [];
+    const step = (side + 1) / slices.length;
+    const foot = slices.length > 0 && side > 6 && step >= leastSliceWidth ? Math.floor(side / 3) : 0;
+    const colour = colourOf([Number(heat.states[cell]), heat.values[cell] ?? null, heat.owners[cell] ?? 0]);
+    fill(colour, x, y, side, foot ? side - foot - 1 : side);
+    if (foot) slices.forEach((slice, at) => fill(colourOf(slice), x + at * step, y + side - foot, step - 1, foot));
+  }
   let next = 0;
   heat.counts.forEach((count, node) => {
     for (let gpu = 0; gpu < count; gpu++, next++) {
-      const [colour, [x, y]] = [colourOf(next), cornerOf(layout, { node, gpu })];
-      if (!paths.has(colour)) paths.set(colour, new Path2D());
-      paths.get(colour)?.rect(x, y, side, side);
+      const [x, y] = cornerOf(layout, { node, gpu });
+      if (critical.has(next) || sick.has(next)) fill(faultColour, x, y, side, side);
+      else fillDevice(next, x, y);
       if (critical.has(next) && side > 6) crosses.addPath(new Path2D(`M${x} ${y}l${side} ${side}m0 ${-side}l${-side} ${side}`));
     }
   });
@@ -118,7 +140,7 @@ export function draw(canvas: HTMLCanvasElement, heat: Heat, layout: Layout, by: 
   context.lineWidth = 2;
   context.strokeStyle = themeColour("card");
   context.stroke(crosses);
-  context.strokeStyle = themeColour("fault");
+  context.strokeStyle = faultColour;
   context.stroke(frames);
   canvas.dataset.drawn = String(next);
 }
