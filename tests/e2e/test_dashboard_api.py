@@ -55,7 +55,8 @@ def test_devices_are_listed_as_the_cluster_counts_them(demo):
 
 
 def test_the_terminal_gives_each_nodes_busy_and_idle_gpus(demo):
-    header, *lines = gpusight("nodes", "--hub", demo.url).stdout.splitlines()
+    lines = gpusight("nodes", "--hub", demo.url).stdout.splitlines()
+    [header] = [line for line in lines if line.startswith("NODE ")]
 
     def shown(name, title):
         [line] = [line for line in lines if line.startswith(name)]

@@ -7,7 +7,9 @@ import { here, linkTo } from "../place";
 import { gpuStates } from "../types";
 import { Answered } from "./Bits";
 import { lineColour } from "./colours";
-import { cornerOf, draw, type Heat, labelsOf, type Layout, layOut, placesOf, type Reading, type Spot, spotAt } from "./heatCanvas";
+import {
+  cornerOf, draw, type Heat, labelsOf, type Layout, layOut, placesOf, type Reading, type Spot, spotAt,
+} from "./heatCanvas";
 
 const cellOf = (heat: Heat, { node, gpu }: Spot): number => heat.counts.slice(0, node).reduce((sum, count) => sum + count, gpu);
 

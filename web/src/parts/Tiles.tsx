@@ -92,7 +92,8 @@ export function Tiles(): JSX.Element {
     ask<List<Finding>>("findings?severity=critical&fields=node,gpu,summary"), ask<Heat>("heatmap")]));
   return (
     <Answered live={live}>
-      {([gpus, slices, findings, heat]) => <Racks gpus={gpus.items} slices={slices.items} findings={findings.items} heat={heat} />}
+      {([gpus, slices, findings, heat]) =>
+        <Racks gpus={gpus.items} slices={slices.items} findings={findings.items} heat={heat} />}
     </Answered>
   );
 }
