@@ -226,7 +226,9 @@ static maybe distance_if_wanted(const listing *l, const viewed_item *viewed) {
 }
 
 static row row_of(const listing *l, const viewed_item *viewed, maybe distance) {
-    cell order = l->sort ? filter_shown_cell(l->sort, viewed) : (cell){.number = distance};
+    cell order = {.number = distance};
+    if (l->sort)
+        order = l->sort->order ? l->sort->order(viewed->item) : filter_shown_cell(l->sort, viewed);
     return (row){.text = order.texts.count ? order.texts.items[0] : order.text, .number = order.number};
 }
 

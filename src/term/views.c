@@ -225,7 +225,9 @@ static table_cell duration(const place *p) {
 static table_cell advice(const place *p) {
     const char *note = json_get_text(p->item, "note");
     double times = number_at(p, "times_before").value;
-    const char *mark = number_at(p, "closed_at").known                      ? "closed"
+    maybe closed_at = number_at(p, "closed_at");
+    const char *mark = closed_at.known
+                           ? ARENA_JOIN(p->memory, "closed ", dates_format(p->memory, closed_at.value))
                        : json_get_text(p->item, "maintenance")              ? "in maintenance"
                        : json_is_true(json_object_get(p->item, "silenced")) ? "silenced"
                        : number_at(p, "acknowledged_at").known              ? "acknowledged"

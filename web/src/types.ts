@@ -166,12 +166,6 @@ export interface History extends List<{ labels: Record<string, string | number>;
   step: number; from: number; to: number;
 }
 
-export interface Heat {
-  nodes: string[]; counts: number[]; states: string; values: Maybe[]; owners: number[]; owner_names: string[];
-  sick: number[]; critical: number[]; critical_nodes: number[]; positions: Record<number, [Maybe, Maybe]>;
-  places: { name: string | null; nodes: number }[];
-}
-
 export interface TimelineEvent {
   at: number; kind: string; node: string | null; workload: string | null; summary: string; finding: string | null;
 }

@@ -316,9 +316,10 @@ static int64_t first_visible(db *d, db_row *row, const person *viewer) {
 #define OWNERS_SQL "SELECT id, user, group_name FROM runs WHERE "
 
 int64_t runs_find_at(db *d, const char *workload, double at, const person *viewer) {
+    /* A time that was shown may have been rounded down. */
     return first_visible(
         d,
-        db_query(d, OWNERS_SQL "workload = ? AND coalesce(started_at, run) <= ? ORDER BY run DESC LIMIT 1",
+        db_query(d, OWNERS_SQL "workload = ? AND coalesce(started_at, run) < ? + 1 ORDER BY run DESC LIMIT 1",
                  workload, at),
         viewer);
 }
