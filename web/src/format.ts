@@ -14,6 +14,8 @@ function scaled(value: number, base: number, units: string[]): string {
 }
 
 export const number = known((value) => digits(value, 2));
+/** For GPUs that are a mean, or shared out among models: 5.8, 27. */
+export const roughly = known((value) => digits(value, value < 0.1 ? 2 : value < 10 ? 1 : 0));
 /** "1 job", "2 jobs". The noun follows the number as it is printed. */
 export const countWith = (value: Maybe | undefined, one: string, many = `${one}s`): string =>
   `${number(value)} ${number(value) === "1" ? one : many}`;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { withQuery } from "../api";
-import { countWith, duration, model, number, unknown } from "../format";
+import { countWith, duration, model, number, roughly, unknown } from "../format";
 import { useApi } from "../live";
 import { Answered, Link, Panel, Stat } from "../parts/Bits";
 import { Plot } from "../parts/Chart";
@@ -36,9 +36,9 @@ const modelColumns: Column<Capacity>[] = [
   { title: "GPUs", field: "gpus", format: number },
   { title: "In service", field: "in_service_gpus", format: number, firstOnPhone: true },
   { title: "Needed", field: "needed_gpus", format: number, cell: needed, firstOnPhone: true },
-  { title: "Waited for now", field: "waiting_gpus", format: number },
-  { title: "Peak demand", field: "demand_peak_gpus", format: number },
-  { title: "95th percentile", field: "demand_p95_gpus", format: number },
+  { title: "Waited for now", field: "waiting_gpus", format: roughly },
+  { title: "Peak demand", field: "demand_peak_gpus", format: roughly },
+  { title: "95th percentile", field: "demand_p95_gpus", format: roughly },
   { title: "Median wait", field: "wait_median_seconds", format: duration },
   { title: "95th percentile wait", field: "wait_p95_seconds", format: duration },
   { title: "Stranded now", field: "stranded_gpus", format: number },
@@ -76,7 +76,7 @@ function WeekGrid({ week }: { week: Maybe[] }): JSX.Element {
   const [least, most] = [Math.min(...known), Math.max(...known)];
   if (!known.length) return <p class="empty">Nothing is on record for this period.</p>;
   const cell = (mean: Maybe, when: string): JSX.Element => (
-    <i key={when} class={mean === null ? "absent" : ""} title={`${when}: ${mean === null ? "not on record" : number(mean)}`}
+    <i key={when} class={mean === null ? "absent" : ""} title={`${when}: ${mean === null ? "not on record" : roughly(mean)}`}
       style={{ opacity: mean === null ? 1 : 0.12 + 0.88 * ((mean - least) / (most - least || 1)) }} />
   );
   const quietest = week.indexOf(least);
@@ -89,7 +89,7 @@ function WeekGrid({ week }: { week: Maybe[] }): JSX.Element {
       </div>
       <p class="quiet">
         Mean demand in the hub's time zone, from {countWith(least, "GPU")} (faintest,{" "}
-        {weekdays[Math.floor(quietest / 24)]} {quietest % 24}:00) to {number(most)}. An empty box is not on record.
+        {weekdays[Math.floor(quietest / 24)]} {quietest % 24}:00) to {roughly(most)}. An empty box is not on record.
       </p>
     </>
   );
@@ -111,7 +111,7 @@ function Figures({ shown, models, step }: { shown: Capacity; models: Capacity[];
         <Stat name="In service" value={number(shown.in_service_gpus)}>
           of {countWith(shown.gpus, "GPU")}; {heldNow(shown)}
         </Stat>
-        <Stat name="Waited for now" value={number(shown.waiting_gpus)}>
+        <Stat name="Waited for now" value={roughly(shown.waiting_gpus)}>
           {shown.waiting_gpus === 1 ? "GPU" : "GPUs"}, by jobs in the queue
         </Stat>
         <Stat name="Median wait" value={duration(shown.wait_median_seconds)}>
@@ -120,13 +120,15 @@ function Figures({ shown, models, step }: { shown: Capacity; models: Capacity[];
         <Stat name="Stranded now" value={number(shown.stranded_gpus)}>free, and of no use</Stat>
       </div>
       <Panel title="In plain words" tools={limitChoice}>
-        {shown.verdicts.length ? shown.verdicts.map((verdict) => <p key={verdict}>{verdict}</p>) : unknown}
+        <div class="sentences">
+          {shown.verdicts.length ? shown.verdicts.map((verdict) => <p key={verdict}>{verdict}</p>) : unknown}
+        </div>
       </Panel>
       <Panel title="By model">
         <Rows columns={modelColumns} items={models} keyOf={(row) => row.model} isMarked={(row) => row === shown} />
       </Panel>
       <div class="charts">
-        <Plot title="Demand and supply, mean GPUs" format={number} live={{ data: lines }} />
+        <Plot title="Demand and supply, mean GPUs" format={roughly} live={{ data: lines }} />
         <Panel title="When it is quiet"><WeekGrid week={shown.week} /></Panel>
       </div>
       <Panel title="Waits for GPUs" tools={<Choice name="by" label="Waits by" choices={groupings} />}>

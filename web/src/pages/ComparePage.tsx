@@ -83,7 +83,7 @@ export function CompareWith({ id }: { id: string }): JSX.Element {
   return (
     <form class="compare" onSubmit={submit}>
       <input class="field" name="with" required aria-label="Another run"
-        placeholder="Another run's id or name" autocomplete="off" />
+        placeholder="Another run" autocomplete="off" />
       <button>Compare</button>
     </form>
   );

@@ -4,7 +4,7 @@ import { type Parameters, withQuery } from "../api";
 import { bytes, celsius, duration, type Format, hertz, lasted, moment, money, number, percent, power } from "../format";
 import { useApi } from "../live";
 import { mayAnswer, readsEverything, seesAll } from "../me";
-import { Answered, Facts, Link, Panel, When } from "../parts/Bits";
+import { Advice, Answered, Facts, Link, Panel, When } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { PeriodHeading } from "../parts/Period";
 import { RespondToFinding } from "../parts/Respond";
@@ -61,7 +61,7 @@ function Story({ finding }: { finding: Finding }): JSX.Element {
     <>
       <Panel title={finding.kind} tools={severityOf(finding)}>
         <p class="verdict">{finding.summary}</p>
-        <p>{finding.action} <b>{marksOf(finding)}</b></p>
+        <p><Advice text={finding.action} /> <b>{marksOf(finding)}</b></p>
         <Facts of={{
           Incident: finding.incident && <Link page="incidents" to={finding.incident} />,
           Remedy: remedies[finding.remedy],

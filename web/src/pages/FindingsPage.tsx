@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { type Parameters, withQuery } from "../api";
 import { countWith, lasted, moment } from "../format";
 import { mayAnswer } from "../me";
-import { Badge, Link, Panel, When } from "../parts/Bits";
+import { Advice, Badge, Link, Panel, When } from "../parts/Bits";
 import { Choice, ClusterFilter, Field, Select, useValues } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { RespondToFinding } from "../parts/Respond";
@@ -11,7 +11,7 @@ import { here, period } from "../place";
 import type { Answerable, Finding, List, Maybe } from "../types";
 
 export function marksOf(finding: Finding): string {
-  return [finding.closed_at !== null && `closed ${moment(finding.closed_at)}`,
+  return [finding.closed_at !== null && "closed",
     finding.times_before > 0 && `${countWith(finding.times_before, "time")} before`,
     finding.maintenance ? "in maintenance" : finding.silenced && `silenced until ${moment(finding.silenced_until)}`,
     finding.acknowledged_at !== null && "acknowledged", finding.note].filter(Boolean).join(", ");
@@ -41,7 +41,7 @@ const columns: Column<Finding>[] = [
   { title: "Finding", field: "kind", fit: "prose", firstOnPhone: true, cell: (finding) => (
     <>
       <p><Link page="findings" to={finding.id}>{finding.summary}</Link></p>
-      <p class="quiet">{finding.action} <b>{marksOf(finding)}</b></p>
+      <p class="quiet"><Advice text={finding.action} /> <b>{marksOf(finding)}</b></p>
       {finding.closed_at === null && mayAnswer(finding) &&
         <details><summary>Respond</summary><RespondToFinding finding={finding} /></details>}
     </>

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { lasted, moment, number } from "../format";
 import { useApi } from "../live";
 import { mayAnswer } from "../me";
-import { Answered, Facts, Link, Panel } from "../parts/Bits";
+import { Advice, Answered, Facts, Link, Panel } from "../parts/Bits";
 import { Respond } from "../parts/Respond";
 import type { Incident } from "../types";
 import { FindingsOf, remedies, severityOf } from "./FindingsPage";
@@ -26,7 +26,7 @@ function Story({ incident }: { incident: Incident }): JSX.Element {
     <>
       <Panel title="What happened" tools={severityOf(incident)}>
         <p class="verdict">{incident.summary}</p>
-        <p>{incident.action} <b>{marksOf(incident)}</b></p>
+        <p><Advice text={incident.action} /> <b>{marksOf(incident)}</b></p>
         <Facts of={{
           Remedy: remedies[incident.remedy],
           Since: `${moment(since)}, for ${lasted(since, closed_at)}`,

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { ask, type Parameters, withQuery } from "../api";
-import { lasted, moment, number } from "../format";
+import { lasted, number } from "../format";
 import { useApi, useLive } from "../live";
-import { Answered, Link, Panel, When } from "../parts/Bits";
+import { Advice, Answered, Link, Panel, When } from "../parts/Bits";
 import { Choice, ClusterFilter, Field, Select } from "../parts/Filters";
 import { Range } from "../parts/Period";
 import { type Column, PagedRows, Rows, Table, usePaged } from "../parts/Table";
@@ -14,7 +14,7 @@ const mostAtFirst = 5;
 const mostOfOneOwner = 100;
 
 export function marksOf({ maintenance, silenced, acknowledged_at, closed_at }: Incident): string {
-  return [closed_at !== null && `closed ${moment(closed_at)}`, maintenance ? "in maintenance" : silenced && "silenced",
+  return [closed_at !== null && "closed", maintenance ? "in maintenance" : silenced && "silenced",
     acknowledged_at !== null && "acknowledged"].filter(Boolean).join(", ");
 }
 
@@ -28,7 +28,7 @@ const columns: Column<Incident>[] = [
   { title: "Incident", fit: "prose", firstOnPhone: true, cell: (incident) => (
     <>
       <p><Link page="incidents" to={incident.id}>{incident.summary}</Link></p>
-      <p class="quiet">{incident.action} <b>{marksOf(incident)}</b></p>
+      <p class="quiet"><Advice text={incident.action} /> <b>{marksOf(incident)}</b></p>
     </>
   ) },
   { title: "Remedy", fit: "name", cell: ({ remedy }) => remedies[remedy] },

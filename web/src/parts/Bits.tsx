@@ -61,6 +61,11 @@ export function Link(props: Holder & { page: string; to: string | null | undefin
   return props.to ? <a href={linkTo(props.page, props.to, props.query)}>{props.children ?? props.to}</a> : <>{unknown}</>;
 }
 
+/** The hub puts a command between backticks. */
+export function Advice({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</>;
+}
+
 export function Problem({ text }: { text: string }): JSX.Element | null {
   return text ? <p class="alarm" role="alert">{text}</p> : null;
 }

@@ -89,7 +89,7 @@ export function Search(): JSX.Element {
 
   return (
     <form ref={form} class="search" role="search" onSubmit={(event) => void submit(event)}>
-      <input ref={input} type="search" role="combobox" aria-label="Search" placeholder="Search nodes, jobs, users  /"
+      <input ref={input} type="search" role="combobox" aria-label="Search" placeholder="Search everything  /"
         autocomplete="off" aria-autocomplete="list" aria-controls="found" aria-expanded={isShown && found.length > 0}
         aria-activedescendant={active < 0 ? undefined : `found-${active}`} value={typed}
         onInput={(event) => type(event.currentTarget.value)} onKeyDown={move}
