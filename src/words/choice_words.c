@@ -10,8 +10,8 @@ static const char *why_too_few(arena *a, const choice_facts *choice) {
         return arena_format(a, "%zu nodes were asked for, and only %zu %s %s.", nodes, fitting,
                             fitting == 1 ? "has" : "have", wanted);
     return arena_format(a,
-                        "%zu nodes have %s, but one job could get only %zu of them: the rest are in another "
-                        "cluster or partition, or under another scheduler.",
+                        "%zu nodes have %s, but one job could get only %zu of those nodes: the rest are in "
+                        "another cluster or partition, or under another scheduler.",
                         fitting, wanted, choice->most_together);
 }
 

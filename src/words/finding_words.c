@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/money.h"
 #include "words/symptom_words.h"
 
 #define UNOWNED "work with no known owner"
@@ -38,7 +39,7 @@ static const char *say_everything(arena *a, const finding *f) {
     if (f->workloads.count > 1)
         buffer_format(&text, " and %zu more", f->workloads.count - 1);
     if (f->cost.known)
-        buffer_format(&text, ": %.2f %s", f->cost.value, text_or(f->currency, ""));
+        buffer_format(&text, ": %s", money_spell(a, f->cost, f->currency));
     return arena_copy(a, buffer_span(&text));
 }
 

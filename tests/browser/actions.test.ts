@@ -52,6 +52,7 @@ test("a double click or a second Enter acts once, and an answer is the one that 
   await page.getByLabel("or until").press("Enter");
   await page.getByLabel("or until").press("Enter");
   await shows(answers, ["until the part comes"]);
+  await page.getByText("Silenced.", { exact: true }).waitFor();
   const silenced = await finding();
   assert.deepEqual([silenced.acknowledged_at, silenced.silenced_until], [null, Math.floor(end.getTime() / 60_000) * 60]);
 
@@ -77,7 +78,8 @@ test("a double click or a second Enter acts once, and an answer is the one that 
   assert.match(questions[0], /n1 GPU 0 had Xid 79[^]*cannot be undone/);
   assert.deepEqual(changes, []);
   await button("Repaired").click();
-  await shows(async () => (await finding()).state, "closed");
+  await panel(page, "xid").getByText(/^repaired by \S+$/).waitFor();
+  assert.equal((await finding()).state, "closed");
 });
 
 test("each token that is made is shown, and revoking one's own asks first", async (t) => {

@@ -76,11 +76,10 @@ test("the demo's charts", async (t) => {
   });
 
   await t.test("a zoom tells its ends apart, is reset, and stays off the pages that judge a period", async () => {
-    const judging = ["cost", "capacity", "review"];
     await go("nodes/demo-h100-01?range=7d");
     await drag(chart("Utilization"), 50, 200);
     await drag(chart("Utilization"), 50, 200);
-    for (const name of judging) await shows(() => carriedTo(name), "range=7d", name);
+    await shows(() => carriedTo("cost"), "range=7d");
     assert.match(await carriedTo("nodes"), /^from=\d+&to=\d+/);
     await page.locator(".period").getByRole("button", { name: "Reset zoom" }).click();
     await shows(hash, "#/nodes/demo-h100-01?range=7d");
@@ -92,19 +91,23 @@ test("the demo's charts", async (t) => {
     await eventually(async () => assert.match(await label(), /^\w+ \d+(, \d+)? \d:00\sAM to \d:00\sAM$/));
     await drag(chart("Utilization"), 50, 10);
     await eventually(async () => assert.match(await label(), /^\w+ \d+(, \d+)? \d:\d\d:\d\d\sAM to \d:\d\d:\d\d\sAM$/));
-    for (const name of judging) assert.equal(await carriedTo(name), "", name);
+    assert.equal(await carriedTo("cost"), "");
     await page.reload();
     await chart("Utilization").getByRole("button", { name: "Reset zoom" }).click();
     await shows(hash, `#/nodes/demo-h100-01?from=${noon}&to=${noon + 7200}`);
 
     for (const [given, carried] of [["range=30d", "range=30d"], ["range=15m", ""], ["month=2026-03", "month=2026-03"]]) {
-      await go(`sources?${given}`);
-      await shows(() => Promise.all([...judging, "nodes"].map(carriedTo)), [carried, carried, carried, given]);
+      await go(`gpus?${given}`);
+      await shows(() => Promise.all(["cost", "nodes"].map(carriedTo)), [carried, given]);
     }
     await go("cost?range=1h");
     await shows(() => panel(page, "Cost by day").getByRole("link", { name: "language" }).getAttribute("href"),
       "#/groups/language?range=1h");
-    assert.equal(await carriedTo("capacity"), "");
+    for (const name of ["capacity", "review"]) assert.equal(await carriedTo(name), "", name);
+    await go("cost?month=2026-03");
+    for (const name of ["capacity", "review"]) await shows(() => carriedTo(name), "month=2026-03", name);
+    await go(`incidents?from=${noon}&to=${noon + 120}`);
+    await shows(() => carriedTo("reliability"), "");
   });
 
   await t.test("a bar's height can be read from its axis, on a phone in the dark", async () => {

@@ -41,7 +41,7 @@ test("an incident is answered whole, and leads to findings with their GPU, momen
   await page.getByRole("link", { name: incident }).click();
   await story.getByLabel("Note").fill("one answer");
   await page.keyboard.press("Enter");
-  await story.getByText("acknowledged").waitFor();
+  await story.getByText("acknowledged", { exact: true }).waitFor();
   const answered = (await api(`findings?incident=${incident}`)).items;
   assert.deepEqual(new Set(answered.map(({ note }: { note: string }) => note)), new Set(["one answer"]));
   assert.deepEqual(await seriousFaults(page), []);
@@ -71,7 +71,7 @@ test("on a phone, a note outlasts the list's moving, and Enter sends it", async 
     ["n1 GPU 0", "n1 GPU 1", "n1 GPU 2"]);
   await page.keyboard.type(" thought");
   await page.keyboard.press("Enter");
-  await page.getByText("acknowledged, half a thought").waitFor();
+  await page.getByText(/acknowledged by \S+, half a thought/).waitFor();
   assert.deepEqual((await api("findings?answered=true&fields=gpu,note")).items, [{ gpu: "GPU-n1-2", note: "half a thought" }]);
   await go(`findings/${(await api("findings?answered=true")).items[0].id}`);
   page.once("dialog", (dialog) => void dialog.accept());
@@ -101,6 +101,9 @@ test("maintenance is planned and ended", async (t) => {
   await page.getByRole("button", { name: "Plan it" }).click();
   await page.getByRole("cell", { name: "later", exact: true }).waitFor();
   assert.ok((await api("maintenance")).items.at(-1).from > Date.now() / 1000 + 86_400);
+  page.once("dialog", (dialog) => void dialog.accept());
+  await page.getByRole("row", { name: "later" }).getByRole("button", { name: "Cancel it" }).click();
+  await page.getByRole("cell", { name: "later", exact: true }).waitFor({ state: "detached" });
   assert.equal(complaints.length, 1);
   assert.match(complaints[0], /status of 400/);
 });

@@ -22,6 +22,8 @@ test("on the demo", async (t) => {
       [pod, `jobs/${job.id}`], [node.address, "nodes/demo-a100-01"], [gpu.uuid, "nodes/demo-a100-01?gpu=3"],
       [gpu.serial, "nodes/demo-a100-01?gpu=3"], ["rack-2", "nodes?place=rack-2"],
       ["a100-sxm4", 'nodes?model="NVIDIA+A100-SXM4-80GB"'], ["llama-3.1-8b", "services/k8s:inference:Deployment:chat-serve"],
+      ["demo-a100-01 GPU 3", "nodes/demo-a100-01?gpu=3"], ["job 41600 (nlp1)", "jobs/slurm:41600"],
+      ["Deployment inference/rerank", "jobs/k8s:inference:Deployment:rerank"],
       [finding.id, `findings/${finding.id}`], [incident.id, `incidents/${incident.id}`]]) {
       await go("users");
       await page.getByRole("heading", { level: 1, name: "Users" }).waitFor();

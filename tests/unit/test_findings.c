@@ -210,8 +210,7 @@ TEST(a_finding_names_who_is_hit_and_what_it_has_cost) {
     AUTO(close_world) world w = {0};
     open_world(&w);
     run_for(&w, 3630, FINDING_IDLE, true);
-    expect_text("idle", summary_of_first(&w),
-                "job 4411 (ana) has held 4 GPUs idle for 60 minutes: 12.00 USD");
+    expect_text("idle", summary_of_first(&w), "job 4411 (ana) has held 4 GPUs idle for 60 minutes: $12.00");
     for (int times = 0; times < 2; times++) {
         run_for(&w, 60, FINDING_KIND_COUNT, false);
         run_for(&w, 30, FINDING_XID, true);

@@ -149,7 +149,8 @@ static void two_clusters_places_of_one_name_stay_apart(void **state) {
     expect_places(&s, "east", "n1", "leaf spine@east");
     expect_places(&s, "west", "n2", "own spine@west");
     AUTO_JSON json_t *answer = recorder_ask(&s.hub, "free?nodes=2");
-    expect_words("one job", json_text_at(answer, "together.summary"), "could get only 1 of them", NULL);
+    expect_words("one job", json_text_at(answer, "together.summary"), "could get only 1 of those nodes",
+                 NULL);
 }
 
 static void free_takes_the_closest_nodes_that_one_job_could_have(void **state) {

@@ -106,6 +106,8 @@ TEST(a_node_is_out_from_the_reading_of_a_fatal_xid_until_it_is_repaired) {
 
     AUTO_JSON json_t *offers = recorder_ask(&s.hub, "free?model=H100");
     AUTO_JSON json_t *of_others = recorder_ask(&s.hub, "free?model=A100");
+    AUTO_JSON json_t *of_larger = recorder_ask(&s.hub, "free?model=H100&memory_bytes=1e12");
+    assert_int_equal(json_array_size(json_object_get(of_larger, "sick_nodes")), 0);
     const json_t *reason = json_array_get(json_object_get(offers, "sick_nodes"), 0);
     expect_text("why nothing fits", json_get_text(reason, "fault"), "Xid 79 on GPU 0");
     expect_near("why nothing fits", reason, "gpus", 2);

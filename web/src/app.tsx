@@ -11,7 +11,7 @@ import { firstPage, pageAt } from "./pages";
 import { returnToPlace, SignIn } from "./pages/SignIn";
 import { asOf } from "./parts/Bits";
 import { setClusters } from "./parts/Filters";
-import { AnswerWarning } from "./parts/Respond";
+import { AnswerOutcome } from "./parts/Respond";
 import { usePlace } from "./place";
 import type { Cluster, Me } from "./types";
 
@@ -56,7 +56,7 @@ function App(): JSX.Element {
                 <code>gpusight hub</code> is running; this page keeps trying.
               </p>
             )}
-            <AnswerWarning key={`warning/${place.page}/${place.subject}`} />
+            <AnswerOutcome key={`warning/${place.page}/${place.subject}`} />
             {me?.notice && <p class="notice" role="status">{me.notice}</p>}
             {cluster?.store_error && <p class="notice" role="alert">{cluster.store_error}</p>}
             <div key={`${place.page}/${place.subject}`} class={problem ? "page out-of-date" : "page"}>

@@ -163,7 +163,9 @@ sick_node_list vacancies_find_sick(arena *a, const fleet *f, const gpu_need *nee
             gpu_obstacle obstacle = usable_obstacle(device);
             bool is_sick = device->state == GPU_UNAVAILABLE &&
                            (obstacle == OBSTACLE_SICK || obstacle == OBSTACLE_SICK_NODE);
-            if (!(is_sick || (is_down && !device->holds.count)) ||
+            maybe size = usable_bytes(device);
+            bool is_too_small = size.known && size.value < need->memory_bytes;
+            if (!(is_sick || (is_down && !device->holds.count)) || is_too_small ||
                 gpu_model_words(need->model, device->gpu->model) < 0)
                 continue;
             sick.gpus++;

@@ -8,13 +8,15 @@ import { Range } from "../parts/Period";
 import { RespondToFinding } from "../parts/Respond";
 import { type Column, type Paged, PagedRows, Table, usePaged } from "../parts/Table";
 import { here, period } from "../place";
-import type { Answerable, Finding, List, Maybe } from "../types";
+import type { Answer, Answerable, Finding, List, Maybe } from "../types";
 
 export function marksOf(finding: Finding): string {
-  return [finding.closed_at !== null && "closed",
+  const latest = (how: string): Answer | undefined => finding.answers.filter((answer) => answer.how === how).at(-1);
+  const signed = (how: string): string => (latest(how)?.by ? `${how} by ${latest(how)?.by}` : how);
+  return [finding.closed_at !== null && (latest("repaired") ? signed("repaired") : "closed"),
     finding.times_before > 0 && `${countWith(finding.times_before, "time")} before`,
-    finding.maintenance ? "in maintenance" : finding.silenced && `silenced until ${moment(finding.silenced_until)}`,
-    finding.acknowledged_at !== null && "acknowledged", finding.note].filter(Boolean).join(", ");
+    finding.maintenance ? "in maintenance" : finding.silenced && `${signed("silenced")} until ${moment(finding.silenced_until)}`,
+    finding.acknowledged_at !== null && signed("acknowledged"), finding.note].filter(Boolean).join(", ");
 }
 
 export const severityOf = ({ severity }: Answerable): JSX.Element => <Badge state={severity} />;

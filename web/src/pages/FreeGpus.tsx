@@ -37,6 +37,8 @@ const nearColumns: Column<NearMiss>[] = [...where,
 
 const keyOf = (row: Offer | NearMiss): string => [row.node, row.model, row.mig_profile].join();
 
+const warnedLast = (a: Offer, b: Offer): number => Number(Boolean(a.warning)) - Number(Boolean(b.warning));
+
 const schedulerNames: Record<string, string> = { slurm: "Slurm", kubernetes: "Kubernetes" };
 
 function Silence({ scheduler, cluster, answered_at }: SilentScheduler): JSX.Element {
@@ -71,7 +73,7 @@ function Fits({ items, total, nearest, silent_schedulers: silent, reason }: Free
   if (total) {
     return (
       <>
-        <Rows columns={offerColumns} items={items} keyOf={keyOf} />
+        <Rows columns={offerColumns} items={[...items].sort(warnedLast)} keyOf={keyOf} />
         {total > items.length && <p class="quiet">The {items.length} tightest fits of {number(total)}.</p>}
       </>
     );

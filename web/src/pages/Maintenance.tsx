@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useAction } from "../action";
+import { requireYes, useAction } from "../action";
 import { ask, send } from "../api";
 import { moment } from "../format";
 import { useApi } from "../live";
@@ -12,6 +12,8 @@ interface Planned { unknown_nodes: string[]; warning?: string }
 
 const lengths = ["30m", "1h", "2h", "4h", "8h", "1d", "3d", "7d"];
 const mostNamed = 8;
+/** The browser's clock may be a little behind the hub's. */
+const clockSlackSeconds = 60;
 
 const spellNodes = (nodes: string[]): string =>
   nodes.slice(0, mostNamed).join(", ") + (nodes.length > mostNamed ? ` and ${nodes.length - mostNamed} more` : "");
@@ -19,11 +21,12 @@ const spellNodes = (nodes: string[]): string =>
 const warningOf = ({ unknown_nodes, warning }: Planned): string =>
   warning ?? (unknown_nodes.length > 0 ? `Planned, but the hub has no node named ${unknown_nodes.join(", ")}.` : "");
 
+const isToCome = ({ from }: Maintenance): boolean => from > Date.now() / 1000 + clockSlackSeconds;
+
 /** Whoever ends a window expects its nodes to page again. */
 function stillCovered(ended: Maintenance, others: Maintenance[]): string {
-  const now = Date.now() / 1000;
-  const covered = new Set(others.filter(({ from }) => from <= now).flatMap(({ nodes }) => nodes));
-  const muted = ended.from <= now ? ended.nodes.filter((node) => covered.has(node)) : [];
+  const covered = new Set(others.filter((work) => !isToCome(work)).flatMap(({ nodes }) => nodes));
+  const muted = isToCome(ended) ? [] : ended.nodes.filter((node) => covered.has(node));
   return muted.length > 0 ? `It has ended, but other planned work still covers ${spellNodes(muted)}.` : "";
 }
 
@@ -46,6 +49,7 @@ export function MaintenancePanel(props: { node?: string; inForce?: string | null
     });
   }
   const end = (work: Maintenance) => (): void => run(`end ${work.id}`, async () => {
+    if (isToCome(work)) requireYes(`Cancel the work on ${spellNodes(work.nodes)} that is planned for ${moment(work.from)}?`);
     await send(`maintenance/${work.id}`, {}, "DELETE");
     return stillCovered(work, (await ask<List<Maintenance>>("maintenance")).items);
   });
@@ -54,7 +58,7 @@ export function MaintenancePanel(props: { node?: string; inForce?: string | null
     { title: "From", cell: ({ from }) => moment(from) },
     { title: "Until", cell: ({ until }) => moment(until) },
     { title: "Note", field: "note", fit: "prose" },
-    { title: "Action", cell: (work) => <button onClick={end(work)}>End it</button> },
+    { title: "Action", cell: (work) => <button onClick={end(work)}>{isToCome(work) ? "Cancel it" : "End it"}</button> },
   ];
   if (!isAdmin())
     return windows.length === 0 ? null

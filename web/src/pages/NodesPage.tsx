@@ -52,10 +52,12 @@ export function NodesPage(): JSX.Element {
   // Less a rounding's worth, so that a size which is copied from the table finds its node.
   const leastBytes = least && (Number(least) - 0.05) * gib;
   const route = withQuery("nodes", { search: q, "model.has": typed("model"), healthy, source, "gpus_free.min": free && 1,
-    "gpus_allocated.min": allocated && 1, "gpu_memory_bytes.min": leastBytes, cluster, places: place, partitions, scheduler_state });
+    "gpus_allocated.min": allocated && 1, "gpu_memory_bytes.min": leastBytes, cluster, places: place,
+    partitions, scheduler_state });
   const tools = (
     <>
-      <Chip name="source" /><Chip name="allocated" /><Chip name="place" /><Chip name="partitions" /><Chip name="scheduler_state" />
+      <Chip name="source" /><Chip name="allocated" /><Chip name="place" />
+      <Chip name="partitions" /><Chip name="scheduler_state" />
       <ClusterFilter />
       <Choice name="free" label="Free GPUs" choices={{ "": "All", yes: "With free GPUs" }} />
       <Choice name="healthy" label="Health" choices={{ "": "Any health", false: "Unhealthy" }} />

@@ -3,6 +3,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { withQuery } from "../api";
 import { bytes, type Format, number, share, unknown } from "../format";
 import { useMedia } from "../live";
+import { seesAll } from "../me";
 import { Badge, Gauge, Panel } from "../parts/Bits";
 import { Chart } from "../parts/Chart";
 import { OfferingField, typed } from "../parts/Filters";
@@ -66,7 +67,8 @@ export function QuotasPage({ cluster }: { cluster: Cluster }): JSX.Element {
           keyOf={(one) => [one.kind, one.group, one.name, one.resource].join(" ")}
           isMarked={(one) => one.name === quota && (one.group ?? "") === (group ?? "") && one.resource === resource}
           empty={cluster.quotas ? "No quota matches. Loosen the filters."
-            : "Quotas come from --kube, or --slurm with accounting."} />
+            : !seesAll() ? "No quota is known that you may see. An admin sees those of every group."
+              : "Quotas come from --kube, or --slurm with accounting."} />
       </Panel>
       {quota && (
         <div ref={chart} class="page">

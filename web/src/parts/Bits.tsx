@@ -67,7 +67,7 @@ export function Advice({ text }: { text: string }): JSX.Element {
 }
 
 export function Problem({ text }: { text: string }): JSX.Element | null {
-  return text ? <p class="alarm" role="alert">{text}</p> : null;
+  return text ? <p class="alarm" role="alert"><Advice text={text} /></p> : null;
 }
 
 /** What stands in for an answer that has not come. */

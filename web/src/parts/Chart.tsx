@@ -77,7 +77,7 @@ function options(lines: Lines, props: ChartProps, onCursor: (index: number | nul
     scales: { y: { range: (_, __, most) => [0, Math.max(unit, most * (format === percent ? 1 : 1.08))] } },
     axes: [
       { ...axis, size: 40, space: 80, grid: { show: false }, values: (_, ticks, __, ___, step) => spellTicks(ticks, step) },
-      { ...axis, grid: { stroke: () => themeColour("line"), width: 1 }, values: (_, at) => at.map(format),
+      { ...axis, space: 22, grid: { stroke: () => themeColour("line"), width: 1 }, values: (_, at) => at.map(format),
         size: (_, labels: string[] | null) => Math.max(64, 14 + 6.5 * (labels?.at(-1)?.length ?? 0)),
         ...((counts || format === bytes) && { incrs: wholeSteps.map((step) => step * unit) }) },
     ],

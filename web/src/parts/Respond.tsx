@@ -4,7 +4,7 @@ import { requireYes, useAction } from "../action";
 import { ask } from "../api";
 import { isAdmin, isNamed } from "../me";
 import type { Answerable, Finding } from "../types";
-import { Problem } from "./Bits";
+import { Advice, Problem } from "./Bits";
 
 const silences = { "1 hour": 1, "4 hours": 4, "1 day": 24, "3 days": 72, "1 week": 168, "30 days": 720 };
 const nameKey = "gpusight-name";
@@ -13,23 +13,31 @@ const drafts = new Map<string, string>();
 
 interface Props { to: "findings" | "incidents"; subject: Answerable & { summary: string }; isRepairable: boolean }
 
-/** It stands apart from the form, which is gone once its subject has closed. */
-export function AnswerWarning(): JSX.Element | null {
-  const [warning, setWarning] = useState<string | null>(null);
+interface Outcome { done: string; warning?: string | null }
+
+const doneMilliseconds = 4000;
+
+/** It stands apart from the form, which is gone once its subject has closed or moved. */
+export function AnswerOutcome(): JSX.Element {
+  const [outcome, setOutcome] = useState<Outcome>();
   useEffect(() => {
-    const show = (event: Event): void => setWarning((event as CustomEvent<string | null>).detail);
+    const show = (event: Event): void => setOutcome((event as CustomEvent<Outcome>).detail);
     window.addEventListener("answered", show);
     return () => window.removeEventListener("answered", show);
   }, []);
   useEffect(() => {
-    if (warning) window.scrollTo(0, 0);
-  }, [warning]);
-  return warning ? <p class="notice" role="alert">Warning: {warning}</p> : null;
+    if (outcome?.warning) return window.scrollTo(0, 0);
+    const timer = window.setTimeout(() => setOutcome(undefined), doneMilliseconds);
+    return () => window.clearTimeout(timer);
+  }, [outcome]);
+  return outcome?.warning ? <p class="notice" role="alert">Warning: <Advice text={outcome.warning} /></p>
+    : <p class="done" aria-live="polite">{outcome?.done}</p>;
 }
 
 const repairQuestion = ({ to, subject }: Props): string =>
   `Mark this as repaired?\n\n${subject.summary}\n\nThat closes ${to === "incidents" ? "its findings" : "the finding"}, ` +
-  "and GPUs that it took out of use count as usable again. It cannot be undone.";
+  "and cannot be undone. GPUs that it took out of use come back, unless the next reading still shows the fault. " +
+  "Then a new finding opens.";
 
 /** Enter acknowledges, unless a silence's length or end has been chosen. */
 export function Respond(props: Props): JSX.Element {
@@ -40,37 +48,39 @@ export function Respond(props: Props): JSX.Element {
   const [chosen, setChosen] = useState<"length" | "end">();
   const field = (name: string): HTMLInputElement => form.current?.elements.namedItem(name) as HTMLInputElement;
 
-  async function send(verb: string, length: object = {}): Promise<void> {
+  async function send(verb: string, done: string, length: object = {}): Promise<void> {
     const by = isNamed() ? undefined : field("by").value;
     const note = field("note");
     if (by !== undefined) localStorage.setItem(nameKey, by);
     const { warning } = await ask<{ warning?: string | null }>(`${props.to}/${id}/${verb}`,
       { by, note: note.value || null, ...length });
-    window.dispatchEvent(new CustomEvent("answered", { detail: warning }));
+    window.dispatchEvent(new CustomEvent("answered", { detail: { warning, done } }));
     drafts.delete(id);
     note.value = "";
   }
   async function sendSilence(): Promise<void> {
     const until = field("until");
     if (until.validity.badInput) throw new Error("Nothing was silenced. Give the end a whole date and a time, or clear it.");
-    await send("silence",
+    if (new Date(until.value).getTime() <= Date.now()) throw new Error("Nothing was silenced, because that time has passed.");
+    await send("silence", "Silenced.",
       until.value ? { until: new Date(until.value).getTime() / 1000 } : { seconds: 3600 * Number(field("hours").value) });
     until.value = "";
     setChosen(undefined);
   }
-  const acknowledge = (): void => run("acknowledge", () => send("ack"));
+  const sendAcknowledgement = (): Promise<void> => send("ack", "Acknowledged.");
+  const acknowledge = (): void => run("acknowledge", sendAcknowledgement);
   const silence = (): void => run("silence", sendSilence);
-  const takeBack = (): void => run("take back", () => send("unack"));
-  const endSilence = (): void => run("end", () => send("silence", { seconds: 0 }));
+  const takeBack = (): void => run("take back", () => send("unack", "Taken back."));
+  const endSilence = (): void => run("end", () => send("silence", "The silence has ended.", { seconds: 0 }));
   const repair = (): void => run("repair", async () => {
     requireYes(repairQuestion(props));
-    await send("repaired");
+    await send("repaired", "Marked as repaired.");
   });
   function submit(event: Event): void {
     event.preventDefault();
     const isSilence = !maintenance && (chosen || field("until").validity.badInput || document.activeElement === field("until"));
     // One name for both, since a silence clears the form, and a second Enter would then acknowledge.
-    run("enter", isSilence ? sendSilence : () => send("ack"));
+    run("enter", isSilence ? sendSilence : sendAcknowledgement);
   }
   function chooseLength(): void {
     field("until").value = "";

@@ -14,6 +14,7 @@ interface Named { name: string }
 type GpuNames = Record<"uuid" | "mig_uuid" | "serial" | "pci_bus_id", string | null>
   & { node: string; index: number | null; gpu_instance_id: number | null };
 
+const gpuFields = "node,index,gpu_instance_id,uuid,mig_uuid,serial,pci_bus_id";
 const mostOfAKind = 6;
 /** Fewer characters are in nearly every UUID. */
 const shortestGpuName = 5;
@@ -24,6 +25,10 @@ function searches(text: string, unwanted: AbortSignal): Record<string, false | P
   const bare = fold(text.replace(/^"|"$/g, ""));
   const isAny = (...names: (string | null)[]): boolean => names.some((name) => name !== null && fold(name) === bare);
   const fits = (name: string | null): boolean => (/^".+"$/.test(text) ? isAny(name) : fold(name ?? "").includes(bare));
+
+  // As findings print them: "job 412 (ana)", "RayJob research/tune" and "gpu1 GPU 3".
+  const ofJob = /^(?:job (?=\d)|[a-z]+ (?=\S+\/))(\S+)(?: \(.*\))?$/i.exec(text)?.[1] ?? text;
+  const [, gpuNode, gpuIndex] = /^(\S+) GPU (\d+)(?::\d+)?$/i.exec(text) ?? [];
 
   /** With `keeps`, the hub gives more than is wanted, and it is sifted here. */
   async function list<T>(route: string, query: Parameters, show: (item: T) => Found, keeps?: (item: T) => boolean) {
@@ -40,10 +45,12 @@ function searches(text: string, unwanted: AbortSignal): Record<string, false | P
   const byId = (about: string) => list<{ id: string; summary: string }>(`${about}s`, { id: bare, from: 0, fields: "id,summary" },
     ({ id, summary }) => ({ name: id, about: `${about}: ${summary}`, link: linkTo(`${about}s`, id), isExact: true }));
 
-  function showJob({ id, name, state, job_number, alias, user, group, namespace }: Workload, how = ""): Found {
+  function showJob(job: Workload, how = ""): Found {
+    const { id, name, job_number, alias, user, group, namespace } = job;
+    const state = job.lingering ? "over, holding" : job.state;
     const labels = [user, group, namespace].map((owner) => owner && `${owner}/${name}`);
     return { name: name ?? id, about: `${id}, ${state}${how}`, link: linkTo("jobs", id),
-      isExact: isAny(id, name, job_number, alias, ...labels) };
+      isExact: isAny(id, name, job_number, alias, ...labels) || [job_number, alias, ...labels].includes(ofJob) };
   }
   function showGpu({ node, index, gpu_instance_id, ...own }: GpuNames): Found {
     const names = [own.uuid, own.mig_uuid, own.serial, own.pci_bus_id];
@@ -56,7 +63,7 @@ function searches(text: string, unwanted: AbortSignal): Record<string, false | P
     nodes: named("node"),
     users: named("user"),
     groups: named("group"),
-    jobs: list<Workload>("workloads", { from: 0, search: text }, (job) => showJob(job)),
+    jobs: list<Workload>("workloads", { from: 0, search: ofJob }, (job) => showJob(job)),
     pods: list<Workload>("workloads", { pod: text }, (job) => showJob(job, ", has such a pod")),
     services: list<{ workload: string; name: string; model: string | null }>("services",
       { q: text, fields: "workload,name,model" },
@@ -68,8 +75,9 @@ function searches(text: string, unwanted: AbortSignal): Record<string, false | P
       () => true),
     places: ofNodes("place", "places", (place) => ({ place })),
     models: ofNodes("GPU model", "model", (model) => ({ model: quoted(model) })),
-    GPUs: bare.length >= shortestGpuName && list("gpus",
-      { search: text, fields: "node,index,gpu_instance_id,uuid,mig_uuid,serial,pci_bus_id" }, showGpu),
+    "GPUs by place": gpuNode !== undefined && list<GpuNames>("gpus", { "node.like": gpuNode, fields: gpuFields },
+      (gpu) => ({ ...showGpu(gpu), isExact: isAny(showGpu(gpu).name) }), ({ index }) => index === Number(gpuIndex)),
+    GPUs: bare.length >= shortestGpuName && list("gpus", { search: text, fields: gpuFields }, showGpu),
     quotas: list<Named>("quotas", { search: text, fields: "name" },
       ({ name }) => ({ name, about: "quota", link: linkTo("quotas", "", { q: quoted(name) }), isExact: isAny(name) })),
     findings: /^[\da-f]{10,}$/.test(bare) && byId("finding"),
