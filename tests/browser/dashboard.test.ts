@@ -60,7 +60,7 @@ test("on a phone, under a proxy's sub-path, nothing overflows and the telling co
       .on("error", () => response.end());
   });
   const first = { nodes: "Name,Status,Free", jobs: "Name,Status,Utilization, whole run", cost: "Name,Held,Cost",
-    quotas: "Quota,Namespace or account,Max", users: "Name,GPUs,Idle GPUs", "": "Severity,Incident,Remedy" };
+    quotas: "Quota,Resource,Max", users: "Name,GPUs,Idle GPUs", "": "Severity,Incident,Remedy" };
   for (const [place, headings] of Object.entries(first)) {
     await page.goto(`http://${proxy}/under/#/${place}`);
     await shows(async () => (await page.locator("th").allTextContents()).slice(0, 3).join(), headings);

@@ -22,6 +22,7 @@ test("the queue counts only what Slurm gave, links to exact rows, and says when 
   const flags = ["--slurm", "--no-find-exporters", "--slurm-interval", "1s", "--scrape", exporter];
   const { page, go, api } = await open(t, flags, slurm);
   await shows(async () => (await api("cluster")).gpus.allocated, 4);
+  await page.getByRole("link", { name: "Work", exact: true }).click();
   await page.getByRole("link", { name: "Queue" }).click();
   await shows(column(page, "Partitions", "GPUs allocated"), ["1"]);
   for (const [reason, name] of [["Resources", "third"], ["None", "fourth"]]) {
