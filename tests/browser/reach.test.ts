@@ -59,7 +59,7 @@ test("on a phone no cell is off the screen, and a long note widens no page", asy
   assert.ok((await post(`findings/${id}/ack`, { note })).ok);
   assert.ok((await post("maintenance", { nodes: node, for: "1h", note })).ok);
   assert.ok((await post("credits", { group: "vision", amount: 5, note })).ok);
-  const wanted = { quotas: "nvidia.com/gpu", cost: note, queue: "What it means for a job", nodes: "End it",
+  const wanted = { quotas: "nvidia.com/gpu", cost: note, queue: "jobs of higher priority", nodes: "End it",
     [`nodes/${node}`]: note, [`findings/${id}`]: note, [`incidents/${incident}`]: note, findings: note, account: note,
     jobs: "llm-pretrain", gpus: node, services: "Services", capacity: "H100", reliability: node, sources: "demo" };
   for (const [place, text] of Object.entries(wanted)) {
