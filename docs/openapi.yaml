@@ -750,6 +750,10 @@ paths:
         in: query
         description: Only those that held the GPU of this UUID
         schema: {type: string}
+      - name: pod
+        in: query
+        description: Only present work with a pod that has this in its name
+        schema: {type: string}
       - name: fold
         in: query
         description: true, for one item for the tasks of each Slurm array
@@ -893,6 +897,7 @@ paths:
                           type: [number, 'null']
                         mean_cpu_stall:
                           type: [number, 'null']
+                        waiting: {type: boolean}
                   total:
                     type: [number, 'null']
                   currency:
@@ -906,6 +911,10 @@ paths:
       - name: id
         in: path
         required: true
+        schema: {type: string}
+      - name: at
+        in: query
+        description: The run that had begun by this time, in Unix seconds
         schema: {type: string}
       responses:
         '200':
@@ -1025,6 +1034,7 @@ paths:
                     type: [number, 'null']
                   mean_cpu_stall:
                     type: [number, 'null']
+                  waiting: {type: boolean}
                   comparison:
                     type: [string, 'null']
                   instances:
@@ -2063,6 +2073,10 @@ paths:
                           type: [string, 'null']
                         remedy:
                           type: [string, 'null']
+                        workload_names:
+                          type: array
+                          items:
+                            type: [string, 'null']
                   total:
                     type: [number, 'null']
                   currency:
@@ -2156,6 +2170,10 @@ paths:
                     type: [string, 'null']
                   remedy:
                     type: [string, 'null']
+                  workload_names:
+                    type: array
+                    items:
+                      type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -2256,6 +2274,10 @@ paths:
                     type: [string, 'null']
                   remedy:
                     type: [string, 'null']
+                  workload_names:
+                    type: array
+                    items:
+                      type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -2356,6 +2378,10 @@ paths:
                     type: [string, 'null']
                   remedy:
                     type: [string, 'null']
+                  workload_names:
+                    type: array
+                    items:
+                      type: [string, 'null']
                   warning:
                     type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
@@ -2458,6 +2484,10 @@ paths:
                     type: [string, 'null']
                   remedy:
                     type: [string, 'null']
+                  workload_names:
+                    type: array
+                    items:
+                      type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -2591,6 +2621,10 @@ paths:
                           type: array
                           items:
                             type: [string, 'null']
+                        workload_names:
+                          type: array
+                          items:
+                            type: [string, 'null']
                   total:
                     type: [number, 'null']
                   currency:
@@ -2668,6 +2702,10 @@ paths:
                     type: array
                     items:
                       type: [string, 'null']
+                  workload_names:
+                    type: array
+                    items:
+                      type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
   /incidents/{id}/ack:
     post:
@@ -2737,6 +2775,10 @@ paths:
                   nearest_place:
                     type: [string, 'null']
                   places:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  workload_names:
                     type: array
                     items:
                       type: [string, 'null']
@@ -2824,6 +2866,10 @@ paths:
                     type: array
                     items:
                       type: [string, 'null']
+                  workload_names:
+                    type: array
+                    items:
+                      type: [string, 'null']
         default: {$ref: '#/components/responses/error'}
       requestBody:
         description: Why, and for how long
@@ -2905,6 +2951,10 @@ paths:
                   nearest_place:
                     type: [string, 'null']
                   places:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  workload_names:
                     type: array
                     items:
                       type: [string, 'null']
@@ -2991,6 +3041,10 @@ paths:
                   nearest_place:
                     type: [string, 'null']
                   places:
+                    type: array
+                    items:
+                      type: [string, 'null']
+                  workload_names:
                     type: array
                     items:
                       type: [string, 'null']
@@ -5185,6 +5239,15 @@ paths:
                     type: array
                     items:
                       type: [number, 'null']
+                  slices:
+                    type: object
+                    properties:
+                      '60':
+                        type: array
+                        items:
+                          type: array
+                          items:
+                            type: [number, 'null']
                   places:
                     type: array
                     items:
@@ -5345,6 +5408,8 @@ paths:
                   silent_schedulers:
                     type: array
                     items: {type: object}
+                  reason:
+                    type: [string, 'null']
                   sick_nodes:
                     type: array
                     items:
@@ -5530,6 +5595,7 @@ paths:
                                 type: [number, 'null']
                               why:
                                 type: [string, 'null']
+                        too_short: {type: boolean}
                   total:
                     type: [number, 'null']
                   from:
@@ -5636,6 +5702,7 @@ paths:
                               type: [number, 'null']
                             why:
                               type: [string, 'null']
+                      too_short: {type: boolean}
                   demo: {type: boolean}
         default: {$ref: '#/components/responses/error'}
   /me:
@@ -5667,6 +5734,8 @@ paths:
                   way:
                     type: [string, 'null']
                   has_session: {type: boolean}
+                  token_id:
+                    type: [string, 'null']
                   sign_out_url:
                     type: [string, 'null']
                   is_shared: {type: boolean}
@@ -5702,6 +5771,8 @@ paths:
                   way:
                     type: [string, 'null']
                   has_session: {type: boolean}
+                  token_id:
+                    type: [string, 'null']
                   sign_out_url:
                     type: [string, 'null']
                   is_shared: {type: boolean}
@@ -5741,6 +5812,8 @@ paths:
                   way:
                     type: [string, 'null']
                   has_session: {type: boolean}
+                  token_id:
+                    type: [string, 'null']
                   sign_out_url:
                     type: [string, 'null']
                   is_shared: {type: boolean}
