@@ -1,5 +1,5 @@
 # A thin layer over CMake. Each target installs what it lacks.
-.PHONY: build sanitized thread fuzzers run test test-long fuzz lint format deb dist rpm image references bench hardware-bundle hardware-check clean
+.PHONY: build quick sanitized thread fuzzers run test test-long fuzz lint format deb dist rpm image references bench hardware-bundle hardware-check clean
 
 SANITIZERS = address,undefined,float-cast-overflow
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
@@ -12,6 +12,14 @@ build:
 	@scripts/install build
 	@test -e build/build.ninja || $(CONFIGURE) -B build
 	@cmake --build build
+
+# make quick [ALSO=test_ledger]: with no link-time optimization, a change is built in seconds.
+quick:
+	@scripts/install build
+	@scripts/install test
+	@test -e build/quick/build.ninja || $(CONFIGURE) -B build/quick -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 \
+		-DGPUSIGHT_UNIT_TESTS=ON
+	@cmake --build build/quick --target gpusight gpusight-agent $(ALSO)
 
 sanitized: build
 	@scripts/install test
