@@ -161,8 +161,6 @@ static void on_mailed(void *context) {
         log_line("the mail to %s is dropped: %s", r->mail.to, r->mail.failure.message);
     /* One owner with no mailbox must not hold up the others. */
     bool is_done = r->mail.sent || (r->mail.refused && r->kind == TO_OWNER);
-    if (is_done && !r->mail.sent)
-        log_line("the mail to %s is dropped: %s", r->mail.to, r->mail.failure.message);
     end_delivery(r, is_done ? NULL : r->mail.failure.message, 0);
 }
 

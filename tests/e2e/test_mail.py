@@ -98,4 +98,5 @@ def test_a_relay_may_want_starttls_and_a_missing_mailbox_is_logged_and_holds_nob
     eventually(lambda: relay.delivered == ["cy@example.org"])
     for address, reply in missing.items():
         eventually(lambda: f"{address} is dropped: the server refused the address: {reply}" in hub.log)
+    assert hub.log.count("is dropped") == len(missing)
     assert hub.items("findings?kind=monitor") == []
