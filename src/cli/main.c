@@ -10,51 +10,21 @@ extern const command hub_command, agent_command, top_command, nodes_command, gpu
     report_command, provision_command, backup_command, restore_command, forget_command, maintenance_command,
     events_command, reliability_command, evidence_command, statement_command, close_command, credit_command,
     credits_command, refunds_command, budgets_command, regroup_command, free_command, capacity_command,
-    token_command, whoami_command, audit_command, unbind_command, services_command, review_command;
+    token_command, whoami_command, audit_command, unbind_command, services_command, review_command,
+    init_command;
 
-static const command *const commands[] = {&hub_command,
-                                          &agent_command,
-                                          &top_command,
-                                          &free_command,
-                                          &nodes_command,
-                                          &gpus_command,
-                                          &processes_command,
-                                          &jobs_command,
-                                          &job_command,
-                                          &compare_command,
-                                          &services_command,
-                                          &quotas_command,
-                                          &incidents_command,
-                                          &findings_command,
-                                          &ack_command,
-                                          &unack_command,
-                                          &silence_command,
-                                          &repaired_command,
-                                          &maintenance_command,
-                                          &review_command,
-                                          &report_command,
-                                          &statement_command,
-                                          &close_command,
-                                          &credit_command,
-                                          &credits_command,
-                                          &refunds_command,
-                                          &budgets_command,
-                                          &regroup_command,
-                                          &capacity_command,
-                                          &events_command,
-                                          &reliability_command,
-                                          &evidence_command,
-                                          &whoami_command,
-                                          &token_command,
-                                          &unbind_command,
-                                          &audit_command,
-                                          &sources_command,
-                                          &check_command,
-                                          &provision_command,
-                                          &backup_command,
-                                          &restore_command,
-                                          &forget_command,
-                                          NULL};
+static const command *const commands[] = {
+    &init_command,     &hub_command,       &agent_command,     &top_command,
+    &free_command,     &nodes_command,     &gpus_command,      &processes_command,
+    &jobs_command,     &job_command,       &compare_command,   &services_command,
+    &quotas_command,   &incidents_command, &findings_command,  &ack_command,
+    &unack_command,    &silence_command,   &repaired_command,  &maintenance_command,
+    &review_command,   &report_command,    &statement_command, &close_command,
+    &credit_command,   &credits_command,   &refunds_command,   &budgets_command,
+    &regroup_command,  &capacity_command,  &events_command,    &reliability_command,
+    &evidence_command, &whoami_command,    &token_command,     &unbind_command,
+    &audit_command,    &sources_command,   &check_command,     &provision_command,
+    &backup_command,   &restore_command,   &forget_command,    NULL};
 
 static void print_overview(FILE *out) {
     fputs("gpusight shows who holds each GPU, how well it is used, and which one is sick.\n\n"
@@ -63,6 +33,7 @@ static void print_overview(FILE *out) {
     for (const command *const *c = commands; *c; c++)
         fprintf(out, "  %-13s%s\n", (*c)->name, (*c)->summary);
     fputs("\nTo start:\n"
+          "  gpusight init hub.yml                 find your clusters, and write a config\n"
           "  gpusight hub -H gpu1,gpu2             watch two hosts over SSH\n"
           "  gpusight hub --scrape-file nodes.txt  watch dcgm-exporters\n"
           "  gpusight hub --demo                   look around a simulated fleet\n\n"

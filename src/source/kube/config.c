@@ -41,6 +41,22 @@ static bool merge_file(const char *path, json_t *merged, error *err) {
     return true;
 }
 
+/* With no `path`, those of KUBECONFIG, or else the usual one. */
+static bool merge_files(arena *a, const char *path, json_t *merged, error *err) {
+    const char *listed = path ? NULL : arena_text(a, span_of(getenv("KUBECONFIG")));
+    for (span rest = span_of(listed), one; span_next(&rest, ':', &one);)
+        if (access(arena_copy(a, one), F_OK) == 0 && !merge_file(arena_copy(a, one), merged, err))
+            return false;
+    return json_object_size(merged) ||
+           merge_file(text_or(path, text_or(listed, textfile_resolve(a, NULL, KUBE_USUAL_CONFIG))), merged,
+                      err);
+}
+
+static const json_t *cluster_of(arena *a, const json_t *merged, const json_t *context) {
+    return json_object_get(merged,
+                           arena_format(a, "cluster %s", text_or(json_get_text(context, "cluster"), "")));
+}
+
 static const char *text_in(arena *a, const json_t *entry, const char *key) {
     return arena_text(a, span_of(json_get_text(entry, key)));
 }
@@ -92,8 +108,7 @@ static bool use_context(kube_config *config, const json_t *merged, const char *w
     arena *a = &config->memory;
     config->name = arena_string(a, text_or(wanted, text_or(json_get_text(merged, "current"), "")));
     const json_t *context = json_object_get(merged, arena_format(a, "context %s", config->name));
-    const json_t *cluster = json_object_get(
-        merged, arena_format(a, "cluster %s", text_or(json_get_text(context, "cluster"), "")));
+    const json_t *cluster = cluster_of(a, merged, context);
     const json_t *user =
         json_object_get(merged, arena_format(a, "user %s", text_or(json_get_text(context, "user"), "")));
     if (!json_get_text(cluster, "server"))
@@ -126,9 +141,8 @@ static bool use_context(kube_config *config, const json_t *merged, const char *w
 bool kube_config_load(kube_config *config, const char *path, const char *context, error *err) {
     arena *a = &config->memory;
     AUTO_JSON json_t *merged = json_object();
-    const char *listed = path ? NULL : arena_text(a, span_of(getenv("KUBECONFIG"))),
-               *host = getenv("KUBERNETES_SERVICE_HOST");
-    if (!path && !listed && host && access(ACCOUNT "token", R_OK) == 0) {
+    const char *host = getenv("KUBERNETES_SERVICE_HOST");
+    if (!path && !span_of(getenv("KUBECONFIG")).size && host && access(ACCOUNT "token", R_OK) == 0) {
         int port = (int)strtol(text_or(getenv("KUBERNETES_SERVICE_PORT"), "443"), NULL, 10);
         config->server = (http_endpoint){.url = arena_format(a, "https://%s", address_format(a, host, port)),
                                          .token_file = ACCOUNT "token",
@@ -137,13 +151,36 @@ bool kube_config_load(kube_config *config, const char *path, const char *context
         config->in_cluster = true;
         return true;
     }
-    for (span rest = span_of(listed), one; span_next(&rest, ':', &one);)
-        if (access(arena_copy(a, one), F_OK) == 0 && !merge_file(arena_copy(a, one), merged, err))
-            return false;
-    return (json_object_size(merged) ||
-            merge_file(text_or(path, text_or(listed, textfile_resolve(a, NULL, "~/.kube/config"))), merged,
-                       err)) &&
-           use_context(config, merged, context, err);
+    return merge_files(a, path, merged, err) && use_context(config, merged, context, err);
+}
+
+static int current_first(const void *a, const void *b) {
+    const kube_context *first = a, *second = b;
+    int order = second->is_current - first->is_current;
+    return order ? order : text_compare(first->name, second->name);
+}
+
+bool kube_config_list_contexts(arena *a, const char *path, kube_context_list *contexts, error *err) {
+    AUTO_JSON json_t *merged = json_object();
+    if (!merge_files(a, path, merged, err))
+        return false;
+    const char *key;
+    json_t *entry;
+    json_object_foreach(merged, key, entry) {
+        span name = span_of(key);
+        const char *server = json_get_text(cluster_of(a, merged, entry), "server");
+        if (!span_drop_prefix(&name, "context ") || !name.size || !server)
+            continue;
+        span url = span_of(server);
+        span_drop_suffix(&url, "/");
+        ARRAY_ADD(
+            a, *contexts,
+            ((kube_context){.name = arena_copy(a, name),
+                            .server = arena_copy(a, url),
+                            .is_current = span_equal(name, span_of(json_get_text(merged, "current")))}));
+    }
+    ARRAY_SORT(*contexts, current_first);
+    return true;
 }
 
 bool kube_config_take_credential(kube_config *config, arena *a, span printed, double *expires_at) {
