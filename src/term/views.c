@@ -325,7 +325,8 @@ static const struct {
     view_column columns[MOST_COLUMNS];
 } views[] = {
     {.resource = "nodes",
-     .when_empty = "No nodes.",
+     .when_empty = "No nodes. If you expected some, `gpusight sources` shows what is read and what fails.\n"
+                   "To find your clusters and write a config for them, run `gpusight init hub.yml`.",
      .columns =
          {{.title = "NODE", .field = "name", .cell = text},
           {.title = "STATUS", .field = "status", .cell = state},
@@ -354,7 +355,8 @@ static const struct {
            .least_columns = 100}}},
     {.resource = "gpus",
      .when_empty =
-         "No such GPUs are read. `gpusight nodes` also counts those that only a scheduler tells of.",
+         "No such GPUs are read. `gpusight nodes` also counts the GPUs that only a scheduler reports,\n"
+         "and `gpusight sources` shows what is read and what fails.",
      .columns = {{.title = "NODE", .field = "node", .cell = text},
                  {.title = "GPU", .field = "index", .cell = position, .right_aligned = true},
                  {.title = "MODEL", .cell = model},

@@ -221,3 +221,14 @@ test("a down node's unknowns are not 0, memory is filtered in GiB, and a source 
   await page.getByRole("link", { name: "13 nodes" }).click();
   await shows(() => panel(page, "Nodes").locator("tbody tr").count(), 13);
 });
+
+test("a hub with no GPUs shows the next step and why its source fails, and fills in by itself", async (t) => {
+  let reply: string | undefined = undefined;
+  const exporter = await serve(t, (_, response) => response.writeHead(reply ? 200 : 503).end(reply));
+  const { page } = await open(t, ["--scrape", exporter], phone);
+  await panel(page, "No GPUs yet").getByText("gpusight init hub.yml").waitFor();
+  await panel(page, "What this hub reads").getByText(/503/).waitFor();
+  assert.deepEqual(await seriousFaults(page), []);
+  reply = gpuSeries("n1", 0, { GPU_UTIL: 0, FB_USED: 0, FB_FREE: 1000 });
+  await panel(page, "No GPUs yet").waitFor({ state: "detached" });
+});

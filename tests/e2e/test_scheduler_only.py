@@ -18,7 +18,7 @@ def test_the_tables_say_what_is_closed_and_what_is_not_read(played):
     hub = played({"sinfo": [NODE, NODE | dict(NodeList="g2", StateLong="reserved")]})
     assert {node["name"]: node["closed"] for node in hub.items("nodes")} == {"g1": False, "g2": True}
     assert printed(hub, "nodes").endswith("The scheduler keeps g2 closed to ordinary jobs (idle+reserved)\n")
-    assert "only a scheduler tells of" in printed(hub, "gpus")
+    assert "only a scheduler reports" in printed(hub, "gpus")
     assert re.search("INDEXES +FREE MEMORY +FREE", printed(hub, "free"))
 
 

@@ -10,6 +10,7 @@ import { Stack } from "../parts/Stack";
 import { Tiles } from "../parts/Tiles";
 import { here, linkTo, period } from "../place";
 import { type Cluster, jobStates } from "../types";
+import { FirstSteps } from "./FirstSteps";
 import { TopIncidents } from "./IncidentsPage";
 
 const mostTiles = 96;
@@ -66,7 +67,7 @@ export function ClusterPage({ cluster }: { cluster: Cluster }): JSX.Element {
   const { total } = cluster.gpus;
   const when = { cluster: here().query.cluster, ...period() };
   const counted = { when, format: number, counts: true };
-  if (total === 0) return <p class="empty">No GPU has been read yet. <a href={linkTo("sources")}>Sources</a> says why.</p>;
+  if (total === 0) return <FirstSteps />;
   return (
     <>
       <Figures cluster={cluster} />

@@ -12,7 +12,7 @@ function nodesCell({ name, node, nodes }: Source): JSX.Element | string {
   return nodes ? <a href={linkTo("nodes", "", { source: name })}>{countWith(nodes, "node")}</a> : unknown;
 }
 
-const columns: Column<Source>[] = [
+export const sourceColumns: Column<Source>[] = [
   { title: "Name", field: "name", fit: "name", firstOnPhone: true },
   { title: "Kind", field: "kind" },
   { title: "Status", field: "up", firstOnPhone: true,
@@ -21,6 +21,8 @@ const columns: Column<Source>[] = [
   { title: "Last read", field: "last_seen_at", cell: (source) => ago(source.last_seen_at) },
   { title: "Cause and fix", field: "error", fit: "prose", firstOnPhone: true },
 ];
+
+export const keyOfSource = ({ kind, name }: Source): string => `${kind} ${name}`;
 
 export function SourcesPage(): JSX.Element {
   const { up, kind, q } = here().query;
@@ -33,7 +35,7 @@ export function SourcesPage(): JSX.Element {
   );
   return (
     <Panel title="Sources" tools={tools}>
-      <Table route={withQuery("sources?sort=up", { up, kind, q })} columns={columns} keyOf={(one) => `${one.kind} ${one.name}`}
+      <Table route={withQuery("sources?sort=up", { up, kind, q })} columns={sourceColumns} keyOf={keyOfSource}
         empty={up || kind || q ? "No source matches."
           : "None. The hub takes them from -H, --scrape-file, --slurm, --kube and --prometheus."} />
     </Panel>
