@@ -11,9 +11,18 @@ from pathlib import Path
 
 import pytest
 from support.base import MIB, eventually, gpusight, holds, needs_root, pick
+from support.sshd import write_script
 
 CONTAINER = "0123456789abcdef" * 4
 POD = "6f1e0c2a-1111-4222-8333-444455556666"
+
+
+@pytest.fixture
+def public_folder():
+    """One that every user may read, unlike tmp_path and perhaps the checkout."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
 
 
 def listed(site, command="jobs"):
@@ -53,24 +62,23 @@ def test_two_users_on_one_gpu_split_it_by_memory(site, spawn):
 
 
 @needs_root
-def test_a_watcher_without_root_still_names_users_and_jobs(site, spawn):
+def test_a_watcher_without_root_still_names_users_and_jobs(site, spawn, public_folder):
     worker = spawn("sleep", 60, user="daemon")
     host = in_cgroups(site, {worker.pid: "0::/system.slice/slurmstepd.scope/job_4411/step_0/user/task_0"})
-    # The stand-in lives in root's folders, so its answers are recorded first.
-    (site.folder / "mounts").write_text(
-        (site.folder / "mounts")
-        .read_text()
-        .replace(
-            'exec sh "$@"',
-            """
-        mount -t tmpfs none /mnt
-        nvidia-smi -q >/mnt/report
-        printf '%s\\n' '#!/bin/sh' 'case $1 in --help*) echo \\"uuid\\";; -q) cat /mnt/report;;' \
-            '--query*) echo GPU-1, 0, 00000000:3B:00.0, A100;; esac' >/mnt/nvidia-smi
-        chmod 755 /mnt/nvidia-smi
-        cd /; PATH=/mnt:/usr/bin:/bin exec setpriv --reuid=nobody --regid=nogroup --clear-groups sh "$@" """,
-        )
+    # Only root may be able to reach the stand-in, so its report is recorded first.
+    write_script(
+        public_folder / "nvidia-smi",
+        f"""case $1 in
+            --help*) echo '"uuid"';;
+            -q) cat {public_folder}/report;;
+            --query*) echo GPU-1, 0, 00000000:3B:00.0, A100;;
+        esac""",
     )
+    as_nobody = f"""umask 022; nvidia-smi -q >{public_folder}/report
+        cd /; PATH={public_folder}:/usr/bin:/bin
+        exec setpriv --reuid=nobody --regid=nogroup --clear-groups sh"""
+    mounts = site.folder / "mounts"
+    mounts.write_text(mounts.read_text().replace("exec sh", as_nobody))
     holds(listed(site, "processes")[0], user="daemon", workload="slurm:4411")
     assert host.logins() == 1
 
@@ -184,14 +192,11 @@ def test_arguments_and_environment_never_leave_the_host(site, spawn, start_hub):
 
 
 @needs_root
-def test_a_rootless_container_is_named_by_its_monitor_and_is_its_starters(site, spawn, cleanup):
-    folder = Path(tempfile.mkdtemp())
-    cleanup(shutil.rmtree, folder)
-    folder.chmod(0o755)
-    conmon = shutil.copy("/bin/sh", folder / "conmon")
-    (folder / "script").write_text("sleep 60 & echo $!; wait")
+def test_a_rootless_container_is_named_by_its_monitor_and_is_its_starters(site, spawn, public_folder):
+    conmon = shutil.copy("/bin/sh", public_folder / "conmon")
+    (public_folder / "script").write_text("sleep 60 & echo $!; wait")
     words = ["--api-version", "-c", CONTAINER, "-n", "trainer"]
-    monitor = spawn(conmon, folder / "script", *words, user="nobody", stdout=subprocess.PIPE)
+    monitor = spawn(conmon, public_folder / "script", *words, user="nobody", stdout=subprocess.PIPE)
     in_cgroups(site, {int(monitor.stdout.readline()): f"0::/user.slice/libpod-{CONTAINER}.scope"})
     assert ("container", "trainer", "nobody") in [
         pick(job, "scheduler", "name", "user") for job in listed(site)

@@ -92,9 +92,14 @@ class Vm:
         ]
 
     def run(self, command, user="root", given=b"", check=True):
-        shared = ["-oControlMaster=auto", f"-oControlPath={DISK}/{self.port}-%r", "-oControlPersist=600"]
+        # A socket's path has room for 107 bytes, so this one is relative.
+        shared = ["-oControlMaster=auto", f"-oControlPath={self.port}-%r", "-oControlPersist=600"]
         done = subprocess.run(
-            [*self.ssh(*shared, user=user), command], input=given, capture_output=True, timeout=600
+            [*self.ssh(*shared, user=user), command],
+            cwd=self.folder,
+            input=given,
+            capture_output=True,
+            timeout=600,
         )
         assert not check or done.returncode == 0, (
             command,
