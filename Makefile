@@ -1,5 +1,5 @@
 # A thin layer over CMake. Each target installs what it lacks.
-.PHONY: build quick sanitized thread fuzzers run test test-long fuzz lint format deb dist rpm image references bench hardware-bundle hardware-check clean
+.PHONY: build quick sanitized thread fuzzers fuzzers-repeat run test test-long fuzz lint format deb dist rpm image references bench hardware-bundle hardware-check clean
 
 SANITIZERS = address,undefined,float-cast-overflow
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
@@ -7,6 +7,7 @@ BUNDLE = --bundle --platform=node --format=esm --packages=external --log-level=w
 PYTEST = /usr/bin/python3 -m pytest -q -rsf -n 6
 # A file's tests stay on one worker, which then starts their servers once.
 QUICK = -m "not long" --dist loadfile
+SEEDED_FUZZ = scripts/fuzz -seed=1 -runs=5000
 
 build:
 	@scripts/install build
@@ -36,18 +37,26 @@ fuzzers: build
 		-DGPUSIGHT_SANITIZE=fuzzer-no-link,$(SANITIZERS) >/dev/null
 	@cmake --build build/fuzz --target fuzzers
 
+# Two runs must keep the same inputs, or a failure of `make test` could not be had again.
+fuzzers-repeat: fuzzers
+	rm -rf build/fuzz/corpus build/fuzz/first-corpus
+	$(SEEDED_FUZZ)
+	mv build/fuzz/corpus build/fuzz/first-corpus
+	$(SEEDED_FUZZ)
+	diff -rq build/fuzz/first-corpus build/fuzz/corpus
+
 # make run [HOSTS=gpu1,gpu2] [FLAGS='--listen 127.0.0.1:9000']
 run: build
 	@exec scripts/run $(FLAGS)
 
 test: sanitized fuzzers
 	ctest --test-dir build/sanitized --output-on-failure -j 2
-	scripts/fuzz -seed=1 -runs=5000
+	$(SEEDED_FUZZ)
 	node_modules/.bin/esbuild tests/browser/*.test.ts $(BUNDLE) --outdir=build/browser
 	ls build/browser/*.test.js | xargs -P 2 -n 1 node --test
 	$(PYTEST) $(QUICK)
 
-test-long: sanitized thread
+test-long: sanitized thread fuzzers-repeat
 	@for part in deb rpm image arm64 vm; do scripts/install $$part; done
 	cmake --build build --target soak trace fault_trace
 	printf '%s\n' build/soak build/trace build/fault_trace | xargs -P 2 -n 1 env

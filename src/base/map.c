@@ -17,10 +17,16 @@ static span key_of(const struct map_entry *entry) {
 }
 
 uint64_t map_hash(span bytes, uint64_t seed) {
+#ifdef FUZZING
+    /* A fuzzer counts the collisions as coverage, and must find the same ones in each run. */
+    const uintptr_t secret = 1;
+#else
     /* The address differs in each run, so nobody can prepare keys that collide. */
     static const char anchor;
+    const uintptr_t secret = (uintptr_t)&anchor;
+#endif
     /* Seeds that are close could else cancel the difference between two short keys. */
-    uint64_t spread_seed = (seed ^ (uintptr_t)&anchor) * 0x9E3779B97F4A7C15ULL;
+    uint64_t spread_seed = (seed ^ secret) * 0x9E3779B97F4A7C15ULL;
     return XXH3_64bits_withSeed(bytes.at, bytes.size, spread_seed) | 1ULL << 63;
 }
 

@@ -1,6 +1,7 @@
 /* What every libFuzzer target needs. */
 #pragma once
 
+#include <jansson.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -9,6 +10,18 @@
 #include "store/batch.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size);
+int LLVMFuzzerInitialize(int *count, char ***arguments);
+moment fuzz_clock_now(void) __asm__("__wrap_clock_now");
+
+/* An input must do the same in each run, so jansson's hashes have a fixed seed and the clock stands still. */
+int LLVMFuzzerInitialize(int *count, char ***arguments) {
+    json_object_seed(1);
+    return 0;
+}
+
+moment fuzz_clock_now(void) {
+    return (moment){1.8e9, 1};
+}
 
 #define FUZZ(input)                                                                                          \
     static void fuzz(span input);                                                                            \
