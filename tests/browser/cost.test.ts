@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { column, eventually, figure, open, panel, shows, stat, sum, tile } from "./session";
+import { binary, column, eventually, figure, open, panel, shows, stat, sum, tile } from "./session";
 
 const now = Math.floor(Date.now() / 1000);
 const day = { from: now - 4 * 86_400, to: now - 3 * 86_400 };
@@ -67,7 +67,7 @@ test("the Month box follows the period, and the CSV is the command's, named with
   await go(`cost?by=workload&${onThatDay}`);
   await page.getByRole("columnheader", { name: "Id" }).first().waitFor();
   const stamp = (at: number): string => new Date(at * 1000).toISOString().slice(0, 16).replace(":", "");
-  const printed = execFileSync("build/gpusight",
+  const printed = execFileSync(binary,
     ["report", "--csv", "--hub", url, "--by", "workload", "--from", `${day.from}`, "--to", `${day.to}`], { stdio: "pipe" });
   assert.deepEqual(await download(), [`gpusight-by-workload-${stamp(day.from)}-to-${stamp(day.to)}.csv`, String(printed)]);
 });
@@ -101,6 +101,6 @@ test("the days add up to the total, a group leads to its users, and a month is s
   await panel(page, "Statement").getByText("closed", { exact: true }).waitFor();
   const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "Save as Page" }).click()]);
   assert.equal(readFileSync(await file.path(), "utf8"),
-    String(execFileSync("build/gpusight", ["statement", "--html", "--hub", url])));
+    String(execFileSync(binary, ["statement", "--html", "--hub", url])));
   assert.deepEqual(complaints, []);
 });

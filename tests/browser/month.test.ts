@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { column, folder, open, panel, playSlurm, shows, stat, tile } from "./session";
+import { binary, column, folder, open, panel, playSlurm, shows, stat, tile } from "./session";
 
 const today = new Date();
 const startOf = (monthsAgo: number): number => Date.UTC(today.getUTCFullYear(), today.getUTCMonth() - monthsAgo, 3) / 1000;
@@ -36,7 +36,7 @@ test("cost, statement and budgets are of the month in the box, and what differs 
   assert.equal(await stat(first.page, "Cost of idle").textContent(), "–");
   await first.page.getByText("how much time was free or unavailable is not known").waitFor();
   assert.equal(await panel(first.page, "From cost to statement").count(), 0);
-  execFileSync("build/gpusight", ["close", earlier, "--yes", "--hub", first.url], { stdio: "pipe" });
+  execFileSync(binary, ["close", earlier, "--yes", "--hub", first.url], { stdio: "pipe" });
   await new Promise((resolve) => first.hub.once("exit", resolve).kill());
 
   const { page, go, complaints } = await start([...jobs, job(5, 3, 500, "vision")]);

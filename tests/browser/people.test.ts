@@ -4,7 +4,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import type { Page } from "playwright-core";
-import { column, eventually, folder, launch, panel, phone, seriousFaults, shows, start, stat } from "./session";
+import { binary, column, eventually, folder, launch, panel, phone, seriousFaults, shows, start, stat } from "./session";
 
 const secret = join(folder, "client-secret");
 const proxy = "build/conda/proxy/bin/oauth2-proxy";
@@ -26,7 +26,7 @@ async function startProvider(t: TestContext, redirect: string): Promise<string> 
   return `http://127.0.0.1:${port}`;
 }
 
-const startHub = (t: TestContext, port: number, ...flags: string[]) => start(t, /http:\S+/, "build/gpusight", "hub",
+const startHub = (t: TestContext, port: number, ...flags: string[]) => start(t, /http:\S+/, binary, "hub",
   "--listen", `127.0.0.1:${port}`, "--interval", "1s", "--email-domains", "lab.example", ...flags);
 
 async function newPage(t: TestContext): Promise<Page> {

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
 
+export const binary = process.env.GPUSIGHT_BINARY ?? "build/gpusight";
 export const folder = mkdtempSync(join(tmpdir(), "gpusight-"));
 
 /** Starts a program for the length of a test, and gives the first match in what it prints. */
@@ -60,7 +61,7 @@ export function playSlurm() {
 
 export async function open(t: TestContext, flags: string[], options: BrowserContextOptions & { path?: string } = {}) {
   const { path = process.env.PATH, ...context } = options;
-  const [url, hub] = await start(t, /http:\S+/, "env", `PATH=${path}`, "build/gpusight", "hub", "--listen",
+  const [url, hub] = await start(t, /http:\S+/, "env", `PATH=${path}`, binary, "hub", "--listen",
     "127.0.0.1:0", "--interval", "1s", "--data", mkdtempSync(join(folder, "data-")), ...flags);
   const browser = await launch();
   t.after(() => browser.close());
