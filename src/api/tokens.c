@@ -31,7 +31,7 @@ static int oldest_first(const void *a, const void *b) {
 /* Someone who has only taken a name has no say over the tokens of its real owner. */
 static bool is_callers(const caller *who, const credential *c) {
     if (who->person.role == ROLE_ADMIN)
-        return true;
+        return who->way != WAY_OPEN; /* a revocation cannot be undone, so it needs someone known */
     return text_equal(c->user, who->person.name) && (c->is_self_named || !who->is_self_named);
 }
 

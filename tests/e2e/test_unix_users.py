@@ -1,6 +1,7 @@
 """Who may act on a hub's own machine. Each person is a real process of a Unix user of their own."""
 
 import json
+import os
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.base import BINARY, holds, needs_root
+from support.hub import fetch
 
 pytestmark = needs_root
 
@@ -150,6 +152,24 @@ def test_with_no_auth_someone_unknown_does_nothing_that_cannot_be_undone(machine
     assert machine.ask("ana", "maintenance", PLAN, host=outside)[0] == 200
     assert machine.ask("ana", "/metrics", host=outside)[0] == machine.ask("ana", "/metrics")[0] == 200
     assert machine.ask("root", "groups/apply", {})[0] == machine.ask("keeper", "groups/apply", {})[0] == 200
+
+
+def test_with_no_auth_someone_unknown_neither_lists_nor_revokes_tokens(machine):
+    machine.start("--listen", "0.0.0.0:0", "--no-auth")
+    made = json.loads(machine.ask("root", "tokens", {"user": "ana"})[1])
+    assert machine.get("ana", "tokens", host=own_address())["items"] == []
+    revoking = f"http://{own_address()}:{machine.port}/api/v1/tokens/{made['id']}"
+    assert fetch(revoking, {"Content-Type": "application/json"}, "DELETE")[0] == 404
+    assert [token["id"] for token in machine.get("root", "tokens")["items"]] == [made["id"]]
+
+
+def test_the_store_is_private_in_a_folder_that_is_not(machine):
+    data = machine.folder / "data"
+    data.mkdir(mode=0o755)
+    os.chown(data, USERS["keeper"], USERS["keeper"])
+    machine.start()
+    assert (data / "gpusight.db").exists() and run_as("ana", "ls", data).returncode == 0
+    assert {file.stat().st_mode & 0o077 for file in data.iterdir()} == {0}
 
 
 def test_an_admins_proxy_or_browser_does_not_lend_its_user_to_others(machine):
