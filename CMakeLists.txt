@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(gpusight VERSION 0.2.0 LANGUAGES C)
+project(gpusight VERSION 0.3.0 LANGUAGES C)
 
 set(GPUSIGHT_SANITIZE "" CACHE STRING "What to give -fsanitize, such as address,undefined")
 option(GPUSIGHT_UNIT_TESTS "Build the unit tests" OFF)

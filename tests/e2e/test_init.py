@@ -1,4 +1,4 @@
-"""`gpusight init`: what it offers, whom it contacts, and what it writes. The tutorials run it on real schedulers."""
+"""`gpusight init`: what it offers, whom it contacts, and what it writes."""
 
 import json
 import os

@@ -34,4 +34,4 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 def test_the_readme_lists_every_page():
     listed = {target for target, _ in links(ROOT / "README.md")}
-    assert set(PAGES) - listed == {ROOT / "README.md"}
+    assert not set(PAGES) - listed

@@ -93,11 +93,12 @@ def kubernetes(reader, tmp_path, exporter, cleanup):
         [("train", 97, 40000), ("train", 95, 40000), ("notebook", 0, 9000), (None, 0, 0)]
     ):
         labels = {"modelName": "NVIDIA L40S", "pod": pod, "namespace": pod and "default"}
-        values = dict(GPU_UTIL=busy, FB_USED=used, FB_FREE=46068 - used)
-        text += series(index, "worker-1", labels, POWER_USAGE=35 + 3 * busy, GPU_TEMP=30 + busy // 2, **values)
+        values = dict(GPU_UTIL=busy, FB_USED=used, FB_FREE=46068 - used, POWER_USAGE=35 + 3 * busy)
+        text += series(index, "worker-1", labels, GPU_TEMP=30 + busy // 2, **values)
     exporter(text, host="127.0.0.21", port=9400)
     kube.exporter_pod("worker-1", "127.0.0.21:9400")
-    keys = {"client-certificate": f"{kube.folder}/pki/admin.crt", "client-key": f"{kube.folder}/pki/admin.key"}
+    admin = f"{kube.folder}/pki/admin"
+    keys = {"client-certificate": f"{admin}.crt", "client-key": f"{admin}.key"}
     config = json.loads(kube.write_config(**keys).read_text())
     config["current-context"] = config["contexts"][0]["name"] = "admin@prod"
     (reader.home / ".kube").mkdir()
@@ -123,7 +124,7 @@ def test_kubernetes(reader, kubernetes):
     holds(ask("cluster")["coverage"], known=4, read=4, held=3, owned=3)
 
 
-def test_init_and_one_command_read_every_gpu_of_slurm_kubernetes_and_ssh_hosts(reader, hosts, slurm, kubernetes):
+def test_init_and_one_command_read_every_gpu_of_all_three_kinds(reader, hosts, slurm, kubernetes):
     slurm.submit("--gres=gpu:2", "--job-name=train")
     eventually(lambda: slurm.run("squeue", "-h", "-t", "running"))
     log = reader.start("gpusight-agent")
