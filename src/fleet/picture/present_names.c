@@ -39,6 +39,9 @@ void present_names_add_all(known_names *names, const fleet *f) {
         known_names_add(names, NAME_INSTANCE_TYPE, node->cloud.type);
         EACH(partition, node->listing.partitions)
             known_names_add(names, NAME_PARTITION, *partition);
+        /* A scheduler names the models of GPUs that nothing has read yet. */
+        EACH(device, node->devices)
+            known_names_add(names, NAME_MODEL, (*device)->gpu->model);
     }
     EACH(g, f->gpus)
         known_names_add(names, NAME_MODEL, (*g)->gpu->model);
