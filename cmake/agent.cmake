@@ -36,7 +36,7 @@ file(CONFIGURE OUTPUT all_flag_names.c
 
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
 add_executable(gpusight-agent ${agent_sources} agent_notices.c ${CMAKE_BINARY_DIR}/all_flag_names.c
-               src/cli/agent.c src/cli/arguments.c src/cli/option_list.c src/cli/program.c)
+               src/cli/agent.c src/cli/arguments.c src/cli/config_keys.c src/cli/option_list.c src/cli/program.c)
 install(TARGETS gpusight-agent)
 
 if(agent_libraries MATCHES NOTFOUND)

@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/text_list.h"
+#include "base/textfile.h"
 
 void settings_free(settings *s) {
     arena_free(&s->memory);
@@ -71,7 +73,8 @@ bool settings_add(settings *s, const option *o, const char *text, setting_origin
         return true;
     if (earlier && earlier->origin == FROM_CONFIG && origin == FROM_CONFIG && !o->repeats &&
         !text_equal(earlier->text, text))
-        return error_set(err, "%s: %s has another value at %s; keep one", place, o->name, earlier->place);
+        return error_set(err, "%s: %s is already set to another value at %s; remove one of the two", place,
+                         o->name, earlier->place);
 
     size_t kept = 0;
     EACH(value, s->values)
@@ -108,4 +111,42 @@ bool settings_agree(const settings *a, const settings *b, const char *name) {
     for (; own && other && text_equal(own->text, other->text); own = settings_next(a, name, own))
         other = settings_next(b, name, other);
     return !own && !other;
+}
+
+bool settings_note(const settings *s, const setting *value, error *err) {
+    if (value)
+        error_write_prefix(err, "%s", value->place);
+    if (!s || !s->mistakes)
+        return false;
+    /* Two loaders may read one key. */
+    text_add_once(&s->mistakes->memory, &s->mistakes->messages,
+                  arena_string(&s->mistakes->memory, err->message));
+    *err = (error){0};
+    return true;
+}
+
+bool settings_note_key(const settings *s, const char *name, error *err) {
+    const setting *value = s ? settings_next(s, name, NULL) : NULL;
+    if (!value || value->origin != FROM_CONFIG)
+        return settings_note(s, NULL, err);
+    span rest = span_of(err->message);
+    if (span_drop_prefix(&rest, "--") && span_drop_prefix(&rest, name) && span_drop_prefix(&rest, ": "))
+        error_write(err, "%s", rest.at);
+    return settings_note(s, value, err);
+}
+
+bool settings_check_secret(const settings *s, const char *name, error *err) {
+    AUTO_BUFFER buffer secret = {0};
+    const setting *file = settings_next(s, name, NULL);
+    return !file || textfile_read_secret(file->text, &secret, err) || settings_note(s, file, err);
+}
+
+size_t settings_count_mistakes(const settings *s) {
+    return s->mistakes ? s->mistakes->messages.count : 0;
+}
+
+bool settings_stop_collecting(settings *s) {
+    bool is_good = !settings_count_mistakes(s);
+    s->mistakes = NULL;
+    return is_good;
 }

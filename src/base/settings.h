@@ -30,6 +30,7 @@ typedef struct {
     bool names_source;    /* giving it asks for something to be read */
     const char *variable; /* another program's name for it, weaker than ours */
     bool takes_record;    /* NAME=VALUE words; a config's mapping is one value, with each on a line */
+    bool is_for_sources;  /* a command that asks a hub has no use for it */
 } option;
 
 /* A stronger origin replaces all the values of a weaker one. */
@@ -43,12 +44,19 @@ typedef struct {
     setting_origin origin;
 } setting;
 
+typedef struct {
+    arena memory;
+    string_array messages;
+} mistake_list;
+
 typedef struct settings {
     arena memory;
     ARRAY(setting) values;
     /* Reads the same flags, and the variables and the config as they are now. */
     bool (*read_again)(const void *context, struct settings *into, error *err);
     const void *context;
+    mistake_list *mistakes;   /* NULL unless they are being collected */
+    bool has_source_mistakes; /* ignored so far, since a command that asks a hub does not need those keys */
 } settings;
 
 void settings_free(settings *s);
@@ -67,3 +75,17 @@ bool settings_parse_switch(const char *text, bool *on);
 bool settings_parse_size(const char *text, double *bytes);
 /* Whether both give an option the same values. */
 bool settings_agree(const settings *a, const settings *b, const char *name);
+
+/* A loader calls one of these with a mistake in `err`. While mistakes are being collected they keep it and
+ * give true, and the loader goes on to find more. Otherwise they give false, and the loader fails with `err`.
+ */
+
+/* Puts the value's place before the message. `value` may be NULL. */
+bool settings_note(const settings *s, const setting *value, error *err);
+/* For a message that names its flag or its file: adds only the key's line in the config. `s` may be NULL. */
+bool settings_note_key(const settings *s, const char *name, error *err);
+/* Notes a mistake unless the option's file, if it has one, holds a secret. */
+bool settings_check_secret(const settings *s, const char *name, error *err);
+size_t settings_count_mistakes(const settings *s);
+/* False if there were mistakes; what was loaded must then not be used. */
+bool settings_stop_collecting(settings *s);

@@ -61,6 +61,8 @@ static const option options[] = {
     {0}};
 
 static int run(const command *self, settings *s, error *err) {
+    if (!settings_stop_collecting(s))
+        return EXIT_USAGE;
     return agent_run(s, folder_for_state(&s->memory, settings_text(s, "data")), err);
 }
 
@@ -68,4 +70,5 @@ const command agent_command = {.name = "agent",
                                .summary =
                                    "Serve this node's GPUs, their users and the host as Prometheus metrics",
                                .options = {options, dcgm_options, remote_write_options, dcgm_unused_options},
+                               .needs_whole_config = true,
                                .run = run};

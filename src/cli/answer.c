@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "cli/client.h"
 
+#define WHERE_IDS_ARE "where ID comes from `gpusight incidents` or `gpusight findings`"
+
 static const option noted[] = {
     {.name = "note", .kind = OPTION_TEXT, .placeholder = "TEXT", .help = "Say why, or what is being done"},
     {.name = "by",
@@ -77,23 +79,27 @@ const command ack_command = {.name = "ack",
                              .options = {noted, client_options},
                              .run = run,
                              .subject = "acknowledged",
-                             .operand = "ID"};
+                             .operand = "ID",
+                             .if_missing = WHERE_IDS_ARE};
 const command unack_command = {.name = "unack",
                                .summary = "Take back an acknowledgement",
                                .options = {noted, client_options},
                                .run = run,
                                .subject = "no longer acknowledged",
-                               .operand = "ID"};
+                               .operand = "ID",
+                               .if_missing = WHERE_IDS_ARE};
 const command silence_command = {.name = "silence",
                                  .summary = "Stop telling anyone of an incident or a finding for a while",
                                  .options = {noted, lasting, client_options},
                                  .run = run,
                                  .subject = "silenced",
-                                 .operand = "ID"};
+                                 .operand = "ID",
+                                 .if_missing = WHERE_IDS_ARE};
 
 const command repaired_command = {.name = "repaired",
                                   .summary = "Close an incident or a finding whose cause has been put right",
                                   .options = {noted, client_options},
                                   .run = run,
                                   .subject = "closed",
-                                  .operand = "ID"};
+                                  .operand = "ID",
+                                  .if_missing = WHERE_IDS_ARE};

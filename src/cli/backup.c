@@ -25,11 +25,14 @@ static int run(const command *self, settings *s, error *err) {
     return EXIT_OK;
 }
 
-const command backup_command = {.name = "backup",
-                                .summary = "Copy the store to a file, even while its hub runs",
-                                .options = {options},
-                                .run = run,
-                                .operand = "FILE"};
+const command backup_command = {
+    .name = "backup",
+    .summary = "Copy the store to a file, even while its hub runs",
+    .options = {options},
+    .run = run,
+    .operand = "FILE",
+    .if_missing = "where FILE is the backup to create",
+    .if_extra = "`gpusight backup` takes only the file to create; give the hub's folder with --data"};
 
 static void warn_of_undone(audit_list changes) {
     EACH(each, changes) {
@@ -57,8 +60,11 @@ static int run_restore(const command *self, settings *s, error *err) {
     return EXIT_OK;
 }
 
-const command restore_command = {.name = "restore",
-                                 .summary = "Put a backup in place of the store, while its hub is stopped",
-                                 .options = {options},
-                                 .run = run_restore,
-                                 .operand = "FILE"};
+const command restore_command = {
+    .name = "restore",
+    .summary = "Put a backup in place of the store, while its hub is stopped",
+    .options = {options},
+    .run = run_restore,
+    .operand = "FILE",
+    .if_missing = "where FILE was made by `gpusight backup`",
+    .if_extra = "`gpusight restore` takes only the backup file; give the hub's folder with --data"};

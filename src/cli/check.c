@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <math.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -63,6 +64,18 @@ static void warn_of_limits(const store_config *keeping) {
         log_line("warning: %s", warning.message);
 }
 
+/* A hub starts without these, since it opens them only when it connects. */
+static void warn_of_missing_files(const settings *s) {
+    static const char *const names[] = {"oidc-ca-file", "prometheus-ca-file", "remote-write-ca-file",
+                                        "smtp-password-file"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const setting *file = settings_next(s, names[i], NULL);
+        if (file && access(file->text, R_OK) != 0)
+            log_line("warning: %s: cannot open %s: %s; check the path and its permissions", file->place,
+                     file->text, strerror(errno));
+    }
+}
+
 static bool is_only_listed(const fleet_node *node) {
     EACH(said, node->sources)
         if (!said->report->listing)
@@ -70,7 +83,6 @@ static bool is_only_listed(const fleet_node *node) {
     return true;
 }
 
-/* The first few, and how many more there are. */
 /* False if the scheduler has given out GPUs that its workloads do not explain. */
 static bool report_hidden_work(const fleet *f, scheduler of, FILE *out) {
     AUTO_ARENA arena a = {0};
@@ -195,7 +207,10 @@ static int run(const command *self, settings *s, error *err) {
     AUTO_JSON json_t *list = NULL;
     AUTO_JSON json_t *cluster = NULL;
     if (!client_check_output(s, err) || !options_read_store(s, &keeping, err) ||
-        !hub_open(h, s, HUB_ONCE, err) || !service_check(h->loop.events, s, err))
+        !hub_open(h, s, HUB_ONCE, err) || !service_check(h, s, err))
+        return EXIT_USAGE;
+    warn_of_missing_files(s);
+    if (!settings_stop_collecting(s))
         return EXIT_USAGE;
     warn_of_limits(&keeping);
     if (!hub_try_each_source(h, err))
@@ -244,4 +259,5 @@ const command check_command = {.name = "check",
                                    "Try each source and way to sign in, and say what fails and how to fix it",
                                .options = {check_options, output_options, HUB_OPTIONS},
                                .reads_sources = true,
+                               .needs_whole_config = true,
                                .run = run};

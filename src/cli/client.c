@@ -229,6 +229,11 @@ static int choose(client *c, settings *s, error *err) {
         return EXIT_USAGE;
     if (!client_reads_sources(s))
         return EXIT_OK;
+    if (s->has_source_mistakes) {
+        error_write(err, "this command must read the sources itself, so it cannot ignore the config's "
+                         "mistakes above; correct them, or give --hub to ask a running hub");
+        return EXIT_USAGE;
+    }
     if (!hub_open(&c->hub, s, c->keeps_reading ? HUB_QUIET : HUB_ONCE, err))
         return EXIT_USAGE;
     if (source_origin == FROM_CONFIG)

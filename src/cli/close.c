@@ -72,9 +72,12 @@ static int run(const command *self, settings *s, error *err) {
     return EXIT_OK;
 }
 
-const command close_command = {.name = "close",
-                               .summary =
-                                   "Freeze a month that has ended, so that its statement never changes",
-                               .options = {options, confirm_options, client_options},
-                               .run = run,
-                               .operand = "MONTH"};
+const command close_command = {
+    .name = "close",
+    .summary = "Freeze a month that has ended, so that its statement never changes",
+    .options = {options, confirm_options, client_options},
+    .run = run,
+    .operand = "MONTH",
+    .if_missing = "where MONTH is a month such as 2026-03",
+    .if_extra =
+        "`gpusight close` takes one month, written as one word such as 2026-03, so run it once for each"};

@@ -14,6 +14,11 @@ typedef struct command {
     const char *operand; /* what its one plain argument is, or NULL; the settings have it as OPERAND */
     bool may_lack_operand;
     bool takes_object; /* a second plain argument */
+    /* What to write when a plain argument is missing, and when there is one too many. Either may be NULL. */
+    const char *if_missing, *if_extra;
+    /* Every mistake in the config stops it, and not only those in keys that it needs. `run` starts while
+     * mistakes are still being collected, and calls settings_stop_collecting before it acts. */
+    bool needs_whole_config;
 } command;
 
 option_list command_options(arena *a, const command *c);

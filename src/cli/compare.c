@@ -41,10 +41,13 @@ static int run(const command *self, settings *s, error *err) {
     return EXIT_OK;
 }
 
-const command compare_command = {.name = "compare",
-                                 .summary = "Set two runs side by side, each named as for `gpusight job`",
-                                 .options = {output_options, client_options},
-                                 .reads_sources = true,
-                                 .run = run,
-                                 .operand = "A B",
-                                 .takes_object = true};
+const command compare_command = {
+    .name = "compare",
+    .summary = "Set two runs side by side, each named as for `gpusight job`",
+    .options = {output_options, client_options},
+    .reads_sources = true,
+    .run = run,
+    .operand = "A B",
+    .takes_object = true,
+    .if_missing = "where A and B are two jobs from `gpusight jobs`",
+    .if_extra = "`gpusight compare` takes exactly two jobs, so run it once for each pair"};

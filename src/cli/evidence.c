@@ -24,4 +24,5 @@ const command evidence_command = {.name = "evidence",
                                   .options = {client_options},
                                   .reads_sources = true,
                                   .run = run,
-                                  .operand = "NODE"};
+                                  .operand = "NODE",
+                                  .if_missing = "where NODE is a name from `gpusight nodes`"};

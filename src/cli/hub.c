@@ -61,4 +61,5 @@ const command hub_command = {.name = "hub",
                              .summary = "Watch GPU hosts, and serve the dashboard, the API and /metrics",
                              .options = {HUB_OPTIONS},
                              .reads_sources = true,
+                             .needs_whole_config = true,
                              .run = run};

@@ -81,4 +81,7 @@ const command job_command = {
     .options = {output_options, client_options},
     .reads_sources = true,
     .run = run,
-    .operand = "ID"};
+    .operand = "ID",
+    .if_missing = "where ID is a job's number, id or name from `gpusight jobs`",
+    .if_extra =
+        "`gpusight job` shows one job, so run it once for each, or compare two with `gpusight compare A B`"};

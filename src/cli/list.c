@@ -244,12 +244,15 @@ const command nodes_command = LISTING("nodes", "List the nodes", node_filters, "
 const command gpus_command = LISTING("gpus", "List every GPU and who holds it", gpu_filters, "gpus");
 const command processes_command =
     LISTING("processes", "List the processes on GPUs", process_filters, "processes");
-const command jobs_command = {.name = "jobs",
-                              .summary = "List the jobs, pods, containers and programs that hold GPUs",
-                              .options = {job_filters, folding, paging, output_options, client_options},
-                              .reads_sources = true,
-                              .run = run,
-                              .subject = "workloads"};
+const command jobs_command = {
+    .name = "jobs",
+    .summary = "List the jobs, pods, containers and programs that hold GPUs",
+    .options = {job_filters, folding, paging, output_options, client_options},
+    .reads_sources = true,
+    .run = run,
+    .subject = "workloads",
+    .if_extra =
+        "to see one job, write `gpusight job ID`; to filter the list, use a flag such as --user or --node"};
 const command sources_command =
     LISTING("sources", "List what is read, and why any of it fails", source_filters, "sources");
 const command quotas_command =

@@ -61,4 +61,6 @@ const command maintenance_command = {
     .options = {options, output_options, client_options},
     .run = run,
     .operand = "NODES",
-    .may_lack_operand = true};
+    .may_lack_operand = true,
+    .if_extra = "join the nodes with commas, and give the length with --for, as in `gpusight maintenance "
+                "gpu1,gpu2 --for 2h`"};

@@ -22,3 +22,10 @@ const option *option_find(option_list options, span name) {
             return *o;
     return NULL;
 }
+
+suggestion option_suggest(option_list options, span typed) {
+    suggestion near = {.typed = typed};
+    EACH(o, options)
+        text_suggest(&near, (*o)->name);
+    return near;
+}

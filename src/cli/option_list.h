@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
+#include "base/text.h"
 
 typedef ARRAY(const option *) option_list;
 
@@ -11,3 +12,5 @@ void option_list_add(arena *a, option_list *options, const option *table);
 void option_list_add_common(arena *a, option_list *options);
 /* NULL if there is none of that name. */
 const option *option_find(option_list options, span name);
+/* The option whose name is most like `typed`, if any is. */
+suggestion option_suggest(option_list options, span typed);

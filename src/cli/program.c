@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +38,31 @@ static bool read_arguments(const void *context, settings *into, error *err) {
 
 static bool use_zone(const settings *s, error *err) {
     const setting *zone = settings_next(s, "timezone", NULL);
-    return !zone || calendar_use_zone(zone->text, err) || error_prefix(err, "%s", zone->place);
+    return !zone || calendar_use_zone(zone->text, err) || settings_note(s, zone, err);
+}
+
+/* The config's line that a message starts with. One with none comes last. */
+static unsigned long line_of(const char *message, const char *config) {
+    span rest = span_of(message);
+    return config && span_drop_prefix(&rest, config) && span_drop_prefix(&rest, ": line ")
+               ? strtoul(rest.at, NULL, 10)
+               : ULONG_MAX;
+}
+
+static void print_mistakes(string_array messages, const char *config) {
+    /* Those of one line stay in the order in which they were found. */
+    for (size_t i = 1; i < messages.count; i++) {
+        const char *moved = messages.items[i];
+        size_t at = i;
+        for (; at && line_of(messages.items[at - 1], config) > line_of(moved, config); at--)
+            messages.items[at] = messages.items[at - 1];
+        messages.items[at] = moved;
+    }
+    EACH(message, messages)
+        log_line("%s", *message);
+    if (messages.count > 1)
+        log_line("found %zu mistakes in the settings; correct them and run the command again",
+                 messages.count);
 }
 
 int program_run_command(const invocation *call) {
@@ -47,9 +72,14 @@ int program_run_command(const invocation *call) {
             print_help(call);
             return EXIT_OK;
         }
-    AUTO(settings_free) settings s = {.read_again = read_arguments, .context = call};
+    mistake_list mistakes = {0};
+    AUTO(settings_free) settings s = {.read_again = read_arguments, .context = call, .mistakes = &mistakes};
     error err = {0};
-    int status = arguments_read(call, &s, &err) && use_zone(&s, &err) ? c->run(c, &s, &err) : EXIT_USAGE;
+    bool may_run = arguments_read(call, &s, &err) && use_zone(&s, &err) &&
+                   (c->needs_whole_config || settings_stop_collecting(&s));
+    int status = may_run ? c->run(c, &s, &err) : EXIT_USAGE;
+    print_mistakes(mistakes.messages, settings_text(&s, "config"));
+    arena_free(&mistakes.memory);
     if (status != EXIT_OK && err.message[0])
         log_line("%s", err.message);
     return status;

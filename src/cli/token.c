@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "cli/client.h"
 
+#define USAGE "write `gpusight token create [USER]`, `gpusight token list` or `gpusight token revoke ID`"
+
 static const option options[] = {
     {.name = "note", .kind = OPTION_TEXT, .placeholder = "TEXT", .help = "Say what a new one is for"},
     {.name = "for",
@@ -46,6 +48,11 @@ static int list(settings *s, error *err) {
 static int revoke_one(settings *s, error *err) {
     AUTO_JSON json_t *ended = NULL;
     const char *id = settings_text(s, OBJECT);
+    if (!id) {
+        error_write(err, "the token's id is missing; write `gpusight token revoke ID`, where ID comes from "
+                         "`gpusight token list`");
+        return EXIT_USAGE;
+    }
     if (!span_only(span_of(id), HEX_DIGITS)) {
         error_write(err, "give the token's id, and not the token itself; `gpusight token list` shows them");
         return EXIT_USAGE;
@@ -66,8 +73,7 @@ static int run(const command *self, settings *s, error *err) {
                                       : text_equal(verb, "revoke") ? revoke_one
                                                                    : NULL;
     if (!act)
-        error_write(
-            err, "write `gpusight token create [USER]`, `gpusight token list` or `gpusight token revoke ID`");
+        error_write(err, USAGE);
     return act && client_check_output(s, err) ? act(s, err) : EXIT_USAGE;
 }
 
@@ -78,4 +84,5 @@ const command token_command = {.name = "token",
                                .run = run,
                                .operand = "VERB",
                                .may_lack_operand = true,
-                               .takes_object = true};
+                               .takes_object = true,
+                               .if_extra = USAGE ", with one user or id at a time"};

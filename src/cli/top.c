@@ -13,7 +13,8 @@ static const option options[] = {{.name = "interval",
                                   .kind = OPTION_DURATION,
                                   .placeholder = "TIME",
                                   .help = "With no hub, read each source this often",
-                                  .fallback = "2s"},
+                                  .fallback = "2s",
+                                  .is_for_sources = true},
                                  {0}};
 
 typedef struct {

@@ -33,8 +33,12 @@ static unsigned all_offers(const hub *h) {
 }
 
 bool backfill_check(const hub *h, const settings *s, error *err) {
-    return !settings_text(s, "backfill") || all_offers(h) & (OFFERS_PAST | OFFERS_JOB_HISTORY) ||
-           error_set(err, "--backfill reads the past from --prometheus or --slurm; give one of those too");
+    /* A --slurm-host with a mistake of its own gives no source. */
+    if (!settings_text(s, "backfill") || settings_text(s, "slurm-host") ||
+        all_offers(h) & (OFFERS_PAST | OFFERS_JOB_HISTORY))
+        return true;
+    error_write(err, "--backfill reads the past from --prometheus or --slurm; give one of those too");
+    return settings_note_key(s, "backfill", err);
 }
 
 void backfill_end_played_runs(hub *h) {

@@ -112,9 +112,11 @@ bool hub_add_default_source(settings *s, error *err) {
 bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
     const setting *interval = settings_next(s, "interval", NULL);
     double interval_seconds = interval ? interval->number : 5;
-    if (interval && (interval_seconds < SHORTEST_INTERVAL_SECONDS || interval_seconds > 3600))
-        return error_set(err, "%s: an interval of %s is out of range; give one from 50ms to 1h",
-                         interval->place, interval->text);
+    if (interval && (interval_seconds < SHORTEST_INTERVAL_SECONDS || interval_seconds > 3600)) {
+        error_write(err, "an interval of %s is out of range; give one from 50ms to 1h", interval->text);
+        if (!settings_note(s, interval, err))
+            return false;
+    }
     if (!hub_add_default_source(s, err))
         return false;
     const price_list *prices = options_read_prices(s, err);
@@ -146,9 +148,13 @@ bool hub_open(hub *h, settings *s, hub_mode mode, error *err) {
     span count = span_of(settings_text(s, "shard")), own;
     if (span_next(&count, '/', &own) &&
         !(span_integer(own, &shard) && span_integer(count, &shards) && shard >= 1 && shard <= shards &&
-          (shards <= MAX_NODES || !settings_on(s, "stable-shards"))))
-        return error_set(err, "--shard: '%s' is not a shard; write 2/4 for the second of four",
-                         settings_text(s, "shard"));
+          (shards <= MAX_NODES || !settings_on(s, "stable-shards")))) {
+        error_write(err, "--shard: '%s' is not a shard; write 2/4 for the second of four",
+                    settings_text(s, "shard"));
+        if (!settings_note_key(s, "shard", err))
+            return false;
+        shards = 0;
+    }
     loop_open(&h->loop);
     h->engine.fleet.lasting.demo = h->view.demo;
     h->engine.findings.is_one_shard = shards > 1;

@@ -19,23 +19,31 @@ const option billing_options[] = {
      .placeholder = "LIST",
      .help = "What a GPU-hour costs, by whole words of the model: 'H100=3.50,A100=1.80,*=1'",
      .repeats = true,
-     .takes_pairs = true},
+     .takes_pairs = true,
+     .is_for_sources = true},
     {.name = "prices",
      .kind = OPTION_PATH,
      .placeholder = "FILE",
      .help = "A CSV of dated prices: from, price, and any of model, partition, qos, cluster, node, "
-             "instance_type"},
+             "instance_type",
+     .is_for_sources = true},
     {.name = "budgets",
      .kind = OPTION_TEXT,
      .placeholder = "LIST",
      .help = "What each group may spend in a month: 'vision=5000,*=1000'",
      .repeats = true,
-     .takes_pairs = true},
-    {.name = "energy-price", .kind = OPTION_TEXT, .placeholder = "AMOUNT", .help = "What a kWh costs"},
+     .takes_pairs = true,
+     .is_for_sources = true},
+    {.name = "energy-price",
+     .kind = OPTION_TEXT,
+     .placeholder = "AMOUNT",
+     .help = "What a kWh costs",
+     .is_for_sources = true},
     {.name = "carbon-intensity",
      .kind = OPTION_TEXT,
      .placeholder = "GRAMS",
-     .help = "The grams of CO2 in a kWh"},
+     .help = "The grams of CO2 in a kWh",
+     .is_for_sources = true},
     {.name = "timezone",
      .kind = OPTION_TEXT,
      .placeholder = "ZONE",
@@ -43,43 +51,50 @@ const option billing_options[] = {
     {.name = "currency",
      .kind = OPTION_TEXT,
      .placeholder = "CODE",
-     .help = "The prices' currency, if not USD"},
+     .help = "The prices' currency, if not USD",
+     .is_for_sources = true},
     {.name = "groups",
      .kind = OPTION_TEXT,
      .placeholder = "NAME=USERS",
      .help = "Count these users' workloads under this group, whatever their account: vision=ana,ben",
      .repeats = true,
-     .takes_pairs = true},
+     .takes_pairs = true,
+     .is_for_sources = true},
     {.name = "default-groups",
      .kind = OPTION_TEXT,
      .placeholder = "NAME=USERS",
      .help = "The same, but only for workloads that have no account or namespace",
      .repeats = true,
-     .takes_pairs = true},
+     .takes_pairs = true,
+     .is_for_sources = true},
     {.name = "separate-clusters",
      .kind = OPTION_TEXT,
      .placeholder = "NAMES",
      .help = "These clusters' users and groups are not their namesakes elsewhere, and go by NAME/ana",
-     .repeats = true},
+     .repeats = true,
+     .is_for_sources = true},
     {0}};
 
 const option finding_options[] = {{.name = "idle-after",
                                    .kind = OPTION_DURATION,
                                    .placeholder = "TIME",
                                    .help = "A workload that is idle for this long is a finding",
-                                   .fallback = "30m"},
+                                   .fallback = "30m",
+                                   .is_for_sources = true},
                                   {.name = "threshold",
                                    .kind = OPTION_TEXT,
                                    .placeholder = "NAME=VALUE",
                                    .help = "Change a rule's wait or level, as in hung.after=20m",
                                    .repeats = true,
-                                   .takes_pairs = true},
+                                   .takes_pairs = true,
+                                   .is_for_sources = true},
                                   {.name = "exempt",
                                    .kind = OPTION_TEXT,
                                    .placeholder = "WHO=NAMES",
                                    .help = "Raise no findings for user=, group= or node=; or idle.user=",
                                    .repeats = true,
-                                   .takes_pairs = true},
+                                   .takes_pairs = true,
+                                   .is_for_sources = true},
                                   {0}};
 
 const option place_options[] = {
@@ -112,7 +127,7 @@ static bool read_rate(const settings *s, const char *name, bool is_money, price_
     double number = 0;
     if (value && ((is_money && !money_take_currency(&list->memory, &amount, &list->currency, err)) ||
                   !money_parse(amount, '.', &number, err)))
-        return error_prefix(err, "%s", value->place);
+        return settings_note(s, value, err);
     *rate = (maybe){number, value};
     return true;
 }
@@ -129,13 +144,14 @@ static void add_demo_prices(price_list *prices) {
 
 static bool read_prices(const settings *s, price_list *prices, error *err) {
     for (const setting *value = NULL; (value = settings_next(s, "price", value));)
-        if (!price_list_add(prices, span_of(value->text), err))
-            return error_prefix(err, "%s", value->place);
-    if (settings_text(s, "prices") && !price_file_read(settings_text(s, "prices"), prices, err))
+        if (!price_list_add(prices, span_of(value->text), err) && !settings_note(s, value, err))
+            return false;
+    if (settings_text(s, "prices") && !price_file_read(settings_text(s, "prices"), prices, err) &&
+        !settings_note_key(s, "prices", err))
         return false;
     for (const setting *value = NULL; (value = settings_next(s, "budgets", value));)
-        if (!price_list_add_budgets(prices, span_of(value->text), err))
-            return error_prefix(err, "%s", value->place);
+        if (!price_list_add_budgets(prices, span_of(value->text), err) && !settings_note(s, value, err))
+            return false;
     return read_rate(s, "energy-price", true, prices, &prices->kilowatt_hour_price, err) &&
            read_rate(s, "carbon-intensity", false, prices, &prices->kilowatt_hour_grams, err);
 }
@@ -173,14 +189,18 @@ static bool read_groups(settings *s, bool is_default, map *groups_by_user, error
         span users = span_of(value->text), name, user;
         span_next(&users, '=', &name);
         const char *group = arena_text(&s->memory, span_trim(name));
-        if (!group || !users.size)
-            return error_set(err, "%s: '%s' is not a group; write NAME=USER,USER", value->place, value->text);
+        if (!group || !users.size) {
+            error_write(err, "'%s' is not a group; write NAME=USER,USER", value->text);
+            if (!settings_note(s, value, err))
+                return false;
+            continue;
+        }
         for (span some; span_next(&users, ',', &some);)
             while ((user = span_word(&some)).size) {
                 user_group given = {
                     .user = arena_copy(&s->memory, user), .group = group, .is_default = is_default};
-                if (!add_user(&s->memory, groups_by_user, given, err))
-                    return error_prefix(err, "%s", value->place);
+                if (!add_user(&s->memory, groups_by_user, given, err) && !settings_note(s, value, err))
+                    return false;
             }
     }
     return true;
@@ -194,9 +214,11 @@ bool options_read_separate_clusters(settings *s, string_array *clusters, error *
     for (const setting *value = NULL; (value = settings_next(s, "separate-clusters", value));)
         for (span rest = span_of(value->text), name; span_next(&rest, ',', &name);) {
             name = span_trim(name);
-            if (!name.size || !span_only(name, CLUSTER_NAME_CHARACTERS))
-                return error_set(err, "%s: '%.*s' is not a cluster's name; write NAME,NAME", value->place,
-                                 SPAN_SHOWN(name));
+            if (!name.size || !span_only(name, CLUSTER_NAME_CHARACTERS)) {
+                error_write(err, "'%.*s' is not a cluster's name; write NAME,NAME", SPAN_SHOWN(name));
+                if (!settings_note(s, value, err))
+                    return false;
+            }
             ARRAY_ADD(&s->memory, *clusters, arena_copy(&s->memory, name));
         }
     return true;
@@ -208,17 +230,17 @@ bool options_read_findings(const settings *s, findings *all, double interval_sec
     if (settings_on(s, "demo"))
         all->thresholds.after_seconds[FINDING_OVER_BUDGET] = 0;
     for (const setting *value = NULL; (value = settings_next(s, "threshold", value));)
-        if (!findings_set_threshold(all, span_of(value->text), err))
-            return error_prefix(err, "%s", value->place);
+        if (!findings_set_threshold(all, span_of(value->text), err) && !settings_note(s, value, err))
+            return false;
     for (const setting *value = NULL; (value = settings_next(s, "exempt", value));)
-        if (!findings_add_exemption(all, span_of(value->text), err))
-            return error_prefix(err, "%s", value->place);
+        if (!findings_add_exemption(all, span_of(value->text), err) && !settings_note(s, value, err))
+            return false;
     return true;
 }
 
 bool options_read_topology(const settings *s, topology *into, error *err) {
     const char *path = settings_text(s, "topology-file");
-    return !path || topology_read_file(path, into, err);
+    return !path || topology_read_file(path, into, err) || settings_note_key(s, "topology-file", err);
 }
 
 const char *options_data_folder(settings *s) {
@@ -232,11 +254,11 @@ static bool check_retention(const setting *retention, error *err) {
     double months = 0;
     if (span_drop_suffix(&amount, "m") && span_number(span_trim(amount), &months) && months > 0)
         return error_set(
-            err, "%s: a retention of '%s' is %g minutes, and the least is a day; for %g months, write %.0fd",
-            retention->place, retention->text, months, months, ceil(months * 365 / 12));
+            err, "a retention of '%s' is %g minutes, and the minimum is one day; for %g months, write %.0fd",
+            retention->text, months, months, ceil(months * 365 / 12));
     return error_set(
-        err, "%s: a retention of '%s' is under a day, which is the least; write it in days, as in 30d",
-        retention->place, retention->text);
+        err, "a retention of '%s' is too short, as the minimum is one day; write it in days, as in 30d",
+        retention->text);
 }
 
 bool options_read_store(settings *s, store_config *config, error *err) {
@@ -245,5 +267,5 @@ bool options_read_store(settings *s, store_config *config, error *err) {
     *config = (store_config){.folder = settings_on(s, "demo") ? NULL : options_data_folder(s),
                              .retention_seconds = retention->number,
                              .most_bytes = size ? known(size->number) : UNKNOWN};
-    return check_retention(retention, err);
+    return check_retention(retention, err) || settings_note(s, retention, err);
 }

@@ -125,6 +125,7 @@ static server *new_server(struct event_base *events, settings *s, hub_view *view
                             .tls_key = settings_text(s, "tls-key"),
                             .open_to_all = settings_on(s, "no-auth"),
                             .has_sign_in = sign_in_is_on(s),
+                            .settings = s,
                             .answer = routes_answer,
                             .context = view};
     for (const setting *host = NULL; (host = settings_next(s, "allow-host", host));)
@@ -132,10 +133,14 @@ static server *new_server(struct event_base *events, settings *s, hub_view *view
     return server_new(events, &config, err);
 }
 
-bool service_check(struct event_base *events, settings *s, error *err) {
-    server *tried = new_server(events, s, NULL, err);
+static bool check_other_parts(const hub *h, settings *s, error *err) {
+    return notifier_check(s, err) && backfill_check(h, s, err) && remote_writer_check(s, err);
+}
+
+bool service_check(const hub *h, settings *s, error *err) {
+    server *tried = new_server(h->loop.events, s, NULL, err);
     AUTO_FREE sign_in_service *d = memory_new(sizeof *d);
-    bool valid = tried && sign_in_service_read(d, s, err) && notifier_check(s, err);
+    bool valid = tried && sign_in_service_read(d, s, err) && check_other_parts(h, s, err);
     server_free(tried);
     return valid;
 }
@@ -227,9 +232,8 @@ static int serve(service *v, settings *s, error *err) {
     v->billing = billing_new(h, s);
     if (!options_read_store(s, &config, err) || !hub_open(h, s, HUB_LOGGING, err) ||
         !sign_in_service_read(&v->sign_in, s, err) ||
-        !(v->server = new_server(h->loop.events, s, &h->view, err)) || !notifier_check(s, err))
-        return EXIT_USAGE;
-    if (!backfill_check(h, s, err))
+        !(v->server = new_server(h->loop.events, s, &h->view, err)) || !check_other_parts(h, s, err) ||
+        !settings_stop_collecting(s))
         return EXIT_USAGE;
     if (!hub_check_open_files(h, err) || !server_listen(v->server, err) ||
         !(h->view.store = store_open(config, err)) ||

@@ -1,6 +1,7 @@
 #include "net/server.h"
 
 #include "base/address.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "base/textfile.h"
 #include "net/http_daemon.h"
@@ -71,20 +72,37 @@ static bool parse_listen(server *s, error *err) {
     return true;
 }
 
-static bool prepare(server *s, error *err) {
+static bool check_exposure(const server *s, error *err) {
     const server_config *config = &s->config;
-    if (!parse_listen(s, err))
-        return false;
-    if (config->token_file && !textfile_read_secret(config->token_file, &s->token, err))
-        return error_prefix(err, "--token-file");
-    if (!s->on_loopback && !config->token_file && !config->open_to_all && !config->has_sign_in)
-        return error_set(err,
-                         "%s can be reached from other machines; give --token-file FILE, or --no-auth to let "
-                         "anyone there read it",
-                         config->listen);
+    return s->on_loopback || config->token_file || config->open_to_all || config->has_sign_in ||
+           error_set(err,
+                     "%s can be reached from other machines; give --token-file FILE, or --no-auth to let "
+                     "anyone there read it",
+                     config->listen);
+}
+
+static bool read_token(server *s, error *err) {
+    return !s->config.token_file || textfile_read_secret(s->config.token_file, &s->token, err) ||
+           error_prefix(err, "--token-file");
+}
+
+static bool read_identity(server *s, error *err) {
+    const server_config *config = &s->config;
     if (!config->tls_cert != !config->tls_key)
         return error_set(err, "TLS needs both --tls-cert and --tls-key; give the other too");
     return !config->tls_cert || tls_load(&s->identity, config->tls_cert, config->tls_key, err);
+}
+
+static bool prepare(server *s, error *err) {
+    const settings *given = s->config.settings;
+    if (!(parse_listen(s, err) && check_exposure(s, err)) && !settings_note_key(given, "listen", err))
+        return false;
+    if (!read_token(s, err) && !settings_note_key(given, "token-file", err))
+        return false;
+    if (read_identity(s, err))
+        return true;
+    bool is_the_keys = !s->config.tls_cert || strstr(err->message, "give --tls-key");
+    return settings_note_key(given, is_the_keys ? "tls-key" : "tls-cert", err);
 }
 
 server *server_new(struct event_base *loop, const server_config *config, error *err) {

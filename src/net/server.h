@@ -16,6 +16,8 @@ typedef struct {
 
     bool has_sign_in; /* `answer` has ways of its own to tell who asks, so nobody comes in unasked */
 
+    const struct settings *settings; /* where the above came from, to place a mistake; may be NULL */
+
     /* Gives the status. */
     int (*answer)(void *context, exchange *e);
     void *context;

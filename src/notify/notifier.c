@@ -75,19 +75,20 @@ typedef struct {
     signing_keys keys;
 } wishes;
 
-static bool read_url(arena *a, const setting *given, bool as_typed, const char **url, error *err) {
-    return !given || routing_read_url(a, given->text, as_typed, url, err) ||
-           error_prefix(err, "%s", given->place);
+static bool read_url(settings *s, const char *name, bool as_typed, const char **url, error *err) {
+    const setting *given = settings_next(s, name, NULL);
+    return !given || routing_read_url(&s->memory, given->text, as_typed, url, err) ||
+           settings_note(s, given, err);
 }
 
 static bool read_wishes(settings *s, wishes *w, error *err) {
     arena *a = &s->memory;
     const setting *secret = settings_next(s, "webhook-secret-file", NULL);
-    if (secret && !signing_read_keys(a, settings_text(s, "webhook-secret-file"), &w->keys, err))
-        return error_prefix(err, "%s", secret->place);
-    return routing_read(s, &w->routes, err) &&
-           read_url(a, settings_next(s, "public-url", NULL), false, &w->public_url, err) &&
-           read_url(a, settings_next(s, "heartbeat", NULL), true, &w->heartbeat_url, err);
+    if (secret && !signing_read_keys(a, settings_text(s, "webhook-secret-file"), &w->keys, err) &&
+        !settings_note(s, secret, err))
+        return false;
+    return routing_read(s, &w->routes, err) && read_url(s, "public-url", false, &w->public_url, err) &&
+           read_url(s, "heartbeat", true, &w->heartbeat_url, err);
 }
 
 bool notifier_check(settings *s, error *err) {

@@ -156,7 +156,7 @@ static bool read_one(route_reader r, const setting *given, notice_routes *into, 
     receiver_kind kind =
         (receiver_kind)text_choice(given->option->name, receiver_kind_names, TO_OWNER, TO_OWNER);
     if (!(kind == TO_OWNER ? read_route(&r, given->text, err) : add_url(&r, kind, given->text, err)))
-        return error_prefix(err, "%s", given->place);
+        return settings_note(r.settings, given, err);
     r.route.kinds = r.has_kind ? r.route.kinds : EVERY_KIND;
     EACH(to, r.destinations) {
         r.route.to = *to;
@@ -185,12 +185,15 @@ bool routing_read(settings *s, notice_routes *into, error *err) {
     bool has_mailbox = false;
     EACH(route, *into)
         has_mailbox |= route->to.kind == TO_MAILBOX;
-    if (domain && settings_on(s, "demo"))
-        return error_set(err, "--demo's users are made up, so drop --smtp, or --mail-domain");
-    if ((domain ? !mail_is_address(domain) : !has_mailbox || !from) || (from && !mail_is_address(from)))
-        return error_set(err,
-                         "--smtp needs --mail-domain, such as example.org, and --mail-from must be a bare "
+    if (domain && settings_on(s, "demo")) {
+        error_write(err, "--demo's users are made up, so drop --smtp, or --mail-domain");
+        return settings_note_key(s, "mail-domain", err);
+    }
+    if ((domain ? !mail_is_address(domain) : !has_mailbox || !from) || (from && !mail_is_address(from))) {
+        error_write(err, "--smtp needs --mail-domain, such as example.org, and --mail-from must be a bare "
                          "address. To mail routes alone, give --mail-from and no domain");
+        return settings_note_key(s, "smtp", err);
+    }
     if (domain)
         ARRAY_ADD(
             &s->memory, *into,

@@ -430,10 +430,11 @@ static void on_wait(evutil_socket_t fd, short what, void *context) {
 
 static bool list_targets(collector *c, error *err) {
     AUTO(target_list_free) target_list list = {0};
+    const settings *s = c->config.settings;
     bool listed = true;
     for (const source_type *const *type = c->config.types; listed && *type; type++)
-        listed = (*type)->list_targets(c->config.settings, &list, err);
-    listed = listed && host_clusters_settle_repeats(&list, err);
+        listed = (*type)->list_targets(s, &list, err) || settings_note(s, NULL, err);
+    listed = listed && (host_clusters_settle_repeats(&list, err) || settings_note(s, NULL, err));
     if (listed) {
         target_list_trim(&list);
         target_list earlier = c->configured;

@@ -42,10 +42,11 @@ static const option options[] = {{.name = "demo",
 static bool list_targets(const settings *s, target_list *list, error *err) {
     if (!settings_on(s, "demo"))
         return true;
-    if (list->targets.count)
-        return error_set(
-            err,
-            "--demo cannot be mixed with real sources, or made-up figures would count as real; drop one");
+    if (list->targets.count) {
+        error_write(err, "--demo cannot be mixed with real sources, or made-up figures would count as real; "
+                         "remove --demo or the sources");
+        return settings_note_key(s, "demo", err);
+    }
     return target_list_add(list, &(target){.type = &demo_source, .name = "simulated fleet"}, err);
 }
 

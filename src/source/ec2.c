@@ -76,9 +76,12 @@ static bool read_filters(const settings *s, json_t *filters, error *err) {
         rest = as_aws_has_it ? rest : span_of(filter->text);
         span_next(&rest, as_aws_has_it ? ',' : '=', &name);
         span_drop_prefix(&rest, "Values=");
-        if (!name.size || !rest.size)
-            return error_set(err, "%s: '%s' is not a filter; write NAME=VALUE, as in tag:Name=Compute",
-                             filter->place, filter->text);
+        if (!name.size || !rest.size) {
+            error_write(err, "'%s' is not a filter; write NAME=VALUE, as in tag:Name=Compute", filter->text);
+            if (!settings_note(s, filter, err))
+                return false;
+            continue;
+        }
         json_t *values = NULL, *each;
         size_t i;
         json_array_foreach(filters, i, each)
@@ -95,9 +98,12 @@ static bool read_filters(const settings *s, json_t *filters, error *err) {
 static bool list_targets(const settings *s, target_list *list, error *err) {
     AUTO_JSON json_t *filters = json_array();
     AUTO_JOB scrape_job job = {.defaults = scrape_defaults_from(s, list), .config = json_object()};
-    if (!settings_text(s, "ec2-region"))
-        return (!settings_text(s, "ec2-filter") && !settings_text(s, "ec2-endpoint")) ||
-               error_set(err, "--ec2-filter and --ec2-endpoint need --ec2-region; give it too");
+    const char *dependent = settings_text(s, "ec2-filter") ? "ec2-filter" : "ec2-endpoint";
+    if (settings_text(s, dependent) && !settings_text(s, "ec2-region")) {
+        error_write(err, "--ec2-filter and --ec2-endpoint need --ec2-region; give it too");
+        if (!settings_note_key(s, dependent, err))
+            return false;
+    }
     if (!read_filters(s, filters, err))
         return false;
     for (const setting *region = NULL; (region = settings_next(s, "ec2-region", region));) {
@@ -106,8 +112,8 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
                         {"endpoint", json_from_text(settings_text(s, "ec2-endpoint"))},
                         {"refresh_interval", json_from_text(settings_text(s, "ec2-interval"))},
                         {"filters", json_incref(filters)});
-        if (!ec2_add_target(&job, config, err))
-            return error_prefix(err, "%s", region->place);
+        if (!ec2_add_target(&job, config, err) && !settings_note(s, region, err))
+            return false;
     }
     return true;
 }

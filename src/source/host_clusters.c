@@ -37,11 +37,12 @@ bool host_clusters_read_lists(const settings *s, const char *option_name, target
         span rest = span_trim(span_of(value->text)), line;
         const char *cluster = NULL;
         size_t first = list->targets.count;
-        if (list_has_name(option_name, rest) && !clusters_take_name(&list->memory, &rest, &cluster, err))
-            return error_prefix(err, "%s", value->place);
+        if (list_has_name(option_name, rest) && !clusters_take_name(&list->memory, &rest, &cluster, err) &&
+            !settings_note(s, value, err))
+            return false;
         while (span_next(&rest, '\n', &line))
-            if (!hostlist_line(line, visit, context, err))
-                return error_prefix(err, "%s", value->place);
+            if (!hostlist_line(line, visit, context, err) && !settings_note(s, value, err))
+                return false;
         give_cluster(list, first, cluster);
     }
     return true;
@@ -58,9 +59,11 @@ bool host_clusters_read_files(const settings *s, const char *option_name, target
         span whole = span_of(value->text);
         const char *path = host_clusters_path_of(value->text), *cluster = NULL;
         size_t first = list->targets.count;
-        if (path != value->text && !clusters_take_name(&list->memory, &whole, &cluster, err))
-            return error_prefix(err, "%s", value->place);
-        if (!visit(context, path, err))
+        if (path != value->text && !clusters_take_name(&list->memory, &whole, &cluster, err) &&
+            !settings_note(s, value, err))
+            return false;
+        /* The message names the file, so a flag before it would add nothing. */
+        if (!visit(context, path, err) && !settings_note(s, value->origin == FROM_CONFIG ? value : NULL, err))
             return false;
         give_cluster(list, first, cluster);
     }

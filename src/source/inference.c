@@ -1,5 +1,4 @@
 /* Inference servers' own counters. */
-#include "base/textfile.h"
 #include "source/inference/named.h"
 
 static const option options[] = {
@@ -19,11 +18,7 @@ static const option options[] = {
     {0}};
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
-    AUTO_BUFFER buffer token = {0};
-    const char *token_file = settings_text(s, "inference-token-file");
-    if (token_file && !textfile_read_secret(token_file, &token, err))
-        return error_prefix(err, "--inference-token-file");
-    return inference_list_named(s, list, err);
+    return settings_check_secret(s, "inference-token-file", err) && inference_list_named(s, list, err);
 }
 
 const source_type inference_source = {.kind = "inference", .options = options, .list_targets = list_targets};

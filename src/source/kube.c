@@ -92,9 +92,7 @@ static bool add_context(target_list *clusters, const char *file, const setting *
     span text = span_of(context->text);
     const char *name = NULL;
     return add_cluster(clusters, file, context->text, NULL, err) ||
-           (span_has(text, "=") &&
-            (clusters_take_name(&clusters->memory, &text, &name, err) ||
-             error_prefix(err, "%s", context->place)) &&
+           (span_has(text, "=") && clusters_take_name(&clusters->memory, &text, &name, err) &&
             add_cluster(clusters, file, arena_copy(&clusters->memory, text), name, err));
 }
 
@@ -114,20 +112,27 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
     bool has_files = file && settings_next(s, "kubeconfig", file);
     if (!file && !settings_on(s, "kube"))
         return true;
-    if (has_files && context)
-        return error_set(err, "--kube-context cannot go with several of --kubeconfig; list the files in "
-                              "KUBECONFIG, and give --kube");
+    if (has_files && context) {
+        error_write(err, "--kube-context cannot be used with more than one --kubeconfig; list the files in "
+                         "the KUBECONFIG variable, and give --kube");
+        return settings_note_key(s, "kube-context", err);
+    }
     for (; context; context = settings_next(s, "kube-context", context))
-        if (!add_context(&clusters, settings_text(s, "kubeconfig"), context, err))
+        if (!add_context(&clusters, settings_text(s, "kubeconfig"), context, err) &&
+            !settings_note(s, context, err))
             return false;
     for (; has_files && file; file = settings_next(s, "kubeconfig", file))
-        if (!add_cluster(&clusters, file->text, NULL, NULL, err))
-            return error_prefix(err, "%s", file->text);
+        if (!add_cluster(&clusters, file->text, NULL, NULL, err)) {
+            error_write_prefix(err, "%s", file->text);
+            if (!settings_note(s, file->origin == FROM_CONFIG ? file : NULL, err))
+                return false;
+        }
     if (has_files)
         name_after_files(&clusters);
-    return (clusters.targets.count ||
-            add_cluster(&clusters, settings_text(s, "kubeconfig"), NULL, NULL, err)) &&
-           clusters_add(s, list, &clusters, err);
+    bool has_one = !has_files && !settings_text(s, "kube-context");
+    if (has_one && !add_cluster(&clusters, settings_text(s, "kubeconfig"), NULL, NULL, err))
+        return settings_note_key(s, file ? "kubeconfig" : "kube", err);
+    return clusters_add(s, list, &clusters, err) || settings_note_key(s, "kube-context", err);
 }
 
 /* The API server does not proxy to loopback, which is within our own reach. */
@@ -190,12 +195,12 @@ static void find_servers(const cluster *c, const reading *r, target_list *found)
 }
 
 static void add_notes(const cluster *c, reading *r) {
-    AUTO_BUFFER buffer absent = {0};
+    size_t absent = 0;
     for (const kube_watcher *w = c->watchers; w < c->watchers + c->kinds; w++) {
         const char *name =
             arena_format(&r->memory, "%s%s%s", w->kind->plural, *w->kind->group ? "." : "", w->kind->group);
         if (w->health == WATCH_NOT_INSTALLED)
-            buffer_format(&absent, "%s%s", absent.size ? ", " : "", name);
+            absent++;
         else if (w->health != WATCH_CURRENT)
             ARRAY_ADD(
                 &r->memory, r->notes,
@@ -211,12 +216,13 @@ static void add_notes(const cluster *c, reading *r) {
             ARRAY_ADD(&r->memory, r->notes,
                       ((source_note){.name = name, .message = arena_string(&r->memory, w->refusal.message)}));
     }
-    if (absent.size)
+    if (absent)
         ARRAY_ADD(&r->memory, r->notes,
                   ((source_note){.name = "optional kinds",
-                                 .message = arena_format(&r->memory,
-                                                         "not installed, and read as soon as they are: %s",
-                                                         buffer_text(&absent)),
+                                 .message = arena_format(
+                                     &r->memory,
+                                     "nothing is wrong: %zu optional kind%s not installed, which is normal",
+                                     absent, absent == 1 ? " is" : "s are"),
                                  .is_fine = true}));
 }
 

@@ -1,41 +1,47 @@
 #include "source/remote.h"
 
 #include "base/text.h"
-#include "base/textfile.h"
 #include "net/url.h"
 
 bool remote_open(remote *r, http_client *http, const settings *s, const char *name, const char *path,
                  const char *const headers[], error *err) {
     arena *a = &r->memory;
-    AUTO_BUFFER buffer token = {0};
     const char *region = settings_text(s, "sigv4-region"),
                *header_option = arena_format(a, "%s-header", name);
     size_t count = 0;
     r->http = http;
-    if (!url_tidy(a, settings_text(s, name), &r->url, err))
-        return error_prefix(err, "--%s", name);
+    const setting *url = settings_next(s, name, NULL);
+    if (!url_tidy(a, url->text, &r->url, err)) {
+        if (!settings_note(s, url, err))
+            return false;
+        r->url = "";
+    }
     r->usual = (http_question){
         .endpoint = {.url = span_ends(span_of(r->url), path) ? r->url : arena_format(a, "%s%s", r->url, path),
                      .token_file = settings_text(s, arena_format(a, "%s-token-file", name)),
                      .ca_file = settings_text(s, arena_format(a, "%s-ca-file", name)),
                      .on_the_internet = true},
         .timeout_seconds = 120};
-    if (r->usual.endpoint.token_file && !textfile_read_secret(r->usual.endpoint.token_file, &token, err))
-        return error_prefix(err, "--%s-token-file", name);
+    if (!settings_check_secret(s, arena_format(a, "%s-token-file", name), err))
+        return false;
     for (; headers[count]; count++)
         r->usual.headers[count] = headers[count];
     for (const setting *header = NULL; (header = settings_next(s, header_option, header));) {
         const char *text = header->text;
         size_t name_size = strspn(text, LETTERS DIGITS "-_");
         if (!name_size || !strchr(":=", text[name_size]) || !text[name_size] || strpbrk(text, "\r\n") ||
-            count + 1 == COUNT_OF(r->usual.headers))
-            return error_set(err, "%s: write a header as 'X-Scope-OrgID: team', and give at most four",
-                             header->place);
+            count + 1 == COUNT_OF(r->usual.headers)) {
+            error_write(err, "write a header as 'X-Scope-OrgID: team', and give at most four");
+            if (!settings_note(s, header, err))
+                return false;
+            continue;
+        }
         r->usual.headers[count++] = arena_format(a, "%.*s:%s", (int)name_size, text, text + name_size + 1);
     }
-    if (region && !span_only(span_of(region), LETTERS DIGITS "-"))
-        return error_set(err, "--sigv4-region: '%s' is not an AWS region; write one such as us-east-1",
-                         region);
+    if (region && !span_only(span_of(region), LETTERS DIGITS "-")) {
+        error_write(err, "--sigv4-region: '%s' is not an AWS region; write one such as us-east-1", region);
+        return settings_note_key(s, "sigv4-region", err);
+    }
     r->aws = region ? aws_credentials_new(http, (aws_wishes){.region = region}) : NULL;
     return true;
 }

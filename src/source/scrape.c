@@ -1,6 +1,5 @@
 /* The exporters that --scrape and --scrape-file name. */
 #include "base/buffer.h"
-#include "base/textfile.h"
 #include "source/host_clusters.h"
 #include "source/scrape/target_files.h"
 #include <errno.h>
@@ -48,12 +47,14 @@ static bool add_file(void *defaults, const char *path, error *err) {
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
     scrape_defaults defaults = scrape_defaults_from(s, list);
-    AUTO_BUFFER buffer token = {0};
-    if (defaults.http.token_file && !textfile_read_secret(defaults.http.token_file, &token, err))
-        return error_prefix(err, "--scrape-token-file");
-    if (defaults.http.ca_file && access(defaults.http.ca_file, R_OK) != 0)
-        return error_set(err, "cannot open %s: %s; give --scrape-ca-file a readable file",
-                         defaults.http.ca_file, strerror(errno));
+    if (!settings_check_secret(s, "scrape-token-file", err))
+        return false;
+    if (defaults.http.ca_file && access(defaults.http.ca_file, R_OK) != 0) {
+        error_write(err, "cannot open %s: %s; give --scrape-ca-file a readable file", defaults.http.ca_file,
+                    strerror(errno));
+        if (!settings_note_key(s, "scrape-ca-file", err))
+            return false;
+    }
     return host_clusters_read_lists(s, "scrape", list, scrape_add_target, &defaults, err) &&
            host_clusters_read_files(s, "scrape-file", list, add_file, &defaults, err);
 }

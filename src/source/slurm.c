@@ -89,8 +89,11 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
         span text = span_of(host->text);
         const char *name = NULL;
         address where = {0};
-        if (!clusters_take_name(a, &text, &name, err) || !address_parse(a, text, &where, err))
-            return error_prefix(err, "%s", host->place);
+        if (!clusters_take_name(a, &text, &name, err) || !address_parse(a, text, &where, err)) {
+            if (!settings_note(s, host, err))
+                return false;
+            continue;
+        }
         is_local &= name != NULL;
         ARRAY_ADD(a, clusters.targets,
                   ((target){.type = &slurm_source,
@@ -103,9 +106,13 @@ static bool list_targets(const settings *s, target_list *list, error *err) {
     }
     if (is_local)
         ARRAY_ADD(a, clusters.targets, ((target){.type = &slurm_source, .name = "slurm"}));
-    if (clusters.targets.count && settings_number(s, "slurm-interval") < 0.1)
-        return error_set(err, "--slurm-interval: that would flood the controller; give one such as 30s");
-    return clusters_add(s, list, &clusters, err);
+    if (clusters.targets.count && settings_number(s, "slurm-interval") < 0.1) {
+        error_write(
+            err, "--slurm-interval: so short an interval would flood the controller; give one such as 30s");
+        if (!settings_note_key(s, "slurm-interval", err))
+            return false;
+    }
+    return clusters_add(s, list, &clusters, err) || settings_note_key(s, "slurm-host", err);
 }
 
 static void end_poll(poller *p) {

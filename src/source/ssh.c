@@ -81,17 +81,26 @@ static bool add_hostfile(void *context, const char *path, error *err) {
 static bool list_targets(const settings *s, target_list *list, error *err) {
     lister l = {
         .list = list, .user = settings_text(s, "username"), .config_file = settings_text(s, "ssh-config")};
-    if (l.user && (!span_only(span_of(l.user), LETTERS DIGITS "._-@") || l.user[0] == '-'))
-        return error_set(err, "--username: '%s' is not a user name; use letters, digits, dots and dashes",
-                         l.user);
-    if (l.config_file && !text_equal(l.config_file, "none") && access(l.config_file, R_OK) != 0)
-        return error_set(err, "cannot open %s: %s; give --ssh-config a readable file", l.config_file,
-                         strerror(errno));
-    size_t before = list->targets.count;
+    if (l.user && (!span_only(span_of(l.user), LETTERS DIGITS "._-@") || l.user[0] == '-')) {
+        error_write(err, "--username: '%s' is not a user name; use letters, digits, dots and dashes", l.user);
+        if (!settings_note_key(s, "username", err))
+            return false;
+    }
+    if (l.config_file && !text_equal(l.config_file, "none") && access(l.config_file, R_OK) != 0) {
+        error_write(err, "cannot open %s: %s; give --ssh-config a readable file", l.config_file,
+                    strerror(errno));
+        if (!settings_note_key(s, "ssh-config", err))
+            return false;
+    }
+    size_t before = list->targets.count, mistakes_before = settings_count_mistakes(s);
     if (!host_clusters_read_lists(s, "hosts", list, add_host, &l, err))
         return false;
-    if (settings_text(s, "hosts") && list->targets.count == before)
-        return error_set(err, "--hosts names no host; write it as -H gpu1,gpu2");
+    if (settings_text(s, "hosts") && list->targets.count == before &&
+        settings_count_mistakes(s) == mistakes_before) {
+        error_write(err, "--hosts names no host; write it as -H gpu1,gpu2");
+        if (!settings_note_key(s, "hosts", err))
+            return false;
+    }
     return host_clusters_read_files(s, "hostfile", list, add_hostfile, &l, err);
 }
 

@@ -1,7 +1,6 @@
 #include "api/sign_in/options.h"
 
 #include "base/text.h"
-#include "base/textfile.h"
 #include "net/url.h"
 
 const option role_options[] = {
@@ -123,14 +122,18 @@ static bool check_pairs(const settings *s, error *err) {
         {"auth-proxy", "auth-header"},       {"auth-groups-header", "auth-header"},
         {"auth-proxy-user", "auth-proxy"}};
     for (size_t i = 0; i < COUNT_OF(needs); i++)
-        if (settings_text(s, needs[i][0]) && !settings_text(s, needs[i][1]))
-            return error_set(err, "--%s needs --%s; give that too", needs[i][0], needs[i][1]);
-    return !sign_in_is_on(s) || !settings_on(s, "no-auth") ||
-           error_set(err, "--no-auth lets in anyone, and a way to sign in is set too; drop one");
+        if (settings_text(s, needs[i][0]) && !settings_text(s, needs[i][1])) {
+            error_write(err, "--%s needs --%s; give that too", needs[i][0], needs[i][1]);
+            if (!settings_note_key(s, needs[i][0], err))
+                return false;
+        }
+    if (!sign_in_is_on(s) || !settings_on(s, "no-auth"))
+        return true;
+    error_write(err, "--no-auth lets anyone in, but a sign-in method is set too; remove one of the two");
+    return settings_note_key(s, "no-auth", err);
 }
 
 static bool read_oidc(settings *s, oidc_config *out, error *err) {
-    AUTO_BUFFER buffer secret = {0};
     *out = (oidc_config){.issuer = settings_text(s, "oidc-issuer"),
                          .client_id = settings_text(s, "oidc-client-id"),
                          .secret_file = settings_text(s, "oidc-secret-file"),
@@ -146,8 +149,7 @@ static bool read_oidc(settings *s, oidc_config *out, error *err) {
                          out->issuer);
     if (out->issuer && !url_tidy(&s->memory, arena_copy(&s->memory, issuer), &out->issuer, err))
         return error_prefix(err, "--oidc-issuer");
-    return !out->secret_file || textfile_read_secret(out->secret_file, &secret, err) ||
-           error_prefix(err, "--oidc-secret-file");
+    return true;
 }
 
 /* Anyone in the world can have an account with these. */
@@ -165,9 +167,21 @@ static bool check_issuer(const sign_in_config *config, error *err) {
     return true;
 }
 
-static bool check_viewer_token(const char *path, error *err) {
-    AUTO_BUFFER buffer token = {0};
-    return !path || textfile_read_secret(path, &token, err) || error_prefix(err, "--viewer-token-file");
+static bool read_proxies(settings *s, sign_in_config *out, error *err) {
+    for (const setting *value = NULL; (value = settings_next(s, "auth-proxy", value));) {
+        string_array proxies = {0};
+        sign_in_split(&s->memory, span_of(value->text), &proxies);
+        EACH(text, proxies) {
+            network *range = ARRAY_PUSH(&s->memory, out->proxies);
+            if (network_parse(span_of(*text), range))
+                continue;
+            error_write(err, "'%s' is not an IP address or a range; write it as 127.0.0.1, or 10.0.0.0/24",
+                        *text);
+            if (!settings_note(s, value, err))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool sign_in_read(settings *s, sign_in_config *out, error *err) {
@@ -182,22 +196,22 @@ bool sign_in_read(settings *s, sign_in_config *out, error *err) {
                             .own_hosts = sign_in_read_list(s, "allow-host"),
                             .listen = settings_text(s, "listen"),
                             .session_seconds = settings_number(s, "session-length")};
-    string_array proxies = sign_in_read_list(s, "auth-proxy");
-    EACH(text, proxies) {
-        network *range = ARRAY_PUSH(&s->memory, out->proxies);
-        if (!network_parse(span_of(*text), range))
-            return error_set(
-                err,
-                "--auth-proxy: '%s' is not an IP address or a range; write it as 127.0.0.1, or 10.0.0.0/24",
-                *text);
-    }
     EACH(domain, out->email_domains)
         *domain += **domain == '@';
-    if (out->session_seconds < 1)
-        return error_set(err, "--session-length: nobody could stay signed in; write it as 12h");
-    if (settings_text(s, "public-url") &&
-        !url_tidy(&s->memory, settings_text(s, "public-url"), &out->public_url, err))
-        return error_prefix(err, "--public-url");
-    return check_pairs(s, err) && read_oidc(s, &out->oidc, err) && check_issuer(out, err) &&
-           check_viewer_token(out->viewer_token_file, err);
+    if (out->session_seconds < 1) {
+        error_write(err,
+                    "--session-length: a session this short would end at once; write a length such as 12h");
+        if (!settings_note_key(s, "session-length", err))
+            return false;
+    }
+    const setting *url = settings_next(s, "public-url", NULL);
+    if (url && !url_tidy(&s->memory, url->text, &out->public_url, err) && !settings_note(s, url, err))
+        return false;
+    if (!read_proxies(s, out, err) || !check_pairs(s, err))
+        return false;
+    if (!(read_oidc(s, &out->oidc, err) && check_issuer(out, err)) &&
+        !settings_note_key(s, "oidc-issuer", err))
+        return false;
+    return settings_check_secret(s, "oidc-secret-file", err) &&
+           settings_check_secret(s, "viewer-token-file", err);
 }

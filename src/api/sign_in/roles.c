@@ -21,18 +21,23 @@ bool roles_read(settings *s, roles *out, error *err) {
     while (out->visibility < VISIBILITY_COUNT &&
            !span_is_caseless(span_of(seen->text), visibility_names[out->visibility]))
         out->visibility++;
-    if (out->visibility == VISIBILITY_COUNT)
-        return error_set(err, "%s: visibility is own, group or all, not '%s'", seen->place, seen->text);
+    if (out->visibility == VISIBILITY_COUNT) {
+        error_write(err, "visibility is own, group or all, not '%s'", seen->text);
+        if (!settings_note(s, seen, err))
+            return false;
+    }
     for (const setting *value = NULL; (value = settings_next(s, "leads", value));) {
         span names = span_of(value->text), group = {0};
         span_next(&names, '=', &group);
         group_leads leads = {.group = arena_text(&s->memory, span_trim(group))};
         sign_in_split(&s->memory, names, &leads.names);
-        if (!leads.group || !leads.names.count || span_has(names, "="))
-            return error_set(
-                err,
-                "%s: '%s' is not one group with its leads; write GROUP=USER,USER, and repeat it for another",
-                value->place, value->text);
+        if (!leads.group || !leads.names.count || span_has(names, "=")) {
+            error_write(
+                err, "'%s' is not one group with its leads; write GROUP=USER,USER, and repeat it for another",
+                value->text);
+            if (!settings_note(s, value, err))
+                return false;
+        }
         ARRAY_ADD(&s->memory, out->leads, leads);
     }
     return true;

@@ -229,10 +229,12 @@ static bool read_labels(remote_writer *r, const settings *s, error *err) {
     for (const setting *given = NULL; (given = settings_next(s, "external-label", given));) {
         span value = span_of(given->text), name;
         span_next(&value, '=', &name);
-        if (!span_only(name, LETTERS DIGITS "_") || strchr(DIGITS, name.at[0]) || !value.size)
-            return error_set(
-                err, "%s: '%s' is not a label; write NAME=VALUE, with letters, digits and _ in the name",
-                given->place, given->text);
+        if (!span_only(name, LETTERS DIGITS "_") || strchr(DIGITS, name.at[0]) || !value.size) {
+            error_write(err, "'%s' is not a label; write NAME=VALUE, with letters, digits and _ in the name",
+                        given->text);
+            if (!settings_note(s, given, err))
+                return false;
+        }
         ARRAY_ADD(&r->memory, r->labels, arena_copy(&r->memory, name));
         ARRAY_ADD(&r->memory, r->labels, arena_text(&r->memory, value));
     }
@@ -262,10 +264,22 @@ static bool open_queue(remote_writer *r, error *err) {
     return true;
 }
 
-bool remote_writer_start(struct event_base *loop, const settings *s, remote_write_config config,
-                         remote_writer **made, error *err) {
+static bool read_settings(remote_writer *r, const settings *s, error *err) {
     static const char *const headers[] = {"Content-Type: application/x-protobuf", "Content-Encoding: snappy",
                                           "X-Prometheus-Remote-Write-Version: 0.1.0", NULL};
+    return remote_open(&r->server, r->http, s, "remote-write", "", headers, err) && read_labels(r, s, err);
+}
+
+bool remote_writer_check(const settings *s, error *err) {
+    remote_writer tried = {0};
+    bool is_good = !settings_text(s, "remote-write") || read_settings(&tried, s, err);
+    remote_close(&tried.server);
+    arena_free(&tried.memory);
+    return is_good;
+}
+
+bool remote_writer_start(struct event_base *loop, const settings *s, remote_write_config config,
+                         remote_writer **made, error *err) {
     if (!settings_text(s, "remote-write"))
         return true;
     remote_writer *r = *made = memory_new(sizeof *r);
@@ -278,11 +292,9 @@ bool remote_writer_start(struct event_base *loop, const settings *s, remote_writ
                          .sender = memory_checked(evtimer_new(loop, on_send, r)),
                          .most_bytes = settings_number(s, "remote-write-queue")};
     clock_arm(r->sampler, fmin(config.interval_seconds, 5));
-    if (!remote_open(&r->server, r->http, s, "remote-write", "", headers, err))
+    if (!read_settings(r, s, err) || !open_queue(r, err))
         return false;
     r->server.usual.timeout_seconds = 30;
-    if (!read_labels(r, s, err) || !open_queue(r, err))
-        return false;
     r->page = (page_reader){.gone = gone_new(config.folder), .encoder = {.extra = r->labels}};
     return true;
 }

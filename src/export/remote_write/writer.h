@@ -17,6 +17,8 @@ typedef struct {
     void *context;
 } remote_write_config;
 
+/* Finds the mistakes in its settings, and starts nothing. */
+bool remote_writer_check(const settings *s, error *err);
 /* `*made` stays NULL if the settings ask for none. */
 bool remote_writer_start(struct event_base *loop, const settings *s, remote_write_config config,
                          remote_writer **made, error *err);

@@ -60,7 +60,7 @@ bool inference_list_named(const settings *s, target_list *list, error *err) {
     /* The exporters' token is not for users' servers. */
     defaults.http.token_file = settings_text(s, "inference-token-file");
     for (const setting *each = NULL; (each = settings_next(s, "inference", each));)
-        if (!add_pair(&defaults, span_of(each->text), err))
-            return error_prefix(err, "%s", each->place);
-    return check_repeats(list, first, err);
+        if (!add_pair(&defaults, span_of(each->text), err) && !settings_note(s, each, err))
+            return false;
+    return check_repeats(list, first, err) || settings_note_key(s, "inference", err);
 }
