@@ -10,22 +10,26 @@
 #define WHERE_IDS_ARE "where ID comes from `gpusight incidents` or `gpusight findings`"
 
 static const option noted[] = {
-    {.name = "note", .kind = OPTION_TEXT, .placeholder = "TEXT", .help = "Say why, or what is being done"},
+    {.name = "note",
+     .kind = OPTION_TEXT,
+     .placeholder = "TEXT",
+     .help = "A note on the reason, or on what is being done"},
     {.name = "by",
      .kind = OPTION_TEXT,
      .placeholder = "NAME",
-     .help = "Who says so, where the hub does not know; else your login name"},
+     .help = "The name to record if the hub does not know who you are; by default your login name"},
     {0}};
-static const option lasting[] = {{.name = "for",
-                                  .kind = OPTION_DURATION,
-                                  .placeholder = "TIME",
-                                  .help = "For this long; 0s ends a silence",
-                                  .fallback = "1d"},
-                                 {.name = "until",
-                                  .kind = OPTION_TEXT,
-                                  .placeholder = "WHEN",
-                                  .help = "Or until then: Friday, 'tomorrow 9:00' or 2026-03-01"},
-                                 {0}};
+static const option lasting[] = {
+    {.name = "for",
+     .kind = OPTION_DURATION,
+     .placeholder = "TIME",
+     .help = "Silence it for this long; 0s ends a silence",
+     .fallback = "1d"},
+    {.name = "until",
+     .kind = OPTION_TEXT,
+     .placeholder = "WHEN",
+     .help = "Silence it until this time instead: Friday, 'tomorrow 9:00' or 2026-03-01"},
+    {0}};
 
 static const char *say_done(const command *self, settings *s, const json_t *answer, double until) {
     if (text_equal(self->name, "repaired") && text_equal(json_get_text(answer, "state"), "open"))
@@ -74,13 +78,14 @@ static int run(const command *self, settings *s, error *err) {
     return status;
 }
 
-const command ack_command = {.name = "ack",
-                             .summary = "Acknowledge an incident or a finding: someone is on it",
-                             .options = {noted, client_options},
-                             .run = run,
-                             .subject = "acknowledged",
-                             .operand = "ID",
-                             .if_missing = WHERE_IDS_ARE};
+const command ack_command = {
+    .name = "ack",
+    .summary = "Acknowledge an incident or a finding, to show that someone is working on it",
+    .options = {noted, client_options},
+    .run = run,
+    .subject = "acknowledged",
+    .operand = "ID",
+    .if_missing = WHERE_IDS_ARE};
 const command unack_command = {.name = "unack",
                                .summary = "Take back an acknowledgement",
                                .options = {noted, client_options},
@@ -89,7 +94,7 @@ const command unack_command = {.name = "unack",
                                .operand = "ID",
                                .if_missing = WHERE_IDS_ARE};
 const command silence_command = {.name = "silence",
-                                 .summary = "Stop telling anyone of an incident or a finding for a while",
+                                 .summary = "Stop notifications about an incident or a finding for a while",
                                  .options = {noted, lasting, client_options},
                                  .run = run,
                                  .subject = "silenced",
@@ -97,7 +102,7 @@ const command silence_command = {.name = "silence",
                                  .if_missing = WHERE_IDS_ARE};
 
 const command repaired_command = {.name = "repaired",
-                                  .summary = "Close an incident or a finding whose cause has been put right",
+                                  .summary = "Close an incident or a finding after its cause has been fixed",
                                   .options = {noted, client_options},
                                   .run = run,
                                   .subject = "closed",

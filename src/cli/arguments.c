@@ -184,7 +184,8 @@ static bool add_value(const reader *r, const option *o, const char *text, const 
 
 static bool refuse_shape(const reader *r, const option *o, const char *place, error *err) {
     error_write(err, "%s: %s takes %s; write it as `%s: %s`", place, o->name,
-                o->repeats ? "text or a list of it" : "one value", o->name, text_or(o->placeholder, "true"));
+                o->repeats ? "a text value or a list of them" : "one value", o->name,
+                text_or(o->placeholder, "true"));
     return note_bad_value(r, o, err);
 }
 
@@ -290,8 +291,9 @@ static bool read_config(const reader *r, const char *path, error *err) {
         return error_prefix(err, "%s", path);
     yaml_node_t *root = document_root(&y), *key, *value;
     if (document_item(&y, root, 0) && !document_is_mapping(root))
-        return error_set(err, "%s: line %zu: a config is lines of `key: value`, with a space after the colon",
-                         path, document_line(root));
+        return error_set(
+            err, "%s: line %zu: each line of a config must be `key: value`, with a space after the colon",
+            path, document_line(root));
     for (size_t i = 0; document_pair(&y, root, i, &key, &value); i++) {
         const option *o = option_find(r->options, span_of(flag_spelling(r->memory, document_text(key))));
         if (o && !read_values(r, &y, o, path, value, err))

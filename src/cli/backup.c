@@ -12,7 +12,7 @@
 static const option options[] = {{.name = "data",
                                   .kind = OPTION_PATH,
                                   .placeholder = "DIR",
-                                  .help = "The hub's folder, if not ~/.local/state/gpusight"},
+                                  .help = "The hub's data folder; by default ~/.local/state/gpusight"},
                                  {0}};
 
 static int run(const command *self, settings *s, error *err) {
@@ -27,7 +27,7 @@ static int run(const command *self, settings *s, error *err) {
 
 const command backup_command = {
     .name = "backup",
-    .summary = "Copy the store to a file, even while its hub runs",
+    .summary = "Back up the hub's store to a file; the hub may keep running",
     .options = {options},
     .run = run,
     .operand = "FILE",
@@ -41,9 +41,9 @@ static void warn_of_undone(audit_list changes) {
             log_line("warning: %s was closed after this backup, and is open again",
                      text_or(change->subject, "a month"));
         if (text_equal(change->action, "forget_user"))
-            log_line(
-                "warning: the person who became %s after this backup has their name back; forget them again",
-                text_or(change->subject, "an alias"));
+            log_line("warning: this backup is from before a user was renamed to %s, so their real name is "
+                     "back; run `gpusight forget` to forget them again",
+                     text_or(change->subject, "an alias"));
     }
 }
 
@@ -55,14 +55,14 @@ static int run_restore(const command *self, settings *s, error *err) {
         return EXIT_FAILED;
     printf("Restored %s into %s.\n", settings_text(s, OPERAND), folder);
     if (done.kept)
-        printf("The store that was there is now %s; delete it when you are sure.\n", done.kept);
+        printf("The previous store was kept as %s; delete it when you no longer need it.\n", done.kept);
     warn_of_undone(done.later_changes);
     return EXIT_OK;
 }
 
 const command restore_command = {
     .name = "restore",
-    .summary = "Put a backup in place of the store, while its hub is stopped",
+    .summary = "Replace the hub's store with a backup; stop the hub first",
     .options = {options},
     .run = run_restore,
     .operand = "FILE",

@@ -6,7 +6,7 @@
 static const option options[] = {{.name = "month",
                                   .kind = OPTION_TEXT,
                                   .placeholder = "MONTH",
-                                  .help = "2026-03, March or last; else this month"},
+                                  .help = "The month: 2026-03, March or last; by default this month"},
                                  CLUSTER_FILTER,
                                  {0}};
 
@@ -34,7 +34,7 @@ static int run(const command *self, settings *s, error *err) {
 
 const command budgets_command = {
     .name = "budgets",
-    .summary = "What each group has spent of a month's budget, and where that is heading",
+    .summary = "Show how much of its monthly budget each group has spent, with a forecast",
     .options = {options, output_options, client_options, billing_options},
     .reads_sources = true,
     .run = run};

@@ -7,13 +7,16 @@ static const option options[] = {
     {.name = "since",
      .kind = OPTION_TEXT,
      .placeholder = "WHEN",
-     .help = "From this long ago, or this date",
+     .help = "Start at this date, or this long ago, such as 7d",
      .fallback = "30d"},
-    {.name = "model", .kind = OPTION_TEXT, .placeholder = "WORDS", .help = "Only this model, such as H100"},
+    {.name = "model",
+     .kind = OPTION_TEXT,
+     .placeholder = "WORDS",
+     .help = "Show only this GPU model, such as H100"},
     {.name = "wait-limit",
      .kind = OPTION_TEXT,
      .placeholder = "DURATION",
-     .help = "Find the GPUs that would have started 95% of jobs within this time",
+     .help = "Find how many GPUs would have let 95% of jobs start within this time",
      .fallback = USUAL_WAIT_LIMIT},
     CLUSTER_FILTER,
     {0}};
@@ -50,9 +53,9 @@ static int run(const command *self, settings *s, error *err) {
     return status;
 }
 
-const command capacity_command = {
-    .name = "capacity",
-    .summary = "How many GPUs would have kept waits short, with demand and stranded GPUs, by model",
-    .options = {options, output_options, client_options},
-    .reads_sources = true,
-    .run = run};
+const command capacity_command = {.name = "capacity",
+                                  .summary = "Show for each GPU model the demand, the stranded GPUs, and how "
+                                             "many GPUs would have kept waits short",
+                                  .options = {options, output_options, client_options},
+                                  .reads_sources = true,
+                                  .run = run};

@@ -24,10 +24,11 @@
 
 #define MOST_NAMED 8
 
-static const option check_options[] = {{.name = "send-test",
-                                        .kind = OPTION_SWITCH,
-                                        .help = "Also send each receiver of findings a test message"},
-                                       {0}};
+static const option check_options[] = {
+    {.name = "send-test",
+     .kind = OPTION_SWITCH,
+     .help = "Also send a test message to each webhook, Alertmanager and mail receiver"},
+    {0}};
 
 /* Sentences must not mix with data. */
 static FILE *stream_for_words(const settings *s) {
@@ -124,8 +125,8 @@ static bool report_not_understood(const fleet *f, FILE *out) {
     if (nodes.count)
         fprintf(out,
                 "Not understood: %s, on %s.\n"
-                "  No GPU there counts as free, and work there may be missing from the ledger. See whether a "
-                "newer gpusight knows more.\n",
+                "  No GPU there counts as free, and work there may be missing from the ledger. Check whether "
+                "a newer version of gpusight supports this.\n",
                 text_list(&a, names, MOST_NAMED), text_list(&a, nodes, MOST_NAMED));
     return !nodes.count;
 }
@@ -155,9 +156,10 @@ static bool report_missed_gpus(const hub *h, const fleet *f, const settings *s) 
         text_add_printable(&why, span_of(guess->error));
         fprintf(out, "  An exporter was looked for at %s: %s\n", guess->name, buffer_text(&why));
     }
-    fputs("  Run `gpusight agent` or an exporter there and see that it lists every GPU, or name the nodes in "
-          "--hosts.\n"
-          "  If the scheduler's word alone is enough for them, give --no-find-exporters.\n",
+    fputs("  Run `gpusight agent` or an exporter on those nodes and check that it lists every GPU, or add "
+          "them to --hosts to read them over SSH.\n"
+          "  If you need only the scheduler's data for them (jobs, but no GPU metrics), give "
+          "--no-find-exporters.\n",
           out);
     return false;
 }
@@ -254,10 +256,10 @@ static int run(const command *self, settings *s, error *err) {
                                                                                          : EXIT_FAILED;
 }
 
-const command check_command = {.name = "check",
-                               .summary =
-                                   "Try each source and way to sign in, and say what fails and how to fix it",
-                               .options = {check_options, output_options, HUB_OPTIONS},
-                               .reads_sources = true,
-                               .needs_whole_config = true,
-                               .run = run};
+const command check_command = {
+    .name = "check",
+    .summary = "Check the settings, the sources and sign-in, and say what fails and how to fix it",
+    .options = {check_options, output_options, HUB_OPTIONS},
+    .reads_sources = true,
+    .needs_whole_config = true,
+    .run = run};

@@ -27,7 +27,8 @@ bool check_places(const fleet *f, FILE *out) {
     if (strangers.count)
         fprintf(out,
                 "  No node has the name %s.\n"
-                "  That is no mistake for a node with no GPU. Else write it as `gpusight nodes` does.\n",
+                "  That is normal for a node without GPUs. Otherwise, spell the name as `gpusight nodes` "
+                "shows it.\n",
                 text_list(&a, strangers, MOST_NAMED));
     if (left_out.count)
         fprintf(out, "  In no place: %s.\n", text_list(&a, left_out, MOST_NAMED));

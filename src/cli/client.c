@@ -26,24 +26,25 @@
 #define UNREACHABLE "cannot reach the hub"
 #define LARGEST_ANSWER_BYTES (1 << 30)
 
-const option client_options[] = {{.name = "hub",
-                                  .kind = OPTION_TEXT,
-                                  .placeholder = "URL",
-                                  .help = "Ask this hub",
-                                  .fallback = "http://127.0.0.1:9480"},
-                                 {.name = "token-file",
-                                  .kind = OPTION_PATH,
-                                  .placeholder = "FILE",
-                                  .help = "Your token, or the hub's own"},
-                                 {.name = "ca-file",
-                                  .kind = OPTION_PATH,
-                                  .placeholder = "FILE",
-                                  .help = "Trust this certificate authority for the hub"},
-                                 /* From a config that the hub has too. */
-                                 {.name = "listen", .kind = OPTION_TEXT, .placeholder = "ADDRESS"},
-                                 {.name = "tls-cert", .kind = OPTION_PATH, .placeholder = "FILE"},
-                                 {.name = "data", .kind = OPTION_PATH, .placeholder = "DIR"},
-                                 {0}};
+const option client_options[] = {
+    {.name = "hub",
+     .kind = OPTION_TEXT,
+     .placeholder = "URL",
+     .help = "The address of the hub to ask",
+     .fallback = "http://127.0.0.1:9480"},
+    {.name = "token-file",
+     .kind = OPTION_PATH,
+     .placeholder = "FILE",
+     .help = "Sign in with the token in this file: your personal token, or the hub's admin token"},
+    {.name = "ca-file",
+     .kind = OPTION_PATH,
+     .placeholder = "FILE",
+     .help = "Trust this certificate authority for the hub"},
+    /* From a config that the hub has too. */
+    {.name = "listen", .kind = OPTION_TEXT, .placeholder = "ADDRESS"},
+    {.name = "tls-cert", .kind = OPTION_PATH, .placeholder = "FILE"},
+    {.name = "data", .kind = OPTION_PATH, .placeholder = "DIR"},
+    {0}};
 
 const option output_options[] = {{.name = "json", .kind = OPTION_SWITCH, .help = "Print the API's JSON"},
                                  {.name = "csv", .kind = OPTION_SWITCH, .help = "Print every field as CSV"},
@@ -118,9 +119,10 @@ static bool fetch(call *c, const http_endpoint *endpoint, error *err) {
         return sent && error_set(err, "interrupted");
     return c->result.outcome == HTTP_ANSWERED ||
            error_set(err, UNREACHABLE ": %s; %s", c->failure.message,
-                     c->result.outcome == HTTP_UNTRUSTED ? "give its certificate's authority with --ca-file"
-                                                         : "start one with `gpusight hub`, give its address "
-                                                           "with --hub, or read hosts directly with -H");
+                     c->result.outcome == HTTP_UNTRUSTED
+                         ? "give the certificate of its certificate authority with --ca-file"
+                         : "start one with `gpusight hub`, give its address "
+                           "with --hub, or read hosts directly with -H");
 }
 
 /* Where the hub of the same --data says that it is, or NULL. */
@@ -221,8 +223,8 @@ static int choose(client *c, settings *s, error *err) {
     int hub_origin = (int)settings_next(s, "hub", NULL)->origin, source_origin = hub_source_origin(s);
     c->settings = s;
     if (hub_origin == FROM_FLAG && source_origin == FROM_FLAG) {
-        error_write(err,
-                    "--hub asks a running hub, and a source's flag reads without one; give one or the other");
+        error_write(err, "--hub asks a running hub, but a source flag such as --hosts reads the source "
+                         "directly; give one or the other");
         return EXIT_USAGE;
     }
     if (!client_check_output(s, err))
@@ -237,8 +239,8 @@ static int choose(client *c, settings *s, error *err) {
     if (!hub_open(&c->hub, s, c->keeps_reading ? HUB_QUIET : HUB_ONCE, err))
         return EXIT_USAGE;
     if (source_origin == FROM_CONFIG)
-        log_line("no hub of %s is running, so its sources are read once; findings that take time, and a "
-                 "hub's ids, are not shown",
+        log_line("no hub of %s is running, so its sources are read once; findings that need time to develop, "
+                 "and ids that a hub assigns, are not shown",
                  settings_text(s, "config"));
     else if (!settings_on(s, "json") && !settings_on(s, "csv") && !settings_on(s, "exit-code") &&
              !settings_on(s, "env") && !c->keeps_reading && !c->hub.view.demo)
@@ -269,7 +271,8 @@ int client_open_ledger(client *c, settings *s, period when, error *err) {
         for (const option *o = billing_options; o->name; o++)
             if (settings_next(s, o->name, NULL) && settings_next(s, o->name, NULL)->origin == FROM_FLAG &&
                 !text_equal(o->name, "timezone"))
-                log_line("warning: a hub's report has the hub's prices and groups; give --%s to the hub",
+                log_line("warning: this flag is ignored, because a hub's report uses the hub's prices and "
+                         "groups; give --%s to the hub",
                          o->name);
         return client_check_output(s, err) ? EXIT_OK : EXIT_USAGE;
     }

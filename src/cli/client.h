@@ -54,7 +54,7 @@ void client_print_list(const settings *s, const char *subject, const json_t *lis
 /* The same key in a config file or a variable is the hub's own name, and filters nothing. */
 #define CLUSTER_FILTER                                                                                       \
     {                                                                                                        \
-        .name = "cluster", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Keep to this cluster",       \
+        .name = "cluster", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Include only this cluster",  \
         .repeats = true                                                                                      \
     }
 void client_add_clusters(const settings *s, buffer *route);

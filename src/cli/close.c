@@ -4,7 +4,7 @@
 #include "words/statement_words.h"
 
 static const option options[] = {
-    {.name = "force", .kind = OPTION_SWITCH, .help = "Close it although it has gaps"},
+    {.name = "force", .kind = OPTION_SWITCH, .help = "Close the month even if its data has gaps"},
     {.name = "json", .kind = OPTION_SWITCH, .help = "Print the statement's JSON"},
     {0}};
 
@@ -24,8 +24,8 @@ static string_array consequences(arena *a, const json_t *statement) {
     if (unpriced.value > 0)
         ARRAY_ADD(a, lines,
                   arena_format(a,
-                               "%s of those GPU-hours have no price, and are not in that amount. Once they "
-                               "have one, they are an adjustment.",
+                               "%s of those GPU-hours have no price, and are not in that amount. If they get "
+                               "a price later, they are billed as an adjustment.",
                                statement_hours(a, unpriced)));
     if (json_get_text(statement, "warning"))
         ARRAY_ADD(a, lines, json_get_text(statement, "warning"));
@@ -64,8 +64,7 @@ static int run(const command *self, settings *s, error *err) {
     screen_add_line(
         &(screen){0}, PLAIN,
         arena_format(
-            a,
-            "%s is closed, at %s. What is learnt of it from now on is an adjustment in the next open month.",
+            a, "%s is closed, at %s. Any later change to it appears as an adjustment in the next open month.",
             json_get_text(closed, "month"), total_of(a, closed)),
         &out);
     fputs(buffer_text(&out), stdout);

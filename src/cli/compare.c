@@ -43,7 +43,7 @@ static int run(const command *self, settings *s, error *err) {
 
 const command compare_command = {
     .name = "compare",
-    .summary = "Set two runs side by side, each named as for `gpusight job`",
+    .summary = "Compare two jobs side by side, given their ids, Slurm job numbers or names",
     .options = {output_options, client_options},
     .reads_sources = true,
     .run = run,

@@ -6,7 +6,7 @@
 #include "term/table.h"
 
 const option confirm_options[] = {
-    {.name = "yes", .kind = OPTION_SWITCH, .help = "On a terminal, go on without asking"}, {0}};
+    {.name = "yes", .kind = OPTION_SWITCH, .help = "Do not ask for confirmation"}, {0}};
 
 bool confirm(const settings *s, string_array consequences, error *err) {
     AUTO_BUFFER buffer out = {0};

@@ -10,21 +10,25 @@
 
 /* Each is a field of the body. */
 static const option order_options[] = {
-    TEXT_OPTION("group", "NAME", "Give this group --amount"),
-    TEXT_OPTION("amount", "MONEY", "Such as 12.50; one below 0 is a charge"),
-    TEXT_OPTION("workload", "ID", "Refund this job, for what it was billed"),
+    TEXT_OPTION("group", "NAME", "The group that gets the credit of --amount"),
+    TEXT_OPTION("amount", "MONEY", "The amount, such as 12.50; a negative amount is a charge"),
+    TEXT_OPTION("workload", "ID", "Refund the amount that this job was billed"),
     TEXT_OPTION("to-group", "NAME", "Move the amount, or the job's cost, to this group"),
-    TEXT_OPTION("reprice", "MONTH", "Give what this closed month differs by at today's prices"),
-    TEXT_OPTION("undo", "ID", "Give the opposite of this credit, and of those given with it"),
-    TEXT_OPTION("note", "TEXT", "Say why; every credit needs it"),
-    TEXT_OPTION("month", "MONTH", "Put it on this open month's statement; else on the first that is open"),
-    TEXT_OPTION("cluster", "NAME",
-                "Put an amount on this cluster's statement; else where the group last ran"),
+    TEXT_OPTION("reprice", "MONTH",
+                "Recalculate this closed month at the current prices, and credit or charge the difference"),
+    TEXT_OPTION("undo", "ID", "Reverse this credit, and the others that were given together with it"),
+    TEXT_OPTION("note", "TEXT", "The reason; required for every credit"),
+    TEXT_OPTION("month", "MONTH",
+                "Put it on this open month's statement; by default on the earliest open month's"),
+    TEXT_OPTION(
+        "cluster", "NAME",
+        "Put the amount on this cluster's statement; by default the cluster where the group last ran"),
     {0}};
-static const option options[] = {
-    {.name = "preview", .kind = OPTION_SWITCH, .help = "Say what it would give, and give nothing"},
-    {.name = "json", .kind = OPTION_SWITCH, .help = "Print the API's JSON"},
-    {0}};
+static const option options[] = {{.name = "preview",
+                                  .kind = OPTION_SWITCH,
+                                  .help = "Show the credits that would be given, and change nothing"},
+                                 {.name = "json", .kind = OPTION_SWITCH, .help = "Print the API's JSON"},
+                                 {0}};
 
 /* A config's key of the same name is the hub's own, and must not steer money. */
 static const char *flag_text(const settings *s, const char *name) {
@@ -94,18 +98,18 @@ static int run(const command *self, settings *s, error *err) {
 
 const command credit_command = {
     .name = "credit",
-    .summary = "Give a credit, refund a job, move a charge or mend a closed month's price",
+    .summary = "Give a credit, refund a job, move a charge, or correct a closed month's prices",
     .options = {order_options, options, confirm_options, client_options},
     .run = run};
 
 static const option credit_filters[] = {
     TEXT_OPTION("month", "MONTH", "Show only those on this month's statement"),
-    TEXT_OPTION("group", "NAME", "Show only this group's"),
+    TEXT_OPTION("group", "NAME", "Show only entries of this group"),
     CLUSTER_FILTER,
     {0}};
 static const option refund_filters[] = {
-    TEXT_OPTION("month", "MONTH", "Those that ended in this month; else in the present one"),
-    TEXT_OPTION("group", "NAME", "Show only this group's"),
+    TEXT_OPTION("month", "MONTH", "Show the jobs that ended in this month; by default the current month"),
+    TEXT_OPTION("group", "NAME", "Show only entries of this group"),
     CLUSTER_FILTER,
     {0}};
 
@@ -170,8 +174,9 @@ const command credits_command = {.name = "credits",
                                  .options = {credit_filters, output_options, client_options},
                                  .run = run_list,
                                  .subject = "credits"};
-const command refunds_command = {.name = "refunds",
-                                 .summary = "List a month's jobs that hardware killed, ready to refund",
-                                 .options = {refund_filters, output_options, client_options},
-                                 .run = run_refunds,
-                                 .subject = "refunds"};
+const command refunds_command = {
+    .name = "refunds",
+    .summary = "List a month's jobs that a hardware fault killed, so that you can refund them",
+    .options = {refund_filters, output_options, client_options},
+    .run = run_refunds,
+    .subject = "refunds"};

@@ -19,10 +19,11 @@ static int run(const command *self, settings *s, error *err) {
     return status;
 }
 
-const command evidence_command = {.name = "evidence",
-                                  .summary = "Write what a vendor's ticket needs about a node, as Markdown",
-                                  .options = {client_options},
-                                  .reads_sources = true,
-                                  .run = run,
-                                  .operand = "NODE",
-                                  .if_missing = "where NODE is a name from `gpusight nodes`"};
+const command evidence_command = {
+    .name = "evidence",
+    .summary = "Print the facts about a node that a vendor's support ticket needs, as Markdown",
+    .options = {client_options},
+    .reads_sources = true,
+    .run = run,
+    .operand = "NODE",
+    .if_missing = "where NODE is a name from `gpusight nodes`"};

@@ -20,11 +20,11 @@ static const option options[] = {
     {.name = "data",
      .kind = OPTION_PATH,
      .placeholder = "DIR",
-     .help = "The hub's folder, to do it while no hub runs"},
+     .help = "The hub's data folder, to change the store directly while the hub is stopped"},
     {.name = "with-group",
      .kind = OPTION_SWITCH,
-     .help = "Also rename the group of that name, where its work has no known user"},
-    {.name = "dry-run", .kind = OPTION_SWITCH, .help = "Only say what it would touch"},
+     .help = "Also rename the group with the same name, even if some of its work has no known user"},
+    {.name = "dry-run", .kind = OPTION_SWITCH, .help = "Show what would change, and change nothing"},
     {0}};
 
 static string_array consequences(settings *s, const json_t *found) {
@@ -46,7 +46,8 @@ static string_array consequences(settings *s, const json_t *found) {
         ARRAY_ADD(a, lines,
                   arena_format(a, "  the work of everyone of that name in the cluster %s", *cluster));
     EACH(month, months)
-        ARRAY_ADD(a, lines, arena_format(a, "  the closed statement of %s, in its names alone", *month));
+        ARRAY_ADD(a, lines,
+                  arena_format(a, "  the closed statement of %s, where only the names change", *month));
     if (text_equal(group, "renamed"))
         ARRAY_ADD(a, lines, arena_format(a, "  the group '%s', which no other user has work in", name));
     else if (group)
@@ -73,8 +74,8 @@ static bool is_agreed(settings *s, const json_t *found, error *err) {
 }
 
 static int say_done(double workloads, const char *alias) {
-    printf("Their %.0f workload%s now under the name %s. Backups, and what was sent elsewhere, still have "
-           "the old one.\n",
+    printf("Their %.0f workload%s now under the name %s. Backups, and data already sent to other systems, "
+           "still have the old name.\n",
            workloads, workloads == 1 ? " is" : "s are", alias);
     return EXIT_OK;
 }
@@ -145,9 +146,9 @@ static int run(const command *self, settings *s, error *err) {
     return is_offline ? forget_offline(s, err) : forget_through_hub(s, err);
 }
 
-const command forget_command = {.name = "forget",
-                                .summary =
-                                    "Replace a departed person's name in the store, and keep the totals",
-                                .options = {options, confirm_options, client_options},
-                                .run = run,
-                                .operand = "USER"};
+const command forget_command = {
+    .name = "forget",
+    .summary = "Replace a former user's name with an alias in the store, and keep the totals",
+    .options = {options, confirm_options, client_options},
+    .run = run,
+    .operand = "USER"};

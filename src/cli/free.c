@@ -14,20 +14,25 @@ static const option options[] = {
     {.name = "gpus",
      .kind = OPTION_COUNT,
      .placeholder = "N",
-     .help = "This many, on one node",
+     .help = "Find this many free GPUs on one node",
      .fallback = "1"},
     {.name = "nodes",
      .kind = OPTION_COUNT,
      .placeholder = "N",
-     .help = "On each of this many nodes, as close together as can be"},
+     .help = "Find --gpus on each of this many nodes, as close together in the network as possible"},
     {.name = "memory",
      .kind = OPTION_SIZE,
      .placeholder = "SIZE",
-     .help = "With this much unused on each, such as 40G"},
-    {.name = "model", .kind = OPTION_TEXT, .placeholder = "WORDS", .help = "Of this model, such as H100"},
+     .help = "Find GPUs that each have this much free memory, such as 40G"},
+    {.name = "model",
+     .kind = OPTION_TEXT,
+     .placeholder = "WORDS",
+     .help = "Find GPUs of this model, such as H100"},
     CLUSTER_FILTER,
-    {.name = "env", .kind = OPTION_SWITCH, .help = "Print CUDA_VISIBLE_DEVICES for this machine, for eval"},
-    {.name = "wait", .kind = OPTION_SWITCH, .help = "Return only when something fits"},
+    {.name = "env",
+     .kind = OPTION_SWITCH,
+     .help = "Print a CUDA_VISIBLE_DEVICES line for this machine's free GPUs, to use with the shell's eval"},
+    {.name = "wait", .kind = OPTION_SWITCH, .help = "Wait until matching GPUs are free"},
     {0}};
 
 static const char *route_of(settings *s, bool reads_sources) {
@@ -101,8 +106,7 @@ static bool print_variable(const json_t *offer, double gpus, error *err) {
                buffer_text(&list));
     return is_safe ||
            error_set(
-               err,
-               "the free GPUs have no UUIDs that CUDA would take; read this machine itself with --local");
+               err, "the free GPUs have no UUIDs that CUDA accepts; read this machine directly with --local");
 }
 
 static int open_client(client *c, settings *s, error *err) {
@@ -112,7 +116,7 @@ static int open_client(client *c, settings *s, error *err) {
         return EXIT_USAGE;
     }
     if (settings_on(s, "env") && settings_number(s, "nodes") > 1) {
-        error_write(err, "--env is for this machine alone; leave out --nodes");
+        error_write(err, "--env works only for this machine; leave out --nodes");
         return EXIT_USAGE;
     }
     static const option local = {.name = "local", .kind = OPTION_SWITCH, .names_source = true};
@@ -150,7 +154,7 @@ static int run(const command *self, settings *s, error *err) {
 }
 
 const command free_command = {.name = "free",
-                              .summary = "Find free GPUs: where you can run now",
+                              .summary = "Find free GPUs that you can use now",
                               .options = {options, output_options, client_options},
                               .reads_sources = true,
                               .run = run};

@@ -77,7 +77,7 @@ static int run(const command *self, settings *s, error *err) {
 
 const command job_command = {
     .name = "job",
-    .summary = "Show a workload's report card or a sweep, by its id, its Slurm job number or its name",
+    .summary = "Show the report card of one job or sweep, given its id, Slurm job number or name",
     .options = {output_options, client_options},
     .reads_sources = true,
     .run = run,

@@ -12,91 +12,95 @@
 #define BY_NODE FILTER("node", "Show only what is on this node")
 #define BY_REMEDY FILTER("remedy", "Show only those with this remedy, such as reboot")
 #define NO_LIMIT "1000000000"
-#define BY_USER FILTER("user", "Show only this user's")
+#define BY_USER FILTER("user", "Show only entries of this user")
 
 static const option node_filters[] = {
-    CLUSTER_FILTER, FILTER("status", "Show only nodes that are up, or down"), {0}};
+    CLUSTER_FILTER, FILTER("status", "Show only nodes with this status: up or down"), {0}};
 static const option gpu_filters[] = {
     CLUSTER_FILTER,
     BY_NODE,
-    FILTER("state", "Show only those busy, idle, free, unavailable or unknown"),
+    FILTER("state", "Show only GPUs in this state: busy, idle, free, unavailable or unknown"),
     {0}};
 static const option process_filters[] = {CLUSTER_FILTER, BY_NODE, BY_USER, {0}};
 static const option job_filters[] = {
     CLUSTER_FILTER,
     BY_NODE,
     BY_USER,
-    FILTER("name", "Show only those of exactly this name"),
+    FILTER("name", "Show only jobs with exactly this name"),
     FILTER("sweep", "Show each task of this sweep, by its id, number or name"),
-    FILTER("group", "Show only this namespace's or account's"),
-    FILTER("state", "Show only those in this state, such as running"),
-    FILTER("account", "As --group"),
-    FILTER("namespace", "Show only this namespace's"),
-    FILTER("partition", "Show only this Slurm partition's"),
-    FILTER("type", "Show only those of this type, such as PyTorchJob"),
-    FILTER("cause", "Show only those that ended for this cause, such as hardware"),
+    FILTER("group", "Show only entries of this group (a namespace or an account)"),
+    FILTER("state", "Show only jobs in this state, such as running"),
+    FILTER("account", "The same as --group"),
+    FILTER("namespace", "Show only jobs in this namespace"),
+    FILTER("partition", "Show only jobs in this Slurm partition"),
+    FILTER("type", "Show only jobs of this type, such as PyTorchJob"),
+    FILTER("cause", "Show only jobs that ended for this cause, such as hardware"),
     {.name = "since",
      .kind = OPTION_TEXT,
      .placeholder = "WHEN",
-     .help = "Show those that ran since this long ago, or this date"},
+     .help = "Show the jobs that ran since this date, or in this recent period, such as 7d"},
     {0}};
-static const option quota_filters[] = {CLUSTER_FILTER,
-                                       FILTER("group", "Show only this namespace's or account's"),
-                                       FILTER("resource", "Show only this resource, such as nvidia.com/gpu"),
-                                       {0}};
+static const option quota_filters[] = {
+    CLUSTER_FILTER,
+    FILTER("group", "Show only entries of this group (a namespace or an account)"),
+    FILTER("resource", "Show only this resource, such as nvidia.com/gpu"),
+    {0}};
 static const option finding_filters[] = {
     CLUSTER_FILTER,
     BY_NODE,
     BY_USER,
     FILTER("kind", "Show only this kind, such as xid"),
-    FILTER("severity", "Show only those critical, warning or info"),
+    FILTER("severity", "Show only this severity: critical, warning or info"),
     BY_REMEDY,
-    FILTER("incident", "Show only this incident's, by its id"),
-    FILTER("group", "Show only this group's"),
-    FILTER("state", "Show those closed, or all"),
+    FILTER("incident", "Show only the findings of the incident with this id"),
+    FILTER("group", "Show only entries of this group"),
+    FILTER("state", "Write closed to show the closed ones, or all to show both open and closed"),
     {.name = "since",
      .kind = OPTION_TEXT,
      .placeholder = "WHEN",
-     .help = "Show those that were open since this long ago, or this date"},
+     .help = "Show those that were open at any time since this date, or in this recent period, such as 7d"},
     {0}};
 static const option incident_filters[] = {
     CLUSTER_FILTER,
     BY_NODE,
-    FILTER("severity", "Show only those critical, warning or info"),
+    FILTER("severity", "Show only this severity: critical, warning or info"),
     BY_REMEDY,
     FILTER("place", "Show only those with a node in this place, such as a switch"),
-    FILTER("state", "Show those closed, or all"),
+    FILTER("state", "Write closed to show the closed ones, or all to show both open and closed"),
     {.name = "since",
      .kind = OPTION_TEXT,
      .placeholder = "WHEN",
-     .help = "Show those that were open since this long ago, or this date"},
+     .help = "Show those that were open at any time since this date, or in this recent period, such as 7d"},
     {0}};
 static const option event_filters[] = {
     CLUSTER_FILTER,
     BY_NODE,
-    FILTER("gpu", "Show only this GPU's, by its UUID"),
-    FILTER("workload", "Show only this job's, and its nodes' while it ran"),
+    FILTER("gpu", "Show only the events of the GPU with this UUID"),
+    FILTER("workload", "Show only the events of this job, and of its nodes while it ran"),
     FILTER("kind", "Show only this kind, such as rebooted"),
     {.name = "since",
      .kind = OPTION_TEXT,
      .placeholder = "WHEN",
-     .help = "From this long ago, or this date; else the last 7d"},
+     .help = "Start at this date, or this long ago; by default the last 7d"},
     {0}};
-static const option reliability_filters[] = {CLUSTER_FILTER,
-                                             {.name = "by",
-                                              .kind = OPTION_TEXT,
-                                              .placeholder = "WHAT",
-                                              .help = "node, gpu, model, cluster or place; else by node"},
-                                             {.name = "since",
-                                              .kind = OPTION_TEXT,
-                                              .placeholder = "WHEN",
-                                              .help = "From this long ago, or this date; else the last 30d"},
-                                             {0}};
-static const option audit_filters[] = {
-    BY_USER,
-    FILTER("action", "Show only this, such as create_token"),
-    {.name = "since", .kind = OPTION_TEXT, .placeholder = "WHEN", .help = "From this long ago, or this date"},
+static const option reliability_filters[] = {
+    CLUSTER_FILTER,
+    {.name = "by",
+     .kind = OPTION_TEXT,
+     .placeholder = "WHAT",
+     .help = "Sum by node, gpu, model, cluster or place; by default by node"},
+    {.name = "since",
+     .kind = OPTION_TEXT,
+     .placeholder = "WHEN",
+     .help = "Start at this date, or this long ago; by default the last 30d"},
     {0}};
+static const option audit_filters[] = {BY_USER,
+                                       FILTER("action", "Show only this action, such as create_token"),
+                                       {.name = "since",
+                                        .kind = OPTION_TEXT,
+                                        .placeholder = "WHEN",
+                                        .help = "Start at this date, or this long ago, such as 7d"},
+                                       {0}};
 static const option source_filters[] = {
     CLUSTER_FILTER, FILTER("kind", "Show only sources of this kind, such as ssh"), {0}};
 
@@ -109,7 +113,7 @@ static const option paging[] = {
      .kind = OPTION_TEXT,
      .placeholder = "FIELD",
      .help = "Sort by this field of --json; -FIELD puts the largest first"},
-    {.name = "limit", .kind = OPTION_COUNT, .placeholder = "N", .help = "Show no more than this many"},
+    {.name = "limit", .kind = OPTION_COUNT, .placeholder = "N", .help = "Show at most this many rows"},
     {0}};
 
 static const char *field_of(const command *self, const char *flag) {
@@ -254,24 +258,24 @@ const command jobs_command = {
     .if_extra =
         "to see one job, write `gpusight job ID`; to filter the list, use a flag such as --user or --node"};
 const command sources_command =
-    LISTING("sources", "List what is read, and why any of it fails", source_filters, "sources");
+    LISTING("sources", "List the data sources, with the cause of each failure", source_filters, "sources");
 const command quotas_command =
     LISTING("quotas", "List the quotas, and how much of each is used", quota_filters, "quotas");
 const command events_command =
-    LISTING("events", "List what happened, the newest first", event_filters, "events");
+    LISTING("events", "List events on nodes and GPUs, newest first", event_filters, "events");
 const command reliability_command =
     LISTING("reliability", "List the nodes or GPUs that fail, and what that has cost", reliability_filters,
             "reliability");
 const command findings_command = {
     .name = "findings",
-    .summary = "List what is sick or wasted, and what to do about it",
+    .summary = "List hardware problems and wasted GPUs, and what to do about each",
     .options = {finding_filters, trouble_options, paging, output_options, client_options, finding_options},
     .reads_sources = true,
     .run = run_and_judge,
     .subject = "findings"};
 const command incidents_command = {
     .name = "incidents",
-    .summary = "List each thing that is wrong once, with its place and its remedy",
+    .summary = "List incidents: related findings grouped by cause, with where it is and how to fix it",
     .options = {incident_filters, trouble_options, paging, output_options, client_options, finding_options},
     .reads_sources = true,
     .run = run_and_judge,

@@ -4,11 +4,14 @@
 #include "cli/command.h"
 
 static const option options[] = {
-    {.name = "for", .kind = OPTION_DURATION, .placeholder = "TIME", .help = "For this long; 0s ends it"},
+    {.name = "for",
+     .kind = OPTION_DURATION,
+     .placeholder = "TIME",
+     .help = "How long the maintenance lasts; 0s ends it"},
     {.name = "from",
      .kind = OPTION_TEXT,
      .placeholder = "WHEN",
-     .help = "From then, if not now: 22:00, 'tomorrow 9:00', '2026-03-01 14:30' or 'in 2h'"},
+     .help = "When it starts, by default now: 22:00, 'tomorrow 9:00', '2026-03-01 14:30' or 'in 2h'"},
     {.name = "note", .kind = OPTION_TEXT, .placeholder = "TEXT", .help = "Say what is being done"},
     {0}};
 
@@ -57,7 +60,7 @@ static int run(const command *self, settings *s, error *err) {
 
 const command maintenance_command = {
     .name = "maintenance",
-    .summary = "Plan work on some nodes, so that it pages nobody; with no NODES, list it",
+    .summary = "Schedule maintenance on nodes so that they page nobody; without NODES, list the schedule",
     .options = {options, output_options, client_options},
     .run = run,
     .operand = "NODES",

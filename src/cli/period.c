@@ -7,17 +7,17 @@
 #define SINCE(usual)                                                                                         \
     {                                                                                                        \
         .name = "since", .kind = OPTION_TEXT, .placeholder = "WHEN",                                         \
-        .help = "From this long ago, or this date; else the last " usual                                     \
+        .help = "Start at this date, or this long ago; by default the last " usual                           \
     }
 #define FROM_TO_AND_MONTH                                                                                    \
     {.name = "from",                                                                                         \
      .kind = OPTION_TEXT,                                                                                    \
      .placeholder = "DATE",                                                                                  \
-     .help = "From this date or time, in local time"},                                                       \
+     .help = "Start at this date or time, in local time"},                                                   \
         {.name = "to",                                                                                       \
          .kind = OPTION_TEXT,                                                                                \
          .placeholder = "DATE",                                                                              \
-         .help = "Up to this time, or the end of this day"},                                                 \
+         .help = "End at this time, or at the end of this date"},                                            \
     {                                                                                                        \
         .name = "month", .kind = OPTION_TEXT, .placeholder = "MONTH",                                        \
         .help = "One month: 2026-03, March, this or last"                                                    \

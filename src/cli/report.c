@@ -13,13 +13,12 @@ static const option options[] = {
     {.name = "by",
      .kind = OPTION_TEXT,
      .placeholder = "WHAT",
-     .help = "user, group, workload, node, model, partition, cluster or day; else by user, or by group where "
-             "no user "
-             "is known"},
-    {.name = "user", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Count only this user's"},
-    {.name = "group", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Count only this group's"},
+     .help = "Sum by user, group, workload, node, model, partition, cluster or day; by default by user, or "
+             "by group if no user is known"},
+    {.name = "user", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Count only this user's GPU time"},
+    {.name = "group", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Count only this group's GPU time"},
     CLUSTER_FILTER,
-    {.name = "html", .kind = OPTION_SWITCH, .help = "Print one page to mail or print"},
+    {.name = "html", .kind = OPTION_SWITCH, .help = "Write it as one HTML page, to mail or print"},
     {0}};
 
 static const char *route_of(arena *a, const settings *s, const char *by, asked_period asked) {
@@ -103,7 +102,7 @@ static int run(const command *self, settings *s, error *err) {
 
 const command report_command = {
     .name = "report",
-    .summary = "Who used and who wasted how much GPU time, and what it cost",
+    .summary = "Show how much GPU time each user or group used and wasted, and what it cost",
     .options = {options, period_options, output_options, client_options, billing_options},
     .reads_sources = true,
     .run = run};

@@ -6,10 +6,10 @@
 #include "term/review.h"
 
 static const option options[] = {
-    {.name = "group", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Only this group's"},
+    {.name = "group", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Include only this group"},
     CLUSTER_FILTER,
     {.name = "json", .kind = OPTION_SWITCH, .help = "Print the API's JSON"},
-    {.name = "html", .kind = OPTION_SWITCH, .help = "Print one page to mail or print"},
+    {.name = "html", .kind = OPTION_SWITCH, .help = "Write it as one HTML page, to mail or print"},
     {0}};
 
 /* A ledger that is made for the occasion must have the period before too. */
@@ -49,9 +49,9 @@ static int run(const command *self, settings *s, error *err) {
     return status;
 }
 
-const command review_command = {.name = "review",
-                                .summary =
-                                    "One page: what we got, what we lost, what to do, and whether to buy",
-                                .options = {long_period_options, options, client_options, billing_options},
-                                .reads_sources = true,
-                                .run = run};
+const command review_command = {
+    .name = "review",
+    .summary = "Summarize a period on one page: GPU use, losses, actions, and whether to buy more GPUs",
+    .options = {long_period_options, options, client_options, billing_options},
+    .reads_sources = true,
+    .run = run};

@@ -11,10 +11,10 @@
 static const option options[] = {{.name = "model",
                                   .kind = OPTION_TEXT,
                                   .placeholder = "NAME",
-                                  .help = "Only this model, by its whole name"},
+                                  .help = "Show only this model, given by its full name"},
                                  {.name = "by-gpu",
                                   .kind = OPTION_SWITCH,
-                                  .help = "With --json or --csv: a row for each model and kind of GPU"},
+                                  .help = "With --json or --csv, print one row for each model and GPU type"},
                                  CLUSTER_FILTER,
                                  {0}};
 
@@ -83,7 +83,7 @@ static int run(const command *self, settings *s, error *err) {
     if (!period_read(s, &asked, err))
         return EXIT_USAGE;
     if (is_by_gpu && settings_text(s, OPERAND)) {
-        error_write(err, "--by-gpu is of all services; leave out the name, and narrow it with --model");
+        error_write(err, "--by-gpu covers all services; leave out the name, and filter with --model instead");
         return EXIT_USAGE;
     }
     int status = client_open_ledger(&c, s, asked.when, err);
@@ -105,7 +105,7 @@ static int run(const command *self, settings *s, error *err) {
 
 const command services_command = {
     .name = "services",
-    .summary = "What each inference service's tokens cost, and how many replicas it needs",
+    .summary = "Show what each inference service's tokens cost, and how many replicas it needs",
     .options = {period_options, options, output_options, client_options, billing_options},
     .reads_sources = true,
     .run = run,

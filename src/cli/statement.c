@@ -10,15 +10,15 @@ static const option options[] = {
     {.name = "month",
      .kind = OPTION_TEXT,
      .placeholder = "MONTH",
-     .help = "2026-03, March or this; else last month"},
-    {.name = "group", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Only this group's"},
+     .help = "The month: 2026-03, March or this; by default last month"},
+    {.name = "group", .kind = OPTION_TEXT, .placeholder = "NAME", .help = "Include only this group"},
     CLUSTER_FILTER,
     {.name = "by",
      .kind = OPTION_TEXT,
      .placeholder = "WHAT",
-     .help = "Go down to each group, user or job; --csv has a row for each group unless given"},
+     .help = "The level of detail: group, user or job; with --csv the default is group"},
     {.name = "csv", .kind = OPTION_SWITCH, .help = "Print hours and money as CSV"},
-    {.name = "html", .kind = OPTION_SWITCH, .help = "Print one page to mail or print"},
+    {.name = "html", .kind = OPTION_SWITCH, .help = "Write it as one HTML page, to mail or print"},
     {.name = "focus", .kind = OPTION_SWITCH, .help = "Print CSV in FinOps FOCUS 1.2, for cloud cost tools"},
     {0}};
 
@@ -77,7 +77,7 @@ static int run(const command *self, settings *s, error *err) {
 }
 
 const command statement_command = {.name = "statement",
-                                   .summary = "A month's bill for each group, down to its users and jobs",
+                                   .summary = "Show a month's bill for each group, with its users and jobs",
                                    .options = {options, output_options, client_options, billing_options},
                                    .reads_sources = true,
                                    .run = run};

@@ -7,11 +7,14 @@
 #define USAGE "write `gpusight token create [USER]`, `gpusight token list` or `gpusight token revoke ID`"
 
 static const option options[] = {
-    {.name = "note", .kind = OPTION_TEXT, .placeholder = "TEXT", .help = "Say what a new one is for"},
+    {.name = "note",
+     .kind = OPTION_TEXT,
+     .placeholder = "TEXT",
+     .help = "A note on what the new token is for"},
     {.name = "for",
      .kind = OPTION_DURATION,
      .placeholder = "TIME",
-     .help = "A new one lasts this long; else until it is revoked"},
+     .help = "The new token expires after this long; by default it is valid until it is revoked"},
     {0}};
 
 static int create(settings *s, error *err) {
@@ -78,8 +81,7 @@ static int run(const command *self, settings *s, error *err) {
 }
 
 const command token_command = {.name = "token",
-                               .summary =
-                                   "Make, list or end personal tokens: create [USER], list, or revoke ID",
+                               .summary = "Manage personal access tokens: create [USER], list, or revoke ID",
                                .options = {options, output_options, client_options},
                                .run = run,
                                .operand = "VERB",

@@ -12,7 +12,7 @@
 static const option options[] = {{.name = "interval",
                                   .kind = OPTION_DURATION,
                                   .placeholder = "TIME",
-                                  .help = "With no hub, read each source this often",
+                                  .help = "Read each source this often, when running without a hub",
                                   .fallback = "2s",
                                   .is_for_sources = true},
                                  {0}};
@@ -102,7 +102,7 @@ static int run(const command *self, settings *settings_given, error *err) {
         loop_open(&h->loop);
     if (has_terminal && (!own_sources || hub_open(h, settings_given, HUB_QUIET, err)) &&
         !(s.screen = top_open()))
-        error_write(err, "this terminal's kind is not known; set TERM, as to xterm-256color");
+        error_write(err, "this terminal's type is not known; set TERM, for example to xterm-256color");
     if (!has_terminal)
         error_write(err, "top needs a terminal; in a script, use `gpusight gpus`");
     if (s.screen) {
@@ -125,7 +125,7 @@ static int run(const command *self, settings *settings_given, error *err) {
 
 const command top_command = {
     .name = "top",
-    .summary = "Watch the fleet in this terminal: a hub's, or with -H or --local, with no hub",
+    .summary = "Watch the GPUs live in this terminal, from a hub or directly with -H or --local",
     .options = {options, client_options},
     .reads_sources = true,
     .run = run};

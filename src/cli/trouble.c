@@ -5,11 +5,11 @@
 /* The other kinds only find targets, or tell of the past. */
 #define READERS "kind=local&kind=ssh&kind=scrape&kind=slurm&kind=kube&kind=prometheus&kind=demo"
 
-const option trouble_options[] = {
-    {.name = "exit-code",
-     .kind = OPTION_SWITCH,
-     .help = "Exit with 1 if a warning or worse is open and not silenced, and 3 if it cannot tell"},
-    {0}};
+const option trouble_options[] = {{.name = "exit-code",
+                                   .kind = OPTION_SWITCH,
+                                   .help = "Exit with status 1 if a warning or worse is open and not "
+                                           "silenced, or with 3 if the state is unknown"},
+                                  {0}};
 
 static bool lists_any(client *c, const char *route, const char *otherwise, error *err) {
     AUTO_JSON json_t *list = NULL;

@@ -14,9 +14,9 @@ static int run(const command *self, settings *s, error *err) {
     return status;
 }
 
-const command unbind_command = {.name = "unbind",
-                                .summary =
-                                    "Free a name from the provider's account that first signed in with it",
-                                .options = {client_options},
-                                .run = run,
-                                .operand = "USER"};
+const command unbind_command = {
+    .name = "unbind",
+    .summary = "Unlink a user name from the OpenID Connect account that first signed in with it",
+    .options = {client_options},
+    .run = run,
+    .operand = "USER"};

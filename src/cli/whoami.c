@@ -38,6 +38,6 @@ static int run(const command *self, settings *s, error *err) {
 }
 
 const command whoami_command = {.name = "whoami",
-                                .summary = "Say who the hub takes you for",
+                                .summary = "Show which user you are signed in as, and your role",
                                 .options = {options, client_options},
                                 .run = run};

@@ -168,13 +168,15 @@ static void follow_calendar(engine *e, moment now) {
         return;
     trouble_add(
         &e->findings.troubles,
-        (hub_trouble){.name = "clock",
-                      .summary = arena_format(&a,
-                                              "this machine's clock is %s behind the hub's records, "
-                                              "which go on from their last date",
-                                              clock_spell_duration(&a, e->era.last_at.value - now.at)),
-                      .action = "Set the clock. If it is right, the hub follows it within a day.",
-                      .severity = SEVERITY_WARNING});
+        (hub_trouble){
+            .name = "clock",
+            .summary = arena_format(&a,
+                                    "this machine's clock is %s behind the hub's records, so new records "
+                                    "continue from the last recorded time",
+                                    clock_spell_duration(&a, e->era.last_at.value - now.at)),
+            .action =
+                "Correct this machine's clock. If it is already right, the hub switches to it within a day.",
+            .severity = SEVERITY_WARNING});
 }
 
 /* The store moves time between workloads, so the picture learns of it a tick later. */

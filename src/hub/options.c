@@ -17,15 +17,16 @@ const option billing_options[] = {
     {.name = "price",
      .kind = OPTION_TEXT,
      .placeholder = "LIST",
-     .help = "What a GPU-hour costs, by whole words of the model: 'H100=3.50,A100=1.80,*=1'",
+     .help = "The price of a GPU-hour for each model, matched by whole words of its name: "
+             "'H100=3.50,A100=1.80,*=1'",
      .repeats = true,
      .takes_pairs = true,
      .is_for_sources = true},
     {.name = "prices",
      .kind = OPTION_PATH,
      .placeholder = "FILE",
-     .help = "A CSV of dated prices: from, price, and any of model, partition, qos, cluster, node, "
-             "instance_type",
+     .help = "A CSV file of dated prices, with the columns from and price, and optionally model, partition, "
+             "qos, cluster, node, instance_type",
      .is_for_sources = true},
     {.name = "budgets",
      .kind = OPTION_TEXT,
@@ -37,21 +38,21 @@ const option billing_options[] = {
     {.name = "energy-price",
      .kind = OPTION_TEXT,
      .placeholder = "AMOUNT",
-     .help = "What a kWh costs",
+     .help = "The price of one kWh of electricity",
      .is_for_sources = true},
     {.name = "carbon-intensity",
      .kind = OPTION_TEXT,
      .placeholder = "GRAMS",
-     .help = "The grams of CO2 in a kWh",
+     .help = "The grams of CO2 emitted for one kWh of electricity",
      .is_for_sources = true},
     {.name = "timezone",
      .kind = OPTION_TEXT,
      .placeholder = "ZONE",
-     .help = "Where days and months begin, such as Europe/Paris; else this machine's"},
+     .help = "The time zone for days and months, such as Europe/Paris; by default this machine's"},
     {.name = "currency",
      .kind = OPTION_TEXT,
      .placeholder = "CODE",
-     .help = "The prices' currency, if not USD",
+     .help = "The currency of the prices; by default USD",
      .is_for_sources = true},
     {.name = "groups",
      .kind = OPTION_TEXT,
@@ -63,61 +64,66 @@ const option billing_options[] = {
     {.name = "default-groups",
      .kind = OPTION_TEXT,
      .placeholder = "NAME=USERS",
-     .help = "The same, but only for workloads that have no account or namespace",
+     .help = "Like --groups, but only for workloads that have no account or namespace",
      .repeats = true,
      .takes_pairs = true,
      .is_for_sources = true},
     {.name = "separate-clusters",
      .kind = OPTION_TEXT,
      .placeholder = "NAMES",
-     .help = "These clusters' users and groups are not their namesakes elsewhere, and go by NAME/ana",
+     .help = "Keep these clusters' users and groups apart from those with the same name in other clusters, "
+             "and show them as CLUSTER/ana",
      .repeats = true,
      .is_for_sources = true},
     {0}};
 
-const option finding_options[] = {{.name = "idle-after",
-                                   .kind = OPTION_DURATION,
-                                   .placeholder = "TIME",
-                                   .help = "A workload that is idle for this long is a finding",
-                                   .fallback = "30m",
-                                   .is_for_sources = true},
-                                  {.name = "threshold",
-                                   .kind = OPTION_TEXT,
-                                   .placeholder = "NAME=VALUE",
-                                   .help = "Change a rule's wait or level, as in hung.after=20m",
-                                   .repeats = true,
-                                   .takes_pairs = true,
-                                   .is_for_sources = true},
-                                  {.name = "exempt",
-                                   .kind = OPTION_TEXT,
-                                   .placeholder = "WHO=NAMES",
-                                   .help = "Raise no findings for user=, group= or node=; or idle.user=",
-                                   .repeats = true,
-                                   .takes_pairs = true,
-                                   .is_for_sources = true},
-                                  {0}};
+const option finding_options[] = {
+    {.name = "idle-after",
+     .kind = OPTION_DURATION,
+     .placeholder = "TIME",
+     .help = "Raise a finding when a workload has been idle for this long",
+     .fallback = "30m",
+     .is_for_sources = true},
+    {.name = "threshold",
+     .kind = OPTION_TEXT,
+     .placeholder = "NAME=VALUE",
+     .help = "Change the delay or the limit at which a finding is raised, such as hung.after=20m",
+     .repeats = true,
+     .takes_pairs = true,
+     .is_for_sources = true},
+    {.name = "exempt",
+     .kind = OPTION_TEXT,
+     .placeholder = "WHO=NAMES",
+     .help = "Raise no findings for user=NAMES, group=NAMES or node=NAMES; for one kind only, write it as "
+             "idle.user=NAMES",
+     .repeats = true,
+     .takes_pairs = true,
+     .is_for_sources = true},
+    {0}};
 
 const option place_options[] = {
     {.name = "topology-file",
      .kind = OPTION_PATH,
      .placeholder = "FILE",
-     .help = "Which nodes share a switch or a block, in the form of Slurm's topology.conf"},
+     .help =
+         "A file that says which nodes share a switch or a block, in the format of Slurm's topology.conf"},
     {0}};
 
 const option store_options[] = {
     {.name = "data",
      .kind = OPTION_PATH,
      .placeholder = "DIR",
-     .help = "Keep history and the ledger here, if not in ~/.local/state/gpusight"},
+     .help = "The folder for history and the ledger; by default ~/.local/state/gpusight"},
     {.name = "retention",
      .kind = OPTION_DURATION,
      .placeholder = "TIME",
-     .help = "Keep history for this long, a day at least; the ledger is kept for good",
+     .help = "Keep history for this long, at least one day; the ledger is never deleted",
      .fallback = "400d"},
     {.name = "max-disk",
      .kind = OPTION_SIZE,
      .placeholder = "SIZE",
-     .help = "Drop the oldest detail past this, such as 50G; else half of the room on its disk"},
+     .help = "Delete the oldest detailed history when the store grows past this size, such as 50G; by "
+             "default half of the space available on its disk"},
     {0}};
 
 static bool read_rate(const settings *s, const char *name, bool is_money, price_list *list, maybe *rate,
@@ -173,9 +179,9 @@ const price_list *options_read_prices(const settings *s, error *err) {
 static bool add_user(arena *a, map *groups_by_user, user_group given, error *err) {
     const user_group *earlier = map_get(groups_by_user, span_of(given.user));
     if (earlier && earlier->is_default != given.is_default)
-        return error_set(err, "%.120s is in both `groups` and `default-groups`; drop one", given.user);
+        return error_set(err, "%.120s is in both `groups` and `default-groups`; remove one", given.user);
     if (earlier && !text_equal(earlier->group, given.group))
-        return error_set(err, "%.120s is in two groups, and time can be billed to only one; drop one",
+        return error_set(err, "%.120s is in two groups, and time can be billed to only one; remove one",
                          given.user);
     user_group *kept = ARENA_NEW(a, user_group);
     *kept = given;

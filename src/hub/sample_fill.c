@@ -95,7 +95,8 @@ static void fill_all(void *context) {
     pthread_mutex_lock(&fill->mutex);
     fill->succeeded = going;
     error_write(&fill->trouble, "%s%s",
-                going ? "" : "it has stopped, and a restart resumes it: ", going ? "" : err.message);
+                going ? "" : "the import has stopped; restart the hub to resume it. The cause: ",
+                going ? "" : err.message);
     pthread_mutex_unlock(&fill->mutex);
 }
 

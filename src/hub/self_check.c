@@ -17,18 +17,18 @@ void self_check_add_troubles(const hub *h, trouble_list *list) {
     if (store_trouble(h->view.store, &trouble))
         trouble_add(list, (hub_trouble){.name = "store",
                                         .summary = trouble.message,
-                                        .action = "Look at the disk that has the hub's --data.",
+                                        .action = "Check the disk that holds the hub's --data folder.",
                                         .severity = SEVERITY_CRITICAL});
     else if (e->unrecorded_at.known && clock_now().steady - e->unrecorded_at.value <
                                            fmin(LOSS_IS_NEWS_SECONDS, 120 * h->view.interval_seconds))
-        trouble_add(list, (hub_trouble){.name = "history",
-                                        .summary = arena_format(
-                                            &a,
-                                            "history was dropped for %.0f intervals, since the disk did "
-                                            "not keep up; the ledger is whole",
-                                            e->unrecorded_ticks),
-                                        .action = "Give --data a faster disk, or lengthen --interval.",
-                                        .severity = SEVERITY_WARNING});
+        trouble_add(list,
+                    (hub_trouble){.name = "history",
+                                  .summary = arena_format(&a,
+                                                          "history was dropped for %.0f intervals, since the "
+                                                          "disk did not keep up; the ledger is complete",
+                                                          e->unrecorded_ticks),
+                                  .action = "Give --data a faster disk, or lengthen --interval.",
+                                  .severity = SEVERITY_WARNING});
     if (store_dropped_items(h->view.store) > 0)
         trouble_add(
             list,
@@ -44,7 +44,8 @@ void self_check_add_troubles(const hub *h, trouble_list *list) {
             list,
             (hub_trouble){.name = "limits",
                           .summary = trouble.message,
-                          .action = "If that is not meant, raise the limit, then reload or restart the hub.",
+                          .action =
+                              "If you did not intend that, raise the limit, then reload or restart the hub.",
                           .severity = SEVERITY_WARNING,
                           .at_once = true});
     remote_writer_add_trouble(h->writer, list);

@@ -62,7 +62,7 @@ bool sign_in_service_check(settings *s, FILE *out) {
     bool works = true;
     if (config.oidc.issuer)
         works = report(out, "OpenID Connect",
-                       arena_format(a, "the provider takes the client, and the redirect address %s",
+                       arena_format(a, "the provider accepts the client, and the redirect address %s",
                                     attempt.redirect_url),
                        oidc_check(&attempt, &err) ? NULL : &err);
     if (config.takes_munge) {
@@ -73,18 +73,19 @@ bool sign_in_service_check(settings *s, FILE *out) {
     if (config.user_header)
         report(out, "proxy",
                arena_format(a,
-                            "%s is believed from --auth-proxy: on this machine only from root, the hub's "
-                            "user and --auth-proxy-user, and on another from whoever can connect from there",
+                            "the header %s is trusted in requests from --auth-proxy. If that is this "
+                            "machine, only root, the hub's user and --auth-proxy-user can send it; if it is "
+                            "another machine, anyone on that machine can",
                             config.user_header),
                NULL);
     if (config.oidc.issuer && !config.email_domains.count &&
         claims_is_editable(text_or(config.oidc.name_claim, "preferred_username")))
-        fputs("People may be able to edit their names at the provider, so only its groups give roles; to "
-              "give one by name, set --email-domains.\n",
+        fputs("Users may be able to edit their names at the provider, so only its groups give roles. To give "
+              "a role by user name, set --email-domains.\n",
               out);
     if (sign_in_is_on(s) && !settings_text(s, "admins") && !settings_text(s, "token-file"))
-        fputs("Nobody is an admin, so nobody can answer a health finding or close a month; give --admins or "
-              "--token-file.\n",
+        fputs("Nobody is an admin, so nobody can acknowledge a health finding or close a month; give "
+              "--admins or --token-file.\n",
               out);
     return works;
 }

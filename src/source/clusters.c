@@ -24,7 +24,9 @@ bool clusters_take_name(arena *a, span *value, const char **name, error *err) {
         return error_set(
             err, "'%.80s' cannot name a cluster; use up to %d letters, digits, dots, hyphens and underscores",
             *name, LONGEST_NAME_BYTES);
-    return value->size || error_set(err, "nothing follows '%s='; say where that cluster is", *name);
+    return value->size ||
+           error_set(err,
+                     "nothing follows '%s='; write that cluster's host, file or context after the =", *name);
 }
 
 /* A context of EKS is an ARN, which ends with the cluster's name. */
@@ -57,7 +59,7 @@ bool clusters_add(const settings *s, target_list *list, const target_list *wante
         if (!t.cluster && wanted->targets.count > 1)
             t.cluster = each == plain && own ? own : name_after(&a, &t);
         if (t.cluster && text_is_among(names, t.cluster))
-            return error_set(err, "two clusters go by the name '%s'; give each its own, as in east=%s",
+            return error_set(err, "two clusters go by the name '%s'; give each its own name, as in east=%s",
                              t.cluster, t.name);
         text_add_once(&a, &names, t.cluster);
         t.scope = each == plain ? NULL : t.cluster;

@@ -33,11 +33,12 @@ static void on_timer(evutil_socket_t fd, short what, void *context) {
     clock_arm(d->timer, d->interval_seconds);
 }
 
-static const option options[] = {{.name = "demo",
-                                  .kind = OPTION_SWITCH,
-                                  .help = "Show a simulated fleet, labelled so everywhere",
-                                  .names_source = true},
-                                 {0}};
+static const option options[] = {
+    {.name = "demo",
+     .kind = OPTION_SWITCH,
+     .help = "Show a simulated fleet instead of real GPUs; all output is marked as simulated",
+     .names_source = true},
+    {0}};
 
 static bool list_targets(const settings *s, target_list *list, error *err) {
     if (!settings_on(s, "demo"))

@@ -25,13 +25,13 @@ static const option options[] = {
     {.name = "ec2-filter",
      .kind = OPTION_TEXT,
      .placeholder = "NAME=VALUE",
-     .help = "Only those that match, as in tag:Name=Compute or instance-type=p5.*,p4d.*",
+     .help = "Scrape only the instances that match, such as tag:Name=Compute or instance-type=p5.*,p4d.*",
      .repeats = true,
      .takes_pairs = true},
     {.name = "ec2-endpoint",
      .kind = OPTION_TEXT,
      .placeholder = "URL",
-     .help = "Ask this in place of the region's own endpoint"},
+     .help = "Use this EC2 API endpoint instead of the region's default"},
     {.name = "ec2-interval",
      .kind = OPTION_DURATION,
      .placeholder = "TIME",
@@ -203,7 +203,7 @@ static void on_page(void *context, const http_answer *answer) {
             &f->discovery,
             "EC2 did not list instances (%s), so the last list stays in use; check the region, the "
             "endpoint, and that the credentials allow ec2:DescribeInstances",
-            coded ? code : text_or(answer->failure, "its answer is not whole"));
+            coded ? code : text_or(answer->failure, "its answer is incomplete"));
         end_refresh(f);
     } else if (f->next_page.size) {
         f->tries = 0;

@@ -26,7 +26,7 @@ extern const source_type kube_source;
 static const option options[] = {
     {.name = "kube",
      .kind = OPTION_SWITCH,
-     .help = "Read Kubernetes, as this pod's account or with your kubeconfig",
+     .help = "Read Kubernetes, with this pod's service account or with your kubeconfig",
      .names_source = true},
     {.name = "kubeconfig",
      .kind = OPTION_PATH,
@@ -37,7 +37,7 @@ static const option options[] = {
     {.name = "kube-context",
      .kind = OPTION_TEXT,
      .placeholder = "NAME",
-     .help = "Use this context of the kubeconfig; for several clusters, NAME=CONTEXT each",
+     .help = "Use this context of the kubeconfig; for several clusters, repeat it as NAME=CONTEXT",
      .repeats = true,
      .takes_pairs = true},
     {.name = "group-label",
@@ -51,7 +51,8 @@ static const option options[] = {
     {.name = "ignore-resource",
      .kind = OPTION_TEXT,
      .placeholder = "NAME",
-     .help = "Pass over this resource or DRA driver, such as gpu.intel.com/i915, that is not a GPU to watch",
+     .help = "Ignore this Kubernetes resource or DRA driver, such as gpu.intel.com/i915, and do not count it "
+             "as a GPU",
      .repeats = true},
     {0}};
 

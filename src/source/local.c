@@ -14,11 +14,12 @@
 
 extern const source_type local_source;
 
-static const option options[] = {{.name = "local",
-                                  .kind = OPTION_SWITCH,
-                                  .help = "Watch this machine; the default with no other source",
-                                  .names_source = true},
-                                 {0}};
+static const option options[] = {
+    {.name = "local",
+     .kind = OPTION_SWITCH,
+     .help = "Watch this machine; this is the default when no other source is given",
+     .names_source = true},
+    {0}};
 
 typedef struct {
     source *handle;

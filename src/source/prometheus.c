@@ -18,35 +18,36 @@
 
 extern const source_type prometheus_source;
 
-static const option options[] = {{.name = "prometheus",
-                                  .kind = OPTION_TEXT,
-                                  .placeholder = "URL",
-                                  .help = "Read GPUs from this Prometheus, or anything with its query API",
-                                  .names_source = true},
-                                 {.name = "prometheus-token-file",
-                                  .kind = OPTION_PATH,
-                                  .placeholder = "FILE",
-                                  .help = "Send it the bearer token in this file"},
-                                 {.name = "prometheus-ca-file",
-                                  .kind = OPTION_PATH,
-                                  .placeholder = "FILE",
-                                  .help = "Trust this certificate authority for it"},
-                                 {.name = "prometheus-header",
-                                  .kind = OPTION_TEXT,
-                                  .placeholder = "HEADER",
-                                  .help = "Send it this, as in 'X-Scope-OrgID: team'",
-                                  .repeats = true,
-                                  .takes_pairs = true},
-                                 {.name = "cluster-label",
-                                  .kind = OPTION_TEXT,
-                                  .placeholder = "LABEL",
-                                  .help = "Tell the clusters of a Prometheus or a --scrape-file apart by "
-                                          "this label; else by `cluster`, once that has two values"},
-                                 {.name = "sigv4-region",
-                                  .kind = OPTION_TEXT,
-                                  .placeholder = "REGION",
-                                  .help = "Sign queries and remote writes for Amazon Managed Prometheus"},
-                                 {0}};
+static const option options[] = {
+    {.name = "prometheus",
+     .kind = OPTION_TEXT,
+     .placeholder = "URL",
+     .help = "Read GPUs from this Prometheus, or anything with its query API",
+     .names_source = true},
+    {.name = "prometheus-token-file",
+     .kind = OPTION_PATH,
+     .placeholder = "FILE",
+     .help = "Send that server the bearer token in this file"},
+    {.name = "prometheus-ca-file",
+     .kind = OPTION_PATH,
+     .placeholder = "FILE",
+     .help = "Trust this certificate authority for that server"},
+    {.name = "prometheus-header",
+     .kind = OPTION_TEXT,
+     .placeholder = "HEADER",
+     .help = "Send that server this HTTP header, such as 'X-Scope-OrgID: team'",
+     .repeats = true,
+     .takes_pairs = true},
+    {.name = "cluster-label",
+     .kind = OPTION_TEXT,
+     .placeholder = "LABEL",
+     .help = "The label that holds the cluster name in --prometheus or --scrape-file; by default `cluster`, "
+             "used only if it has more than one value"},
+    {.name = "sigv4-region",
+     .kind = OPTION_TEXT,
+     .placeholder = "REGION",
+     .help = "Sign queries and remote writes for Amazon Managed Prometheus"},
+    {0}};
 
 typedef struct {
     source *handle;
@@ -83,11 +84,11 @@ static void on_fetched(void *context, fetch_outcome outcome) {
     if (r->is_partial)
         r->warning = arena_text(&r->memory, span_of(a->fetch.failure.message));
     else if (fabs(r->skew_seconds) > NOTABLE_SKEW_SECONDS)
-        r->warning = arena_format(
-            &r->memory,
-            "clock skew: its clock is %s %s this machine's, which is allowed for; set both by NTP",
-            clock_spell_duration(&r->memory, fabs(r->skew_seconds)),
-            r->skew_seconds > 0 ? "ahead of" : "behind");
+        r->warning = arena_format(&r->memory,
+                                  "clock skew: its clock is %s %s this machine's, and gpusight corrects for "
+                                  "that; synchronize both with NTP",
+                                  clock_spell_duration(&r->memory, fabs(r->skew_seconds)),
+                                  r->skew_seconds > 0 ? "ahead of" : "behind");
     else if (!r->nodes.count)
         r->warning = "it has no recent DCGM_FI_* or other GPU series; check the tenant, and that it scrapes "
                      "one of " KNOWN_EXPORTERS;

@@ -31,19 +31,19 @@ extern const source_type slurm_source;
 static const option options[] = {
     {.name = "slurm",
      .kind = OPTION_SWITCH,
-     .help = "Read Slurm, with its commands on PATH",
+     .help = "Read jobs and nodes from Slurm; its commands must be on PATH",
      .names_source = true},
     {.name = "slurm-host",
      .kind = OPTION_TEXT,
      .placeholder = "HOST",
-     .help = "Read Slurm over SSH, on this login node; for several clusters, NAME=HOST each",
+     .help = "Read Slurm over SSH on this login node; for several clusters, repeat it as NAME=HOST",
      .names_source = true,
      .repeats = true,
      .takes_pairs = true},
     {.name = "slurm-interval",
      .kind = OPTION_DURATION,
      .placeholder = "TIME",
-     .help = "Ask Slurm no more often than this",
+     .help = "The minimum time between queries to Slurm",
      .fallback = "30s"},
     {0}};
 

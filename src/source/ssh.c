@@ -12,32 +12,33 @@
 
 extern const source_type ssh_source;
 
-static const option options[] = {
-    {.name = "hosts",
-     .kind = OPTION_TEXT,
-     .placeholder = "LIST",
-     .help = "Watch these hosts over SSH: gpu1,me@gpu2:2222,gpu[03-16]; NAME=LIST names their cluster",
-     .letter = 'H',
-     .repeats = true,
-     .takes_pairs = true,
-     .names_source = true},
-    {.name = "hostfile",
-     .kind = OPTION_PATH,
-     .placeholder = "FILE",
-     .help = "Watch the hosts in this file, read again when it changes; NAME=FILE names their cluster",
-     .repeats = true,
-     .takes_pairs = true,
-     .names_source = true},
-    {.name = "username",
-     .kind = OPTION_TEXT,
-     .placeholder = "USER",
-     .help = "Log in as this user where a host names none",
-     .letter = 'l'},
-    {.name = "ssh-config",
-     .kind = OPTION_PATH,
-     .placeholder = "FILE",
-     .help = "Give ssh this config file in place of its own"},
-    {0}};
+static const option options[] = {{.name = "hosts",
+                                  .kind = OPTION_TEXT,
+                                  .placeholder = "LIST",
+                                  .help = "Watch these hosts over SSH: gpu1,me@gpu2:2222,gpu[03-16]. Write "
+                                          "NAME=LIST to put them in the cluster NAME",
+                                  .letter = 'H',
+                                  .repeats = true,
+                                  .takes_pairs = true,
+                                  .names_source = true},
+                                 {.name = "hostfile",
+                                  .kind = OPTION_PATH,
+                                  .placeholder = "FILE",
+                                  .help = "Watch the hosts in this file over SSH, and reload it when it "
+                                          "changes. Write NAME=FILE to put them in the cluster NAME",
+                                  .repeats = true,
+                                  .takes_pairs = true,
+                                  .names_source = true},
+                                 {.name = "username",
+                                  .kind = OPTION_TEXT,
+                                  .placeholder = "USER",
+                                  .help = "The SSH user for hosts that are not written as user@host",
+                                  .letter = 'l'},
+                                 {.name = "ssh-config",
+                                  .kind = OPTION_PATH,
+                                  .placeholder = "FILE",
+                                  .help = "Use this ssh config file instead of the default one"},
+                                 {0}};
 
 typedef struct {
     target_list *list;

@@ -112,7 +112,7 @@ static bool begin_entry(parser *p, const key *k, span name, error *err) {
     p->current = map_get(&p->by_name, span_of(text));
     if (p->current)
         return p->origin == TOPOLOGY_PRINTED ||
-               error_set(err, "%.*s is on line %zu already; put all that it holds on one line",
+               error_set(err, "%.*s is on line %zu already; list all its members on one line",
                          SPAN_SHOWN(name), p->current->line);
     p->current = ARENA_NEW(&p->memory, entry);
     *p->current = (entry){.label = {.name = text, .kind = k->kind}, .line = p->line};
@@ -168,7 +168,7 @@ static bool take_line(parser *p, span line, error *err) {
     if (!line.size || (p->origin == TOPOLOGY_PRINTED && !span_has(line, "=")))
         return true;
     if (span_is_caseless(span_word(&first), "include"))
-        return error_set(err, "Include is not followed; put that file's lines here");
+        return error_set(err, "Include is not supported; put that file's lines here");
     if (span_starts(line, "---") || span_starts(line, "- "))
         return error_set(err, "this is YAML; give the form of topology.conf, which `scontrol show topology` "
                               "prints too");

@@ -235,7 +235,7 @@ def test_roles_are_reloaded_and_bad_settings_name_their_fix(start_hub, quiet, tm
         (["--oidc-issuer", "https://127.0.0.1:1"], "needs --oidc-client-id"),
         (["--visibility", "some"], "own, group or all"),
         (["--leads", "vision"], "GROUP=USER"),
-        (["--auth-munge", "--no-auth"], "drop one"),
+        (["--auth-munge", "--no-auth"], "remove one"),
     ]:
         done = gpusight("hub", "--demo", *flags)
         assert done.returncode == 2 and said in done.stderr
@@ -317,7 +317,7 @@ def test_check_names_a_wrong_issuer_secret_or_redirect_address(spawn, tmp_path):
         "public-url": "https://gpus.lab.example",
     }
     for change, status, said in [
-        ({}, 0, "takes the client"),
+        ({}, 0, "accepts the client"),
         ({"oidc-issuer": f"http://127.0.0.1:{port}/realms/lab"}, 1, "check --oidc-issuer"),
         ({"oidc-issuer": f"http://localhost:{port}"}, 1, f"calls itself http://127.0.0.1:{port}"),
         ({"oidc-secret-file": tmp_path / "wrong"}, 1, "--oidc-secret-file"),

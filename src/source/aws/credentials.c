@@ -82,7 +82,8 @@ static void take(aws_credentials *c, const char *id, const char *secret, const c
     keys found = {0};
     if (!id || !secret || strpbrk(text_or(token, ""), "\r\n") ||
         (expiry && !dates_parse(expiry, now, &expires, &ignored))) {
-        fail(c, arena_format(&c->memory, "%s gave no whole key; check its role or its file", c->asked));
+        fail(c, arena_format(&c->memory, "%s gave an incomplete access key; check its role or its file",
+                             c->asked));
         return;
     }
     snprintf(found.id, sizeof found.id, "%s", id);

@@ -61,7 +61,7 @@ bool aws_profile_read(arena *a, const char *name, aws_profile *out, error *err) 
     bool is_of_sso = look_up(a, files, keyed, "sso_session") || look_up(a, files, keyed, "sso_start_url");
     return out->id || out->helper || !is_of_sso ||
            error_set(err,
-                     "profile '%s' is of SSO; use a new one with `credential_process = aws configure "
-                     "export-credentials --profile %s`",
+                     "profile '%s' uses SSO, which gpusight cannot read directly; create another profile "
+                     "with `credential_process = aws configure export-credentials --profile %s`",
                      keyed, keyed);
 }

@@ -22,8 +22,8 @@ struct server_asker {
 
 static bool check_status(const server_asker *asker, long status, error *err) {
     if (status >= 300 && status < 400)
-        return error_set(err, "HTTP %ld: a redirect, which is not followed; name the metrics' own address",
-                         status);
+        return error_set(
+            err, "HTTP %ld: a redirect, which is not followed; give the final URL of the metrics", status);
     if (status == 401 || status == 403)
         return error_set(err,
                          "HTTP %ld: it wants credentials for its metrics; name it with --inference, and give "
@@ -41,7 +41,8 @@ static bool check_result(const server_asker *asker, const http_result *result, e
         [HTTP_UNREACHABLE] = ("cannot connect: refused or unreachable; it may still be loading its model, or "
                               "else check the port and the address that it listens on"),
         [HTTP_TIMED_OUT] = "the scrape timed out; check that no firewall or network policy is in the way",
-        [HTTP_UNTRUSTED] = "the certificate is not trusted; give its authority with --scrape-ca-file",
+        [HTTP_UNTRUSTED] =
+            "the certificate is not trusted; give its certificate authority with --scrape-ca-file",
         [HTTP_TLS_FAILED] = "TLS failed; if the server has no TLS, write http://",
         [HTTP_BROKEN] = "the reply was cut short or is not HTTP; check the port and the scheme"};
     if (result->outcome == HTTP_NOT_SENT)

@@ -46,7 +46,8 @@ static bool check_repeats(const target_list *list, size_t first, error *err) {
         const target *t = &list->targets.items[i], *other = map_get(&by_name, span_of(t->name));
         if (other && !text_equal(other->server->workload, t->server->workload))
             return error_set(err,
-                             "--inference gives %s to both %s and %s; a server's tokens go to one workload",
+                             "--inference gives %s to both %s and %s; a server can belong to only one "
+                             "workload, so remove one",
                              t->name, other->server->workload, t->server->workload);
         map_put(&by_name, span_of(t->name), t);
     }

@@ -122,7 +122,8 @@ static bool read_series(server_page *p, const server_name *name, span line, erro
     sample_line sample;
     label_set labels;
     if (!exposition_split(line, &sample) || !exposition_labels(sample.labels, &labels))
-        return error_set(err, "a line of %s is not a valid metric; check the server and any proxy before it",
+        return error_set(err,
+                         "a line of %s is not a valid metric; check the server and any proxy in front of it",
                          name->name);
     server_series s = {.name = name, .metric = row_for(name, &labels), .value = count_of(sample.value)};
     if (!s.metric || (name->is_bare && !exposition_find(&labels, "model_name").size))

@@ -82,8 +82,8 @@ static void refuse_shared_addresses(finder *f) {
         span key = span_of(address_format(f->memory, server->host, server->port));
         found_server *other = map_get(&by_address, key);
         if (other)
-            other->why_not_asked = server->why_not_asked =
-                "it is not asked, since another pod has the same address and port; give each its own port";
+            other->why_not_asked = server->why_not_asked = "it is not scraped, because another pod has the "
+                                                           "same address and port; give each its own port";
         map_put(&by_address, key, server);
     }
 }

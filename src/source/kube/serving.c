@@ -104,15 +104,16 @@ static bool has_stopped(const pod_reader *r) {
 
 static const char *why_not_asked(const pod_reader *r, const pod_server *server) {
     if (text_equal(mark_of(r->pod, "prometheus.io/scrape"), "false"))
-        return "it is not asked, since its pod has prometheus.io/scrape: \"false\"; remove that annotation";
+        return "it is not scraped, because its pod has prometheus.io/scrape: \"false\"; remove that "
+               "annotation";
     if (!server->port)
         return "its pod does not say which port has its metrics; annotate it with prometheus.io/port";
     if (!r->found->address || has_stopped(r))
         return "its container is not running; see `kubectl describe pod`";
     /* The scheduler keeps a declared port of the host for this pod. Any other may be a neighbour's. */
     if (json_is_true(json_at(r->pod, "spec.hostNetwork")) && !pod_declares(r->pod, server->port))
-        return "it is not asked, since on the host's network its port may be another's; list it as a "
-               "containerPort";
+        return "it is not scraped, because its pod uses the host's network, where the port may belong to "
+               "another program; list the port as a containerPort";
     return NULL;
 }
 

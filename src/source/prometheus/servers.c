@@ -236,7 +236,7 @@ static void add_report(const played_server *s, double age_seconds, bool is_stale
         report = s->identity;
         report.engine = s->last.engine;
         report.role = s->last.role;
-        report.error = "Prometheus has no recent samples of it; see its target there";
+        report.error = "Prometheus has no recent samples of it; check its target in Prometheus";
     }
     report.cluster = r->has_clusters ? report.cluster : NULL;
     ARRAY_ADD(&r->memory, r->servers, server_report_copy(&r->memory, &report));

@@ -137,9 +137,8 @@ void agent_servers_finish(agent_server_parser *p, reading *r) {
         report.owner = *server->owner;
         report.node = server->node->name;
         if (server->is_past_limit)
-            report.error =
-                "its agent passes on more than the limit of 1024 models or 256 buckets; check that "
-                "the agent is of this hub's version";
+            report.error = "its agent passes on more than the limit of 1024 models or 256 buckets; check "
+                           "that the agent has the same version as this hub";
         report.is_read &= !server->is_past_limit;
         if (!report.is_read)
             report.models.count = 0;

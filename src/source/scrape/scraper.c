@@ -64,8 +64,8 @@ static bool check_result(const http_result *result, error *err) {
             "cannot connect: refused or unreachable; check the port, and that the exporter is running",
         [HTTP_TIMED_OUT] = "the scrape timed out; check that the host is on, that no firewall is in the way, "
                            "and the exporter's log",
-        [HTTP_UNTRUSTED] = "the certificate is not trusted; give its authority with --scrape-ca-file, and "
-                           "use the name that it is for",
+        [HTTP_UNTRUSTED] = "the certificate is not trusted; give its certificate authority with "
+                           "--scrape-ca-file, and use the host name that is in the certificate",
         [HTTP_TLS_FAILED] =
             "TLS failed; if the exporter has no TLS, write http://, and otherwise check the certificates",
         [HTTP_BROKEN] =
@@ -79,9 +79,10 @@ static bool check_result(const http_result *result, error *err) {
                          result->status);
     if (result->status >= 400 || (result->outcome == HTTP_ANSWERED && result->status != 200))
         return error_set(err, "HTTP %ld; %s", result->status,
-                         result->status == 404   ? "check the path (dcgm-exporter answers on /metrics)"
-                         : result->status == 400 ? "if the exporter has TLS, write https://"
-                                                 : "see the log of the exporter, or of the proxy before it");
+                         result->status == 404 ? "check the path (dcgm-exporter answers on /metrics)"
+                         : result->status == 400
+                             ? "if the exporter has TLS, write https://"
+                             : "see the log of the exporter, or of the proxy in front of it");
     /* A reply that was abandoned says why when it is finished. */
     return result->outcome == HTTP_ANSWERED || result->outcome == HTTP_ABANDONED ||
            error_set(err, "%s (%s)", advice[result->outcome], result->detail);

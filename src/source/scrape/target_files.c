@@ -182,7 +182,7 @@ static bool add_structured(const scrape_defaults *defaults, const char *path, sp
     if (!document_is_mapping(root) || document_get(y, root, "targets"))
         return add_groups(&file, &(scrape_job){.defaults = *defaults}, root, err);
     if (document_get(y, root, "scrape_config_files"))
-        log_line("%s: scrape_config_files is not followed; give each of those files to --scrape-file too",
+        log_line("%s: scrape_config_files is not supported; give each of those files to --scrape-file too",
                  path);
     if (!jobs)
         return refuse_missing(&file, root, "scrape_configs", err);

@@ -89,9 +89,9 @@ bool diagnose_ssh(const ssh_exit *ended, error *err) {
     const symptom *found = find_symptom(ssh_symptoms, COUNT_OF(ssh_symptoms), ended->complaints);
     span last_line = line_with(ended->complaints, "");
     if (ended->was_logged_in) {
-        explain(
-            "the connection dropped; it is being made again, so check the host and the network if this lasts",
-            ended->host, ended->status == 255 ? last_line : span_of(""), err);
+        explain("the connection dropped; gpusight is reconnecting. If this continues, check the host and the "
+                "network",
+                ended->host, ended->status == 255 ? last_line : span_of(""), err);
     } else if (found && ended->status == 255) {
         explain(found->explanation, ended->host, line_with(ended->complaints, found->marker), err);
         return found->refusal;

@@ -113,7 +113,7 @@ static void take_sample(session *s) {
 static void report_hang(session *s) {
     source_fail(s->handle,
                 "%s hangs: it timed out after %.0f s and was stopped; look for Xid errors in the host's "
-                "kernel log, and reset the GPU or reboot if this lasts",
+                "kernel log, and reset the GPU or reboot if this continues",
                 s->waiting_for.size ? buffer_text(&s->waiting_for) : "nvidia-smi", s->patience_seconds);
     /* It may be only very slow, so the next call gets longer. */
     s->patience_seconds = fmin(s->patience_seconds * 2, MOST_PATIENCE_SECONDS);
@@ -210,10 +210,8 @@ static void on_timer(evutil_socket_t fd, short what, void *context) {
         enter(s, CANCELLING, CANCEL_SECONDS);
         break;
     case CANCELLING:
-        hang_up(
-            s,
-            "the connection dropped: the host stopped answering; it is being made again, so check the host "
-            "and the network if this lasts");
+        hang_up(s, "the connection dropped: the host stopped answering; gpusight is reconnecting. If this "
+                   "continues, check the host and the network");
         break;
     }
 }
