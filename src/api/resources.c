@@ -294,6 +294,7 @@ static column_list source_columns(arena *a) {
         COUNT("nodes", nodes, PUBLIC),
         TEXT("node", node, PUBLIC),
         TEXT("cluster", state.cluster, PUBLIC),
+        FLAG("remark", state.is_remark, PUBLIC),
     };
     return COLUMNS(a, table);
 }

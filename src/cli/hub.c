@@ -1,5 +1,7 @@
 #include "cli/hub.h"
 
+#include <sys/stat.h>
+
 #include "cli/command.h"
 #include "hub/service.h"
 
@@ -56,6 +58,8 @@ const option hub_options[] = {
     {0}};
 
 static int run(const command *self, settings *s, error *err) {
+    /* The store says what everyone does, and its folder may be open to all. */
+    umask(077);
     return service_run(s, err);
 }
 

@@ -36,7 +36,7 @@ static void print_overview(FILE *out) {
           "  gpusight init hub.yml                 find your clusters, and write a config\n"
           "  gpusight hub -H gpu1,gpu2             watch two hosts over SSH\n"
           "  gpusight hub --scrape-file nodes.txt  watch dcgm-exporters\n"
-          "  gpusight hub --demo                   look around a simulated fleet\n\n"
+          "  gpusight hub --demo                   explore a simulated fleet\n\n"
           "`gpusight COMMAND --help` lists a command's flags.\n",
           out);
 }

@@ -90,6 +90,7 @@ typedef struct {
 typedef struct {
     const char *name, *message;
     bool is_fine;
+    bool is_remark; /* there is nothing to fix */
 } source_note;
 
 /* A target that a source still scrapes, and that gave no GPU. */
@@ -168,6 +169,7 @@ typedef struct {
     const char *cluster, *scope; /* see model/cluster_name.h; either may be NULL */
 
     bool tried, up;
+    bool is_remark; /* its `error` needs no fix */
     bool answers_empty;     /* it is down only in that it lists no GPU */
     const char *error;      /* the cause and the fix; a source that is up may have one too */
     const reading *reading; /* the last one, however old; may be NULL */

@@ -196,12 +196,12 @@ static void find_servers(const cluster *c, const reading *r, target_list *found)
 }
 
 static void add_notes(const cluster *c, reading *r) {
-    size_t absent = 0;
+    AUTO_BUFFER buffer absent = {0};
     for (const kube_watcher *w = c->watchers; w < c->watchers + c->kinds; w++) {
         const char *name =
             arena_format(&r->memory, "%s%s%s", w->kind->plural, *w->kind->group ? "." : "", w->kind->group);
         if (w->health == WATCH_NOT_INSTALLED)
-            absent++;
+            buffer_format(&absent, "%s%s", absent.size ? ", " : "", name);
         else if (w->health != WATCH_CURRENT)
             ARRAY_ADD(
                 &r->memory, r->notes,
@@ -217,14 +217,12 @@ static void add_notes(const cluster *c, reading *r) {
             ARRAY_ADD(&r->memory, r->notes,
                       ((source_note){.name = name, .message = arena_string(&r->memory, w->refusal.message)}));
     }
-    if (absent)
+    if (absent.size)
         ARRAY_ADD(&r->memory, r->notes,
                   ((source_note){.name = "optional kinds",
                                  .message = arena_format(
                                      &r->memory,
-                                     "nothing is wrong: %zu optional kind%s not installed, which is normal",
-                                     absent, absent == 1 ? " is" : "s are"),
-                                 .is_fine = true}));
+                                     "nothing to fix; these are not installed: %s", buffer_text(&absent)), .is_fine = true, .is_remark = true}));
 }
 
 static bool knows_every_node(const cluster *c) {

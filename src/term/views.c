@@ -242,7 +242,7 @@ static table_cell advice(const place *p) {
 }
 
 static table_cell health(const place *p) {
-    bool failing = json_get_text(p->item, "error");
+    bool failing = json_get_text(p->item, "error") && !json_is_true(json_object_get(p->item, "remark"));
     maybe progress = number_at(p, "progress");
     if (progress.known && !failing)
         return (table_cell){.text = progress.value < 1 ? format_percent(p->memory, progress) : "done",

@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { column, eventually, folder, gpuSeries, open, panel, phone, seriousFaults, serve, shows, stat } from "./session";
+import { binary, column, eventually, folder, gpuSeries, open, panel, phone, seriousFaults, serve, shows, stat } from "./session";
 
 test("every page agrees with the API, is accessible in both themes, and has a time range only where it applies", async (t) => {
   const { page, go, complaints, api } = await open(t, ["--demo"]);
@@ -49,7 +49,7 @@ test("every page agrees with the API, is accessible in both themes, and has a ti
     }
   }
   assert.deepEqual(complaints, []);
-  assert.ok(gzipSync(readFileSync("build/web/app.js")).length < 150_000);
+  assert.ok(gzipSync(readFileSync(join(dirname(binary), "web/app.js"))).length < 150_000);
 });
 
 test("on a phone, under a proxy's sub-path, nothing overflows and the telling columns come first", async (t) => {

@@ -20,7 +20,7 @@ test("a job's page says how well it really ran, why it ended, and what happened 
 
 test("Reliability names the machine to pull, and a node's page has its events and its evidence", async (t) => {
   const { page, go, api, complaints } = await open(t, ["--demo"]);
-  await page.getByRole("link", { name: "Health" }).click();
+  await page.getByRole("link", { name: /^Health/ }).click();
   await page.getByRole("link", { name: "Reliability" }).click();
   await panel(page, "To look at now").getByText("demo-h100-05 keeps failing").waitFor();
   await panel(page, "To look at now").getByText("demo-h100-02 has driver 570").waitFor();
