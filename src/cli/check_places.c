@@ -22,7 +22,7 @@ bool check_places(const fleet *f, FILE *out) {
     EACH(typed, file->nodes)
         if (!map_get(&matched, span_of((*typed)->name)))
             ARRAY_ADD(&a, strangers, arena_format(&a, "%s (line %zu)", (*typed)->name, (*typed)->line));
-    fprintf(out, "Places in the topology file: %zu. Its nodes that were found: %zu of %zu.\n",
+    fprintf(out, "Places in the topology file: %zu. Nodes of that file that were found: %zu of %zu.\n",
             file->place_count, matched.count, file->nodes.count);
     if (strangers.count)
         fprintf(out,

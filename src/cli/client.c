@@ -244,7 +244,7 @@ static int choose(client *c, settings *s, error *err) {
                  settings_text(s, "config"));
     else if (!settings_on(s, "json") && !settings_on(s, "csv") && !settings_on(s, "exit-code") &&
              !settings_on(s, "env") && !c->keeps_reading && !c->hub.view.demo)
-        log_line("the sources are read once, and no hub is asked");
+        log_line("reading the sources directly, without a hub");
     return EXIT_OK;
 }
 

@@ -43,8 +43,7 @@ static string_array consequences(settings *s, const json_t *found) {
         arena_format(a, "  records in the audit log: %.0f", json_get_number(found, "audit_records").value));
     string_array clusters = json_get_texts(a, found, "clusters");
     EACH(cluster, clusters)
-        ARRAY_ADD(a, lines,
-                  arena_format(a, "  the work of everyone of that name in the cluster %s", *cluster));
+        ARRAY_ADD(a, lines, arena_format(a, "  all work under that user name in the cluster %s", *cluster));
     EACH(month, months)
         ARRAY_ADD(a, lines,
                   arena_format(a, "  the closed statement of %s, where only the names change", *month));

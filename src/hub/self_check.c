@@ -52,7 +52,8 @@ void self_check_add_troubles(const hub *h, trouble_list *list) {
 }
 
 void self_check_write_metrics(const hub *h, metric_writer *w) {
-    metric_family(w, "gpusight_hub_well", "gauge", "1 while the hub ticks and stores");
+    metric_family(w, "gpusight_hub_well", "gauge",
+                  "1 while the hub reads its sources and stores the readings");
     metric_sample(w, known(self_check_is_well(h)));
     metric_family(w, "gpusight_store_dropped_intervals_total", "counter",
                   "Intervals with no history, since the disk did not keep up");

@@ -55,7 +55,7 @@
     "Drain it and test it; `gpusight evidence` writes the vendor's ticket, and `gpusight repaired` clears " \
     "its record."
 #define AMONG_ITS_PEERS "where {nodes_usual} of the {nodes} node{nodes|plural} with its GPUs have {usual}"
-#define GIVEN_OUT "has {gpus_given|share} GPU{gpus_given|plural} given out, says "
+#define GIVEN_OUT "has {gpus_given|share} GPU{gpus_given|plural} allocated according to "
 #define READ_AND_LISTED "has {gpus_read} GPU{gpus_read|plural}, of which "
 #define FIND_THE_STRAY \
     "List the processes on its node with nvidia-smi or amd-smi, and ask the owner to go through the " \
@@ -78,7 +78,7 @@
 #define SPARE_HOURS \
     "{spare_replica_hours_per_day|share} replica-hour{spare_replica_hours_per_day|plural} a day"
 #define ON_SOME_GPUS "on {gpus_affected} of its {gpus} GPU{gpus|plural}"
-#define MATCH_ITS_PEERS "Set it up as its peers are, or exempt it with drift.node."
+#define MATCH_ITS_PEERS "Configure it like the other nodes, or exempt it with drift.node."
 
 /* A constant, the name under which it is stored, and members of symptom_info (model/symptom.h).
  * {name} stands for the rule's evidence or detail of that name, and {name|form} spells it in a form from
@@ -311,7 +311,7 @@
     SYMPTOM(SYMPTOM_PORT_SLOW, "port_slow", \
         .remedy = REMEDY_WATCH, \
         .takes_out = TAKES_OUT_NOTHING, \
-        .phrase = SLOW_PORT "and faster on {peers} like node{peers|plural}, usually at " USUAL_SPEED, \
+        .phrase = SLOW_PORT "and faster on {peers} similar node{peers|plural}, usually at " USUAL_SPEED, \
         .action = CHECK_THE_CABLE) \
     SYMPTOM(SYMPTOM_PORT_SLOW_ON_NODE, "port_slow_on_node", \
         .remedy = REMEDY_WATCH, \
@@ -375,7 +375,7 @@
     SYMPTOM(SYMPTOM_NEVER_READ, "never_read", \
         .remedy = REMEDY_CHECK_MONITOR, \
         .takes_out = TAKES_OUT_NOTHING, \
-        .phrase = "only the scheduler tells of {gpus} GPU{gpus|plural} on {nodes} node{nodes|plural}, so no " \
+        .phrase = "only the scheduler reports {gpus} GPU{gpus|plural} on {nodes} node{nodes|plural}, so no " \
                   "fault there is seen: {names}", \
         .action = "Run `gpusight agent` or an exporter there, or name the nodes in --hosts. If the " \
                   "scheduler's word is enough, exempt them with unwatched.node.") \
@@ -535,7 +535,7 @@
                   "profile its collectives.") \
     SYMPTOM(SYMPTOM_STARVED, "starved", \
         .remedy = REMEDY_ASK_OWNER, \
-        .phrase = "has stopped and started, stopped {stopped_part|percent} of the time with its CPUs " \
+        .phrase = "has worked in bursts, pausing {stopped_part|percent} of the time with its CPUs " \
                   "full,", \
         .action = "It waits for input: give it more CPUs and loader workers, or prepare the data " \
                   "beforehand.") \

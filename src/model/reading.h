@@ -169,7 +169,7 @@ typedef struct {
     const char *cluster, *scope; /* see model/cluster_name.h; either may be NULL */
 
     bool tried, up;
-    bool is_remark; /* its `error` needs no fix */
+    bool is_remark;         /* its `error` needs no fix */
     bool answers_empty;     /* it is down only in that it lists no GPU */
     const char *error;      /* the cause and the fix; a source that is up may have one too */
     const reading *reading; /* the last one, however old; may be NULL */

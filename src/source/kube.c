@@ -218,11 +218,13 @@ static void add_notes(const cluster *c, reading *r) {
                       ((source_note){.name = name, .message = arena_string(&r->memory, w->refusal.message)}));
     }
     if (absent.size)
-        ARRAY_ADD(&r->memory, r->notes,
-                  ((source_note){.name = "optional kinds",
-                                 .message = arena_format(
-                                     &r->memory,
-                                     "nothing to fix; these are not installed: %s", buffer_text(&absent)), .is_fine = true, .is_remark = true}));
+        ARRAY_ADD(
+            &r->memory, r->notes,
+            ((source_note){.name = "optional kinds",
+                           .message = arena_format(&r->memory, "nothing to fix; these are not installed: %s",
+                                                   buffer_text(&absent)),
+                           .is_fine = true,
+                           .is_remark = true}));
 }
 
 static bool knows_every_node(const cluster *c) {

@@ -104,7 +104,7 @@ static void write_sick(const json_t *nodes, const screen *s, buffer *out) {
         const char *why = text_or(json_get_text(sick, "fault"), "");
         /* Who holds the GPUs of a node that is down may not be known. */
         if (!text_equal(why, "down"))
-            why = arena_format(&a, "%.0f unheld (%s)", json_get_number(sick, "gpus").value, why);
+            why = arena_format(&a, "%.0f not held (%s)", json_get_number(sick, "gpus").value, why);
         screen_add_line(s, RED, arena_format(&a, "  %s: %s", text_or(json_get_text(sick, "node"), ""), why),
                         out);
     }

@@ -533,7 +533,7 @@ static const struct {
                  {.title = "MADE", .field = "created_at", .cell = date},
                  {.title = "LAST USED", .field = "last_used_at", .cell = date},
                  {.title = "ENDS", .field = "expires_at", .cell = date},
-                 {.title = "OR WITH", .field = "parent", .cell = text},
+                 {.title = "PARENT", .field = "parent", .cell = text},
                  {.title = "NOTE", .field = "note", .cell = text}}},
     {.resource = "audit",
      .when_empty = "Nothing was changed.",
@@ -659,5 +659,6 @@ void view_write(const char *resource, const json_t *list, double now, const scre
     if (has_fault_notes)
         fault_notes_write(list, out);
     if (faults_by)
-        buffer_add_text(out, "Maintenance, and outages of under ten minutes, are left out.\n");
+        buffer_add_text(
+            out, "Maintenance is left out, and so is a node that did not answer for under ten minutes.\n");
 }

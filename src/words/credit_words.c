@@ -14,7 +14,7 @@ static const struct {
               {"credit", "Credit"},
               {"refund", "Refund"},
               {"move", "Moved charge"},
-              {"mended_price", "Mended price"},
+              {"mended_price", "Corrected price"},
               {"undo", "Credit undone"}};
 
 const char *credit_cause(arena *a, const json_t *adjustment) {

@@ -75,10 +75,11 @@ const char *finding_repair_warning(arena *a, const finding *f) {
                             "If any is gone for good, `gpusight repaired %s` accepts that.",
                             finding_summary(a, f, NULL), f->id);
     if (f->doubt == REPAIR_STILL_SEEN)
-        return arena_format(a,
-                            "by the last reading, %s. If the next one agrees, a new finding opens at once, "
-                            "and nothing goes back into use.",
-                            symptom_clause(a, &f->symptom));
+        return arena_format(
+            a,
+            "by the last reading, %s. If the next reading shows this too, a new finding opens at once, "
+            "and nothing goes back into use.",
+            symptom_clause(a, &f->symptom));
     if (f->doubt == REPAIR_CODE_REMAINS)
         return arena_format(
             a,

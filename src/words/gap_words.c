@@ -2,7 +2,7 @@
 
 #include "base/dates.h"
 
-#define WHERE_TO_LOOK "The backfill's line among the sources shows how far it has come, or why it fails"
+#define WHERE_TO_LOOK "The backfill's row in `gpusight sources` shows its progress, or why it fails"
 
 static const char *explain(arena *a, const ledger_gap *gap) {
     switch (gap->cause) {

@@ -113,7 +113,7 @@ static void add_limits(arena *a, string_array *sentences, const sizing *s) {
                                s->gpus.known ? ", which the need includes" : ""));
     if (s->gpus.known && s->jobs_running > 0)
         ARRAY_ADD(a, *sentences,
-                  arena_format(a, "The replay takes no GPU back from the %s still running.",
+                  arena_format(a, "The estimate assumes that the GPUs of the %s still running stay in use.",
                                count_with(a, s->jobs_running, "job")));
     if (s->jobs_never_started > 0)
         ARRAY_ADD(a, *sentences,

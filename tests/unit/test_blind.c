@@ -199,7 +199,7 @@ TEST(nodes_that_were_never_read_are_one_finding) {
     expect_unwatched(&s, "the last is new", ".uu...");
     AUTO_JSON json_t *found = recorder_ask(&s.hub, "findings");
     expect_text("its words", json_get_text(item_with(found, "kind", "unwatched"), "summary"),
-                "only the scheduler tells of 4 GPUs on 2 nodes, so no fault there is seen: n1, n2");
+                "only the scheduler reports 4 GPUs on 2 nodes, so no fault there is seen: n1, n2");
     restart(&s);
     list(&s, 30, "r--o");
     expect_findings(&s, "one for all", "unwatched", true, "-");

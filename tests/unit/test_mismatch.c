@@ -108,7 +108,7 @@ TEST(hidden_jobs_are_unattributed_with_no_exporter_and_the_rest_is_still_offered
         step(&s);
         expect_holders(&s, "slurm:1=1 | unattributed:n0=1 | unattributed:n0=1 | free");
     }
-    expect_mismatch(&s, "n0 has 3 GPUs given out, says Slurm, but the jobs that we can see hold 1");
+    expect_mismatch(&s, "n0 has 3 GPUs allocated according to Slurm, but the jobs that we can see hold 1");
     expect_words("its cause", finding_action(&s.scheduler->memory, s.hub.engine.findings.all.items[0], NULL),
                  "PrivateData=jobs", NULL);
     assert_true(the_node(&s)->healthy);
@@ -150,7 +150,7 @@ TEST(a_hidden_job_that_its_node_names_counts_once_and_is_no_stray) {
         step(&s);
     }
     expect_holders(&s, "free | slurm:7=1");
-    expect_mismatch(&s, "n0 has 1 GPU given out, says Slurm, but the jobs that we can see hold 0");
+    expect_mismatch(&s, "n0 has 1 GPU allocated according to Slurm, but the jobs that we can see hold 0");
     expect_findings(&s, "it was given its GPU", "stray_process", true, "");
 }
 
@@ -163,7 +163,8 @@ TEST(a_hidden_fraction_takes_only_its_part_and_the_neighbour_pays_no_more) {
         step(&s);
     }
     expect_holders(&s, "slurm:1=0.25 unattributed:n0=0.5 | unattributed:n0=1 | free");
-    expect_mismatch(&s, "n0 has 1.75 GPUs given out, says Slurm, but the jobs that we can see hold 0.25");
+    expect_mismatch(&s,
+                    "n0 has 1.75 GPUs allocated according to Slurm, but the jobs that we can see hold 0.25");
     expect_booked(&s, "slurm:1", "gpu_seconds", 150);
     expect_booked(&s, "unattributed:n0", "gpu_seconds", 900);
     expect_booked(&s, NULL, "free_gpu_seconds", 750);
@@ -208,11 +209,11 @@ TEST(each_other_difference_gives_both_figures) {
         double gpus, given, held;
         const char *holders, *summary;
     } cases[] = {
-        {2, 0, 1, "slurm:1=1 | free", "n0 has 0 GPUs given out, says Slurm, but its jobs hold 1"},
+        {2, 0, 1, "slurm:1=1 | free", "n0 has 0 GPUs allocated according to Slurm, but its jobs hold 1"},
         {2, 3, 3, "slurm:1=1 | slurm:1=1",
          "n0 has workloads that were given 3 GPUs, and its 2 have no room for 1 of that"},
         {2, 5, 1, "slurm:1=1 | unattributed:n0=1",
-         "n0 has 5 GPUs given out, says Slurm, but the jobs that we can see hold 1"},
+         "n0 has 5 GPUs allocated according to Slurm, but the jobs that we can see hold 1"},
         {1, 1, 1, "slurm:1=1 | unavailable", "n0 has 2 GPUs, of which Slurm lists only 1"},
         {2, 1, 1, "slurm:1=1 | free", NULL},
     };
@@ -263,7 +264,7 @@ TEST(it_waits_for_the_schedulers_own_polls_however_often_the_hub_looks) {
         for (int second = 1; second < POLL; second++)
             step_without_poll(&s, 1);
     }
-    const char *summary = "n0 has 1 GPU given out, says Slurm, but the jobs that we can see hold 0";
+    const char *summary = "n0 has 1 GPU allocated according to Slurm, but the jobs that we can see hold 0";
     expect_mismatch(&s, summary);
     for (int i = 0; i < 20; i++)
         step_without_poll(&s, POLL);
@@ -305,7 +306,7 @@ TEST(hidden_jobs_are_found_beside_others_that_never_stop_changing) {
         add_holder(&s, s.now, 1, 1);
         step(&s);
     }
-    expect_mismatch(&s, "n0 has 3 GPUs given out, says Slurm, but the jobs that we can see hold 1");
+    expect_mismatch(&s, "n0 has 3 GPUs allocated according to Slurm, but the jobs that we can see hold 1");
 }
 
 RUN(T(hidden_jobs_are_unattributed_with_no_exporter_and_the_rest_is_still_offered),

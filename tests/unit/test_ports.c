@@ -79,7 +79,7 @@ static const struct {
               .story = SLOW,
               .model = "alike",
               .severity = "warning",
-              .says = "and faster on 2 like nodes, usually at 400 Gb/s"},
+              .says = "and faster on 2 similar nodes, usually at 400 Gb/s"},
              {.why = "its peer", .story = WELL, .model = "alike"},
              {.why = "its other peer", .story = WELL, .model = "alike"},
              {.why = "never cabled", .story = NEVER_CABLED, .model = "alike"},

@@ -34,7 +34,7 @@ static void list_source_lines(fleet *f, source_list all) {
                                    .cluster = (*source)->cluster,
                                    .tried = true,
                                    .up = note->is_fine,
-.is_remark = note->is_remark,
+                                   .is_remark = note->is_remark,
                                    .error = note->message,
                                    .reading = (*source)->reading,
                                    .read_at = (*source)->read_at};

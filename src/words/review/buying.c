@@ -65,7 +65,7 @@ static const char *say_reason(arena *a, const json_t *model) {
     case BECAUSE_TOO_MANY_JOBS:
         return "The period has too many jobs to work it out. Review a shorter one.";
     case BECAUSE_TOO_SHORT:
-        return arena_format(a, "The record covers only %s, too little to buy by.",
+        return arena_format(a, "The record covers only %s, which is too short for advice on buying.",
                             clock_spell_duration(a, json_get_number(model, "recorded_seconds").value));
     case BECAUSE_TOO_BLIND:
         return arena_format(a, "%.0f%% of the record is missing.",

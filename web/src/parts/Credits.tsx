@@ -28,7 +28,7 @@ type Give = (order: Order, options?: { usualNote?: string; onGiven?: () => void 
 const causes: Record<string, string> = {
   late_job: "Time that was recorded late", less_time: "Time that was billed in error",
   first_price: "A first price for time that had none",
-  credit: "Credit", refund: "Refund", move: "Moved charge", mended_price: "Mended price", undo: "Credit undone",
+  credit: "Credit", refund: "Refund", move: "Moved charge", mended_price: "Corrected price", undo: "Credit undone",
 };
 
 function causeOf({ cause, amount, gpu_hours: time, credit, workload, note, other_group: other }: Adjustment): string {
