@@ -3267,6 +3267,7 @@ paths:
                           type: [string, 'null']
                         cluster:
                           type: [string, 'null']
+                        remark: {type: boolean}
                   total:
                     type: [number, 'null']
                   demo: {type: boolean}
