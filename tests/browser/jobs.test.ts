@@ -13,10 +13,13 @@ test("search finds ended jobs and Slurm's numbers, the exact one first, and neve
   await shows(() => found.allTextContents(), ["llm-pretrain slurm:41597, succeeded"]);
   await box.fill("VISION");
   await shows(() => found.allTextContents(), ["vision group", "vision quota", "vision2 user"]);
-  await page.route(/search=l40s/, (route) => void setTimeout(() => void route.continue(), 700));
+  let answer!: () => void;
+  const held = new Promise<void>((resolve) => (answer = resolve));
+  await page.route(/search=l40s/, (route) => held.then(() => route.continue()));
   await box.fill("l40s");
   await page.keyboard.press("Enter");
   assert.equal(await found.filter({ hasText: "vision" }).count(), 0);
+  answer();
   await page.getByRole("heading", { name: "demo-l40s-01" }).waitFor();
 });
 

@@ -4,11 +4,20 @@ import json
 import re
 import signal
 import subprocess
-import time
 
 import pytest
 
-from support.base import DATA, MIB, eventually, gpusight_agent, holds, needs_data, processes_with, tool
+from support.base import (
+    DATA,
+    MIB,
+    eventually,
+    gpusight_agent,
+    holds,
+    let_time_pass,
+    needs_data,
+    processes_with,
+    tool,
+)
 from support.hub import samples
 from support.nvml import h100, mig_slice
 from support.prometheus import Prometheus
@@ -271,7 +280,8 @@ def test_it_lets_go_of_the_driver_when_told(driver, start_agent):
     assert len(processes_with(marker)) == 2
     agent.process.send_signal(signal.SIGUSR1)
     eventually(lambda: faults(agent) == ["released"] and len(processes_with(marker)) == 1)
-    time.sleep(2.5)
+    let_time_pass(2.5, "it stays released for two rounds of its watchdog")
+    assert faults(agent) == ["released"]
     assert len(processes_with(marker)) == 1 and not agent.metric(DEV + "GPU_UTIL")
     agent.process.send_signal(signal.SIGUSR2)
     eventually(lambda: agent.metric(DEV + "GPU_UTIL") == [90])

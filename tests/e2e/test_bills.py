@@ -231,7 +231,7 @@ def test_a_forecast_past_its_budget_is_told_once_and_electricity_is_priced(expor
     )
     hub.stop()
     hub = start_hub(*flags, env=env)
-    time.sleep(2)
+    hub.wait_for_readings(5)  # longer than over_budget.after
     assert [(one["id"], one["state"]) for one in hub.items("findings?state=all")] == [(found["id"], "open")]
 
 

@@ -1,10 +1,9 @@
 """A node that is up and not read, and a hub that was itself not running."""
 
 import signal
-import time
 
 import pytest
-from support.base import eventually, gpusight, holds
+from support.base import eventually, gpusight, holds, let_time_pass
 from support.exporter import series
 from support.slurm import NODE
 
@@ -19,7 +18,7 @@ def test_after_the_hub_stalls_a_node_is_down_only_if_it_stays_silent(exporter, s
     hub.process.send_signal(signal.SIGSTOP)
     try:
         dead.raw = BROKEN
-        time.sleep(stall_seconds)  # over three periods, so every reading is stale
+        let_time_pass(stall_seconds, "a stall of over three periods makes every reading stale")
     finally:
         hub.process.send_signal(signal.SIGCONT)
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.base import eventually, free_port
+from support.base import eventually, free_port, let_time_pass
 from support.exporter import series
 from support.kube import Kube
 from support.slurm_lab import Slurm
@@ -184,7 +184,7 @@ def test_heavy_churn_on_slurm_and_kubernetes_raises_no_mismatch(tmp_path, cleanu
         if step % 3 == 0:
             for node in hub.items("nodes"):
                 totals.setdefault(node["name"], set()).add(node["gpus_given"])
-        time.sleep(STEP_SECONDS)
+        let_time_pass(STEP_SECONDS, "this is the pace of the churn")
 
     assert hub.items("findings?kind=mismatch&state=all") == []
     assert len(totals) == 5 and all(len(seen - {None}) >= 3 for seen in totals.values()), totals

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support.base import eventually, faked_clock
+from support.base import eventually, faked_clock, wait_for_more
 from support.exporter import series
 
 
@@ -40,12 +40,13 @@ def test_a_clock_two_years_ahead_for_a_moment_deletes_nothing(faked_hub, set_clo
     eventually(lambda: billed(hub) > 4)
     end = time.time() - 1
     points = points_before(hub, end)
-    for offset, seconds in (("+730d", 3), ("+0", 2)):
+    for days, readings in ((730, 8), (0, 5)):
         if restarts:
             hub.stop()
-        set_clock(offset)
+        set_clock(f"+{days}d")
         hub = faked_hub() if restarts else hub
-        time.sleep(seconds)
+        eventually(lambda: abs(hub.stored_until() - time.time() - days * 86400) < 60)
+        hub.wait_for_readings(readings)
     assert points and points_before(hub, end) == points
     assert 7 < billed(hub) < time.time() - began
 
@@ -59,7 +60,7 @@ def test_a_start_thirty_days_ahead_leaves_no_time_in_the_future(faked_hub, set_c
         hub.stop()
     set_clock("+30d")
     hub = faked_hub()
-    time.sleep(3)
+    hub.wait_for_readings(10)
     set_clock("+0")
     eventually(lambda: hub.items("workloads")[0]["started_at"] < time.time())
     eventually(lambda: billed(hub, f"from={int(time.time()) + 60}&to=4000000000") == 0)
@@ -73,11 +74,9 @@ def test_remote_write_goes_on_after_a_clock_that_was_ahead(faked_hub, set_clock,
     set_clock("+1d" if from_the_start else "+0")
     faked_hub("--remote-write", far.url)
     eventually(lambda: far.requests)
-    for offset, seconds in (("+1d", 2), ("+0", 8)):
+    for offset, writes in (("+1d", 5), ("+0", 25)):
         set_clock(offset)
-        time.sleep(seconds)
-    sent = len(far.requests)
-    eventually(lambda: len(far.requests) > sent + 1)
+        wait_for_more(far.requests, writes)
 
 
 def test_runs_with_the_clock_right_three_days_behind_and_right_bill_only_themselves(faked_hub, set_clock):

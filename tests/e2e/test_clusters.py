@@ -37,9 +37,11 @@ def test_one_number_in_two_slurms_is_two_jobs(two_slurms, start_hub, tmp_path):
     assert hub.status("workloads/1234") == 400
     assert [user["name"] for user in hub.items("users?cluster=east")] == ["ana"]
     assert hub.get("cluster?cluster=west")["gpus"]["total"] == 8
-    time.sleep(2)
-    period = f"from={time.time()}&to={time.time() + 2}"
-    time.sleep(5)
+    hub.wait("report?by=cluster", 2)
+    end = time.time() + 2
+    period = f"from={end - 2}&to={end}"
+    hub.wait_until_stored(end)
+    hub.wait_for_readings()
     for _ in range(2):
         held = {row["key"]: row["gpu_seconds"] for row in hub.items(f"report?by=cluster&{period}")}
         assert held == pytest.approx({"east": 2, "west": 4}, rel=0.05)

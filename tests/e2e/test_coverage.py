@@ -1,7 +1,6 @@
 """What is read and what is not: sources that combine, `check`, and use of a GPU that was given to nobody."""
 
 import json
-import time
 
 import pytest
 
@@ -177,7 +176,8 @@ def test_a_gpu_in_use_that_kubernetes_gave_to_nobody_is_stray(kube, start_hub, e
     hub = start_hub("--kubeconfig", kube.config, *served, NO_WAIT)
     hub.wait("findings?kind=stray_process", 3)
     kube.delete_pod("just-ended-0")
-    time.sleep(4)
+    eventually(lambda: hub.get("workloads/k8s:default:Pod:just-ended-0")["state"] != "running")
+    hub.wait_for_readings(6)  # longer than the two polls that the rule waits
     found = {each["node"]: each for each in hub.items("findings?kind=stray_process&state=all")}
     assert sorted(found) == ["no-pod", "one-of-two", "stray"]
     holds(found["stray"], gpu="GPU-stray-1")
@@ -196,5 +196,5 @@ def test_a_hidden_job_or_another_order_of_gpus_is_no_stray(played, exporter):
     answers = {"sinfo": nodes, "squeue": [job(1, "g1")], "scontrol": grant}
     hub = played(answers, *served, "--no-find-exporters", NO_WAIT)
     hub.wait("findings?kind=stray_process", 1)
-    time.sleep(1)
+    hub.wait_for_ticks(3)
     assert [each["gpu"] for each in hub.items("findings?kind=stray_process")] == ["GPU-g3-1"]

@@ -62,7 +62,8 @@ def test_the_ledger_outlasts_a_stop_on_a_disk_that_stays_full(disk, fleet, hub_o
     )
     eventually(lambda: "cannot write history" in (hub.get("cluster")["store_error"] or ""))
     hub.wait("workloads?group=late", 200)
-    time.sleep(1)
+    late = "workloads?group=late&limit=200&fields=gpu_seconds"
+    eventually(lambda: all((run["gpu_seconds"] or 0) > 1 for run in hub.items(late)))
     # It is full at the stop. A writer that is quicker than the last commit would take any reserve.
     disk.stop_filling()
     disk.fill()
@@ -78,7 +79,7 @@ def test_a_ledger_that_is_lost_all_the_same_is_measured_and_fails_the_exit(fleet
     # No reserve helps against this limit. The log stays under it.
     resource.prlimit(hub.process.pid, resource.RLIMIT_FSIZE, (8192, 8192))
     eventually(lambda: hub.get("cluster")["store_error"])
-    time.sleep(2)
+    hub.wait_for_booking(2)
     lasted = time.time() - began
     hub.process.terminate()
     status = hub.process.wait(20)

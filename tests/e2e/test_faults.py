@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.aws import KEYS
-from support.base import BINARY, MIB, eventually, gpusight
+from support.base import BINARY, MIB, eventually, gpusight, let_time_pass, wait_for_more
 from support.exporter import series
 from support.hub import fetch
 
@@ -39,7 +39,7 @@ def sends(body, *headers, length=None):
 def drips(out):
     for byte in OK + b"\r\n" + page("x").encode():
         out.write(bytes([byte]))
-        time.sleep(0.05)
+        let_time_pass(0.05, "the exporter is slow")
 
 
 def resets(out):
@@ -52,7 +52,7 @@ def faults_of(host):
     whole = page(host).encode()
     two_gpus = b"".join(whole.splitlines(True)[:2])
     return [
-        (lambda out: time.sleep(30), "timed out"),
+        (lambda out: let_time_pass(30, "the exporter hangs"), "timed out"),
         (drips, "timed out"),
         (resets, "cut short"),
         (lambda out: out.write(bytes(range(256)) * 99), "not HTTP"),
@@ -150,7 +150,7 @@ def test_hundreds_of_slow_idle_and_odd_clients_stall_nothing(exporter, lab_fleet
                 assert connect(hub, odd).recv(10) == b"HTTP/1.1 4", odd[:40]
         for _ in range(30):
             assert hub.items("history?metric=utilization") and "DCGM_FI" in hub.text("/metrics")
-            time.sleep(0.1)
+            let_time_pass(0.1, "the rate of scrapes is measured under requests at this pace")
     assert IS_SANITIZED or peak_mib(hub) < 150
 
 
@@ -160,7 +160,7 @@ def test_clients_that_are_slow_to_read_get_whole_answers(lab_fleet, start_hub, c
     clients = []
     for number in range(12):
         clients.append(connect(hub, b"GET /metrics?%d HTTP/1.1\r\nConnection: close\r\n\r\n" % number))
-        time.sleep(0.3)
+        let_time_pass(0.3, "the clients are slow to read")
     first, last = (len(client.makefile("rb").read()) for client in (clients[0], clients[-1]))
     assert min(first, last) > len(hub.text("/metrics")) * 0.9
 
@@ -172,7 +172,7 @@ def test_idle_clients_cannot_take_every_open_file(exporter, start_hub, connect):
     with keeps_its_interval(target):
         for _ in range(500):
             connect(hub)
-        time.sleep(3)
+        wait_for_more(target.paths, 10)
     assert hub.items("gpus")[0]["state"] == "busy" and hub.items("report") and "scrape " not in hub.log
 
 
@@ -244,7 +244,7 @@ def test_targets_that_come_and_go_leave_no_open_file(lab_fleet, start_hub, tmp_p
     for turn in range(6):
         targets.write_text(" ".join(everyone[turn::6]))
         eventually(lambda: hub.items(f"sources?up=true&name={everyone[turn]}"))
-        time.sleep(3 * INTERVAL)
+        hub.wait_for_readings()
         open_files.append(len(os.listdir(f"/proc/{hub.process.pid}/fd")))
     assert max(open_files) - min(open_files) < 5
 

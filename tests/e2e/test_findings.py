@@ -1,7 +1,6 @@
 """Findings as people and receivers meet them."""
 
 import json
-import time
 
 from aiosmtpd.controller import Controller
 
@@ -44,10 +43,12 @@ def test_a_rack_going_down_is_one_message_and_a_restart_repeats_nothing(
     text = json.loads(eventually(lambda: slack.requests)[0].body)["text"]
     assert "40 node_down findings" in text and "<" not in text
     ids = {finding["id"] for finding in hub.items("findings")}
-    time.sleep(1)
+    hub.wait_until_told()
     hub.stop()
     hub = start_hub(*flags)
-    time.sleep(3.5)
+    hub.source_error(rack.address)
+    hub.wait_for_ticks(6)  # the three periods after which a node is down
+    hub.wait_until_told()
     assert (
         ids <= {finding["id"] for finding in hub.items("findings")}
         and len(slack.requests) == 1
@@ -107,7 +108,7 @@ def test_the_owner_of_an_idle_workload_gets_one_mail(exporter, start_hub, cleanu
     for utilization in (90, 0):
         node.body = text(utilization)
         hub.wait("findings", int(not utilization))
-    time.sleep(1)
+    hub.wait_until_told()
     assert len(mailbox) == 1
 
 
@@ -122,5 +123,6 @@ def test_no_recording_of_a_healthy_gpu_raises_a_finding(exporter, site, start_hu
         "--scrape", ",".join(scrapes), "-H", ",".join(hosts), *site.flags, *NO_WAIT, interval="5s"
     )
     eventually(lambda: all(source["last_seen_at"] for source in hub.items("sources")), 120)
-    time.sleep(6)
+    hub.wait_for_first_tick()
+    hub.wait_for_ticks()
     assert len(hosts) > 3 and [finding["summary"] for finding in hub.items("findings")] == []

@@ -11,7 +11,7 @@ import pytest
 
 from support import slurm
 from support.accounts import at, job
-from support.base import BINARY, eventually, faked_clock, gpusight, holds
+from support.base import BINARY, eventually, faked_clock, gpusight, holds, let_time_pass
 from support.exporter import series
 from support.prometheus import Prometheus
 
@@ -147,11 +147,11 @@ def test_a_prometheus_fills_the_hubs_downtime_unasked(exporter, spawn, start_hub
     hub = start_hub(*flags)
     eventually(lambda: hub.get("report")["totals"]["free_gpu_seconds"])
     hub.stop()
-    time.sleep(2)
+    let_time_pass(2, "the hub is down before the pod starts")
     node.body = series(labels={"pod": "p", "namespace": "ml"}, GPU_UTIL=100)
-    time.sleep(6)
+    let_time_pass(6, "the pod runs for so long")
     node.body = series(GPU_UTIL=0)
-    time.sleep(4)
+    let_time_pass(4, "the hub is down after the pod ends")
     hub = start_hub(*flags)
     [row] = eventually(lambda: "backfill is done" in hub.log and hub.items("report?by=group"))
     assert row["key"] == "ml" and row["busy_gpu_seconds"] == pytest.approx(6, abs=2)

@@ -28,7 +28,7 @@ def test_each_xid_is_as_grave_as_nvidias_action_and_what_follows_hides_none(expo
     eventually(lambda: hub.items("report?by=node"))
     for later in (None, 45, 13):
         node.body = "".join(series(host=code, XID_ERRORS=later or code) for code in codes)
-        time.sleep(1.5)
+        hub.wait_for_readings()
         grave = {
             int(f["node"]): f["severity"] for f in hub.items("findings?severity=critical&severity=warning")
         }
@@ -57,11 +57,11 @@ def test_the_agent_reads_xids_from_the_kernel_log_and_counts_none_twice(driver, 
     gpus = driver([h100(0), h100(1)])
     agent = start_agent(gpus, *kernel.flags)
     eventually(lambda: agent.metric(COUNT) == [1] == agent.metric(COUNT, xid="120", gpu="0"))
-    gpus.change(xids=[dict(gpu=1, code=48)])
+    gpus.change(xids=[dict(gpu=1, code=48), dict(gpu=0, code=13)])
     for code in (48, 119):
         kernel.log(28, code)
     eventually(lambda: agent.metric(COUNT, xid="119") == [1])
-    time.sleep(1.5)
+    eventually(lambda: agent.metric(COUNT, xid="13") == [1])  # so the event before it has been read
     assert agent.metric(COUNT, gpu="1") == [1, 1] and agent.metric("gpusight_agent_kernel_log_readable") == [
         1
     ]
@@ -86,10 +86,10 @@ def test_an_xid_outlasts_a_restart_of_the_agent_and_the_hub_and_closes_with_a_re
     [found] = hub.wait("findings", 1)
     agent.stop()
     start_agent(gpus, *kernel.flags, "-a", agent.url.removeprefix("http://"))
-    time.sleep(2)
+    hub.wait_for_readings(4)
     hub.stop()
     hub = start_hub(*flags)
-    time.sleep(2)
+    hub.wait_for_readings(4)
     assert [finding["id"] for finding in hub.items("findings?kind=xid")] == [found["id"]]
     gpus.change(0, fields=pairs(FIELDS | {83: 1000}))
     hub.wait("findings", 0)
@@ -109,7 +109,7 @@ def test_an_xid_closes_on_evidence_or_an_admins_word_and_not_on_a_stumble(
     hub = start_hub(*flags)
     eventually(lambda: hub.items("report?by=node"))
     for node.body in (page(79), page(0, energy=0), page(0, energy=9e15), page(79, booted=1.7e9 + 2)):
-        time.sleep(1)
+        hub.wait_for_readings()
     [found] = hub.items("findings?state=all")
     assert found["state"] == "open"
     node.body = {"reset": page(79, energy=5000), "reboot": page(79, booted=time.time()), "word": node.body}[
@@ -120,7 +120,7 @@ def test_an_xid_closes_on_evidence_or_an_admins_word_and_not_on_a_stumble(
     hub.wait("nodes?healthy=true", 1)
     hub.stop()
     hub = start_hub(*flags)
-    time.sleep(1.5)
+    hub.wait_for_readings(3)
     assert [finding["state"] for finding in hub.items("findings?state=all")] == ["closed"]
 
 

@@ -4,11 +4,10 @@ import gzip
 import itertools
 import socketserver
 import threading
-import time
 
 import pytest
 
-from support.base import eventually
+from support.base import eventually, let_time_pass
 from support.exporter import series
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -43,7 +42,7 @@ def scripted(cleanup, start_hub):
                     text = reply(series(GPU_UTIL=number).encode(), number)
                     for at in range(0, len(text), piece_bytes):
                         self.wfile.write(text[at:][:piece_bytes])
-                        time.sleep(0.002)
+                        let_time_pass(0.002, "each piece is to arrive alone")
                     if closes:
                         return
 

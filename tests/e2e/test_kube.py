@@ -1,13 +1,12 @@
 """A real API server, read as the chart's own service account."""
 
 import json
-import time
 from pathlib import Path
 
 import pytest
 
 from support.amd import exported, mi300x
-from support.base import MIB, eventually, gpusight, holds
+from support.base import MIB, eventually, gpusight, holds, let_time_pass
 from support.exporter import series
 from support.kube import CHART, Kube, container, template
 from support.sshd import write_script
@@ -340,7 +339,7 @@ def test_from_outside_exporters_are_read_through_the_proxy_and_errors_are_retrie
         if request.path == "/api/v1/namespaces/ops/pods/e:9400/proxy/metrics":
             return 200 if request.headers["Authorization"] == "Bearer t" else 401, series(GPU_UTIL=5)
         if "watch=true" in request.path:
-            time.sleep(0.3)
+            let_time_pass(0.3, "a watch lasts a while before it fails")
             return 200, json.dumps({"type": "ERROR", "object": {"code": 410}}) + "\n"
         if "/pods?" in request.path and "continue" not in request.path:
             return 200 if tries else 429, json.dumps({"items": [], "metadata": {"continue": "next"}})
@@ -367,7 +366,7 @@ def test_fifty_thousand_pods_fit_in_a_hundred_mib(receiver, start_hub, tmp_path)
         if "/nodes?" in request.path:
             return 403, "{}"
         if "watch=true" in request.path:
-            return time.sleep(5) or (200, "")
+            return let_time_pass(5, "a quiet watch stays open") or (200, "")
         pods = [
             dict(
                 metadata=dict(
@@ -393,7 +392,7 @@ def test_fifty_thousand_pods_fit_in_a_hundred_mib(receiver, start_hub, tmp_path)
     )
     hub = start_hub("--kubeconfig", tmp_path / "k", interval="1s")
     eventually(lambda: hub.get("cluster")["workloads"]["running"] == 16384, 90)
-    time.sleep(5)
+    hub.wait_for_ticks(4)
     assert int(Path(f"/proc/{hub.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) < 100 * 1024
 
 
@@ -428,7 +427,7 @@ def test_virtual_gpus_are_parts_of_the_real_ones(kube, start_hub, exporter):
     hub = start_hub("--kubeconfig", kube.config, "--scrape", seen.address)
     for name, share, mib in (("a", 0.25, 20000), ("b", 0.2, 16000), ("c", 0.5, 40000), ("d", 0.25, 4000)):
         workload(hub, f"Pod:{name}", gpu_share=share, memory_requested_bytes=float(mib * MIB))
-    time.sleep(2)
+    hub.wait_for_readings(4)
     assert [(node["gpus"], node["gpu_mode"], node["healthy"]) for node in hub.items("nodes")] == [
         (gpus, "shared", True) for *_, gpus in registers.values()
     ]

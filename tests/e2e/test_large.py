@@ -6,12 +6,11 @@ import json
 import re
 import sqlite3
 import subprocess
-import time
 
 import pytest
 
 from support.alertmanager import Alertmanager
-from support.base import eventually, gpusight, tool
+from support.base import eventually, gpusight, let_time_pass, tool
 from support.exporter import series
 from support.hub import samples
 from support.prometheus import Prometheus
@@ -85,12 +84,12 @@ def resident_mib(hub):
 def test_slow_readers_of_metrics_hold_little_and_stop_no_scrape(lab_fleet, start_hub):
     hub = start_hub("--scrape-file", lab_fleet(1000), interval="5s")
     eventually(lambda: hub.get("cluster")["gpus"]["busy"] == 5000, 60)
-    time.sleep(20)
+    hub.wait_for_ticks(4)  # its memory settles
     before, readers = resident_mib(hub), [open_metrics(hub) for _ in range(10)]
     for _ in range(30):
         assert all(reader.read(200_000) for reader in readers)
         assert hub.get("cluster")["gpus"]["busy"] == 5000
-        time.sleep(1)
+        let_time_pass(1, "the readers are slow")
     assert resident_mib(hub) - before < 32
     assert readers[0].read().count(b"\ngpusight_gpu_state{") == 8000
 
@@ -159,10 +158,10 @@ def test_a_short_page_of_many_open_and_ended_jobs_is_part_of_the_whole_list(expo
     fleet = exporter(many_nodes(200))
     hub = start_hub("--scrape", fleet.address)
     eventually(lambda: hub.get("cluster")["workloads"]["running"] == 1600)
-    time.sleep(1)
+    hub.wait_for_ticks(2)
     fleet.body = many_nodes(200).replace('pod="p', 'pod="q')
     eventually(lambda: hub.get("workloads?state=ended&limit=0")["total"] == 1600)
-    time.sleep(2)  # until the store has them all, and the picture only the latest
+    hub.wait_for_ticks(3)  # until the store has them all, and the picture only the latest
     for query, total in {
         "": 3200,
         "since=1h": 3200,
@@ -188,6 +187,6 @@ def test_many_ended_jobs_are_all_listed_while_the_store_is_behind(exporter, star
         blocker.execute("BEGIN IMMEDIATE")
         fleet.body = many_nodes(200).replace('pod="p', 'pod="q')
         eventually(lambda: hub.get("workloads?state=ended&limit=0")["total"] == 1600)
-        for _ in range(6):
-            time.sleep(0.5)
+        for _ in range(3):
+            hub.wait_for_booking(0.5)
             assert hub.get("workloads?limit=20&fields=id")["total"] == 3200

@@ -12,13 +12,12 @@ from datetime import datetime
 import pytest
 
 from support.alertmanager import Alertmanager
-from support.base import eventually, gpusight, holds
+from support.base import eventually, gpusight, holds, wait_for_more
 from support.exporter import series
 from support.hub import fetch
 
 SOUND, SICK = series(ROW_REMAP_FAILURE=0), series(ROW_REMAP_FAILURE=1)
 # Longer than a webhook gathers news.
-LULL = 3.5
 
 
 def told(webhook, kind="row_remap"):
@@ -83,7 +82,7 @@ def test_a_silence_holds_when_the_fault_is_back_under_a_new_id(exporter, receive
     assert hub.send(f"findings/{first['id']}/silence", {"seconds": 3600})[0] == 200
     for node.body, count in ((SOUND, 0), (SICK, 1)):
         again = hub.wait("findings", count)
-    time.sleep(LULL)
+    hub.wait_until_told()
     assert again[0]["silenced"] and again[0]["id"] != first["id"]
     assert {finding["id"] for finding in told(webhook)} == {first["id"]}
 
@@ -116,11 +115,10 @@ def test_the_heartbeat_stops_while_the_store_cannot_be_written(exporter, receive
     eventually(lambda: len(switch.requests) > 1 and switch.requests[0].path == "/ping")
     resource.prlimit(hub.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     assert trouble(hub, "cannot write")["severity"] == "critical" and hub.metric("gpusight_hub_well") == [0]
-    time.sleep(1)
-    beats, writes = len(switch.requests), len(far.requests)
-    time.sleep(LULL)
+    wait_for_more(far.requests, 3)  # a beat may be under way
+    beats = len(switch.requests)
+    wait_for_more(far.requests, 9)  # one each interval, and a beat is due after four
     assert len(switch.requests) == beats
-    eventually(lambda: len(far.requests) > writes)
     resource.prlimit(hub.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     eventually(lambda: len(switch.requests) > beats and hub.items("findings") == [])
 
@@ -170,7 +168,8 @@ def test_what_opens_and_closes_while_a_webhook_is_down_is_told_after_a_restart(
     hub.wait("findings", 1)
     node.body = SOUND
     eventually(lambda: len(told(working)) == 2)
-    time.sleep(1)
+    eventually(lambda: hub.metric("gpusight_receiver_waiting_notices", number="2") == [0])
+    hub.wait_for_ticks()
     hub.stop(signal.SIGKILL)
     down.answer = working.answer
     start_hub(*flags)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from support import slurm
-from support.base import eventually
+from support.base import eventually, wait_for_next_second
 from support.exporter import series
 
 WATTS = 300
@@ -47,10 +47,9 @@ def billed(hub):
 def use_unannounced(hub, node, other_is_used=False):
     """Gives the job's start, once its first seconds are billed to nobody."""
     eventually(lambda: hub.get("report")["totals"]["free_gpu_seconds"] > 2)
-    time.sleep(1 - time.time() % 1)
-    started_at = int(time.time())
+    started_at = wait_for_next_second()
     node.body = gpu(0, True) + gpu(1, other_is_used)
-    time.sleep(2)
+    hub.wait_until_stored(started_at + 2)
     eventually(lambda: "unattributed:g1" in billed(hub))
     return started_at
 
@@ -109,5 +108,5 @@ def test_use_that_no_job_explains_stays_unattributed(start, node, tmp_path):
     eventually(lambda: billed(hub)["slurm:7"]["gpu_seconds"] > 2)
     node.body = gpu(0, True) + gpu(1, False)
     [stranger] = hub.wait("workloads?scheduler=unattributed&state=ended", 1)
-    time.sleep(1)
+    hub.wait_for_ticks(2)
     assert billed(hub)["unattributed:g1"]["gpu_seconds"] == pytest.approx(stranger["duration_seconds"], abs=1)

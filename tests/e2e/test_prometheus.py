@@ -10,7 +10,7 @@ import pytest
 import snappy
 
 from support.aws import KEYS, is_signed
-from support.base import eventually, gpusight, holds, tool
+from support.base import eventually, gpusight, holds, let_time_pass, tool
 from support.exporter import series
 from support.nvml import h100
 from support.prometheus import Prometheus, VictoriaMetrics
@@ -34,10 +34,10 @@ def test_remote_write_loses_nothing_through_an_outage_and_a_restart(
     hub = start_hub(*flags)
     eventually(lambda: engine.ask("DCGM_FI_DEV_POWER_USAGE[1m]"))
     engine.stop()
-    time.sleep(2)
+    let_time_pass(2, "the outage before the restart")
     hub.stop(signal.SIGKILL)
     hub = start_hub(*flags)
-    time.sleep(1)
+    let_time_pass(1, "the outage after the restart")
     engine.start()
     until = time.time()
     eventually(lambda: engine.ask("DCGM_FI_DEV_POWER_USAGE[5m]")[0]["values"][-1][0] > until)
@@ -122,8 +122,9 @@ def test_two_shards_and_a_reading_hub_give_what_one_hub_gives(
         sorted(len(shard.items("nodes")) > 0 for shard in shards) == [True, True]
         and sum(len(shard.items("nodes")) for shard in shards) == 31
     )
-    period = f"from={time.time() + 2}&to={time.time() + 8}"
-    time.sleep(11)
+    end = time.time() + 8
+    period = f"from={end - 6}&to={end}"
+    one.wait_until_stored(end + 1)
 
     def hold_the_same():
         held = [
@@ -190,7 +191,7 @@ def test_a_report_needs_only_a_prometheus(past):
 def test_a_backfill_can_be_stopped_resumed_repeated_and_extended(past, start_hub, tmp_path):
     flags = ["--prometheus", past.url, "--data", tmp_path / "data", "--backfill"]
     hub = start_hub(*flags, "7h")
-    time.sleep(0.1)
+    let_time_pass(0.1, "the kill is to fall inside the backfill")
     hub.stop(signal.SIGKILL)
     for length in ("7h", "2d", "2d"):
         hub = start_hub(*flags, length)

@@ -8,7 +8,7 @@ import urllib.parse
 import pytest
 import yaml
 
-from support.base import ROOT, eventually, faked_clock, free_port, gpusight, holds
+from support.base import ROOT, eventually, faked_clock, free_port, gpusight, holds, let_time_pass
 from support.exporter import series
 from support.hub import fetch
 from support.prometheus import Prometheus, VictoriaMetrics
@@ -157,7 +157,7 @@ def test_a_backfill_runs_beside_the_present_and_joins_it(scraping, exporter, pro
     holding = False
     for pause in (4, 0):
         hub.wait("sources?progress=1", 1)
-        time.sleep(1)
+        hub.wait_for_ticks(3)
         [run], [row] = hub.items("workloads?since=1d"), hub.items("report?by=workload")
         first, *_, last = engine.ask("DCGM_FI_DEV_GPU_UTIL[1h]")[0]["values"]
         assert run["started_at"] < began and row["gpu_seconds"] == pytest.approx(run["gpu_seconds"], abs=1.5)
@@ -165,7 +165,7 @@ def test_a_backfill_runs_beside_the_present_and_joins_it(scraping, exporter, pro
             last[0] - first[0], abs=3.5
         )
         hub.stop()
-        time.sleep(pause)
+        let_time_pass(pause, "the hub is down")
         hub = start_hub(*flags)
 
 

@@ -1,7 +1,6 @@
 """Who is told what."""
 
 import json
-import time
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -53,7 +52,7 @@ route:
   - {{node: "rack[2-3]", webhook: "{hook.url}/racks"}}
 """
     )
-    start_hub(
+    hub = start_hub(
         "--config", tmp_path / "hub.yaml", "--scrape", node.address, "--idle-after", "1s", *mailbox.flags
     )
     expected = {"/all": "123", "/vision": "2", "/pager": "1", "/racks": "23"}
@@ -62,7 +61,7 @@ route:
         return {path: "".join(sorted(one["node"][-1] for one in told(hook, path))) for path in expected}
 
     eventually(lambda: racks() == expected and mailbox)
-    time.sleep(1)
+    hub.wait_until_told()
     [letter] = mailbox
     assert racks() == expected and letter.rcpt_tos == ["ops@example.org"]
     assert b"rack1" in letter.content and b"idle" not in letter.content
@@ -93,8 +92,10 @@ def test_each_group_gets_last_weeks_digest_once(books, receiver, mailbox):
     eventually(lambda: len(told(hook, "/", "digests")) == 2 and mailbox)
     [vision] = [one for one in told(hook, "/", "digests") if one["group"] == "vision"]
     holds(vision, gpu_seconds=14400, cost=8, idle_gpu_seconds=None, largest_offender=None)
-    books.open(None, *flags)
-    time.sleep(3)
+    books.hub.wait_until_told()
+    hub = books.open(None, *flags)
+    hub.wait_for_ticks(4)  # the first would start a worker on the digests
+    hub.wait_until_told()
     [letter] = mailbox
     assert len(told(hook, "/", "digests")) == 2 and b"vision" not in letter.content
     assert b"The week of speech, 2026-11-30 to 2026-12-06" in letter.content

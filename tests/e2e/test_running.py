@@ -125,7 +125,7 @@ def test_forget_leaves_no_trace_of_a_name_and_keeps_the_totals(played, tmp_path,
     assert "has not ended" in gpusight("forget", "zebedee", "--hub", hub.url).stderr
     slurm.answer(tmp_path)
     hub.wait("workloads?state=running", 0)
-    time.sleep(2)
+    hub.wait_for_readings(1)
     before = seconds_by_user()
     if not hub_runs:
         hub.stop()
@@ -134,7 +134,7 @@ def test_forget_leaves_no_trace_of_a_name_and_keeps_the_totals(played, tmp_path,
     done = gpusight("forget", "zebedee", *where)
     assert done.returncode == 0, done.stderr
     hub = hub if hub_runs else played({}, "--data", data)
-    time.sleep(1)
+    hub.wait_for_ticks(2)
     [alias] = seconds_by_user().keys() - before.keys()
     assert alias in done.stdout and seconds_by_user()[alias] == before["zebedee"]
     assert "zebedee" not in hub.text("/metrics") + hub.text("/api/v1/workloads?since=1h")

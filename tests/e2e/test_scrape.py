@@ -9,7 +9,7 @@ from collections import Counter
 from unittest import mock
 
 import pytest
-from support.base import DATA, MIB, eventually, free_port, gpusight, holds, needs_data, pick
+from support.base import DATA, MIB, eventually, free_port, gpusight, holds, let_time_pass, needs_data, pick
 from support.exporter import make_certificate, series
 from support.hub import samples
 
@@ -286,7 +286,7 @@ def test_a_bad_reply_is_refused_alone(exporter, answer, words):
 
 
 def test_an_exporter_that_hangs_times_out_and_delays_no_other(exporter, start_hub):
-    good, stuck = exporter(ONE_GPU), exporter(raw=lambda out: time.sleep(20))
+    good, stuck = exporter(ONE_GPU), exporter(raw=lambda out: let_time_pass(20, "the exporter hangs"))
     hub = start_hub("--scrape", f"{stuck.address},{good.address}")
     assert "timed out" in hub.source_error(stuck.address, seconds=12)
     assert len(good.paths) > 15 and len(stuck.paths) <= 2

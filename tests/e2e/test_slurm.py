@@ -3,11 +3,10 @@
 import os
 import re
 import signal
-import time
 
 import pytest
 
-from support.base import eventually, free_port, gpusight, holds
+from support.base import eventually, free_port, gpusight, holds, wait_for_clock
 from support.exporter import series
 from support.slurm_lab import Slurm
 
@@ -126,7 +125,7 @@ def test_a_jobs_own_processes_settle_which_gpus_are_its(cluster, exporter):
 
 def test_short_requeued_suspended_and_heterogeneous_jobs_get_their_time(cluster):
     slurm, hub = cluster("--slurm-interval", "4s")
-    time.sleep(1.5)  # Slurm rounds a start down, and nothing is billed from before the hub
+    hub.wait_for_billed_second()
     short = slurm.submit("--gpus=3", script="sleep 2")
     ended = job(hub, short, state="succeeded")
     eventually(
@@ -169,7 +168,7 @@ def test_slurm_is_read_over_ssh(cluster, site):
     slurm, _ = cluster()
     site.add("login", login=f"echo Welcome; export SLURM_CONF={slurm.env['SLURM_CONF']}")
     slurm.submit("--gpus=1", "-J", "remote")
-    time.sleep(0.5)
+    eventually(lambda: slurm.run("squeue", "-h", "-o%T") == "RUNNING")
     assert (
         "remote"
         in gpusight("jobs", "--slurm-host", "login", "--scrape-port", free_port(), *site.flags).stdout
@@ -182,19 +181,20 @@ def test_a_suspended_job_is_billed_until_it_is_cancelled(cluster):
     job(hub, number, state="running")
     slurm.run("scontrol", "suspend", number)
     assert "Suspended" in job(hub, number, state="suspended")["verdict"]
-    time.sleep(8)
+    at_first = job(hub, number)["gpu_seconds"] or 0
+    eventually(lambda: job(hub, number)["gpu_seconds"] > at_first + 10)
     before = job(hub, number)["gpu_seconds"]
     slurm.run("scancel", number)
     job(hub, number, state="cancelled")
-    time.sleep(2)
-    assert before > 14 and job(hub, number)["gpu_seconds"] > before - 3
+    hub.wait_for_readings(3)
+    assert job(hub, number)["gpu_seconds"] > before - 3
 
 
 def test_a_job_that_is_cancelled_while_it_waits_is_kept_with_its_wait(cluster, start_hub, tmp_path):
     slurm, hub = cluster("--data", tmp_path / "data")
     number = slurm.submit("--gpus=1", "--hold")
-    job(hub, number, state="pending")
-    time.sleep(2)
+    submitted_at = job(hub, number, state="pending")["submitted_at"]
+    wait_for_clock(submitted_at + 2)
     slurm.run("scancel", number)
     ended = job(hub, number, state="cancelled", started_at=None)
     hub.stop()

@@ -7,7 +7,7 @@ import pytest
 
 from support import slurm
 from support.accounts import job, wait_for_backfill
-from support.base import eventually, free_port, holds
+from support.base import eventually, free_port, holds, let_time_pass
 from support.exporter import series
 from support.slurm_lab import Slurm
 
@@ -22,7 +22,7 @@ def run_jobs(lab):
     lab.submit("-A", "speech", script="sleep 1")
     lab.run("scancel", lab.submit("-A", "vision", "--gpus=1", "--hold"))
     eventually(lambda: lab.run("squeue", "-hj", requeued, "-o%T") == "RUNNING")
-    time.sleep(2)
+    let_time_pass(2, "its first run lasts so long")
     lab.run("scontrol", "requeue", requeued)
     eventually(lambda: lab.run("squeue", "-hj", requeued, "-o%T") == "PENDING")
     lab.run("scontrol", "update", f"JobId={requeued}", "StartTime=now")

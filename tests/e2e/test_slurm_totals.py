@@ -5,7 +5,6 @@ import re
 import shutil
 import signal
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -87,7 +86,7 @@ def test_jobs_that_are_hidden_from_the_hub_are_unattributed_and_a_mismatch(slurm
 
 def test_an_exclusive_job_has_and_pays_for_every_gpu_of_its_node(slurm, watch):
     hub = watch(slurm)
-    time.sleep(1)  # Slurm rounds a start down, and nothing is billed from before the hub
+    hub.wait_for_billed_second()
     number = slurm.submit("--exclusive", "-w", "gpu-1", script="sleep 3")
     job(hub, number, state="running", gpus_allocated=4)
     assert {offer["node"] for offer in hub.items("free")} == {"gpu-2"}
@@ -105,7 +104,7 @@ def test_each_model_of_a_node_has_its_own_price_count_and_request(slurm, watch):
     hub = watch(slurm)
     offers = {offer["model"]: offer["ask_for"].split()[-1] for offer in hub.items("free?node=gpu-1")}
     assert offers == {"a100": "--gres=gpu:a100:1", "t4": "--gres=gpu:t4:1"}
-    time.sleep(1)
+    hub.wait_for_billed_second()
     numbers = {model: slurm.submit(ask, "-w", "gpu-1", script="sleep 2") for model, ask in offers.items()}
     for model, price in (("a100", 1), ("t4", 0.1)):
         seconds = job(hub, numbers[model], state="succeeded")["duration_seconds"]
@@ -118,7 +117,7 @@ def test_a_requeued_run_says_so_and_keeps_its_gpus_while_it_completes(slurm, wat
     hub = watch(slurm)
     number = slurm.submit("--gres=gpu:a100:2", "-w", "gpu-1")
     started_at = job(hub, number, state="running")["started_at"]
-    time.sleep(1.2)
+    hub.wait_until_stored(started_at + 1)
     slurm.slow_epilog.touch()
     slurm.run("scontrol", "requeue", number)
     job(hub, number, scheduler_state="COMPLETING", started_at=started_at, gpus_allocated=2)
@@ -147,7 +146,7 @@ def test_heterogeneous_and_suspended_jobs_and_a_reservation_are_all_accounted_fo
     slurm.run("scontrol", "create", *terms.split())
     cleanup(lambda: slurm.run("scontrol", "delete", "Reservation=r"))
     node(hub, "gpu-2", status="up", healthy=True, gpus_allocated=2, gpus_unavailable=2)
-    time.sleep(2.5)
+    hub.wait_for_readings(7)  # three polls, and then mismatch.after
     node(hub, "gpu-1", gpus_allocated=2, gpus_free=2)
     assert_all_explained(hub)
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support.base import eventually, gpusight, holds
+from support.base import eventually, gpusight, holds, wait_for_clock
 from support.exporter import series
 from support.slurm import NODE, answer, running
 
@@ -39,7 +39,7 @@ def test_the_queue_is_live_while_accounting_hangs_and_no_job_is_skipped(played, 
     start = int(time.time()) + 1
     answer(tmp_path, squeue=[running(2)], sacct=[])
     eventually(lambda: holds(hub.get("workloads/2"), state="running", stale=False), 5)
-    time.sleep(3)
+    hub.wait_until_stored(start + 3)
     hub.stop()
     (tmp_path / f"{program}.hangs").unlink()
     (tmp_path / "calls").unlink()
@@ -54,11 +54,11 @@ def test_the_queue_is_live_while_accounting_hangs_and_no_job_is_skipped(played, 
 def test_a_job_has_one_cost_in_its_row_its_card_and_the_report(played, tmp_path):
     start = int(time.time()) + 2
     hub = played({}, "--slurm-interval", "3s", "--price", "*=3600")
-    time.sleep(2)
+    wait_for_clock(start)
     answer(tmp_path, squeue=[running(1, StartTime=start, **EIGHT)])
     eventually(lambda: hub.get("workloads/1")["gpu_seconds"])
     end = int(time.time())
-    time.sleep(1.5)
+    hub.wait_until_stored(end + 1)
     times = {1: (start, end), 2: (end, end + 1)}
     answer(
         tmp_path,
@@ -78,11 +78,13 @@ def test_a_job_that_goes_quiet_while_its_scheduler_hangs_is_stale_and_not_idle(p
     one = {"sinfo": [NODE | {"Gres": "gpu:1"}], "squeue": [running(1, **{"tres-alloc": "gres/gpu=1"})]}
     hub = played(one, "--scrape", node.address, "--idle-after", "1s")
     eventually(lambda: hub.get("workloads/1")["busy_gpu_seconds"])
+    calls = tmp_path / "calls"
+    answered = calls.read_text().count("squeue ")
     (tmp_path / "squeue.hangs").touch()
-    time.sleep(0.5)
+    eventually(lambda: calls.read_text().count("squeue ") > answered)
     node.body = series(host="g1", GPU_UTIL=0)
     eventually(lambda: hub.get("workloads/1")["stale"])
-    time.sleep(2)
+    hub.wait_for_readings(6, kinds=["scrape"])  # longer than --idle-after
     assert hub.items("findings?state=all") == [] and "Stale" in gpusight("job", 1, "--hub", hub.url).stdout
     (tmp_path / "squeue.hangs").unlink()
     assert hub.wait("findings", 1)[0]["kind"] == "idle"

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.base import DATA, eventually, holds, needs_data
+from support.base import DATA, eventually, holds, needs_data, wait_for_clock
 from support.exporter import series
 from support.slurm import NODE, running
 
@@ -118,7 +118,7 @@ def test_a_job_that_ran_while_the_hub_was_down_is_filled_in(played, tmp_path):
     eventually(lambda: hub.items("report?by=node"))
     hub.stop()
     start = int(time.time()) + 1
-    time.sleep(3.2)
+    wait_for_clock(start + 2)
     row = dict(
         JobIDRaw=7,
         JobID=7,
@@ -132,7 +132,8 @@ def test_a_job_that_ran_while_the_hub_was_down_is_filled_in(played, tmp_path):
     )
     hub = played({"sacct": [row]}, "--data", tmp_path / "data")
     eventually(lambda: holds(hub.items("report")[0], key="ana", gpu_seconds=8.0, unobserved_gpu_seconds=8.0))
-    time.sleep(1.5)
+    hub.wait_for_readings(1)
+    hub.wait_for_ticks()
     holds(hub.get("workloads/7"), gpu_seconds=8.0, state="cancelled", name="two\nlines")
 
 

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from support.base import MIB, eventually, gpusight, holds, pick
+from support.base import MIB, eventually, gpusight, holds, let_time_pass, pick
 from support.sshd import make_key
 
 
@@ -87,7 +87,7 @@ def test_failed_logins_are_tried_less_and_less_often(site, start_hub):
     host = site.add("bad")
     refuse_key(host)
     start_hub("-H", "bad", *site.flags, interval="100ms")
-    time.sleep(6)
+    let_time_pass(6, "the tries are counted over this time")
     assert 2 <= host.log.read_text().count("authenticating user") <= 3
 
 

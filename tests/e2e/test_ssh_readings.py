@@ -3,10 +3,9 @@
 import json
 import os
 import re
-import time
 
 import pytest
-from support.base import DATA, MIB, eventually, gpusight, holds, needs_data, pick
+from support.base import DATA, MIB, eventually, gpusight, holds, needs_data, pick, throughout
 from support.sshd import RECORDING
 
 RECORDINGS = sorted((DATA / "nvidia/nvidia-smi").glob("*.txt")) or [None]
@@ -202,11 +201,13 @@ def test_a_slow_nvidia_smi_sets_the_pace_one_call_at_a_time(site, start_hub):
     host = site.add("slow", delay=1)
     hub = start_hub("-H", "slow", *site.flags, interval="100ms")
     hub.wait("gpus", 1)
-    until = time.monotonic() + 6
-    while time.monotonic() < until:
+    calls = len(host.calls())
+
+    def is_well():
         assert pick(hub.items("sources")[0], "up", "error") == (True, None)
         assert hub.items("gpus")[0]["state"] == "busy"
-        time.sleep(0.1)
+
+    throughout(is_well, until=lambda: len(host.calls()) >= calls + 10)  # five starts and five ends
     assert re.fullmatch("(startend)+(start)?", "".join(call[0] for call in host.calls()))
 
 

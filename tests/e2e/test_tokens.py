@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from support.base import eventually, holds
+from support.base import eventually, holds, let_time_pass
 from support.exporter import series
 from support.inference import Vllm
 from support.llama import Llama
@@ -45,7 +45,7 @@ def test_a_known_load_on_a_real_server_that_restarts_costs_what_a_plain_calculat
     def serve_for_a_while(requests, prompt_tokens):
         """It was scraped before this, and the scrape that has these tokens comes after the time given."""
         read_at = time.monotonic()
-        time.sleep(2)
+        let_time_pass(2, "this is the time that is priced")
         seconds = time.monotonic() - read_at
         for _ in range(requests):
             llama.complete(prompt_tokens, 100)

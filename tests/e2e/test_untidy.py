@@ -21,7 +21,7 @@ def test_a_label_that_comes_and_goes_is_one_run_with_all_of_the_time(exporter, s
     hub = start_hub("--scrape", node.address)
     eventually(lambda: len(node.paths) > 20)
     node.body = series(0, "a", labels, GPU_UTIL=90, FB_USED=9000)
-    time.sleep(1)
+    hub.wait_for_readings()
     [run], totals = hub.items("workloads?since=1h"), hub.get("report")["totals"]
     assert run["gpu_seconds"] == pytest.approx(time.time() - run["started_at"], abs=1)
     holds(totals, unknown_gpu_seconds=0, unobserved_gpu_seconds=0, utilization=0.9)
@@ -43,17 +43,17 @@ def test_under_dra_a_gpu_that_is_not_listed_is_free_unless_its_pod_goes_on(expor
     hub = start_hub(*flags)
     hub.wait("gpus?state=busy", 4)
     for pods, restarts in ((["p", "p"], False), (["p", "p"], True), ([], False), ([], True)):
-        time.sleep(0.7)
+        hub.wait_for_ticks(2)
         node.body = allocated(*pods)
         if restarts:
             hub.stop()
             hub = start_hub(*flags)
         hub.wait("gpus?state=free", 4 - len(pods))
-        time.sleep(2)
+        hub.wait_for_ticks(6)
         assert hub.items("findings?state=all") == [] and holds(hub.items("nodes")[0], name="a", gpus=4)
     node.body = allocated("s", "s")
     hub.wait("gpus?state=busy", 2)
-    time.sleep(0.7)
+    hub.wait_for_ticks(2)
     node.body = allocated("s")
     holds(hub.wait("findings", 1)[0], kind="gpu_missing", gpu="GPU-a-1")
 
@@ -69,7 +69,7 @@ def test_clones_are_nodes_of_their_own_and_two_exporters_of_one_are_one(exporter
     hub = start_hub("--scrape", ",".join(each.address for each in clones + others))
     hub.wait("sources?up=true", 5)
     assert {node["name"] for node in hub.items("nodes")} == set(names) and len(hub.items("gpus")) == 6
-    time.sleep(1)
+    hub.wait_for_readings(4)
     clones[2].body = twin(names[2], XID_ERRORS=79)
     assert {finding["node"] for finding in hub.wait("findings", 2)} == {names[2]}
     seconds = [row["gpu_seconds"] for row in hub.items("report?by=node")]
@@ -96,7 +96,8 @@ def test_a_restart_remembers_a_silent_node_until_it_is_no_target(exporter, start
     hub.wait("report?by=node", 2)
     silent.stop()
     for _ in range(2):
-        time.sleep(1)
+        hub.source_error(silent.address)
+        hub.wait_for_ticks(2)
         hub.stop()
         hub = start_hub(*flags)
         holds(hub.wait("nodes", 2)[0], name="a", gpus=2, status="down")
@@ -132,7 +133,7 @@ def test_the_ledgers_counters_go_on_after_a_restart(exporter, start_hub, tmp_pat
     eventually(lambda: hub.metric("gpusight_ledger_cost_total")[0] > 2)
     node.body = series(0, "a", GPU_UTIL=0)
     hub.wait("workloads?state=ended", 1)
-    time.sleep(1)
+    hub.wait_for_ticks(2)
     names = [f"gpusight_ledger_{name}_total" for name in ("gpu_seconds", "busy_gpu_seconds", "cost")]
     before = [hub.metric(name, group="ml") for name in names]
     hub.stop()

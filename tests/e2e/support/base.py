@@ -78,6 +78,40 @@ def eventually(check, seconds=30):
         time.sleep(0.1)
 
 
+def throughout(check, until, seconds=60):
+    """Runs the assertions of `check` again and again, up to the moment when `until` is true."""
+    deadline = time.monotonic() + seconds
+    while True:
+        check()
+        if until():
+            return
+        assert time.monotonic() < deadline, f"no end after {seconds} s"
+        time.sleep(0.1)
+
+
+def let_time_pass(seconds, because):
+    """Only for time that is itself the input, such as an outage or a slow server. Else use `eventually`."""
+    time.sleep(seconds)
+
+
+def wait_for_clock(moment):
+    """Until the moment is past even for time(2), which may be a kernel tick behind."""
+    time.sleep(max(0, moment + 0.02 - time.time()))
+
+
+def wait_for_next_second():
+    """Gives that second. Slurm rounds its times down, so what it dates from now on is after the call."""
+    second = int(time.time()) + 1
+    wait_for_clock(second)
+    return second
+
+
+def wait_for_more(items, count):
+    """Until a list that another thread fills has grown by so many."""
+    wanted = len(items) + count
+    eventually(lambda: len(items) >= wanted)
+
+
 def wait_for_port(port):
     eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() or True)
 

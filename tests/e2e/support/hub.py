@@ -1,16 +1,23 @@
 """A running hub."""
 
+import collections
+import contextlib
 import copy
 import http.client
 import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
+import time
 import urllib.error
 import urllib.request
 
-from .base import BINARY, SLOWNESS, eventually
+from .base import BINARY, SLOWNESS, eventually, wait_for_next_second
+
+# The kinds of source that the hub asks again and again. Kubernetes tells of its changes by itself.
+POLLED = ("scrape", "ssh", "slurm", "prometheus")
 
 
 def fetch(url, headers=None, method="GET", context=None, body=None):
@@ -110,6 +117,9 @@ class Hub(Server):
             self.headers = bearer(token)
         usual = ["hub", "--listen", "127.0.0.1:0", "--interval", interval]
         super().__init__(folder, [*usual, *arguments], env, program)
+        if "--data" in arguments:
+            self.data = str(arguments[arguments.index("--data") + 1])
+        self.faked_offset = (env or {}).get("FAKETIME", "+0")
 
     def seen_with(self, headers):
         """The same hub, for someone who sends these."""
@@ -146,3 +156,57 @@ class Hub(Server):
 
     def wait_until_up(self, name, seconds=60):
         eventually(lambda: self.items(f"sources?name={name}&up=true&error="), seconds)
+
+    def stored_until(self):
+        """The date of the last tick that the store has written."""
+        with contextlib.closing(sqlite3.connect(f"file:{self.data}/gpusight.db?mode=ro", uri=True)) as store:
+            return store.execute("SELECT total(value) FROM facts WHERE name = 'written_at'").fetchone()[0]
+
+    def wait_until_stored(self, moment):
+        eventually(lambda: self.stored_until() > moment, 30 * SLOWNESS)
+
+    def wait_for_first_tick(self):
+        """Of a new store."""
+        self.wait_until_stored(0)
+
+    def wait_for_billed_second(self):
+        """Slurm rounds a start down, and nothing is billed from before the hub's first tick."""
+        self.wait_for_first_tick()
+        wait_for_next_second()
+
+    def wait_for_ticks(self, count=1):
+        """Until so many ticks, all later than this call, have run the rules and are in the store."""
+        for _ in range(count):
+            self.wait_until_stored(time.time() + float(self.faked_offset))
+
+    def wait_for_readings(self, count=2, kinds=POLLED):
+        """Until each source that works has been read so many more times, and a tick has stored the last.
+
+        The first may have been asked for before this call, so it takes two to be sure of a change.
+        """
+        route = "sources?fields=name,up,error,last_seen_at" + "".join(f"&kind={kind}" for kind in kinds)
+        seen = collections.defaultdict(set)
+
+        def latest_once_all_are_read():
+            working = [source for source in self.items(route) if source["up"] or not source["error"]]
+            for source in working:
+                seen[source["name"]].add(source["last_seen_at"])
+            assert working and all(len(seen[source["name"]]) > count for source in working), seen
+            return max(source["last_seen_at"] for source in working)
+
+        self.wait_until_stored(eventually(latest_once_all_are_read, 60 * SLOWNESS))
+
+    def wait_for_booking(self, gpu_seconds):
+        """Until a running workload has been booked so much more. It works while the store does not."""
+
+        def booked():
+            route = "workloads?state=running&sort=id&limit=1&fields=gpu_seconds"
+            return self.items(route)[0]["gpu_seconds"] or 0
+
+        before = booked()
+        eventually(lambda: booked() > before + gpu_seconds)
+
+    def wait_until_told(self):
+        """Until every receiver has taken all that the hub has to say of what it knows now."""
+        self.wait_for_ticks()
+        eventually(lambda: set(self.metric("gpusight_receiver_waiting_notices")) == {0})
