@@ -40,12 +40,13 @@ def test_a_clock_two_years_ahead_for_a_moment_deletes_nothing(faked_hub, set_clo
     eventually(lambda: billed(hub) > 4)
     end = time.time() - 1
     points = points_before(hub, end)
-    for days, readings in ((730, 8), (0, 5)):
+    for days, readings in ((730, 9), (0, 6)):
         if restarts:
             hub.stop()
         set_clock(f"+{days}d")
         hub = faked_hub() if restarts else hub
-        eventually(lambda: abs(hub.stored_until() - time.time() - days * 86400) < 60)
+        ahead_seconds = days * 86400 if restarts else 0  # a running hub doubts the step for a minute
+        eventually(lambda: abs(hub.stored_until() - time.time() - ahead_seconds) < 60)
         hub.wait_for_readings(readings)
     assert points and points_before(hub, end) == points
     assert 7 < billed(hub) < time.time() - began
@@ -74,6 +75,7 @@ def test_remote_write_goes_on_after_a_clock_that_was_ahead(faked_hub, set_clock,
     set_clock("+1d" if from_the_start else "+0")
     faked_hub("--remote-write", far.url)
     eventually(lambda: far.requests)
+    # A step back is doubted for 5 s, which is at most 17 writes.
     for offset, writes in (("+1d", 5), ("+0", 25)):
         set_clock(offset)
         wait_for_more(far.requests, writes)
