@@ -26,7 +26,7 @@ def test_capacity_says_that_its_record_is_short_and_that_jobs_are_hidden(played,
     now = int(time.time())
     waiting = dict(JobID=2, JobArrayID=2, State="PENDING", Reason="Resources", SubmitTime=now, NumNodes=1)
     hub = played({"squeue": [waiting | ONE_GPU]})
-    time.sleep(2)
+    hub.wait_until_stored(now + 2)
     queue = [waiting | ONE_GPU, running(1, SubmitTime=now, **ONE_GPU)]
     slurm.answer(tmp_path, squeue=queue)
 

@@ -13,7 +13,7 @@ import time
 
 import pytest
 
-from support.base import BINARY, ROOT, eventually, gpusight, needs_root
+from support.base import BINARY, ROOT, eventually, gpusight, let_time_pass, needs_root
 from support.exporter import series
 from support.hub import bearer
 
@@ -35,7 +35,7 @@ def test_a_kill_loses_at_most_two_intervals(busy_hub, kills):
     chance, hub = random.Random(kills), busy_hub()
     began = eventually(lambda: hub.items("workloads"))[0]["started_at"]
     for _ in range(kills):
-        time.sleep(chance.uniform(2, 4) * INTERVAL)
+        let_time_pass(chance.uniform(2, 4) * INTERVAL, "the kill comes at a random moment")
         killed_at = time.time()
         hub.stop(signal.SIGKILL)
         hub = busy_hub()
@@ -58,7 +58,7 @@ def test_kills_lose_no_closing_token_or_event_that_was_answered_for(exporter, st
         for token, is_revoked in list(tokens.items())[-4:] if turn < 100 else tokens.items():
             assert hub.seen_with(bearer(token)).status("me") == (401 if is_revoked else 200)
         eventually(lambda: hub.items(f"events?kind=job_started&workload=k8s:n:Pod:p{turn}"))
-        time.sleep(chance.uniform(0, 2) * INTERVAL)
+        let_time_pass(chance.uniform(0, 2) * INTERVAL, "the kill comes at a random moment")
         closed.append(f"{2025 - turn // 12}-{12 - turn % 12:02}")
         assert hub.send(f"statements/{closed[-1]}/close")[0] == 200
         made = hub.send("tokens", {"user": f"u{turn}"})[1]
@@ -73,7 +73,7 @@ def test_a_full_disk_keeps_the_live_view_says_so_and_resumes(busy_hub):
     began = eventually(lambda: hub.items("workloads"))[0]["started_at"]
     resource.prlimit(hub.process.pid, resource.RLIMIT_FSIZE, (8192, resource.RLIM_INFINITY))
     eventually(lambda: "make room" in (hub.get("cluster")["store_error"] or ""))
-    time.sleep(10 * INTERVAL)
+    hub.wait_for_booking(10 * INTERVAL)
     assert (
         hub.items("gpus")[0]["state"] == "busy"
         and hub.metric("gpusight_store_up") == [0]
