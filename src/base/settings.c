@@ -55,6 +55,8 @@ static bool parse_number(const option *o, const char *text, double *number, erro
     case OPTION_DURATION:
         return clock_parse_duration(span_of(text), number, err);
     default:
+        if (text_equal(text, "URL") && text_equal(o->placeholder, "URL"))
+            return error_set(err, "URL is only a placeholder; replace it with the real address");
         return *text || error_set(err, "the value is empty; give %s", o->placeholder);
     }
 }

@@ -287,8 +287,12 @@ static bool read_config(const reader *r, const char *path, error *err) {
     AUTO_DOCUMENT document y = {0};
     if (!textfile_read(path, &text, err))
         return false;
-    if (!document_load(&y, buffer_span(&text), err))
+    if (!document_load(&y, buffer_span(&text), err)) {
+        if (!r->command->needs_whole_config && option_find(r->options, span_of("data")))
+            log_line(
+                "the config cannot be read at all; to go on without it, give --data in place of --config");
         return error_prefix(err, "%s", path);
+    }
     yaml_node_t *root = document_root(&y), *key, *value;
     if (document_item(&y, root, 0) && !document_is_mapping(root))
         return error_set(

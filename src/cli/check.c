@@ -10,6 +10,7 @@
 #include "cli/check_places.h"
 #include "cli/client.h"
 #include "cli/hub.h"
+#include "cli/unpriced.h"
 #include "fleet/picture/given.h"
 #include "fleet/picture/present_names.h"
 #include "fleet/picture/sight.h"
@@ -202,6 +203,15 @@ static void report_unmatched_names(const hub *h, const fleet *f, const char *fol
         fprintf(out, "%s\n", *warning);
 }
 
+/* A hub with no prices at all wants no costs. */
+static void report_unpriced(const fleet *f, const price_list *prices, FILE *out) {
+    AUTO_ARENA arena a = {0};
+    string_array models = unpriced_models(&a, f, prices);
+    if (models.count && prices->prices.count)
+        fprintf(out, "These GPU models need a price: %s. Until then, their cost is shown as unknown.\n",
+                text_list(&a, models, 0));
+}
+
 static int run(const command *self, settings *s, error *err) {
     AUTO_CLIENT client c = {.settings = s};
     hub *h = &c.hub;
@@ -235,8 +245,11 @@ static int run(const command *self, settings *s, error *err) {
     if (is_for_people)
         printf("\nSources working: %zu of %zu. Nodes up: %zu. GPUs: %zu.\n", working, listed, f->nodes_up,
                f->totals.gpus);
+    if (hub_source_origin(s) < 0 && !f->totals.gpus)
+        fputs(HUB_NO_SOURCE_ADVICE, stream_for_words(s));
     report_servers(f, stream_for_words(s));
     report_unmatched_names(h, f, keeping.folder, stream_for_words(s));
+    report_unpriced(f, h->engine.prices, stream_for_words(s));
     bool reads_all = report_missed_gpus(h, f, s);
     bool explains_all = report_hidden_work(f, SCHEDULER_SLURM, stream_for_words(s));
     explains_all &= report_hidden_work(f, SCHEDULER_KUBERNETES, stream_for_words(s));

@@ -21,4 +21,13 @@ typedef struct command {
     bool needs_whole_config;
 } command;
 
+typedef struct {
+    const command *command;
+    const char *called; /* as it is typed: `gpusight hub` */
+    option_list options;
+    /* Those of every command, since one config file can serve them all. Only their names are read. */
+    option_list (*list_all_options)(arena *a);
+    char *const *words; /* after the command's name, and ending with NULL */
+} invocation;
+
 option_list command_options(arena *a, const command *c);

@@ -1,7 +1,7 @@
 /* How much a mistake in a config's key matters to a command. One file can serve them all. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/command.h"
 
 typedef enum { KEY_NOT_NEEDED, KEY_NEEDED_FOR_SOURCES, KEY_NEEDED } key_need;
 

@@ -138,7 +138,8 @@ static int run(const command *self, settings *s, error *err) {
         return EXIT_FAILED;
     printf("Wrote %s.\n", path);
     print_clusters(&plan);
-    if (plan.unpriced_models.count)
+    /* Once there is a price, `check` names them. */
+    if (plan.unpriced_models.count && !plan.prices.count)
         printf("These GPU models need a price: %s. Set them under `price` in %s.\n",
                text_list(a, plan.unpriced_models, 0), path);
     printf("%s\n", buffer_text(&advice));

@@ -11,6 +11,7 @@
 #include "cli/init_config.h"
 #include "cli/init_names.h"
 #include "cli/program.h"
+#include "cli/unpriced.h"
 #include "fleet/picture/sight.h"
 #include "hub/hub.h"
 #include "words/count_words.h"
@@ -89,23 +90,6 @@ static void place_hosts(arena *a, const fleet *f, init_plan *plan) {
     }
 }
 
-static int by_name(const void *a, const void *b) {
-    return text_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
-static void find_unpriced_models(arena *a, const fleet *f, const price_list *prices, init_plan *plan) {
-    EACH(node, f->nodes)
-        EACH(device, (*node)->devices) {
-            const char *model = text_or((*device)->gpu->model, "*");
-            price_terms terms = {.model = (*device)->gpu->model};
-            tally hour = {0};
-            price_apply(prices, &terms, (period){.start = f->now.at, .end = f->now.at + 3600}, &hour);
-            if (!terms.hourly.known && !text_is_among(plan->unpriced_models, model))
-                ARRAY_ADD(a, plan->unpriced_models, arena_string(a, model));
-        }
-    ARRAY_SORT(plan->unpriced_models, by_name);
-}
-
 static bool has_ssh_source(const fleet_node *node) {
     EACH(said, node->sources)
         if (text_equal(said->source->kind, "ssh"))
@@ -163,7 +147,7 @@ bool init_survey(arena *a, init_plan *plan, buffer *advice, error *err) {
         return false;
     const fleet *f = hub_picture(&h);
     place_hosts(a, f, plan);
-    find_unpriced_models(a, f, h.engine.prices, plan);
+    plan->unpriced_models = unpriced_models(a, f, h.engine.prices);
     advise_exporters(f, SCHEDULER_SLURM, plan->scrape_port, advice);
     advise_exporters(f, SCHEDULER_KUBERNETES, plan->scrape_port, advice);
     return true;

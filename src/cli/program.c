@@ -24,8 +24,8 @@ static void print_help(const invocation *call) {
                arena_format(&a, "--%s %s", o->name, text_or(o->placeholder, "")), o->help,
                o->fallback ? arena_format(&a, " (default %s)", o->fallback) : "");
     }
-    puts("\nEach long flag is also a key of the config file, and an environment variable: --token-file is "
-         "GPUSIGHT_TOKEN_FILE.");
+    puts("\nEach long flag is also a key of the config file, and an environment variable: --some-flag is "
+         "GPUSIGHT_SOME_FLAG.");
 }
 
 bool program_asks_for_help(const char *word) {

@@ -49,3 +49,6 @@ bool hub_try_each_source(hub *h, error *err);
 const char *hub_config_id(settings *s);
 /* With no source named, it is this machine. */
 bool hub_add_default_source(settings *s, error *err);
+#define HUB_NO_SOURCE_ADVICE                                                                                 \
+    "No source was given, so only this machine is watched. To find Slurm, Kubernetes and SSH hosts, run "    \
+    "`gpusight init hub.yml`.\n"

@@ -154,6 +154,8 @@ static void announce(const service *v) {
     else
         printf("Watching %zu sources.%s\n", sources.count,
                sources.count ? "" : " The target files are empty, and are read again when they change.");
+    if (hub_source_origin(v->settings) < 0)
+        fputs(HUB_NO_SOURCE_ADVICE, stdout);
     printf("Dashboard: %s\n", server_url(v->server));
     fflush(stdout);
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "model/currency.h"
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -14,18 +15,20 @@ static const char *const signs[][2] = {
     {"¥", "JPY CNY"}, {"￥", "JPY CNY"}, {"₩", "KRW"},
     {"₪", "ILS"},     {"zł", "PLN"},     {"Kč", "CZK"}};
 
-static const char *take_meanings(arena *a, span *amount) {
+/* Three letters are a currency only if they are a national one or the one in use, and not `hrs`. */
+static const char *take_meanings(arena *a, span *amount, const char *in_use) {
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (span_drop_prefix(amount, signs[i][0]) || span_drop_suffix(amount, signs[i][0]))
             return signs[i][1];
     for (int at_end = 0; at_end < 2 && amount->size >= 3; at_end++) {
         span code = {at_end ? amount->at + amount->size - 3 : amount->at, 3},
              rest = {at_end ? amount->at : amount->at + 3, amount->size - 3};
-        bool is_number = span_is_caseless(code, "nan") || span_is_caseless(code, "inf");
-        if (span_only(code, LETTERS) && !is_number && (!rest.size || span_only(rest, DIGITS " .,'"))) {
+        if (span_only(code, LETTERS) && (!rest.size || span_only(rest, DIGITS " .,'"))) {
             char *capitals = arena_copy(a, code);
             for (char *c = capitals; *c; c++)
                 *c = (char)(*c & ~0x20);
+            if (!currency_is_national(capitals) && !text_equal(capitals, in_use))
+                continue;
             *amount = rest;
             return capitals;
         }
@@ -35,7 +38,7 @@ static const char *take_meanings(arena *a, span *amount) {
 
 bool money_take_currency(arena *a, span *amount, const char **currency, error *err) {
     *amount = span_trim(*amount);
-    const char *meanings = take_meanings(a, amount);
+    const char *meanings = take_meanings(a, amount, *currency);
     *amount = span_trim(*amount);
     if (meanings && !*currency)
         *currency = arena_copy(a, (span){meanings, 3});

@@ -252,6 +252,11 @@ bool price_list_add(price_list *list, span text, error *err) {
             return error_set(
                 err, "'%.*s' is not a price; write MODEL=PRICE with a decimal point, as in 'H100=3.50,*=1'",
                 SPAN_SHOWN(entry));
+        EACH(earlier, list->prices)
+            if (!earlier->is_dated && span_is_caseless(model, earlier->model) &&
+                earlier->hourly != hourly.value)
+                return error_set(err, "'%.*s' has two prices, %g and %g; remove one", SPAN_SHOWN(model),
+                                 earlier->hourly, hourly.value);
         ARRAY_ADD(&list->memory, list->prices, ((price){.model = words, .hourly = hourly.value}));
     }
     return true;
@@ -269,6 +274,10 @@ bool price_list_add_budgets(price_list *list, span text, error *err) {
                              "'%.*s' is not a budget; write GROUP=AMOUNT with no comma in the amount, as in "
                              "'vision=5000,*=1000'",
                              SPAN_SHOWN(entry));
+        EACH(earlier, list->budgets)
+            if (span_is(group, earlier->group) && earlier->amount != amount.value)
+                return error_set(err, "'%.*s' has two budgets, %.15g and %.15g; remove one",
+                                 SPAN_SHOWN(group), earlier->amount, amount.value);
         ARRAY_ADD(&list->memory, list->budgets, ((budget){arena_text(&list->memory, group), amount.value}));
     }
     return true;

@@ -1,5 +1,7 @@
 #include "term/free.h"
 
+#include <math.h>
+
 #include "base/dates.h"
 #include "base/text.h"
 #include "term/format.h"
@@ -9,6 +11,15 @@
 static const char *model_of(arena *a, const json_t *item) {
     const char *model = json_get_text(item, "model"), *profile = json_get_text(item, "mig_profile");
     return profile ? arena_format(a, "%s slice of %s", profile, text_or(model, "a GPU")) : model;
+}
+
+/* Rounded down, so that asking for what is shown succeeds. */
+static const char *unused_memory(arena *a, const json_t *item) {
+    const double step_bytes = 0x1p30 / 10;
+    maybe bytes = json_get_number(item, "memory_unused_bytes");
+    if (bytes.value >= 0x1p30)
+        bytes.value = floor(bytes.value / step_bytes + 1e-9) * step_bytes;
+    return format_bytes(a, bytes);
 }
 
 static const char *way_in(arena *a, const json_t *offer) {
@@ -36,9 +47,7 @@ static void write_offers(const json_t *offers, bool shows_places, const screen *
             {.text = json_get_text(offer, "node"), .colour = GREEN},
             {.text = model_of(a, offer)},
             {.text = indexes},
-            {.text = format_bytes(a, json_get_number(offer, "memory_unused_bytes")),
-             .colour = PLAIN,
-             .right_aligned = true},
+            {.text = unused_memory(a, offer), .colour = PLAIN, .right_aligned = true},
             {.text = format_whole(a, json_get_number(offer, "gpus_free"), ""),
              .colour = PLAIN,
              .right_aligned = true},
@@ -58,14 +67,12 @@ static void write_nearest(const json_t *near, const screen *s, buffer *out) {
            fitting = json_get_number(near, "gpus_fitting").value;
     screen_add_line(
         s, PLAIN,
-        arena_format(
-            &a, "  %s: %.0f free (%s)%s", json_get_text(near, "node"), free,
-            text_or(model_of(&a, near), "model unknown"),
-            fitting == free
-                ? ""
-                : arena_format(
-                      &a, ", of which %.0f with enough memory; the most unused is %s", fitting,
-                      text_or(format_bytes(&a, json_get_number(near, "memory_unused_bytes")), "not known"))),
+        arena_format(&a, "  %s: %.0f free (%s)%s", json_get_text(near, "node"), free,
+                     text_or(model_of(&a, near), "model unknown"),
+                     fitting == free
+                         ? ""
+                         : arena_format(&a, ", of which %.0f with enough memory; the most unused is %s",
+                                        fitting, text_or(unused_memory(&a, near), "not known"))),
         out);
     EACH_JSON(holder, json_object_get(near, "idle_holders")) {
         const char *who = text_or(json_get_text(holder, "user"), json_get_text(holder, "group"));

@@ -354,9 +354,9 @@ static const struct {
            .right_aligned = true,
            .least_columns = 100}}},
     {.resource = "gpus",
-     .when_empty =
-         "No such GPUs are read. `gpusight nodes` also counts the GPUs that only a scheduler reports,\n"
-         "and `gpusight sources` shows what is read and what fails.",
+     .when_empty = "No GPUs to show. `gpusight nodes` also counts the GPUs that only a scheduler reports.\n"
+                   "`gpusight sources` shows what is read and what fails, and `gpusight init hub.yml` finds "
+                   "your clusters.",
      .columns = {{.title = "NODE", .field = "node", .cell = text},
                  {.title = "GPU", .field = "index", .cell = position, .right_aligned = true},
                  {.title = "MODEL", .cell = model},

@@ -19,7 +19,7 @@ static const struct {
     [HELD_BY_BANDWIDTH] = {.opening = "Its limit is memory bandwidth"},
     [HELD_BY_PRECISION] = {.opening = "Its limit is precision"},
     [HELD_BY_THROTTLING] = {.opening = "Its limit is throttling", .cost = "the lower clock"},
-    [HELD_BY_NONE] = {.opening = "No limit shows"},
+    [HELD_BY_NONE] = {.opening = "No bottleneck was seen"},
     [HELD_BY_UNKNOWN] = {.opening = "What limits it is not known"}};
 
 static const char *const remedies[GROUND_COUNT] = {

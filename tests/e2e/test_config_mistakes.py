@@ -15,6 +15,10 @@ WRONG_LINES = [
     ("max-disk: lots", "not a size"),
     ("timezone: Mars/Olympus", "Mars/Olympus"),
     ("price: H100=cheap", "cheap"),
+    ("price: A10=1,a10=10", "'a10' has two prices, 1 and 10"),
+    ("price: L4=1.80 hrs", "'L4=1.80 hrs' is not a price"),
+    ("budgets: lab=5,lab=50", "'lab' has two budgets, 5 and 50"),
+    ("webhook: URL", "only a placeholder"),
     ("prices: none.csv", "none.csv"),
     ("budgets: vision", "not a budget"),
     ("energy-price: much", "much"),
@@ -128,6 +132,12 @@ def test_a_key_that_may_mean_data_never_leads_to_the_default_folder(config, data
     assert gpusight("forget", "ana", "--config", beside_listen).returncode == 2
     assert not copy.exists()
     assert gpusight("backup", copy, "--config", path, "--data", data).returncode == 0
+
+
+def test_a_config_that_is_not_yaml_stops_a_backup_and_names_the_way_around(tmp_path):
+    (tmp_path / "hub.yml").write_text("price:\n\t- H100=3\n")
+    done = gpusight("backup", "--config", tmp_path / "hub.yml", tmp_path / "copy")
+    assert done.returncode == 2 and "line 2" in done.stderr and "give --data" in done.stderr
 
 
 def test_a_typo_of_another_key_does_not_stop_a_backup_of_the_default_folder(config, data, tmp_path):

@@ -164,6 +164,19 @@ def test_the_price_line_that_it_offers_prices_the_model(machine, site, start_hub
     holds(row, cost=row["gpu_seconds"] / 100)
 
 
+def test_check_names_the_models_that_the_prices_leave_out(machine, site):
+    machine.add_gpus(site.add("box"))
+    for price, is_named in ("H100=3", True), ("a100=2", False), ("H100=3,*=1", False):
+        said = machine.run("check", "--price", price).stdout
+        assert ("need a price: NVIDIA A100-PCIE-40GB." in said) == is_named, price
+
+
+def test_with_no_source_and_no_gpu_check_and_the_hub_tell_of_init(machine, start_hub):
+    assert "gpusight init hub.yml" in machine.run("check").stdout
+    assert "gpusight init" not in machine.run("check", "--local").stdout
+    assert "gpusight init hub.yml" in start_hub(env=machine.env).log
+
+
 def test_an_empty_hub_says_the_next_step_in_a_terminal(start_hub, tmp_path):
     (tmp_path / "targets").write_text("")
     hub = start_hub("--scrape-file", tmp_path / "targets")

@@ -43,7 +43,7 @@ TEST(a_verdict_names_the_likely_limit_and_advises_only_what_it_has_seen_and_what
         habit habit;
         const char *has, *lacks, *raises;
     } cases[] = {{.habit = WELL,
-                  .has = "Well used: mean utilization was 95%, and SM activity 80%. No limit shows",
+                  .has = "Well used: mean utilization was 95%, and SM activity 80%. No bottleneck was seen",
                   .lacks = "not measured"},
                  {THIN, "Underused: utilization was 100%, but SM activity only 8%", "the same", "underused"},
                  {.habit = LOW_POWER, .has = "only 21% of their power limit", .lacks = "the same"},

@@ -59,7 +59,7 @@ static void a_mistake_is_named_with_its_line(void **state) {
         {"SwitchName=leaf1 Nodes=n1\nSwitchName=top Switches=laef1", "line 2: the switch laef1 has no line"},
         {"SwitchName=a Switches=b\nSwitchName=b Switches=a", "line 2: a is under itself, by way of b"},
         {"SwitchName=s1 Nodes=n[1-999999999]", "limit of 16384 nodes"},
-        {"Include more.conf", "line 1: Include is not followed"},
+        {"Include more.conf", "line 1: Include is not supported"},
         {"---\n- topology: main", "line 1: this is YAML"},
     };
     EACH_CASE(c, cases)

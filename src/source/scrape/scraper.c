@@ -105,7 +105,7 @@ static bool check_reading(scraper *s, const reading *r, error *err) {
     double frozen_seconds = r->may_stand_still ? 0 : freeze_seconds(&s->freeze, r, clock_now().steady);
     return frozen_seconds == 0 || error_set(err,
                                             "the exporter is frozen: its values are stale, unchanged for "
-                                            "%.0f s; restart it and its DCGM host engine",
+                                            "%.0f s; restart it, and its DCGM host engine if it has one",
                                             frozen_seconds);
 }
 
