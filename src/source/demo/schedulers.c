@@ -242,7 +242,7 @@ static void add_waiting_run(reading *r, const demo_job *j, double now) {
     job->is_lingering = false;
     job->detail = NULL;
     job->started_at = UNKNOWN;
-    job->wish.gpus_a_node = job->placements.items[0].units;
+    job->wish.gpus_a_node = job->placements.count ? job->placements.items[0].units : 0;
     for (const demo_node *node = demo_nodes; node->name; node++)
         if (strchr(node->layout, j->letter))
             job->wish.model = node->card->name;

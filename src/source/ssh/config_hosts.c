@@ -27,6 +27,7 @@ static span next_argument(span *rest) {
     return argument;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): no file is read twice */
 static void read_file(reader *r, const char *path);
 
 static void read_included(reader *r, span typed) {
@@ -65,6 +66,7 @@ static void read_file(reader *r, const char *path) {
     for (span rest = buffer_span(&text), line; span_next(&rest, '\n', &line);)
         read_line(r, line);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 bool ssh_config_hosts(arena *a, const char *path, string_array *names, error *err) {
     reader r = {.memory = a, .names = names, .err = err};
