@@ -60,7 +60,7 @@ void services_write(const json_t *list, const screen *s, buffer *out) {
         return;
     }
     screen_add_line(s, FAINT,
-                    arena_format(&a, "%s to %s. Replicas and the queue show the current values.",
+                    arena_format(&a, "%s to %s. Replicas and queue are current values.",
                                  dates_format(&a, json_get_number(list, "from").value),
                                  dates_format(&a, json_get_number(list, "to").value)),
                     out);

@@ -228,7 +228,8 @@ def test_what_an_earlier_release_kept_for_the_whole_hub_is_not_passed_off_as_a_c
     period = f"from={NOVEMBER}&to={NOVEMBER + HOUR}"
     assert hub.get(f"capacity?{period}")["totals"]["demand_peak_gpus"] == 5
     own = hub.get(f"capacity?{period}&cluster=lab")["totals"]
-    assert own["demand_peak_gpus"] is None and own["verdicts"][0].startswith("Can't tell")
+    assert own["demand_peak_gpus"] is None
+    assert any(verdict.startswith("Can't tell this cluster's demand before") for verdict in own["verdicts"])
     done = gpusight("statement", "--month", "2026-11", "--cluster", "lab", "--hub", hub.url)
     assert done.returncode != 0 and "closed by an earlier release" in done.stderr and not done.stdout
 

@@ -187,7 +187,7 @@ def test_the_exit_code_tells_trouble_from_not_being_able_to_tell(exporter, start
     assert judge().stdout.splitlines()[1].split()[2:5] == ["reboot", "rack-3", "1"]
     assert hub.get("cluster")["incidents_unanswered"] == 1
     by_place = gpusight("reliability", "--by", "place", "--hub", hub.url).stdout
-    assert "FAULTY" not in by_place and "outages of under ten minutes" in by_place
+    assert "FAULTY" not in by_place and "did not answer for under ten minutes" in by_place
 
     refusal = hub.send("maintenance", {"nodes": "rack-3", "for": "1h"})[1]["error"]
     assert "'rack-3' (that is a place; give its nodes: sick)" in refusal

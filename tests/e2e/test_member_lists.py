@@ -79,7 +79,7 @@ def test_a_members_pages_are_full_and_their_totals_are_their_own(past, user, gro
     check("workloads?name=bert", "id", having("name", "bert"))
     check("workloads?search=sweep", "id", having("name", "sweep", "big-sweep"))
     check("workloads?search=1003", "id", having("n", 1003))
-    check("findings?kind=idle", "workload", theirs[::-1])
+    check("findings?kind=idle", "workload", theirs)
     check("events?kind=job_ended", "workload", theirs)
     check("events?kind=job_ended&node=g1", "workload", theirs)
     check("events?kind=finding_opened", "workload", theirs)
