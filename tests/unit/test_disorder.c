@@ -174,5 +174,28 @@ TEST(an_energy_counter_that_stumbles_lags_or_leaps_gives_the_power_times_the_tim
         }
 }
 
+TEST(an_energy_counter_that_sticks_gives_the_power_times_the_time) {
+    enum { STUCK_STEPS = 240 };
+    static const struct {
+        const char *why;
+        double joules_a_step, skipped_steps;
+    } cases[] = {{.why = "for good"},
+                 {.why = "and catches up", .joules_a_step = WATTS * STEP},
+                 {.why = "and goes on", .joules_a_step = WATTS * STEP, .skipped_steps = STUCK_STEPS}};
+    EACH_CASE(c, cases) {
+        energy_meter meter = {.joules = known(2e6)};
+        double sum = 0;
+        for (int step = 1; step <= STEPS; step++) {
+            double counted_steps = step > STUCK_STEPS ? step - c->skipped_steps : 0;
+            gpu_values values = {0};
+            gpu_set(&values, GPU_ENERGY, 2e6 + counted_steps * c->joules_a_step);
+            gpu_set(&values, GPU_POWER, WATTS);
+            sum += energy_mean_watts(&meter, &values, STEP, false).value * STEP;
+        }
+        expect_number(c->why, known(sum), WATTS * STEPS * STEP);
+    }
+}
+
 RUN(T(harmless_disorder_opens_no_finding_and_costs_no_more_than_its_own_length),
+    T(an_energy_counter_that_sticks_gives_the_power_times_the_time),
     T(an_energy_counter_that_stumbles_lags_or_leaps_gives_the_power_times_the_time))

@@ -1,4 +1,4 @@
-/* Reads a GPU's energy counter, which may reset, stumble, or lag by an exporter's refresh. */
+/* Reads a GPU's energy counter, which may reset, stumble, stick, or lag by an exporter's refresh. */
 #pragma once
 
 #include "model/gpu_field.h"
