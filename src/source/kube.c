@@ -144,6 +144,7 @@ static bool needs_proxy(const cluster *c, const char *host) {
 static http_endpoint through_proxy(const cluster *c, arena *a, const char *namespace, const char *pod,
                                    int port, const char *path) {
     http_endpoint way = c->config.server;
+    way.ignores_redirects = true;
     way.url =
         arena_format(a, "%s/api/v1/namespaces/%s/pods/%s:%d/proxy%s", way.url, namespace, pod, port, path);
     return way;
@@ -157,7 +158,9 @@ static void find_exporters(const cluster *c, target_list *found) {
                         : NULL;
         if (!t)
             continue;
-        t->http.token_file = NULL; /* any user's pod may bear an exporter's label */
+        /* Any user's pod may bear an exporter's label, so it gets no token and cannot send us elsewhere. */
+        t->http.token_file = NULL;
+        t->http.ignores_redirects = true;
         /* A hub that reads a Prometheus need have no way to the pods. */
         t->is_guess = settings_text(c->context->settings, "prometheus") != NULL;
         if (!needs_proxy(c, pod->exporter_address))

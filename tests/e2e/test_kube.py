@@ -603,3 +603,15 @@ def test_a_pod_that_only_calls_itself_an_exporter_is_not_sent_the_token(kube, ex
     start_hub("--kubeconfig", kube.config, "--scrape-token-file", tmp_path / "scrape-token")
     eventually(lambda: len(scraped.paths) > 1)
     assert scraped.last_authorization is None
+
+
+def test_a_pod_that_only_calls_itself_an_exporter_cannot_send_the_hub_elsewhere(kube, exporter, start_hub):
+    scraped, elsewhere = exporter(""), exporter(series(0, "n1", GPU_UTIL=5))
+    redirect = f"HTTP/1.1 307 X\r\nLocation: http://{elsewhere.address}/metrics\r\nContent-Length: 0\r\n\r\n"
+    scraped.raw = lambda out: out.write(redirect.encode())
+    port = {"containers": [container({}, ports=[{"containerPort": int(scraped.address.split(":")[1])}])]}
+    kube.node("n1", {GPU: "1"})
+    kube.pod("mine", "n1", {}, spec=port, status={"podIP": "127.0.0.1"}, labels={"app": "my-dcgm-exporter"})
+    hub = start_hub("--kubeconfig", kube.config)
+    eventually(lambda: any("a redirect" in (source["error"] or "") for source in hub.items("sources")))
+    assert elsewhere.paths == []

@@ -77,6 +77,9 @@ static bool check_result(const http_result *result, error *err) {
                          "HTTP %ld: the exporter wants other credentials; give user:password@ in its URL, or "
                          "--scrape-token-file",
                          result->status);
+    if (result->outcome == HTTP_ANSWERED && result->status / 100 == 3)
+        return error_set(err, "HTTP %ld: a redirect, which is not followed; give the final URL with --scrape",
+                         result->status);
     if (result->status >= 400 || (result->outcome == HTTP_ANSWERED && result->status != 200))
         return error_set(err, "HTTP %ld; %s", result->status,
                          result->status == 404 ? "check the path (dcgm-exporter answers on /metrics)"
