@@ -55,7 +55,7 @@ fi
 %files
 %license /usr/share/licenses/gpusight
 %dir /etc/gpusight
-%config(noreplace) /etc/gpusight/hub.yml
+%config(noreplace) %attr(0640, root, _gpusight) /etc/gpusight/hub.yml
 /usr/bin/gpusight
 /usr/bin/gpusight-agent
 /usr/lib/gpusight

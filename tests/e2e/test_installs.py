@@ -72,6 +72,7 @@ def test_the_package_installs_survives_a_reboot_and_purges(vm):
     vm.follow("install.md", "The package")
     vm.reboot()
     assert vm.run(f"systemctl is-active {UNITS}").split() == ["active", "active"]
+    assert vm.run("stat -c '%a %U:%G' /etc/gpusight/hub.yml") == "640 root:_gpusight"
     # Only someone who may read ana's environment can learn this.
     vm.place({1: [start_sleeper(vm, "ana", "GENV_ENVIRONMENT_ID=77")]})
     eventually(lambda: holds(vm.items("processes")[0], user="ana", gpu_index=1, genv_environment="77"), 90)

@@ -84,7 +84,10 @@ def test_the_rpm_is_clean_and_runs_where_rpm_puts_it(tmp_path, lab_fleet):
     assert " 0 errors" in run("rpmlint", "--rpmlintrc", ROOT / "deploy/gpusight.rpmlintrc", package)
     assert "glibc >= 2.28" in run("rpm", "-qp", "--requires", package)
     run("rpm", "--root", tmp_path, "-i", "--nodeps", "--noscripts", package)
-    assert run("rpm", "--root", tmp_path, "-V", "--nodeps", "gpusight") == ""
+    # Its scripts, which make the hub's group, did not run.
+    assert run("rpm", "--root", tmp_path, "-V", "--nodeps", "--nogroup", "gpusight") == ""
+    modes = run("rpm", "-qp", "--qf", "[%{FILEMODES:perms} %{FILEGROUPNAME} %{FILENAMES}\n]", package)
+    assert "-rw-r----- _gpusight /etc/gpusight/hub.yml" in modes.splitlines()
     assert (tmp_path / "usr/lib/systemd/system/gpusight-hub.service").exists()
     runs_the_main_job(tmp_path / "usr/bin/gpusight", lab_fleet(1))
     has_the_agent(tmp_path / "usr/bin")
