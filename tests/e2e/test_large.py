@@ -38,7 +38,8 @@ def open_metrics(hub):
 
 def test_a_page_that_comes_in_pieces_is_whole_while_nodes_come_and_go(exporter, start_hub):
     fleet = exporter(many_nodes(600))
-    hub = start_hub("--scrape", fleet.address, interval="1s")
+    # A reading is stale after three intervals, and a sanitized hub may take seconds for this one.
+    hub = start_hub("--scrape", fleet.address, interval="4s")
     eventually(lambda: hub.get("cluster")["workloads"]["running"] == 4800)
     reply = open_metrics(hub)
     text = reply.read(4_000_000)

@@ -80,7 +80,10 @@ def test_a_job_that_starts_between_polls_takes_its_first_seconds_and_their_energ
     [row] = billed(hub).values()
     seconds = job["EndTime"] - started_at
     assert row["gpu_seconds"] == pytest.approx(seconds, abs=0.01)
-    assert row["energy_joules"] == pytest.approx(WATTS * seconds, rel=0.25 if restarts else 0.02)
+    # This GPU has no energy counter, so nothing tells what it drew while the hub was down.
+    seen_seconds = seconds - row["unobserved_gpu_seconds"]
+    assert seen_seconds > 1.5
+    assert row["energy_joules"] == pytest.approx(WATTS * seen_seconds, rel=0.02)
     assert hub.get("workloads/slurm:7")["gpu_seconds"] == pytest.approx(seconds, abs=0.01)
 
 
