@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from support.base import eventually, free_port, gpusight
-from support.exporter import series
+from support.exporter import answer, series
 from support.inference import Vllm
 
 PROXY = ["--auth-header", "X-User", "--auth-groups-header", "X-Groups", "--auth-proxy", "127.0.0.1"]
@@ -22,11 +22,6 @@ def vllm(cleanup):
 @pytest.fixture
 def gpus(exporter):
     return exporter(series(labels={"hpc_job": "7"}, GPU_UTIL=90))
-
-
-def answer(status, *headers):
-    lines = [f"HTTP/1.1 {status} X", *headers, "Connection: close", "Content-Length: 0", "", ""]
-    return lambda out: out.write("\r\n".join(lines).encode())
 
 
 def test_it_is_asked_for_its_metrics_alone_on_a_kept_socket_with_no_proxy_or_token(

@@ -7,7 +7,7 @@ import pytest
 
 from support.amd import exported, mi300x
 from support.base import MIB, eventually, gpusight, holds, let_time_pass
-from support.exporter import series
+from support.exporter import answer, series
 from support.kube import CHART, Kube, container, template
 from support.sshd import write_script
 
@@ -594,11 +594,15 @@ def test_amd_nodes_pods_quotas_and_exporters_are_found(kube, start_hub, exporter
     holds(hub.items("quotas")[0], resource="amd.com/gpu", max=4, used=2)
 
 
-def test_a_pod_that_only_calls_itself_an_exporter_is_not_sent_the_token(kube, exporter, start_hub, tmp_path):
-    scraped = exporter(series(0, "n1", GPU_UTIL=5))
+def add_pod_labelled_as_exporter(kube, scraped):
     port = {"containers": [container({}, ports=[{"containerPort": int(scraped.address.split(":")[1])}])]}
     kube.node("n1", {GPU: "1"})
     kube.pod("mine", "n1", {}, spec=port, status={"podIP": "127.0.0.1"}, labels={"app": "my-dcgm-exporter"})
+
+
+def test_a_pod_that_only_calls_itself_an_exporter_is_not_sent_the_token(kube, exporter, start_hub, tmp_path):
+    scraped = exporter(series(0, "n1", GPU_UTIL=5))
+    add_pod_labelled_as_exporter(kube, scraped)
     (tmp_path / "scrape-token").write_text("for-the-real-ones")
     start_hub("--kubeconfig", kube.config, "--scrape-token-file", tmp_path / "scrape-token")
     eventually(lambda: len(scraped.paths) > 1)
@@ -607,11 +611,8 @@ def test_a_pod_that_only_calls_itself_an_exporter_is_not_sent_the_token(kube, ex
 
 def test_a_pod_that_only_calls_itself_an_exporter_cannot_send_the_hub_elsewhere(kube, exporter, start_hub):
     scraped, elsewhere = exporter(""), exporter(series(0, "n1", GPU_UTIL=5))
-    redirect = f"HTTP/1.1 307 X\r\nLocation: http://{elsewhere.address}/metrics\r\nContent-Length: 0\r\n\r\n"
-    scraped.raw = lambda out: out.write(redirect.encode())
-    port = {"containers": [container({}, ports=[{"containerPort": int(scraped.address.split(":")[1])}])]}
-    kube.node("n1", {GPU: "1"})
-    kube.pod("mine", "n1", {}, spec=port, status={"podIP": "127.0.0.1"}, labels={"app": "my-dcgm-exporter"})
+    scraped.raw = answer(307, f"Location: http://{elsewhere.address}/metrics")
+    add_pod_labelled_as_exporter(kube, scraped)
     hub = start_hub("--kubeconfig", kube.config)
     eventually(lambda: any("a redirect" in (source["error"] or "") for source in hub.items("sources")))
     assert elsewhere.paths == []

@@ -20,6 +20,11 @@ def series(gpu=0, host="node-a", labels=None, **values):
     )
 
 
+def answer(status, *headers):
+    lines = [f"HTTP/1.1 {status} X", *headers, "Connection: close", "Content-Length: 0", "", ""]
+    return lambda out: out.write("\r\n".join(lines).encode())
+
+
 def make_certificate(folder):
     cert, key = folder / "cert.pem", folder / "key.pem"
     subprocess.run(
